@@ -1,0 +1,91 @@
+/* The one checked way to parse untrusted bytes. A read past the end gives zeros and sets `overrun`, so a
+ * parser reads a whole structure and checks once. */
+#ifndef BASE_CURSOR_H
+#define BASE_CURSOR_H
+
+#include "base/common.h"
+
+struct cursor {
+    const uint8_t *next;
+    size_t left;
+    bool swapped; /* numbers are big-endian */
+    bool overrun;
+};
+
+static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
+{
+    if (UNLIKELY(size > cursor->left || !cursor->next)) {
+        cursor->overrun = true;
+        cursor->left = 0;
+        return NULL;
+    }
+    const uint8_t *start = cursor->next;
+    cursor->next += size;
+    cursor->left -= size;
+    return start;
+}
+
+/* The next `count` items of `size` bytes, as a cursor of their own; empty if they are not all there. */
+static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t count, size_t size)
+{
+    uint64_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        total = UINT64_MAX;
+    const uint8_t *start = cursor_take(cursor, total);
+    return (struct cursor){start, start ? total : 0, cursor->swapped, !start};
+}
+
+static inline uint64_t cursor_number(struct cursor *cursor, size_t size)
+{
+    const uint8_t *bytes = cursor_take(cursor, size);
+    if (!bytes)
+        return 0;
+    uint64_t value = load_le(bytes, size);
+    return cursor->swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
+}
+
+static inline uint8_t cursor_u8(struct cursor *cursor)
+{
+    return (uint8_t)cursor_number(cursor, 1);
+}
+
+static inline uint16_t cursor_u16(struct cursor *cursor)
+{
+    return (uint16_t)cursor_number(cursor, 2);
+}
+
+static inline uint32_t cursor_u32(struct cursor *cursor)
+{
+    return (uint32_t)cursor_number(cursor, 4);
+}
+
+static inline int32_t cursor_i32(struct cursor *cursor)
+{
+    return (int32_t)cursor_u32(cursor);
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+    return cursor_number(cursor, 8);
+}
+
+struct string {
+    const char *data;
+    size_t size;
+};
+
+/* Text in a field of `size` bytes, up to its first NUL. */
+static inline struct string cursor_padded_string(struct cursor *cursor, uint64_t size)
+{
+    const char *text = (const char *)cursor_take(cursor, size);
+    return text ? (struct string){text, strnlen(text, size)} : (struct string){"", 0};
+}
+
+/* Text that must end in a NUL. */
+static inline struct string cursor_string(struct cursor *cursor)
+{
+    size_t size = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
+    return cursor_padded_string(cursor, size + 1);
+}
+
+#endif

@@ -1,0 +1,241 @@
+#include "base/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/table.h"
+
+static struct os_status status_from(int result, const struct stat *status)
+{
+    if (result != 0)
+        return (struct os_status){.type = OS_ABSENT};
+    enum os_type type = S_ISREG(status->st_mode)   ? OS_REGULAR
+                        : S_ISDIR(status->st_mode) ? OS_DIRECTORY
+                                                   : OS_OTHER;
+    return (struct os_status){type, (uint64_t)status->st_size, status->st_dev, status->st_ino};
+}
+
+struct os_status os_path_status(const char *path)
+{
+    struct stat status;
+    return status_from(stat(path, &status), &status);
+}
+
+struct os_status os_file_status(int file)
+{
+    struct stat status;
+    return status_from(fstat(file, &status), &status);
+}
+
+int os_open(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+int os_open_regular(const char *path)
+{
+    enum os_type type = os_path_status(path).type;
+    if (type == OS_REGULAR)
+        return open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (type != OS_ABSENT)
+        errno = type == OS_DIRECTORY ? EISDIR : ENOTSUP;
+    return -1;
+}
+
+int os_open_temporary(void)
+{
+    /* /tmp is often held in memory, and a piped recording can be larger than that. */
+    const char *const directories[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", "/data/local/tmp"};
+    for (size_t i = 0; i < COUNT_OF(directories); i++) {
+        char path[4096];
+        if (!directories[i])
+            continue;
+        snprintf(path, sizeof path, "%s/tracedump-XXXXXX", directories[i]);
+        int file = mkostemp(path, O_CLOEXEC);
+        if (file >= 0) {
+            unlink(path);
+            return file;
+        }
+    }
+    return -1;
+}
+
+int os_open_for_writing(const char *path)
+{
+    return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+int os_create(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+int os_duplicate(int file)
+{
+    return fcntl(file, F_DUPFD_CLOEXEC, 0);
+}
+
+bool os_close(int file)
+{
+    return close(file) == 0;
+}
+
+int64_t os_read(int file, void *data, size_t size)
+{
+    return TEMP_FAILURE_RETRY(read(file, data, size));
+}
+
+int64_t os_read_at(int file, void *data, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t count =
+            TEMP_FAILURE_RETRY(pread(file, (char *)data + done, size - done, (off_t)(offset + done)));
+        if (count < 0)
+            return -1;
+        if (count == 0)
+            break;
+        done += (size_t)count;
+    }
+    return (int64_t)done;
+}
+
+uint64_t os_position(int file)
+{
+    off_t position = lseek(file, 0, SEEK_CUR);
+    return position < 0 ? 0 : (uint64_t)position;
+}
+
+bool os_write(int file, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = TEMP_FAILURE_RETRY(write(file, (const char *)data + done, size - done));
+        if (count < 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+char *os_read_file(const char *path, size_t limit, size_t *size)
+{
+    int file = os_open_regular(path);
+    if (file < 0)
+        return NULL;
+    /* Files under /proc say that they are empty, so the size is only a first guess. */
+    size_t capacity = min_u64(os_file_status(file).size, limit) + 4096;
+    char *data = NULL;
+    for (*size = 0;; capacity *= 2) {
+        char *grown = realloc(data, capacity + 1);
+        data = grown ? grown : data;
+        int64_t count = grown ? os_read_at(file, data + *size, capacity - *size, *size) : -1;
+        if (count < 0)
+            break;
+        *size += (size_t)count;
+        if (*size > limit) {
+            errno = EFBIG;
+            break;
+        }
+        if (*size < capacity) {
+            data[*size] = '\0';
+            close(file);
+            return data;
+        }
+    }
+    free(data);
+    close(file);
+    return NULL;
+}
+
+bool os_make_directory(const char *path)
+{
+    return mkdir(path, 0777) == 0 || (errno == EEXIST && os_path_status(path).type == OS_DIRECTORY);
+}
+
+bool os_rename(const char *from, const char *to)
+{
+    return rename(from, to) == 0;
+}
+
+bool os_remove(const char *path)
+{
+    return unlink(path) == 0;
+}
+
+char *os_real_path(const char *path)
+{
+    return realpath(path, NULL);
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+    return strverscmp((*a)->fts_name, (*b)->fts_name);
+}
+
+bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void *context)
+{
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+    if (!walk)
+        return false;
+    struct table seen = {0};
+    bool listed = false;
+    for (FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_F && !visit(context, entry->fts_path, entry->fts_name))
+            break;
+        if (entry->fts_info != FTS_D)
+            continue;
+        listed = true;
+        struct table_key key = {entry->fts_statp->st_dev, entry->fts_statp->st_ino};
+        if ((entry->fts_level > 0 && !recursive) || table_find(&seen, sizeof key, key) ||
+            !table_add(&seen, sizeof key, key))
+            fts_set(walk, entry, FTS_SKIP);
+    }
+    table_free(&seen);
+    fts_close(walk);
+    return listed;
+}
+
+const char *os_environment(const char *name)
+{
+    return getenv(name);
+}
+
+bool os_is_terminal(int file)
+{
+    return isatty(file);
+}
+
+unsigned os_core_count(void)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (unsigned)CPU_COUNT(&allowed);
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (unsigned)online : 1;
+}
+
+double os_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+unsigned os_process_id(void)
+{
+    return (unsigned)getpid();
+}
+
+void os_ignore_write_signals(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}

@@ -1,0 +1,43 @@
+/* The command line, parsed. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "base/arena.h"
+#include "format/printer.h"
+
+enum action {
+    ACTION_DUMP, /* the overview too */
+    ACTION_CHECK,
+    ACTION_TOP,
+    ACTION_PROFILE,
+    ACTION_EXTRACT,
+    ACTION_LIST_FIELDS,
+    ACTION_HELP,
+    ACTION_VERSION,
+};
+
+/* A text option that was not given is NULL. */
+struct options {
+    struct arena arena;
+    enum action action;
+    const char *const *files; /* at least one; ends in NULL */
+    const char *output;
+    struct td_open_options open;
+    struct td_selection selection;
+    struct print_style style;
+    unsigned threads;
+
+    const char *top_key, *sort;
+    bool has_limit;
+    uint64_t limit;
+    const char *profile, *binary, *event;
+    const char *extract_directory;
+};
+
+/* False after a complaint. */
+bool options_parse(struct options *options, int argc, char **argv);
+
+/* The index of `word` among `count` choices. Otherwise -1, after a complaint that names the nearest. */
+int choose(const char *what, const char *word, const char *const *choices, size_t count);
+
+#endif

@@ -1,0 +1,48 @@
+/* A report is a sink that gathers from one or more recordings and speaks at the end. */
+#ifndef FRONTENDS_REPORT_H
+#define FRONTENDS_REPORT_H
+
+#include "cli/options.h"
+
+/* Standard output or the -o file, in the chosen format. A failed write is remembered and reported later. */
+struct console;
+
+void console_print_items(struct console *console, const struct td_item *items, size_t count);
+
+/* The text goes out as it is: pass names from a file through console_print_name. */
+void console_print(struct console *console, const char *format, ...) PRINTF_LIKE(2);
+void console_print_name(struct console *console, const struct td_text *name);
+
+/* Gives CSV its header row from this kind's fields. Call it before the first item. */
+void console_begin_table(struct console *console, const struct td_kind *kind);
+
+/* Sends what follows to another file, which replaces any of that name only once it is whole. */
+void console_switch_file(struct console *console, const char *path);
+
+/* One line on standard error, with control characters made harmless. */
+void complain(const char *format, ...) PRINTF_LIKE(1);
+
+enum exit_status { EXIT_WHOLE, EXIT_PARTIAL, EXIT_FAILED };
+
+struct report {
+    /* NULL, after a complaint, if the options are wrong. */
+    void *(*create)(const struct options *options);
+
+    /* Before each recording: adds levels and flags, and fills in the sink's context, worker_open, consume
+     * and worker_close. False, after a complaint, if the report cannot be made from this recording. */
+    bool (*begin)(void *report, struct td_reader *reader, struct td_selection *selection,
+                  struct td_sink *sink);
+
+    /* After each, while its texts and images are still there. May be NULL. False when memory runs out. */
+    bool (*end)(void *report, struct td_reader *reader);
+
+    enum exit_status (*print)(void *report, struct console *console);
+    void (*destroy)(void *report);
+
+    const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
+    bool reports_errors;                /* else they go to standard error */
+};
+
+extern const struct report check_report, top_report, profile_report;
+
+#endif

@@ -1,0 +1,105 @@
+/* The kinds that every trace format shares. Their fields keep these indexes. */
+#ifndef TRACEDUMP_SHARED_H
+#define TRACEDUMP_SHARED_H
+
+enum td_error_field {
+    TD_ERROR_CAUSE,   /* a td_cause */
+    TD_ERROR_MESSAGE, /* the same for every error of one sort, so that they can be counted */
+    TD_ERROR_DETAIL,
+    TD_ERROR_ADVICE,
+    TD_ERROR_FILE_OFFSET,
+    TD_ERROR_ADDRESS,
+    TD_ERROR_DSO,
+};
+
+enum td_cause {
+    TD_CAUSE_DAMAGED,
+    TD_CAUSE_NO_DATA,
+    TD_CAUSE_NO_SYNC,
+    TD_CAUSE_NO_IMAGE,
+    TD_CAUSE_NO_BACKEND, /* the library is absent or too old, or the format is unknown */
+    TD_CAUSE_NO_SETTING,
+};
+
+enum td_gap_field { TD_GAP_CAUSE, TD_GAP_SIZE };
+
+enum td_gap {
+    TD_GAP_OVERFLOW,
+    TD_GAP_TRUNCATION,
+    TD_GAP_COLLISION,
+    TD_GAP_BARRIER,
+    TD_GAP_PARTIAL,
+    TD_GAP_OVERWRITTEN, /* between two snapshots */
+    TD_GAP_MISSING,     /* written by the kernel, but not in the file */
+    TD_GAP_UNSYNCED,    /* ahead of the first sync point */
+    TD_GAP_COUNT,
+};
+
+/* An address and what it names: this run of fields, starting at the index that its kind gives. */
+enum td_place_field {
+    TD_PLACE_ADDRESS,
+    TD_PLACE_DSO,
+    TD_PLACE_DSO_OFFSET,
+    TD_PLACE_SYMBOL, /* lasts until the reader closes, as does the source */
+    TD_PLACE_SYMBOL_OFFSET,
+    TD_PLACE_SOURCE,
+    TD_PLACE_FIELDS,
+};
+
+/* Bits of the `events` fields. Traced flow has no such field: all of it retired. */
+enum td_event {
+    TD_EVENT_RETIRED = 1 << 1,
+    TD_EVENT_L1D_MISS = 1 << 3,
+    TD_EVENT_TLB_MISS = 1 << 5,
+    TD_EVENT_NOT_TAKEN = 1 << 6,
+    TD_EVENT_BRANCH_MISS = 1 << 7,
+    TD_EVENT_LLC_MISS = 1 << 9,
+    TD_EVENT_REMOTE = 1 << 10,
+};
+
+enum td_branch_field {
+    TD_BRANCH_FROM = 0,             /* absent where the trace starts */
+    TD_BRANCH_TO = TD_PLACE_FIELDS, /* absent where it stops */
+    TD_BRANCH_KIND = 2 * TD_PLACE_FIELDS,
+    TD_BRANCH_EVENTS,
+};
+
+enum td_branch_kind {
+    TD_BRANCH_JUMP,
+    TD_BRANCH_CONDITIONAL,
+    TD_BRANCH_INDIRECT,
+    TD_BRANCH_CALL,
+    TD_BRANCH_RETURN,
+    TD_BRANCH_SYSCALL,
+    TD_BRANCH_EXCEPTION, /* interrupts too */
+    TD_BRANCH_EXCEPTION_RETURN,
+    TD_BRANCH_FAR,
+    TD_BRANCH_ABORT,
+    TD_BRANCH_UNKNOWN,
+};
+
+enum td_insn_field { TD_INSN_PLACE = 0, TD_INSN_TEXT = TD_PLACE_FIELDS };
+
+enum td_range_field {
+    TD_RANGE_PLACE = 0,              /* the first instruction */
+    TD_RANGE_LAST = TD_PLACE_FIELDS, /* the address of the last one, in the same mapping */
+    TD_RANGE_COUNT,
+    TD_RANGE_EVENTS, /* of the last instruction */
+};
+
+enum td_sample_field {
+    TD_SAMPLE_PLACE = 0,
+    TD_SAMPLE_WEIGHT = TD_PLACE_FIELDS, /* how many operations it stands for */
+    TD_SAMPLE_OP,                       /* a td_op */
+    TD_SAMPLE_EVENTS,
+    TD_SAMPLE_ISSUE_LAT,
+    TD_SAMPLE_XLAT_LAT,
+    TD_SAMPLE_TOTAL_LAT,
+    TD_SAMPLE_VADDR,
+    TD_SAMPLE_DATA_SOURCE,
+    TD_SAMPLE_DATA_SOURCE_NAME,
+};
+
+enum td_op { TD_OP_OTHER, TD_OP_LOAD, TD_OP_STORE, TD_OP_BRANCH, TD_OP_COUNT };
+
+#endif

@@ -1,0 +1,187 @@
+/* libtracedump: open a recording, choose what to see, then pull batches or run a sink.
+ *
+ * The library never prints or exits. One thread uses a reader at a time; readers share nothing.
+ * Structs that a caller fills start with their size: zero them, then set `size` to sizeof. */
+#ifndef TRACEDUMP_H
+#define TRACEDUMP_H
+
+#include <tracedump/item.h>
+#include <tracedump/shared.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum td_status {
+    TD_OK,
+    TD_BAD_CALL,  /* the options make no sense, at all or for this recording */
+    TD_BAD_INPUT, /* not a recording, or past a limit */
+    TD_IO_FAILED,
+    TD_NO_MEMORY,
+    TD_STOPPED, /* a callback returned false */
+};
+
+#define TD_NO_OFFSET UINT64_MAX
+
+/* Why a call failed. Damage that reading can get past comes as error items instead. May be NULL. */
+struct td_error {
+    enum td_status status;
+    uint64_t offset; /* in the file, or TD_NO_OFFSET */
+    char message[512];
+};
+
+struct td_format {
+    const char *name;         /* "spe" */
+    const char *title;        /* "Arm SPE" */
+    uint32_t levels;          /* what the format has */
+    uint32_t library_levels;  /* those that need `library` */
+    const char *library;      /* NULL if the decoder is native */
+    char library_version[32]; /* empty if this build lacks it */
+};
+
+TD_API const char *td_version(void);
+
+/* Describes the index-th trace format. False past the last. */
+TD_API bool td_format_get(size_t index, struct td_format *format);
+
+/* The index-th kind of the named format, or of those that all share if `format` is NULL. NULL past the
+ * last. Header items have kinds of their own, made from the file, which are not listed. */
+TD_API const struct td_kind *td_kind_get(const char *format, size_t index);
+
+/* The version of the disassembler, or NULL if this build has none. */
+TD_API const char *td_disassembler_version(void);
+
+/* Lists end in NULL, and may be NULL. The reader copies what it needs. */
+struct td_open_options {
+    size_t size;
+    const char *raw_format;      /* the input is bare trace of this format */
+    const char *const *settings; /* "KEY=VALUE" */
+    const char *const *symdirs;
+    const char *const *images; /* "FILE" or "FILE@ADDRESS" */
+    const char *symfs;
+    const char *buildid_dir; /* default: ~/.debug */
+    const char *vmlinux;
+    const char *kallsyms;
+};
+
+struct td_reader;
+
+/* Each returns NULL on failure. `options` may be NULL. A descriptor stays the caller's; memory must last
+ * until the reader closes. */
+TD_API struct td_reader *td_reader_open(const char *path, const struct td_open_options *options,
+                                        struct td_error *error);
+TD_API struct td_reader *td_reader_open_fd(int fd, const struct td_open_options *options,
+                                           struct td_error *error);
+TD_API struct td_reader *td_reader_open_memory(const void *data, size_t size,
+                                               const struct td_open_options *options, struct td_error *error);
+TD_API void td_reader_close(struct td_reader *reader);
+
+/* False if the recording holds no trace of a known format. */
+TD_API bool td_reader_format(const struct td_reader *reader, struct td_format *format);
+
+/* The trace of one CPU or thread: its buffers, joined. */
+struct td_stream {
+    const char *name;          /* "cpu3"; safe as part of a file name */
+    struct td_context context; /* its index, and its CPU or thread */
+    uint64_t bytes;
+    uint64_t buffer_count;
+    uint64_t announced_bytes; /* what the kernel says that it wrote */
+};
+
+struct td_setting {
+    const char *key;
+    int32_t cpu;      /* -1: for the whole recording */
+    const char *text; /* NULL if the value is a number */
+    uint64_t number;
+};
+
+/* Each returns NULL past the last. */
+TD_API const struct td_stream *td_reader_stream(const struct td_reader *reader, size_t index);
+TD_API const struct td_setting *td_reader_setting(const struct td_reader *reader, size_t index);
+
+/* The file that stands for a binary, or NULL if none was found. */
+TD_API const char *td_image_path(const struct td_image *image);
+
+/* Turns a `dso_offset` into the address that the binary was linked at. False without the binary. */
+TD_API bool td_image_address(const struct td_image *image, uint64_t dso_offset, uint64_t *address);
+
+/* Both ends are included. */
+struct td_span {
+    uint64_t first, last;
+};
+
+/* An empty set leaves nothing out. */
+struct td_set {
+    const struct td_span *spans;
+    size_t count;
+};
+
+enum td_select_flags {
+    TD_SELECT_NO_PADDING = 1 << 0,
+    TD_SELECT_NO_TIMING = 1 << 1,
+    TD_SELECT_SOURCE_LINES = 1 << 2,
+    TD_SELECT_SAMPLE_EACH_INSN = 1 << 3, /* else traced flow gives one sample for each stay in a symbol */
+};
+
+struct td_selection {
+    size_t size;
+    uint32_t levels;    /* td_level bits */
+    uint32_t flags;     /* td_select_flags */
+    const char *format; /* any other format is an error item; NULL takes what the file holds */
+    struct td_set cpus, pids, tids, ids, times, offsets; /* times and offsets: one span at most */
+    uint64_t tail;                                       /* only the last so many items of each stream */
+};
+
+/* Chooses what the calls below deliver, and goes back to the start. */
+TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *selection,
+                                       struct td_error *error);
+
+/* Whether the selection takes in any of a stream. */
+TD_API bool td_reader_selects(const struct td_reader *reader, const struct td_stream *stream);
+
+/* The next batch in file order, valid until the next call. NULL at the end, where error->status is TD_OK,
+ * and on failure. */
+TD_API const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error *error);
+
+/* Where a sink's worker puts bytes that must come out in file order. Append at `next`, up to `limit`. */
+struct td_output {
+    char *next, *limit;
+};
+
+enum { TD_OUTPUT_MAX_RESERVE = 64 * 1024 };
+
+/* Makes room for TD_OUTPUT_MAX_RESERVE bytes. It may wait for earlier work to be written. */
+TD_API void td_output_refill(struct td_output *output);
+
+/* Only `consume` runs on several threads at once, each with a worker of its own. Only it is required; with
+ * no `worker_open`, its worker is `context`. Returning false or NULL stops the run. */
+struct td_sink {
+    size_t size;
+    void *context;
+    void *(*worker_open)(void *context);
+    bool (*consume)(void *worker, const struct td_batch *batch, struct td_output *output);
+    void (*worker_close)(void *context, void *worker); /* the place to merge counts */
+    bool (*write)(void *context, const char *data, size_t size);
+    void (*progress)(void *context, uint64_t done, uint64_t total);
+};
+
+/* Runs the selection through a sink on `threads` threads; 0 is one for each core. */
+TD_API enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *sink, unsigned threads,
+                                    struct td_error *error);
+
+/* Receives files one after another. Names are the library's own and hold no directory. */
+struct td_file_sink {
+    size_t size;
+    void *context;
+    bool (*begin)(void *context, const char *name);
+    bool (*write)(void *context, const char *data, size_t size);
+};
+
+/* Hands over the bytes of each selected stream, and what other tools need beside them. */
+TD_API enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *sink,
+                                        struct td_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
