@@ -72,10 +72,8 @@ static void write_info(struct fx_builder *builder, uint64_t aux_type, struct fx_
     uint64_t limit = fx_number(builder, "words", UINT32_MAX) * sizeof(uint64_t);
     fx_put(&body, words->data, fx_min(words->size, limit));
     fx_sink_free(words);
-    struct fx_container *container = builder->container;
-    bool can_wait = !container->started && !builder->sink;
     if (fx_flag(builder, "info", true))
-        fx_put_record(builder, can_wait ? &container->first_records : fx_out(builder),
+        fx_put_record(builder, fx_out_or_waiting(builder, &builder->container->header_records),
                       FX_RECORD_AUXTRACE_INFO, 0, &body);
     fx_sink_free(&body);
 }

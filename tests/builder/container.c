@@ -75,7 +75,8 @@ static void start(struct fx_builder *builder)
         container->attrs_offset = fx_put_attr_section(builder, out);
     }
     container->data_offset = out->total;
-    fx_put(out, container->first_records.data, container->first_records.size);
+    fx_put(out, container->clock_records.data, container->clock_records.size);
+    fx_put(out, container->header_records.data, container->header_records.size);
 }
 
 struct fx_sink *fx_out(struct fx_builder *builder)
@@ -85,6 +86,14 @@ struct fx_sink *fx_out(struct fx_builder *builder)
     if (!builder->container->started)
         start(builder);
     return &builder->container->out;
+}
+
+struct fx_sink *fx_out_or_waiting(struct fx_builder *builder, struct fx_sink *waiting)
+{
+    if (builder->sink || builder->container->started)
+        return fx_out(builder);
+    waiting->big_endian = builder->container->out.big_endian;
+    return waiting;
 }
 
 static void overwrite(struct fx_builder *builder, uint64_t offset, const struct fx_sink *bytes)
@@ -155,7 +164,8 @@ void fx_container_close(struct fx_builder *builder)
     for (size_t i = 0; i < container->patch_count; i++)
         fx_sink_free(&container->patches[i].bytes);
     free(container->patches);
-    fx_sink_free(&container->first_records);
+    fx_sink_free(&container->clock_records);
+    fx_sink_free(&container->header_records);
     fx_sink_free(&container->out);
     free(container);
 }
@@ -171,7 +181,6 @@ static void choose_container(struct fx_builder *builder)
     container->is_killed = fx_flag(builder, "killed", false);
     container->has_index = fx_flag(builder, "index", true) && !container->is_pipe;
     container->out.big_endian = fx_flag(builder, "big_endian", false);
-    container->first_records = fx_new_sink(builder);
 }
 
 static void add_patch(struct fx_builder *builder)

@@ -18,8 +18,12 @@ struct fx_container {
 
     FILE *file;
     struct fx_sink out;
-    /* Records that open the data section. They wait so that events may still be added. */
-    struct fx_sink first_records;
+    /*
+     * The records that open the data section wait here, so that events may still be added. perf
+     * needs the clock before the trace header, whichever the description has first.
+     */
+    struct fx_sink clock_records;
+    struct fx_sink header_records;
     bool started;
     uint64_t attrs_offset;
     uint64_t data_offset;
@@ -35,6 +39,8 @@ void fx_container_close(struct fx_builder *builder);
 
 /* Where bytes go now. The first use outside a block writes all that precedes the data section. */
 struct fx_sink *fx_out(struct fx_builder *builder);
+/* Like fx_out, but `waiting` for as long as the data section has not begun. */
+struct fx_sink *fx_out_or_waiting(struct fx_builder *builder, struct fx_sink *waiting);
 /* An empty sink in the file's byte order. */
 struct fx_sink fx_new_sink(const struct fx_builder *builder);
 

@@ -3,6 +3,7 @@
 #include "arguments.h"
 #include "container.h"
 #include "fixed_packet.h"
+#include "replay.h"
 #include "trace.h"
 
 #include <string.h>
@@ -269,6 +270,7 @@ static void write_barrier(struct fx_builder *builder)
 }
 
 const struct fx_command fx_etm_commands[] = {
+    {"etm.run", fx_replay_as_etm, NULL},
     {"etm.start", write_start, NULL},
     {"etm.async", write_async, NULL},
     {"etm.info", write_trace_info, NULL},

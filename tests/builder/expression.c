@@ -165,7 +165,7 @@ static uint64_t read_operand(struct evaluation *evaluation)
     bool is_symbol = accept(evaluation, '@');
     struct name name = read_name(evaluation);
     if (is_symbol)
-        return fx_symbol_address(evaluation->builder, name.text, name.length);
+        return fx_find_symbol(evaluation->builder, name.text, name.length).address;
     return accept(evaluation, '(') ? read_call(evaluation, name) : value_of(evaluation, name);
 }
 

@@ -63,14 +63,14 @@ static bool find_symbol(const struct program *program, const char *name, size_t 
     return false;
 }
 
-uint64_t fx_symbol_address(struct fx_builder *builder, const char *name, size_t length)
+struct fx_symbol fx_find_symbol(struct fx_builder *builder, const char *name, size_t length)
 {
     GElf_Sym symbol;
     for (size_t i = builder->programs->count; i-- > 0;)
         if (find_symbol(&builder->programs->list[i], name, length, &symbol))
-            return builder->programs->list[i].base + symbol.st_value;
+            return (struct fx_symbol){builder->programs->list[i].base + symbol.st_value, symbol.st_size};
     fx_fail(builder, "no program has the symbol '%.*s'", (int)length, name);
-    return 0;
+    return (struct fx_symbol){0};
 }
 
 void fx_read_code(struct fx_builder *builder, uint64_t address, uint8_t *bytes, size_t size)

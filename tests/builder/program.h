@@ -4,11 +4,15 @@
 
 #include "builder.h"
 
+struct fx_symbol {
+    uint64_t address, size;
+};
+
 void fx_programs_open(struct fx_builder *builder);
 void fx_programs_close(struct fx_builder *builder);
 
 /* Both fail the build if no loaded program has what is asked for. */
-uint64_t fx_symbol_address(struct fx_builder *builder, const char *name, size_t length);
+struct fx_symbol fx_find_symbol(struct fx_builder *builder, const char *name, size_t length);
 /* Fills `bytes` with the code at `address`, and with zeros past the end of its segment. */
 void fx_read_code(struct fx_builder *builder, uint64_t address, uint8_t *bytes, size_t size);
 

@@ -4,6 +4,7 @@
 #include "container.h"
 #include "expression.h"
 #include "fixed_packet.h"
+#include "replay.h"
 
 #include <string.h>
 
@@ -57,8 +58,7 @@ void fx_pt_put_ip(struct fx_sink *out, enum fx_pt_ip_packet packet, enum fx_pt_i
     fx_put_integer(out, ip, sizes[form]);
 }
 
-/* The shortest form that needs no earlier address. */
-static enum fx_pt_ip_form whole_form(uint64_t ip)
+enum fx_pt_ip_form fx_pt_whole_form(uint64_t ip)
 {
     return ip >> 47 == 0 || ~ip >> 47 == 0 ? FX_PT_SIGN_EXTEND48 : FX_PT_FULL;
 }
@@ -70,7 +70,7 @@ void fx_pt_put_sync(struct fx_sink *out, const uint64_t *time, const uint64_t *i
         fx_pt_put_tsc(out, *time);
     put_mode(out, MODE_64_BIT);
     if (ip)
-        fx_pt_put_ip(out, FX_PT_FUP, whole_form(*ip), *ip);
+        fx_pt_put_ip(out, FX_PT_FUP, fx_pt_whole_form(*ip), *ip);
     put_extended(out, EXTENDED_PSBEND);
 }
 
@@ -108,7 +108,7 @@ static void write_ip(struct fx_builder *builder)
     const enum fx_pt_ip_packet *packet = fx_detail(builder);
     struct fx_argument *word = fx_next_word(builder);
     uint64_t ip = word ? fx_evaluate(builder, word) : 0;
-    uint64_t form = fx_number(builder, "form", word ? whole_form(ip) : FX_PT_NO_IP);
+    uint64_t form = fx_number(builder, "form", word ? fx_pt_whole_form(ip) : FX_PT_NO_IP);
     fx_pt_put_ip(fx_out(builder), *packet, (enum fx_pt_ip_form)(form & 7), ip);
 }
 
@@ -186,6 +186,7 @@ static void write_bts_branch(struct fx_builder *builder)
 }
 
 const struct fx_command fx_pt_commands[] = {
+    {"pt.run", fx_replay_as_pt, NULL},
     {"pt.sync", write_sync, NULL},
     {"pt.psb", write_psb, NULL},
     {"pt.tnt", write_tnt, NULL},

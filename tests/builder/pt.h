@@ -22,6 +22,9 @@ enum fx_pt_ip_form {
 
 enum { FX_PT_SHORT_TNT_BITS = 6 };
 
+/* The shortest form that needs no earlier address. */
+enum fx_pt_ip_form fx_pt_whole_form(uint64_t ip);
+
 /* PSB to PSBEND. A NULL `time` leaves out the TSC; a NULL `ip` says that tracing is off. */
 void fx_pt_put_sync(struct fx_sink *out, const uint64_t *time, const uint64_t *ip);
 void fx_pt_put_ip(struct fx_sink *out, enum fx_pt_ip_packet packet, enum fx_pt_ip_form form, uint64_t ip);

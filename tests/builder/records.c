@@ -206,10 +206,11 @@ static void write_time_conv(struct fx_builder *builder)
         fx_put8(&body, fx_flag(builder, "cap_short", fx_has(builder, "mask")));
         fx_put_fill(&body, 0, 6);
     }
-    fx_put_record(builder, fx_out(builder), FX_RECORD_TIME_CONV, 0, &body);
+    fx_put_record(builder, fx_out_or_waiting(builder, &builder->container->clock_records),
+                  FX_RECORD_TIME_CONV, 0, &body);
 }
 
-static void write_finished_round(struct fx_builder *builder)
+void fx_write_finished_round(struct fx_builder *builder)
 {
     struct fx_sink body = fx_new_sink(builder);
     fx_put_record(builder, fx_out(builder), FX_RECORD_FINISHED_ROUND, 0, &body);
@@ -246,7 +247,7 @@ const struct fx_command fx_record_commands[] = {
     {"hw_id", write_hw_id, NULL},
     {"lost", write_lost, NULL},
     {"time_conv", write_time_conv, NULL},
-    {"finished_round", write_finished_round, NULL},
+    {"finished_round", fx_write_finished_round, NULL},
     {"record", write_any_record, NULL},
     {NULL, NULL, NULL},
 };

@@ -18,6 +18,7 @@ void fx_write_mmap2(struct fx_builder *builder, const struct fx_identity *identi
 void fx_write_aux(struct fx_builder *builder, const struct fx_identity *identity, uint64_t offset,
                   uint64_t size, uint64_t flags);
 void fx_write_itrace_start(struct fx_builder *builder, const struct fx_identity *identity);
+void fx_write_finished_round(struct fx_builder *builder);
 /* The record of `from` leaving its CPU and that of `to` arriving, at the time of `to`. */
 void fx_write_context_switch(struct fx_builder *builder, const struct fx_identity *from,
                              const struct fx_identity *to);

@@ -93,7 +93,9 @@ static struct buffer_options read_buffer_options(struct fx_trace *trace)
         fx_fail(builder, "give an idx below %d", STREAM_LIMIT);
         options.idx = 0;
     }
-    options.reference = fx_number(builder, "reference", 0);
+    /* perf ignores the TSC packets of a buffer whose reference is 0. */
+    options.reference =
+        fx_number(builder, "reference", builder->container->is_simpleperf ? 0 : trace->identity.time);
     options.flags = fx_number(builder, "flags", 0);
     if (builder->streams->is_coresight && !trace->is_framed)
         options.flags |= FX_UNFRAMED;
