@@ -70,20 +70,20 @@ struct workspace_path workspace_build(const struct workspace *workspace, const c
     return path;
 }
 
-static int run_shell(const struct workspace *workspace, char *command, const char *out, const char *err)
+static int run_shell(const struct workspace *workspace, const char *command, const char *out, const char *err)
 {
     /* HOME moves too, so that the build-id cache of whoever runs the tests plays no part. */
-    char script[] = "cd \"$1\" && HOME=$1 PATH=${2%/*}:$PATH && eval \"$3\"";
-    struct workspace place = *workspace;
-    char *arguments[] = {"timeout",       SECONDS_ALLOWED,   "bash",  "-c", script, "bash",
-                         place.directory, TRACEDUMP_PROGRAM, command, NULL};
+    const char *script = "cd \"$1\" && HOME=$1 PATH=${2%/*}:$PATH && eval \"$3\"";
+    const char *arguments[] = {
+        "timeout",         SECONDS_ALLOWED, "bash", "-c", script, "bash", workspace->directory,
+        TRACEDUMP_PROGRAM, command,         NULL};
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_addopen(&files, STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t child = 0;
-    errno = posix_spawnp(&child, arguments[0], &files, NULL, arguments, environ);
+    errno = posix_spawnp(&child, arguments[0], &files, NULL, (char *const *)arguments, environ);
     REQUIRE(errno == 0, arguments[0]);
     posix_spawn_file_actions_destroy(&files);
     int status = 0;
