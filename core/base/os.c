@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <link.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -81,6 +83,24 @@ int os_create(const char *path)
 int os_duplicate(int file)
 {
     return fcntl(file, F_DUPFD_CLOEXEC, 0);
+}
+
+int os_copy_vdso(void)
+{
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
+    int file = header ? os_open_temporary() : -1;
+    /* Its section headers come last. */
+    if (file < 0 || os_write(file, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize))
+        return file;
+    close(file);
+    return -1;
+}
+
+struct os_descriptor_path os_descriptor_path(int file)
+{
+    struct os_descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", file);
+    return path;
 }
 
 bool os_close(int file)

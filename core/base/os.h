@@ -24,7 +24,14 @@ int os_open_temporary(void);           /* has no name, and goes when closed */
 int os_open_for_writing(const char *path);
 int os_create(const char *path); /* fails if the path exists */
 int os_duplicate(int file);
+int os_copy_vdso(void); /* this process's, as a temporary file */
 bool os_close(int file);
+
+/* A path by which this process can open a file again, even one that has no name. */
+struct os_descriptor_path {
+    char text[32];
+};
+struct os_descriptor_path os_descriptor_path(int file);
 
 /* Each returns the count of bytes read, or -1. os_read_at gives fewer only at the end of the file. */
 int64_t os_read(int file, void *data, size_t size);

@@ -16,11 +16,25 @@ struct places;
 struct machine *machine_build(const struct recording *recording, struct td_error *error);
 void machine_free(struct machine *machine);
 
+/* Whether memory ran out while a binary was loading, so that answers may have been short. */
+bool machine_is_exhausted(const struct machine *machine);
+
 /* NULL when memory runs out. */
 struct places *places_create(struct machine *machine, bool source_lines);
 void places_free(struct places *places);
 
 enum { NO_THREAD = -1 };
+
+/* A time that can be compared with `from` and `until`, even if it is NO_TIME. */
+static inline uint64_t settled_time(uint64_t time)
+{
+    return min_u64(time, NO_TIME - 1);
+}
+
+static inline bool time_within(uint64_t time, uint64_t from, uint64_t until)
+{
+    return settled_time(time) - from < until - from;
+}
 
 /* Who ran on a CPU, and for which times the answer holds: from <= time < until. */
 struct tenancy {
@@ -42,7 +56,8 @@ struct moment {
     uint64_t time;
 };
 
-/* Addresses that map one stretch of one image, or nothing, and for which times that holds. */
+/* Addresses that map one stretch of one image, or nothing, and for which times that holds. A mapping is
+ * several regions if others ever start or end within it. */
 struct region {
     uint64_t first, last;
     uint64_t from, until;
@@ -51,7 +66,15 @@ struct region {
     uint64_t mapping_start, mapping_end;
     uint32_t record_type; /* the record that mapped it, or 0 */
     uint64_t file_offset;
+    bool is_patched;       /* its bytes come from a TEXT_POKE record */
+    uint64_t patch_offset; /* of `first`, among all such bytes */
 };
+
+static inline bool region_holds(const struct region *region, uint64_t address, uint64_t time)
+{
+    return address - region->first <= region->last - region->first &&
+           time_within(time, region->from, region->until);
+}
 
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
 

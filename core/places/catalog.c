@@ -1,0 +1,136 @@
+/* Collecting the images, and what the recording says about them. */
+#include "core/places/images.h"
+#include "core/places/kernel.h"
+#include "core/places/lines.h"
+#include "core/places/search.h"
+
+struct image_entry {
+    struct table_key key;
+    struct image *image;
+};
+
+bool catalog_allocated(struct catalog *catalog, bool allocated)
+{
+    if (!allocated)
+        catalog->exhausted = true;
+    return allocated;
+}
+
+const char *catalog_format(struct catalog *catalog, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(&catalog->arena, format, arguments);
+    va_end(arguments);
+    catalog_allocated(catalog, text);
+    return text;
+}
+
+static struct description *describe(struct catalog *catalog, struct string path)
+{
+    struct description *description =
+        table_find_or_add(&catalog->descriptions, sizeof *description, table_key_of(path.data, path.size));
+    catalog_allocated(catalog, description);
+    return description;
+}
+
+const struct description *catalog_description(const struct catalog *catalog, const char *path)
+{
+    return table_find(&catalog->descriptions, sizeof(struct description), table_key_of(path, strlen(path)));
+}
+
+void catalog_add_build_ids(struct catalog *catalog, struct cursor entries)
+{
+    for (struct build_id_entry entry; build_id_next(&entries, &entry);) {
+        unsigned mode = entry.misc & MISC_CPU_MODE;
+        if (mode > MISC_USER) /* a guest's */
+            continue;
+        /* With --vmlinux, perf records the kernel under that file's name. */
+        bool is_vmlinux = mode == MISC_KERNEL && memmem(entry.path.data, entry.path.size, "vmlinux", 7);
+        struct description *description =
+            describe(catalog, is_vmlinux ? (struct string){KERNEL_NAME, strlen(KERNEL_NAME)} : entry.path);
+        if (description && !description->id.size)
+            description->id = build_id_make(entry.id, entry.id_size);
+    }
+}
+
+static void add_listed_files(struct catalog *catalog, enum feature feature)
+{
+    struct cursor files = catalog->recording->features[feature];
+    for (struct listed_file file; files.left && listed_file_next(&files, feature == FEATURE_FILE2, &file);) {
+        struct string path = file.path;
+        const char *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
+        if (file.kind == LISTED_SYMBOL_MAP && slash) /* perf-PID.map, wherever it was */
+            path = (struct string){slash + 1, (size_t)(path.data + path.size - slash - 1)};
+        struct description *description = describe(catalog, path);
+        if (description) {
+            description->is_listed = true;
+            description->listed = file;
+        }
+    }
+}
+
+void catalog_init(struct catalog *catalog, const struct recording *recording)
+{
+    *catalog = (struct catalog){.recording = recording, .lock = OS_MUTEX_INIT, .scratch = -1, .own_vdso = -1};
+    if (recording->features[FEATURE_BUILD_ID].left)
+        catalog_add_build_ids(catalog, recording->features[FEATURE_BUILD_ID]);
+    add_listed_files(catalog, FEATURE_FILE);
+    add_listed_files(catalog, FEATURE_FILE2);
+}
+
+struct image *catalog_image(struct catalog *catalog, struct image_identity identity)
+{
+    struct table_key name = table_key_of(identity.name.data, identity.name.size);
+    struct table_key id = table_key_of(identity.id.bytes, BUILD_ID_SIZE);
+    uint64_t parts[] = {name.a, name.b, id.a, id.b, identity.kind, (uint32_t)identity.pid, identity.base};
+    struct image_entry *entry =
+        table_find_or_add(&catalog->images, sizeof *entry, table_key_of(parts, sizeof parts));
+    if (!catalog_allocated(catalog, entry))
+        return NULL;
+    if (entry->image)
+        return entry->image;
+    struct image *image = arena_alloc(&catalog->arena, sizeof *image);
+    identity.name.data = arena_copy(&catalog->arena, identity.name.data, identity.name.size);
+    if (!catalog_allocated(catalog, image && identity.name.data))
+        return NULL;
+    image->shown.name = td_text_make(identity.name.data, identity.name.size);
+    image->catalog = catalog;
+    image->is = identity;
+    return entry->image = image;
+}
+
+void catalog_finish(struct catalog *catalog)
+{
+    TABLE_EACH (struct image_entry, entry, catalog->images) {
+        struct image *image = entry->image;
+        if (!image || image->shown.build_id)
+            continue;
+        const struct description *description = catalog_description(catalog, image->is.name.data);
+        if (description && !image->is.id.size && image->is.kind != IMAGE_GIVEN)
+            image->is.id = description->id;
+        if (image->is.id.size)
+            image->shown.build_id = catalog_format(catalog, "%s", build_id_spell(&image->is.id).hex);
+    }
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    TABLE_EACH (struct image_entry, entry, catalog->images) {
+        if (!entry->image)
+            continue;
+        free(entry->image->segments.list.items);
+        symbols_free(&entry->image->symbols);
+        lines_close(entry->image->lines);
+    }
+    if (catalog->scratch >= 0)
+        os_close(catalog->scratch);
+    if (catalog->own_vdso >= 0)
+        os_close(catalog->own_vdso);
+    symdirs_free(catalog->symdirs);
+    kernel_free(catalog->kernel);
+    table_free(&catalog->images);
+    table_free(&catalog->descriptions);
+    table_free(&catalog->texts);
+    arena_free(&catalog->arena);
+}

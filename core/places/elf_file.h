@@ -1,0 +1,76 @@
+/* What we take from an ELF file, through libelf. Files are read, never mapped. */
+#ifndef PLACES_ELF_FILE_H
+#define PLACES_ELF_FILE_H
+
+#include "core/places/symbols.h"
+
+#include <gelf.h>
+
+/* perf keeps 20 bytes at most, and often loses the size. */
+enum { BUILD_ID_SIZE = 20 };
+
+struct build_id {
+    uint8_t bytes[BUILD_ID_SIZE]; /* padded with zeros */
+    uint8_t size;                 /* 0 if there is none */
+};
+
+struct build_id_text {
+    char hex[2 * BUILD_ID_SIZE + 1];
+};
+
+struct build_id build_id_make(const void *bytes, size_t size);
+struct build_id_text build_id_spell(const struct build_id *id);
+
+static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+    return !memcmp(a->bytes, b->bytes, BUILD_ID_SIZE);
+}
+
+enum content { CONTENT_CODE = 1, CONTENT_SYMBOLS = 2, CONTENT_LINES = 4 };
+
+struct file_facts {
+    uint64_t size;
+    unsigned contents; /* `content` bits; a file that is not ELF counts as code */
+    bool is_elf, has_sections;
+    uint16_t type, machine;
+    struct build_id id;
+    char debug_link[256]; /* the name of its debug file, or empty */
+    uint32_t debug_crc;
+};
+
+/* False unless the path is a regular file with something in it. */
+bool file_inspect(const char *path, struct file_facts *facts);
+
+/* The checksum that a debug link holds. */
+bool file_has_crc(const char *path, uint32_t crc);
+
+struct elf_file {
+    int file;
+    Elf *elf;
+};
+
+/* False, with nothing to close, unless it is ELF. */
+bool elf_file_open(struct elf_file *elf, const char *path);
+void elf_file_close(struct elf_file *elf);
+
+/* The part of a loadable segment that is in the file. */
+struct segment {
+    uint64_t address, offset, size;
+};
+
+struct segments {
+    ARRAY(struct segment) list;
+};
+
+/* False when memory runs out. */
+bool segments_read(struct segments *segments, const char *path);
+const struct segment *segment_at_address(const struct segments *segments, uint64_t address);
+const struct segment *segment_at_offset(const struct segments *segments, uint64_t offset);
+
+/* Adds the code symbols of both tables, and the PLT's stubs. Of a kernel module only .text counts. */
+void symbols_add_elf(struct symbols *symbols, const char *path);
+
+/* The value of any symbol. */
+bool elf_symbol_address(const char *path, const char *name, uint64_t *address);
+
+#endif

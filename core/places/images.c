@@ -1,0 +1,229 @@
+#include "core/places/images.h"
+
+#include "core/places/kernel.h"
+#include "core/places/lines.h"
+#include "core/places/search.h"
+
+#include <stdio.h>
+
+#define MAX_JIT_MAP_SIZE MIB(1024)
+
+struct text_entry {
+    struct table_key key;
+    const struct td_text *text;
+};
+
+/* Equal texts get one pointer. */
+static const struct td_text *intern(struct catalog *catalog, const char *data)
+{
+    size_t size = strlen(data);
+    struct text_entry *entry = table_find_or_add(&catalog->texts, sizeof *entry, table_key_of(data, size));
+    if (entry && !entry->text) {
+        struct td_text *text = arena_alloc(&catalog->arena, sizeof *text);
+        const char *copy = arena_copy(&catalog->arena, data, size);
+        if (text && copy) {
+            *text = td_text_make(copy, size);
+            entry->text = text;
+        }
+    }
+    catalog_allocated(catalog, entry && entry->text);
+    return entry ? entry->text : NULL;
+}
+
+static bool is_in_kernel(const struct image *image)
+{
+    return image->is.kind >= IMAGE_KERNEL;
+}
+
+static const char *explain_want_of_code(struct image *image, const struct finding *found)
+{
+    const char *name = image->is.name.data, *id = image->shown.build_id;
+    if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL)
+        return catalog_format(image->catalog, "%s holds generated code, which no file has", name);
+    const char *fault = !found->path                     ? "was not found"
+                        : image->is.kind == IMAGE_MODULE ? "has code that is whole only in kcore"
+                                                         : "has no code at a traced address";
+    const char *aside = found->path ? NULL : found->passed_over;
+    return catalog_format(image->catalog, "%s (%s%s) %s%s%s", name, id ? "build-id " : "no build-id recorded",
+                          id ? id : "", fault, aside ? "; " : "", aside ? aside : "");
+}
+
+static void load_file(struct image *image)
+{
+    struct catalog *catalog = image->catalog;
+    struct finding found = search_binary(image, CONTENT_CODE);
+    const char *words = explain_want_of_code(image, &found);
+    image->want_of_code = words ? words : "code is missing";
+    if (!found.path)
+        return;
+    image->path = found.path;
+    image->facts = found.facts;
+    catalog_allocated(catalog, segments_read(&image->segments, found.path));
+    image->link_base = image->is.base;
+    if (image->anchor) {
+        const char *table = search_binary(image, CONTENT_SYMBOLS).path;
+        if (table)
+            elf_symbol_address(table, image->anchor, &image->link_base);
+    }
+}
+
+bool image_add_listed_symbols(struct image *image, const char *path)
+{
+    const struct description *description = catalog_description(image->catalog, path);
+    if (!description || !description->is_listed)
+        return false;
+    struct listed_file file = description->listed;
+    for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)
+        symbols_add(&image->symbols, symbol.name, symbol.address, symbol.size, symbol.address + 1, 0);
+    if (file.kind == LISTED_KERNEL || (file.kind == LISTED_MODULE && !file.has_lowest_offset))
+        image->symbol_base = image->is.base;
+    else if (file.has_lowest_offset)
+        image->symbol_base = file.lowest_address - file.lowest_offset;
+    return image->symbols.list.count;
+}
+
+static void add_jit_symbols(struct image *image)
+{
+    char name[32];
+    snprintf(name, sizeof name, "perf-%d.map", image->is.pid);
+    if (image_add_listed_symbols(image, name))
+        return;
+    const char *path = search_jit_map(image->catalog, name);
+    size_t size;
+    char *text = path ? os_read_file(path, MAX_JIT_MAP_SIZE, &size) : NULL;
+    if (text)
+        symbols_add_jit_map(&image->symbols, (struct string){text, size});
+    free(text);
+}
+
+static void add_file_symbols(struct image *image)
+{
+    /* Only the binary itself can turn an offset into the address that a debug file has. */
+    const char *table = image->path ? search_binary(image, CONTENT_SYMBOLS).path : NULL;
+    if (!table && image_add_listed_symbols(image, image->is.name.data)) {
+        image->symbols_are_linked = image->segments.list.count;
+    } else {
+        image->symbols_are_linked = true;
+        if (table && table != image->path)
+            symbols_add_elf(&image->symbols, table);
+    }
+    if (image->path)
+        symbols_add_elf(&image->symbols, image->path);
+}
+
+static void load_symbols(struct image *image)
+{
+    if (is_in_kernel(image))
+        kernel_add_symbols(image);
+    else if (image->is.kind == IMAGE_ANONYMOUS)
+        add_jit_symbols(image);
+    else
+        add_file_symbols(image);
+    symbols_finish(&image->symbols);
+    catalog_allocated(image->catalog, !image->symbols.exhausted);
+}
+
+static void load_lines(struct image *image)
+{
+    const char *path = image->segments.list.count ? search_binary(image, CONTENT_LINES).path : NULL;
+    image->lines = path ? lines_open(path) : NULL;
+}
+
+void image_load(struct image *image, enum image_stage stage)
+{
+    if (LIKELY(atomic_load_explicit(&image->stages, memory_order_acquire) & stage))
+        return;
+    os_lock(&image->catalog->lock);
+    unsigned due = (stage | STAGE_FILE) & ~image->stages;
+    if (due & STAGE_FILE) {
+        load_file(image);
+        if (is_in_kernel(image))
+            kernel_load(image->catalog);
+    }
+    if (due & STAGE_SYMBOLS)
+        load_symbols(image);
+    if (due & STAGE_LINES)
+        load_lines(image);
+    image->stages |= due;
+    os_unlock(&image->catalog->lock);
+}
+
+bool image_code(struct image *image, uint64_t offset, struct code_file *code)
+{
+    image_load(image, STAGE_FILE);
+    if (is_in_kernel(image))
+        return kernel_code(image, offset, code);
+    if (!image->path || offset >= image->facts->size)
+        return false;
+    *code = (struct code_file){image->path, 0, 0, image->facts->size};
+    return true;
+}
+
+const char *td_image_path(const struct td_image *image)
+{
+    image_load(image_of(image), STAGE_FILE);
+    return image_of(image)->path;
+}
+
+bool td_image_address(const struct td_image *shown, uint64_t dso_offset, uint64_t *address)
+{
+    struct image *image = image_of(shown);
+    image_load(image, STAGE_FILE);
+    if (image->is.kind == IMAGE_KERNEL && image->path) {
+        *address = image->link_base + dso_offset;
+        return true;
+    }
+    const struct segment *segment = segment_at_offset(&image->segments, dso_offset);
+    if (segment)
+        *address = segment->address + (dso_offset - segment->offset);
+    return segment;
+}
+
+const char *image_want_of_code(struct image *image)
+{
+    image_load(image, STAGE_FILE);
+    return image->want_of_code;
+}
+
+const char *image_absence(const struct td_image *image)
+{
+    return td_image_path(image) ? NULL : image_of(image)->want_of_code;
+}
+
+const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset)
+{
+    image_load(image, STAGE_SYMBOLS);
+    uint64_t address = offset + image->symbol_base;
+    if (image->symbols_are_linked && !td_image_address(&image->shown, offset, &address))
+        return NULL;
+    struct symbol *symbol = symbols_find(&image->symbols, address);
+    if (!symbol)
+        return NULL;
+    *symbol_offset = address - symbol->address;
+    const struct td_text *shown = atomic_load_explicit(&symbol->shown, memory_order_acquire);
+    if (!shown) {
+        char *plain = demangle(symbol->name);
+        os_lock(&image->catalog->lock);
+        symbol->shown = shown = intern(image->catalog, plain ? plain : symbol->name);
+        os_unlock(&image->catalog->lock);
+        free(plain);
+    }
+    return shown;
+}
+
+const struct td_text *image_source(struct image *image, uint64_t offset)
+{
+    image_load(image, STAGE_LINES);
+    uint64_t address;
+    if (!image->lines || !td_image_address(&image->shown, offset, &address))
+        return NULL;
+    os_lock(&image->catalog->lock);
+    int line;
+    char text[320];
+    const char *path = lines_find(image->lines, address, &line);
+    if (path)
+        snprintf(text, sizeof text, "%.300s:%d", path_name(path), line);
+    const struct td_text *source = path ? intern(image->catalog, text) : NULL;
+    os_unlock(&image->catalog->lock);
+    return source;
+}

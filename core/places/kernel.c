@@ -1,0 +1,287 @@
+#include "core/places/kernel.h"
+
+#include "core/places/search.h"
+
+#include <stdio.h>
+
+#define MAX_KALLSYMS_SIZE MIB(256)
+
+enum { LAST_SYMBOL_REACH = 8192, MODULE_NAME_SIZE = 64, NOTE_BUILD_ID = 3 };
+
+struct kernel {
+    const char *kcore; /* or NULL */
+    const char *kcore_kallsyms;
+    struct segments kcore_segments;
+
+    bool has_looked;
+    char *owned_text;
+    struct string kallsyms;
+    struct string module_lines; /* from the first line of a module */
+    uint64_t anchor_address;    /* in kallsyms, which may be from another boot */
+};
+
+static bool string_is(struct string string, const char *text)
+{
+    return string.size == strlen(text) && !memcmp(string.data, text, string.size);
+}
+
+/* 0 if the symbol is not there, or if its address was hidden from the reader. */
+static uint64_t kallsyms_address(struct string text, const char *name)
+{
+    for (struct kallsyms_line line; kallsyms_next(&text, &line);) {
+        if (name ? string_is(line.name, name) : line.address != 0)
+            return line.address;
+    }
+    return 0;
+}
+
+static struct string read_kallsyms(const char *path, char **owned)
+{
+    size_t size = 0;
+    *owned = path ? os_read_file(path, MAX_KALLSYMS_SIZE, &size) : NULL;
+    return (struct string){*owned ? *owned : "", *owned ? size : 0};
+}
+
+static bool use_kcore(struct catalog *catalog, const char *directory, int size)
+{
+    struct kernel *kernel = catalog->kernel;
+    kernel->kcore = catalog_format(catalog, "%.*s/kcore", size, directory);
+    kernel->kcore_kallsyms = catalog_format(catalog, "%.*s/kallsyms", size, directory);
+    if (kernel->kcore)
+        catalog_allocated(catalog, segments_read(&kernel->kcore_segments, kernel->kcore));
+    return kernel->kcore_segments.list.count;
+}
+
+/* The cache has a copy for each boot. Only one with the kernel at the recorded address will do. */
+static bool try_cached_kcore(void *context, const char *path, const char *name)
+{
+    struct catalog *catalog = context;
+    if (strcmp(name, "kallsyms") != 0)
+        return true;
+    const struct image *image = catalog->kernel_image;
+    char *owned;
+    bool fits = kallsyms_address(read_kallsyms(path, &owned), image->anchor) == image->is.base;
+    free(owned);
+    return !fits || !use_kcore(catalog, path, (int)(path_name(path) - path - 1));
+}
+
+void kernel_load(struct catalog *catalog)
+{
+    if (catalog->kernel)
+        return;
+    catalog->kernel = calloc(1, sizeof *catalog->kernel);
+    if (!catalog_allocated(catalog, catalog->kernel))
+        return;
+    const char *directory = catalog->recording->directory;
+    directory = directory ? catalog_format(catalog, "%s/kcore_dir", directory) : NULL;
+    if (directory && use_kcore(catalog, directory, (int)strlen(directory)))
+        return;
+    const struct image *image = catalog->kernel_image;
+    directory = image && image->anchor ? search_cache(catalog, "[kernel.kcore]", &image->is.id) : NULL;
+    if (directory)
+        os_list_directory(directory, true, try_cached_kcore, catalog);
+}
+
+static bool is_running_kernel(const struct build_id *id)
+{
+    size_t size = 0;
+    char *data = os_read_file("/sys/kernel/notes", KIB(64), &size);
+    bool matches = false;
+    for (struct cursor notes = {.next = (const uint8_t *)data, .left = data ? size : 0}; notes.left;) {
+        uint64_t name_size = cursor_u32(&notes), value_size = cursor_u32(&notes), type = cursor_u32(&notes);
+        struct string name = cursor_padded_string(&notes, (name_size + 3) & ~UINT64_C(3));
+        const uint8_t *value = cursor_take(&notes, (value_size + 3) & ~UINT64_C(3));
+        if (value && type == NOTE_BUILD_ID && string_is(name, "GNU")) {
+            struct build_id own = build_id_make(value, value_size);
+            matches = build_id_equal(&own, id);
+        }
+    }
+    free(data);
+    return matches;
+}
+
+/* Takes a list if none was taken yet. One that is not known to be from the recorded boot must have the
+ * anchor, to show how far the kernel has moved. */
+static void try_kallsyms(struct catalog *catalog, const char *path, struct string text, bool needs_anchor)
+{
+    struct kernel *kernel = catalog->kernel;
+    const struct image *image = catalog->kernel_image;
+    if (kernel->kallsyms.size)
+        return;
+    char *owned = NULL;
+    text = path ? read_kallsyms(path, &owned) : text;
+    uint64_t anchor = image && image->anchor ? kallsyms_address(text, image->anchor) : 0;
+    if (!anchor && (needs_anchor || !kallsyms_address(text, NULL))) {
+        free(owned);
+        return;
+    }
+    kernel->owned_text = owned;
+    kernel->kallsyms = kernel->module_lines = text;
+    kernel->anchor_address = anchor || !image ? anchor : image->is.base;
+    for (struct kallsyms_line line; kallsyms_next(&text, &line) && !line.module.size;)
+        kernel->module_lines = text;
+}
+
+static void find_kallsyms(struct catalog *catalog)
+{
+    const struct string none = {"", 0};
+    const struct image *image = catalog->kernel_image;
+    if (catalog->kernel->has_looked)
+        return;
+    catalog->kernel->has_looked = true;
+    try_kallsyms(catalog, catalog->recording->options.kallsyms, none, false);
+    try_kallsyms(catalog, catalog->kernel->kcore_kallsyms, none, false);
+    try_kallsyms(catalog, NULL, catalog->kallsyms, false);
+    if (!image || !image->is.id.size)
+        return;
+    const char *cached = search_cache(catalog, NULL, &image->is.id);
+    if (cached) {
+        try_kallsyms(catalog, catalog_format(catalog, "%s/kallsyms", cached), none, true);
+        try_kallsyms(catalog, cached, none, true);
+    }
+    if (is_running_kernel(&image->is.id))
+        try_kallsyms(catalog, "/proc/kallsyms", none, true);
+}
+
+static bool is_code(char type)
+{
+    return type == 't' || type == 'T' || type == 'w' || type == 'W';
+}
+
+/* `module` is empty for the kernel proper. */
+static bool add_kallsyms(struct image *image, struct string text, const char *module)
+{
+    for (struct kallsyms_line line; kallsyms_next(&text, &line);) {
+        if (!string_is(line.module, module) || line.name.data[0] == '$' || !line.address)
+            continue;
+        uint32_t strength = line.type == 'T' ? STRENGTH_GLOBAL : line.type == 't' ? STRENGTH_LOCAL : 0;
+        line.name.size = is_code(line.type) ? line.name.size : 0;
+        symbols_add(&image->symbols, line.name, line.address, 0, UINT64_MAX, strength);
+    }
+    return image->symbols.list.count;
+}
+
+static bool add_elf_symbols(struct image *image)
+{
+    const char *path = search_binary(image, CONTENT_SYMBOLS).path;
+    if (path)
+        symbols_add_elf(&image->symbols, path);
+    if (path && image->is.kind == IMAGE_KERNEL) {
+        image->symbol_base = image->is.base;
+        if (image->anchor)
+            elf_symbol_address(path, image->anchor, &image->symbol_base);
+    }
+    return image->symbols.list.count;
+}
+
+static void add_kernel_symbols(struct image *image)
+{
+    const struct td_open_options *options = &image->catalog->recording->options;
+    const struct kernel *kernel = image->catalog->kernel;
+    if (options->vmlinux && !options->kallsyms && add_elf_symbols(image))
+        return;
+    find_kallsyms(image->catalog);
+    if (add_kallsyms(image, kernel->kallsyms, "")) {
+        image->symbol_base = image->anchor ? kernel->anchor_address : image->is.base;
+        /* The kernel's mapping may run to the top of memory, but its last symbol does not. */
+        uint64_t highest = 0;
+        ARRAY_EACH (symbol, image->symbols.list)
+            highest = max_u64(highest, symbol->address);
+        symbols_add(&image->symbols, (struct string){"", 0}, add_saturating(highest, LAST_SYMBOL_REACH), 0, 0,
+                    0);
+    } else if (!add_elf_symbols(image)) {
+        image_add_listed_symbols(image, KERNEL_NAME);
+    }
+}
+
+static void add_module_symbols(struct image *image)
+{
+    struct catalog *catalog = image->catalog;
+    /* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
+    char module[MODULE_NAME_SIZE];
+    const char *name = path_name(image->is.name.data);
+    name += *name == '[';
+    snprintf(module, sizeof module, "%.*s", (int)min_u64(strcspn(name, ".]"), sizeof module - 1), name);
+    for (char *dash; (dash = strchr(module, '-'));)
+        *dash = '_';
+
+    /* Modules move by themselves from boot to boot. */
+    find_kallsyms(catalog);
+    const struct image *kernel = catalog->kernel_image;
+    bool same_boot = !kernel || !kernel->anchor || catalog->kernel->anchor_address == kernel->is.base;
+    if (*module && same_boot && add_kallsyms(image, catalog->kernel->module_lines, module))
+        image->symbol_base = image->is.base;
+    else if (!image_add_listed_symbols(image, image->is.name.data))
+        add_elf_symbols(image);
+}
+
+void kernel_add_symbols(struct image *image)
+{
+    if (image->is.kind == IMAGE_KSYMBOL)
+        symbols_add(&image->symbols, image->is.name, 0, 0, UINT64_MAX, 0);
+    else if (image->catalog->kernel && image->is.kind == IMAGE_MODULE)
+        add_module_symbols(image);
+    else if (image->catalog->kernel)
+        add_kernel_symbols(image);
+}
+
+/* `base` is the address, among the segments', of the image's offset 0. */
+static bool find_code(const char *path, const struct segments *segments, uint64_t base, uint64_t offset,
+                      struct code_file *code)
+{
+    const struct segment *segment = segment_at_address(segments, base + offset);
+    if (!segment)
+        return false;
+    uint64_t ahead = min_u64(base + offset - segment->address, offset);
+    uint64_t skip = base + offset - ahead - segment->address;
+    *code = (struct code_file){path, offset - ahead, segment->offset + skip, segment->size - skip};
+    return true;
+}
+
+bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code)
+{
+    /* A module's file is of no use here: its calls are not yet relocated. */
+    const struct kernel *kernel = image->catalog->kernel;
+    if (kernel && kernel->kcore_segments.list.count)
+        return find_code(kernel->kcore, &kernel->kcore_segments, image->is.base, offset, code);
+    return image->is.kind == IMAGE_KERNEL &&
+           find_code(image->path, &image->segments, image->link_base, offset, code);
+}
+
+static void widen(struct td_span *extent, uint64_t first, uint64_t last)
+{
+    *extent = (struct td_span){min_u64(extent->first, first), max_u64(extent->last, last)};
+}
+
+bool kernel_given_extent(struct catalog *catalog, struct td_span *extent)
+{
+    *extent = (struct td_span){UINT64_MAX, 0};
+    kernel_load(catalog);
+    if (!catalog->kernel)
+        return false;
+    find_kallsyms(catalog);
+    struct string text = catalog->kernel->kallsyms;
+    for (struct kallsyms_line line; kallsyms_next(&text, &line);) {
+        if (is_code(line.type) && line.address && !line.module.size)
+            widen(extent, line.address, add_saturating(line.address, LAST_SYMBOL_REACH - 1));
+    }
+    const char *vmlinux = catalog->recording->options.vmlinux;
+    struct segments segments = {0};
+    if (vmlinux && !extent->last)
+        catalog_allocated(catalog, segments_read(&segments, vmlinux));
+    ARRAY_EACH (segment, segments.list) {
+        if (segment->address) /* per-CPU data is linked at 0 */
+            widen(extent, segment->address, add_saturating(segment->address, segment->size - 1));
+    }
+    free(segments.list.items);
+    return extent->last;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+    free(kernel->kcore_segments.list.items);
+    free(kernel->owned_text);
+    free(kernel);
+}

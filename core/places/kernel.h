@@ -1,0 +1,21 @@
+/* The kernel's code and symbols: kcore, kallsyms, vmlinux and modules. */
+#ifndef PLACES_KERNEL_H
+#define PLACES_KERNEL_H
+
+#include "core/places/images.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+/* Finds kcore, once. This and the next need the catalog's lock. */
+void kernel_load(struct catalog *catalog);
+void kernel_add_symbols(struct image *image);
+
+/* image_code, for a loaded image of one of the kernel's kinds. */
+bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code);
+
+/* Where the kernel lay, going by --kallsyms, kcore_dir or --vmlinux. False if none was given. */
+bool kernel_given_extent(struct catalog *catalog, struct td_span *extent);
+
+void kernel_free(struct kernel *kernel);
+
+#endif

@@ -1,0 +1,128 @@
+#include "core/places/machine.h"
+
+#include <stdio.h>
+
+bool machine_fail(struct td_error *error, enum td_status status, const char *format, ...)
+{
+    *error = (struct td_error){.status = status, .offset = TD_NO_OFFSET};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static struct table_key process_key(int32_t pid)
+{
+    return (struct table_key){(uint32_t)pid, 0};
+}
+
+struct process *machine_process(struct machine *machine, int32_t pid)
+{
+    return table_find_or_add(&machine->processes, sizeof(struct process), process_key(pid));
+}
+
+static bool each_space(struct machine *machine, bool (*visit)(struct space *space))
+{
+    bool going = visit(&machine->fixed) && visit(&machine->ksymbols) && visit(&machine->kernel) &&
+                 visit(&machine->patches);
+    TABLE_EACH (struct process, process, machine->processes) {
+        going = going && (!process->fixed || visit(process->fixed));
+        ARRAY_EACH (life, process->lives)
+            going = going && visit(life->space);
+    }
+    return going;
+}
+
+/* A mistyped option must not pass for a missing binary. */
+static bool check_path(const char *path, enum os_type type, const char *purpose, struct td_error *error)
+{
+    return !path || os_path_status(path).type == type ||
+           machine_fail(error, TD_BAD_CALL, "%s, given as %s, is not a %s", path, purpose,
+                        type == OS_REGULAR ? "regular file" : "directory");
+}
+
+struct machine *machine_build(const struct recording *recording, struct td_error *error)
+{
+    struct td_error ignored;
+    error = error ? error : &ignored;
+    if (!check_path(recording->options.vmlinux, OS_REGULAR, "vmlinux", error) ||
+        !check_path(recording->options.kallsyms, OS_REGULAR, "kallsyms", error))
+        return NULL;
+
+    struct td_error failure;
+    machine_fail(&failure, TD_NO_MEMORY, "out of memory for the recording's threads and mappings");
+    struct machine *machine = calloc(1, sizeof *machine);
+    if (machine) {
+        catalog_init(&machine->catalog, recording);
+        threads_init(&machine->threads, recording);
+        if (machine_add_fixed_code(machine, &failure) && machine_read_sideband(machine, &failure) &&
+            each_space(machine, space_index) && !machine_is_exhausted(machine))
+            return machine;
+    }
+    machine_free(machine);
+    *error = failure;
+    return NULL;
+}
+
+bool machine_is_exhausted(const struct machine *machine)
+{
+    return machine->catalog.exhausted;
+}
+
+static bool release_space(struct space *space)
+{
+    space_free(space);
+    return true;
+}
+
+void machine_free(struct machine *machine)
+{
+    if (!machine)
+        return;
+    each_space(machine, release_space);
+    TABLE_EACH (struct process, process, machine->processes)
+        free(process->lives.items);
+    table_free(&machine->processes);
+    threads_free(&machine->threads);
+    catalog_free(&machine->catalog);
+    free(machine);
+}
+
+static const struct space *space_of(const struct process *process, uint64_t time, struct region *region)
+{
+    size_t rank = ARRAY_RANK(process->lives, born, time);
+    if (rank < process->lives.count)
+        region->until = process->lives.items[rank].born;
+    if (!rank)
+        return NULL;
+    region->from = process->lives.items[rank - 1].born;
+    return process->lives.items[rank - 1].space;
+}
+
+struct region machine_region(const struct machine *machine, struct moment moment, uint64_t address)
+{
+    uint64_t time = settled_time(moment.time);
+    struct region region = {.last = UINT64_MAX, .until = NO_TIME, .file_offset = TD_NO_OFFSET};
+    const struct process *process = table_find(&machine->processes, sizeof *process, process_key(moment.pid));
+    const struct space *layers[] = {process ? process->fixed : NULL, &machine->fixed,
+                                    process ? space_of(process, time, &region) : NULL, &machine->ksymbols,
+                                    &machine->kernel};
+    const struct mapping *patch = space_find(&machine->patches, address, time, &region), *mapping = NULL;
+    for (size_t i = 0; i < COUNT_OF(layers) && !(mapping && mapping->image); i++)
+        mapping = layers[i] ? space_find(layers[i], address, time, &region) : NULL;
+
+    if (patch) {
+        region.is_patched = true;
+        region.patch_offset = patch->offset + (region.first - patch->first);
+    }
+    if (mapping && mapping->image) {
+        region.image = &mapping->image->shown;
+        region.dso_offset = mapping->offset + (region.first - mapping->first);
+        region.mapping_start = mapping->first;
+        region.mapping_end = add_saturating(mapping->last, 1);
+        region.record_type = (patch ? patch : mapping)->record_type;
+        region.file_offset = (patch ? patch : mapping)->file_offset;
+    }
+    return region;
+}

@@ -1,0 +1,199 @@
+/* One thread's caches in front of the machine. Each is direct-mapped, and a zeroed entry holds at no time. */
+#include "core/places/machine.h"
+
+enum {
+    PLACE_BITS = 13,
+    REGION_BITS = 8,
+    REGION_GRAIN = 16, /* addresses that agree above this bit share an entry */
+    PAGE_BITS = 10,
+    CODE_PAGE_SIZE = 4096,
+    TENANCY_COUNT = 64,
+};
+
+struct cached_place {
+    uint64_t from, until;
+    int32_t pid;
+    struct place place;
+};
+
+struct cached_region {
+    int32_t pid;
+    struct region region;
+};
+
+struct cached_tenancy {
+    int32_t cpu;
+    struct tenancy tenancy;
+};
+
+struct code_page {
+    const char *path;
+    uint64_t number;
+    size_t size;
+    uint8_t *bytes;
+};
+
+struct places {
+    struct machine *machine;
+    bool source_lines;
+    const char *open_path;
+    int open_file;
+    struct cached_tenancy tenancies[TENANCY_COUNT];
+    struct cached_region regions[1 << REGION_BITS];
+    struct code_page pages[1 << PAGE_BITS];
+    struct cached_place places[1 << PLACE_BITS];
+};
+
+struct places *places_create(struct machine *machine, bool source_lines)
+{
+    struct places *places = calloc(1, sizeof *places);
+    if (places) {
+        places->machine = machine;
+        places->source_lines = source_lines;
+        places->open_file = -1;
+    }
+    return places;
+}
+
+void places_free(struct places *places)
+{
+    if (!places)
+        return;
+    if (places->open_file >= 0)
+        os_close(places->open_file);
+    for (size_t i = 0; i < COUNT_OF(places->pages); i++)
+        free(places->pages[i].bytes);
+    free(places);
+}
+
+static size_t slot_of(uint64_t value, uint64_t owner, unsigned bits)
+{
+    return (value + (owner << 24)) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+struct tenancy places_thread_on_cpu(struct places *places, int32_t cpu, uint64_t time)
+{
+    struct cached_tenancy *cached = &places->tenancies[(uint32_t)cpu % TENANCY_COUNT];
+    if (cached->cpu != cpu || !time_within(time, cached->tenancy.from, cached->tenancy.until))
+        *cached =
+            (struct cached_tenancy){cpu, threads_on_cpu(&places->machine->threads, cpu, settled_time(time))};
+    return cached->tenancy;
+}
+
+int32_t places_process_of(struct places *places, int32_t tid, uint64_t time)
+{
+    return threads_process_of(&places->machine->threads, tid, time);
+}
+
+static const struct region *find_region(struct places *places, struct moment moment, uint64_t address)
+{
+    struct cached_region *cached =
+        &places->regions[slot_of(address >> REGION_GRAIN, (uint32_t)moment.pid, REGION_BITS)];
+    if (UNLIKELY(cached->pid != moment.pid || !region_holds(&cached->region, address, moment.time)))
+        *cached = (struct cached_region){moment.pid, machine_region(places->machine, moment, address)};
+    return &cached->region;
+}
+
+struct region places_region(struct places *places, struct moment moment, uint64_t address)
+{
+    return *find_region(places, moment, address);
+}
+
+bool places_code_file(struct places *places, const struct region *region, uint64_t address,
+                      struct code_file *file)
+{
+    if (region->is_patched) {
+        *file = (struct code_file){places->machine->catalog.scratch_path, region->first, region->patch_offset,
+                                   region->last - region->first + 1};
+        return true;
+    }
+    uint64_t offset = region->dso_offset + (address - region->first);
+    struct code_file whole;
+    if (!region->image || !image_code(image_of(region->image), offset, &whole))
+        return false;
+    uint64_t into = offset - whole.address;
+    uint64_t before = min_u64(into, address - region->first);
+    uint64_t after = min_u64(whole.size - into - 1, region->last - address);
+    *file = (struct code_file){whole.path, address - before, whole.file_offset + into - before,
+                               before + after + 1};
+    return true;
+}
+
+static const struct code_page *read_page(struct places *places, const char *path, uint64_t number)
+{
+    struct code_page *page = &places->pages[slot_of(number, (uintptr_t)path, PAGE_BITS)];
+    if (LIKELY(page->path == path && page->number == number))
+        return page;
+    if (places->open_path != path) {
+        if (places->open_file >= 0)
+            os_close(places->open_file);
+        places->open_file = os_open_regular(path);
+        places->open_path = path;
+    }
+    if (!page->bytes)
+        page->bytes = malloc(CODE_PAGE_SIZE);
+    int64_t size = catalog_allocated(&places->machine->catalog, page->bytes)
+                       ? os_read_at(places->open_file, page->bytes, CODE_PAGE_SIZE, number * CODE_PAGE_SIZE)
+                       : 0;
+    *page = (struct code_page){path, number, size > 0 ? (size_t)size : 0, page->bytes};
+    return page;
+}
+
+size_t places_read_code(struct places *places, struct moment moment, uint64_t address, void *code,
+                        size_t size)
+{
+    struct code_file file;
+    if (!places_code_file(places, find_region(places, moment, address), address, &file))
+        return 0;
+    uint64_t position = file.file_offset + (address - file.address);
+    size = min_u64(size, file.size - (address - file.address));
+    size_t done = 0;
+    while (done < size) {
+        const struct code_page *page = read_page(places, file.path, (position + done) / CODE_PAGE_SIZE);
+        size_t skip = (position + done) % CODE_PAGE_SIZE;
+        if (skip >= page->size)
+            break;
+        size_t count = min_u64(size - done, page->size - skip);
+        memcpy((uint8_t *)code + done, page->bytes + skip, count);
+        done += count;
+    }
+    return done;
+}
+
+static void set_text(struct place *place, enum td_place_field field, const struct td_text *text)
+{
+    place->values[field].text = text;
+    place->present |= text ? BIT(field) : 0;
+}
+
+__attribute__((noinline)) static void work_out(struct places *places, struct moment moment, uint64_t address,
+                                               struct cached_place *cached)
+{
+    const struct region *region = find_region(places, moment, address);
+    *cached =
+        (struct cached_place){region->from, region->until, moment.pid, {.present = BIT(TD_PLACE_ADDRESS)}};
+    struct place *place = &cached->place;
+    place->values[TD_PLACE_ADDRESS].number = address;
+    if (!region->image)
+        return;
+    struct image *image = image_of(region->image);
+    uint64_t offset = region->dso_offset + (address - region->first);
+    place->values[TD_PLACE_DSO].image = region->image;
+    place->values[TD_PLACE_DSO_OFFSET].number = offset;
+    place->present |= BIT(TD_PLACE_DSO) | BIT(TD_PLACE_DSO_OFFSET);
+    set_text(place, TD_PLACE_SYMBOL,
+             image_symbol(image, offset, &place->values[TD_PLACE_SYMBOL_OFFSET].number));
+    if (place->values[TD_PLACE_SYMBOL].text)
+        place->present |= BIT(TD_PLACE_SYMBOL_OFFSET);
+    if (places->source_lines)
+        set_text(place, TD_PLACE_SOURCE, image_source(image, offset));
+}
+
+const struct place *places_resolve(struct places *places, struct moment moment, uint64_t address)
+{
+    struct cached_place *cached = &places->places[slot_of(address, (uint32_t)moment.pid, PLACE_BITS)];
+    if (UNLIKELY(cached->place.values[TD_PLACE_ADDRESS].number != address || cached->pid != moment.pid ||
+                 !time_within(moment.time, cached->from, cached->until)))
+        work_out(places, moment, address, cached);
+    return &cached->place;
+}

@@ -1,0 +1,24 @@
+/* Finding the files that stand for an image. docs/binaries.md gives the order. Callers hold the catalog's
+ * lock, and the results last as long as the catalog. */
+#ifndef PLACES_SEARCH_H
+#define PLACES_SEARCH_H
+
+#include "core/places/images.h"
+
+struct finding {
+    const char *path; /* NULL if there is none */
+    const struct file_facts *facts;
+    const char *passed_over; /* says which file came close, or NULL */
+};
+
+/* The first file that is this image, or its debug file, and has the content. */
+struct finding search_binary(struct image *image, enum content content);
+
+const char *search_jit_map(struct catalog *catalog, const char *name);
+
+/* Where perf's cache keeps a build-id: a directory or a file. `shelf` is NULL for the index by id. */
+const char *search_cache(struct catalog *catalog, const char *shelf, const struct build_id *id);
+
+void symdirs_free(struct symdirs *symdirs);
+
+#endif

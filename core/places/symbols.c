@@ -1,0 +1,137 @@
+#include "core/places/symbols.h"
+
+enum { MAX_MANGLED_SIZE = 4096 };
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime has no C header
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+char *demangle(const char *name)
+{
+    int status;
+    bool is_mangled = !strncmp(name, "_Z", 2) && strlen(name) <= MAX_MANGLED_SIZE;
+    return is_mangled ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
+}
+
+void symbols_add(struct symbols *symbols, struct string name, uint64_t address, uint64_t size, uint64_t limit,
+                 uint32_t strength)
+{
+    struct symbol symbol = {.address = address,
+                            .end = size ? add_saturating(address, size) : limit,
+                            .name = name.size ? arena_copy(&symbols->names, name.data, name.size) : NULL,
+                            .strength = strength & INT32_MAX,
+                            .is_label = !size};
+    if ((name.size && !symbol.name) || !ARRAY_PUSH(symbols->list, symbol))
+        symbols->exhausted = true;
+}
+
+/* By address, and there the best name first. */
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    if (a->address != b->address)
+        return compare_u64(a->address, b->address);
+    if (!a->name || !b->name)
+        return !a->name - !b->name;
+    if (a->is_label != b->is_label)
+        return a->is_label - b->is_label;
+    if (a->strength != b->strength)
+        return compare_u64(b->strength, a->strength);
+    int order = compare_u64(strspn(a->name, "_"), strspn(b->name, "_"));
+    order = order ? order : compare_u64(strlen(b->name), strlen(a->name));
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : compare_u64(b->end, a->end);
+}
+
+/* The index plus one of the innermost symbol that holds the address, looking outward from `place`. */
+static size_t holder(const struct symbol *list, size_t place, uint64_t address)
+{
+    while (place && address >= list[place - 1].end)
+        place = list[place - 1].outer;
+    return place;
+}
+
+void symbols_finish(struct symbols *symbols)
+{
+    ARRAY_SORT(symbols->list, compare_symbols);
+    struct symbol *list = symbols->list.items;
+    size_t kept = 0;
+    ARRAY_EACH (symbol, symbols->list) {
+        struct symbol *last = kept ? &list[kept - 1] : NULL;
+        if (last && last->address == symbol->address)
+            continue;
+        if (last && last->is_label)
+            last->end = min_u64(last->end, symbol->address);
+        symbol->outer = (uint32_t)holder(list, kept, symbol->address);
+        if (symbol->name && !(symbol->is_label && symbol->outer))
+            list[kept++] = *symbol;
+    }
+    symbols->list.count = kept;
+}
+
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+{
+    size_t place = holder(symbols->list.items, ARRAY_RANK(symbols->list, address, address), address);
+    return place ? &symbols->list.items[place - 1] : NULL;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    free(symbols->list.items);
+    arena_free(&symbols->names);
+    *symbols = (struct symbols){0};
+}
+
+/* Takes the text before the next `separator`, and the separator. */
+static struct string take_until(struct string *text, char separator)
+{
+    const char *found = text->size ? memchr(text->data, separator, text->size) : NULL;
+    struct string taken = {text->data, found ? (size_t)(found - text->data) : text->size};
+    size_t step = taken.size + (found != NULL);
+    *text = (struct string){text->data + step, text->size - step};
+    return taken;
+}
+
+static bool take_hex(struct string *line, uint64_t *value)
+{
+    struct string word = take_until(line, ' ');
+    size_t start = word.size > 2 && word.data[0] == '0' && word.data[1] == 'x' ? 2 : 0;
+    *value = 0;
+    for (size_t i = start; i < word.size; i++) {
+        unsigned digit = (unsigned)word.data[i] - '0', letter = ((unsigned)word.data[i] | 0x20) - 'a';
+        if (digit > 9 && letter > 5)
+            return false;
+        *value = *value << 4 | (digit > 9 ? letter + 10 : digit);
+    }
+    return word.size && word.size - start <= 16;
+}
+
+void symbols_add_jit_map(struct symbols *symbols, struct string text)
+{
+    /* Code is compiled again at the same address, so a later line is the stronger. */
+    for (uint32_t number = 0; text.size; number++) {
+        struct string line = take_until(&text, '\n');
+        uint64_t address, size;
+        if (take_hex(&line, &address) && take_hex(&line, &size) && size)
+            symbols_add(symbols, line, address, size, 0, number);
+    }
+}
+
+bool kallsyms_next(struct string *text, struct kallsyms_line *line)
+{
+    while (text->size) {
+        struct string rest = take_until(text, '\n');
+        if (!take_hex(&rest, &line->address))
+            continue;
+        struct string type = take_until(&rest, ' ');
+        struct string name = take_until(&rest, '[');
+        line->module = take_until(&rest, ']');
+        while (name.size && (unsigned char)name.data[name.size - 1] <= ' ')
+            name.size--;
+        if (type.size == 1 && name.size) {
+            line->type = type.data[0];
+            line->name = name;
+            return true;
+        }
+    }
+    return false;
+}

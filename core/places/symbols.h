@@ -1,0 +1,55 @@
+/* A table of code symbols, and the text formats that hold one. */
+#ifndef PLACES_SYMBOLS_H
+#define PLACES_SYMBOLS_H
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "base/cursor.h"
+
+#include <stdatomic.h>
+#include <tracedump/item.h>
+
+/* Of several names for one address, the strongest is shown. */
+enum strength { STRENGTH_WEAK, STRENGTH_LOCAL, STRENGTH_GLOBAL };
+
+struct symbol {
+    uint64_t address, end;
+    const char *name;                      /* NULL only marks where the symbol before it ends */
+    _Atomic(const struct td_text *) shown; /* demangled when first wanted */
+    uint32_t outer;                        /* the index plus one of a symbol that it starts within */
+    uint32_t strength : 31;
+    bool is_label : 1; /* has no size: it ends at the next symbol, or at `end` */
+};
+
+/* A zeroed table is empty. */
+struct symbols {
+    ARRAY(struct symbol) list;
+    struct arena names;
+    bool exhausted; /* memory ran out */
+};
+
+/* With a size of 0 the symbol is a label that reaches `limit` at most. The name is copied. */
+void symbols_add(struct symbols *symbols, struct string name, uint64_t address, uint64_t size, uint64_t limit,
+                 uint32_t strength);
+
+/* Call it after the last symbols_add. */
+void symbols_finish(struct symbols *symbols);
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+void symbols_free(struct symbols *symbols);
+
+/* Adds the "START SIZE name" lines that a JIT compiler writes. */
+void symbols_add_jit_map(struct symbols *symbols, struct string text);
+
+struct kallsyms_line {
+    uint64_t address;
+    char type;
+    struct string name, module;
+};
+
+/* False at the end of the text. Lines of any other form are passed over. */
+bool kallsyms_next(struct string *text, struct kallsyms_line *line);
+
+/* NULL unless the name is a mangled one. The caller frees it. */
+char *demangle(const char *name);
+
+#endif
