@@ -18,8 +18,10 @@ struct block {
     enum isa isa;
 };
 
-/* The length of the instruction that starts `code`, or 0 if it cannot be told. */
+/* The length of the instruction that starts `code`, or 0 if it cannot be told. Only x86 needs one. */
 typedef size_t insn_measurer(void *context, enum isa isa, const uint8_t *code, size_t size);
+
+extern const struct td_kind sideband_kind;
 
 struct flow;
 

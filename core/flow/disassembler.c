@@ -1,0 +1,75 @@
+#include "core/flow/disassembler.h"
+
+#if TD_WITH_CAPSTONE
+
+#include "base/os.h"
+
+#include <capstone/capstone.h>
+
+#define SPELL(number) #number
+#define SPELL_VERSION(major, minor) SPELL(major) "." SPELL(minor)
+
+/* Capstone fills in some of its global tables on first use. */
+static os_mutex capstone_lock = OS_MUTEX_INIT;
+
+static const struct {
+    cs_arch arch;
+    cs_mode mode;
+} targets[] = {
+    [ISA_A64] = {CS_ARCH_ARM64, CS_MODE_ARM},
+    [ISA_A32] = {CS_ARCH_ARM, CS_MODE_ARM | CS_MODE_V8},
+    [ISA_T32] = {CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8},
+    [ISA_X86_16] = {CS_ARCH_X86, CS_MODE_16},
+    [ISA_X86_32] = {CS_ARCH_X86, CS_MODE_32},
+    [ISA_X86_64] = {CS_ARCH_X86, CS_MODE_64},
+};
+
+const char *td_disassembler_version(void)
+{
+    return "Capstone " SPELL_VERSION(CS_API_MAJOR, CS_API_MINOR);
+}
+
+void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t address, const uint8_t *code,
+                 size_t size, insn_text_visitor *visit, void *context)
+{
+    csh *handle = &disassembler->handles[isa];
+    cs_insn *insns = NULL;
+    size_t count = 0;
+    os_lock(&capstone_lock);
+    /* Unlike cs_disasm_iter, this forgets a Thumb IT block that the call before left open. */
+    if (*handle || cs_open(targets[isa].arch, targets[isa].mode, handle) == CS_ERR_OK)
+        count = cs_disasm(*handle, code, size, address, 0, &insns);
+    os_unlock(&capstone_lock);
+    for (size_t i = 0; i < count && visit(context, insns[i].size, insns[i].mnemonic, insns[i].op_str); i++)
+        continue;
+    if (count)
+        cs_free(insns, count);
+}
+
+void disassembler_free(struct disassembler *disassembler)
+{
+    for (size_t i = 0; i < COUNT_OF(disassembler->handles); i++) {
+        if (disassembler->handles[i])
+            cs_close(&disassembler->handles[i]);
+    }
+}
+
+#else
+
+const char *td_disassembler_version(void)
+{
+    return NULL;
+}
+
+void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t address, const uint8_t *code,
+                 size_t size, insn_text_visitor *visit, void *context)
+{
+    (void)disassembler, (void)isa, (void)address, (void)code, (void)size, (void)visit, (void)context;
+}
+
+void disassembler_free(struct disassembler *disassembler)
+{
+    (void)disassembler;
+}
+
+#endif

@@ -1,0 +1,21 @@
+/* Instruction text, through Capstone if this build has it. */
+#ifndef FLOW_DISASSEMBLER_H
+#define FLOW_DISASSEMBLER_H
+
+#include "core/flow/flow.h"
+
+/* One thread's. Zero it to start. */
+struct disassembler {
+    size_t handles[ISA_X86_64 + 1];
+};
+
+/* Returning false stops the disassembly. */
+typedef bool insn_text_visitor(void *context, size_t size, const char *mnemonic, const char *operands);
+
+/* Visits the instructions in turn, up to the first that is not known. */
+void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t address, const uint8_t *code,
+                 size_t size, insn_text_visitor *visit, void *context);
+
+void disassembler_free(struct disassembler *disassembler);
+
+#endif
