@@ -1,0 +1,134 @@
+/* Decodes a piece, segment by segment. Every item of a segment has its offset inside it, and none depends on
+ * the segment before, so any PSB will do as a cut. */
+#include "backends/pt/libipt/decode.h"
+
+#include "backends/pt/libipt/follower.h"
+#include "backends/pt/sync.h"
+
+enum { MAX_HEADER_SIZE = 1024 };
+
+struct worker {
+    struct pt_config config;
+    struct stream_reader scout; /* looks ahead without disturbing the bytes that items point to */
+    struct segment segment;
+    struct code code;
+};
+
+void pt_free_worker(void *state)
+{
+    struct worker *worker = state;
+    if (!worker)
+        return;
+    stream_reader_free(&worker->scout);
+    segment_free(&worker->segment);
+    code_free(&worker->code);
+    free(worker);
+}
+
+static struct worker *worker_of(struct job *job)
+{
+    struct worker *worker = job->backend_worker;
+    if (worker)
+        return worker;
+    worker = calloc(1, sizeof *worker);
+    if (!worker || !code_init(&worker->code)) {
+        pt_free_worker(worker);
+        return NULL;
+    }
+    worker->config = library_config(job->recording->backend_state);
+    worker->scout.inputs = job->recording->inputs.items;
+    return job->backend_worker = worker;
+}
+
+static void report_oversized(struct listing *listing)
+{
+    emit_error(listing->job, listing->next, TD_CAUSE_DAMAGED,
+               "more than 128 MiB of trace has no sync point, so only its packets are decoded", NULL);
+    listing_advance(listing, listing->piece->end);
+}
+
+/* False when memory runs out. */
+static bool decode_segment(struct worker *worker, struct follower *follower)
+{
+    struct listing *listing = follower->listing;
+    const struct piece *piece = listing->piece;
+    uint64_t begin = listing->next, end = listing->end;
+    if (end - begin > MAX_SEGMENT_SIZE) {
+        timeline_begin_segment(&follower->timeline, begin, NO_TSC, NO_TSC);
+        report_oversized(listing);
+        return true;
+    }
+    const uint8_t *bytes = job_read(follower->job, begin, end - begin);
+    size_t next_size = min_u64(piece->run->end - end, MAX_HEADER_SIZE);
+    const uint8_t *next_bytes = next_size ? stream_read(&worker->scout, piece->stream, end, next_size) : NULL;
+    if (!bytes || (next_size && !next_bytes))
+        return true;
+    struct segment_header next;
+    if (!segment_read_header(&next, &worker->config, next_bytes, next_size) ||
+        !segment_prepare(&worker->segment, &worker->config, begin, bytes, end - begin))
+        return false;
+    code_trim(&worker->code);
+    follow_segment(follower, next_size ? &next : NULL);
+    return true;
+}
+
+static bool decode_segments(struct worker *worker, struct listing *listing, struct follower *follower)
+{
+    struct job *job = listing->job;
+    const struct piece *piece = listing->piece;
+    const struct run *run = piece->run;
+    uint64_t begin = pt_find_psb(&worker->scout, piece->stream, run, piece->start, run->end);
+    if (begin > piece->start && !worker->scout.failed)
+        emit_unsynced(job, piece->start, begin - piece->start);
+    while (begin < piece->end && !job->stopped) {
+        uint64_t end = pt_find_psb(&worker->scout, piece->stream, run, begin + PSB_SIZE, run->end);
+        if (worker->scout.failed)
+            break;
+        listing_begin(listing, begin, end);
+        if (!follower)
+            listing_advance(listing, piece->end);
+        else if (!decode_segment(worker, follower))
+            return false;
+        begin = end;
+    }
+    return true;
+}
+
+static bool follow_segments(struct worker *worker, struct listing *listing)
+{
+    struct job *job = listing->job;
+    const struct pt_setup *setup = job->recording->backend_state;
+    struct flow *flow = flow_create(job, code_measure, &worker->code);
+    if (!flow)
+        return false;
+    struct follower follower = {
+        .job = job,
+        .config = &worker->config,
+        .segment = &worker->segment,
+        .listing = listing,
+        .timeline = {.job = job, .flow = flow, .setup = setup, .stream = listing->piece->stream},
+        .walk =
+            {.job = job, .flow = flow, .timeline = &follower.timeline, .code = &worker->code, .setup = setup},
+    };
+    bool done = decode_segments(worker, listing, &follower);
+    walk_free(&follower.walk);
+    job_flush(job);
+    flow_free(flow);
+    return done;
+}
+
+void pt_decode_piece(struct job *job, const struct piece *piece)
+{
+    struct worker *worker = worker_of(job);
+    bool done = false;
+    if (worker) {
+        struct listing listing = {.job = job, .piece = piece, .config = &worker->config};
+        bool follows = job->places && (job->levels & PLACED_LEVELS || job->selection->attributes_packets);
+        done = follows ? follow_segments(worker, &listing) : decode_segments(worker, &listing, NULL);
+        packet_reader_close(&listing.reader);
+    }
+    if (!done)
+        job_fail(job, TD_NO_MEMORY, "out of memory");
+    else if (worker->scout.failed)
+        job_fail(job, TD_IO_FAILED, "the trace cannot be read");
+}

@@ -1,0 +1,11 @@
+/* The parts of the backend that need libipt. */
+#ifndef PT_DECODE_H
+#define PT_DECODE_H
+
+#include "core/backend.h"
+
+void pt_describe_library(char *text, size_t size);
+void pt_decode_piece(struct job *job, const struct piece *piece);
+void pt_free_worker(void *worker);
+
+#endif

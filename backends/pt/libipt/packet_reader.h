@@ -1,0 +1,38 @@
+/* Splits bytes into packets: libipt's packet decoder, and the supplement for what it lacks. */
+#ifndef PT_PACKET_READER_H
+#define PT_PACKET_READER_H
+
+#include "backends/pt/libipt/library.h"
+#include "backends/pt/packet.h"
+
+struct packet_reader {
+    struct pt_packet_decoder *decoder;
+    const uint8_t *bytes;
+    size_t size;
+    size_t decoder_position;
+    unsigned item_size; /* of the open block */
+    bool has_skd007;
+};
+
+enum packet_result { PACKET_WHOLE, PACKET_CUT_OFF, PACKET_BAD };
+
+/* False when memory runs out. A reader that is opened again goes on in the same block of items. */
+bool packet_reader_open(struct packet_reader *reader, const struct pt_config *config, const uint8_t *bytes,
+                        size_t size);
+void packet_reader_close(struct packet_reader *reader);
+
+enum packet_result packet_read_rare(struct packet_reader *reader, size_t position, struct packet *packet);
+
+/* Reads the packet at a position below the size. Half of all packets are one byte of padding or of branch
+ * outcomes, which is not worth a call. */
+static ALWAYS_INLINE enum packet_result packet_read(struct packet_reader *reader, size_t position,
+                                                    struct packet *packet)
+{
+    uint8_t first = reader->bytes[position];
+    if (first & 1 || first == 2 || reader->item_size)
+        return packet_read_rare(reader, position, packet);
+    *packet = (struct packet){.type = first ? PACKET_TNT : PACKET_PAD, .size = 1, .value = first >> 1};
+    return PACKET_WHOLE;
+}
+
+#endif

@@ -1,0 +1,108 @@
+#include "backends/pt/timeline.h"
+
+enum { TSC_BITS = 56, MAX_UNTIMED_SWITCHES = 1 << 16 };
+
+static uint64_t counter_at(const struct clock *clock, uint64_t time)
+{
+    __extension__ unsigned __int128 scaled = (unsigned __int128)(time - clock->zero) << clock->shift;
+    return (uint64_t)(scaled / clock->mult);
+}
+
+/* The packet lacks the counter's top byte: take the value nearest to the reference. */
+static uint64_t time_of(const struct timeline *timeline, uint64_t tsc)
+{
+    if (tsc == NO_TSC || !timeline->job->recording->timed)
+        return NO_TIME;
+    uint64_t lowest = timeline->reference - min_u64(timeline->reference, BIT(TSC_BITS - 1));
+    return clock_nanoseconds(&timeline->setup->clock, lowest + ((tsc - lowest) & low_bits(TSC_BITS)));
+}
+
+void timeline_set_tsc(struct timeline *timeline, uint64_t tsc)
+{
+    if (tsc == timeline->tsc)
+        return;
+    timeline->tsc = tsc;
+    timeline->moment.time = time_of(timeline, tsc);
+    if (timeline->moment.time == NO_TIME)
+        return;
+    timeline->job->context.time = timeline->moment.time;
+    timeline->job->context.known |= TD_KNOWN_TIME;
+    job_update_context(timeline->job);
+}
+
+static void set_thread(struct timeline *timeline, int32_t pid, int32_t tid)
+{
+    struct td_context *context = &timeline->job->context;
+    context->known &= ~(uint32_t)(TD_KNOWN_PID | TD_KNOWN_TID);
+    context->known |= (pid != NO_THREAD ? TD_KNOWN_PID : 0U) | (tid != NO_THREAD ? TD_KNOWN_TID : 0U);
+    context->pid = timeline->moment.pid = pid;
+    context->tid = tid;
+    job_update_context(timeline->job);
+}
+
+static struct tenancy tenancy_at(const struct timeline *timeline, uint64_t time)
+{
+    return places_thread_on_cpu(timeline->job->places, timeline->stream->info.context.cpu, time);
+}
+
+void timeline_switch(struct timeline *timeline, uint64_t offset, bool runs)
+{
+    struct tenancy tenancy = tenancy_at(timeline, timeline->moment.time);
+    /* The trace's time lags. Code that runs when no thread is on record is that of the next to arrive. */
+    if (runs && tenancy.tid == NO_THREAD && tenancy.until != NO_TIME && tenancy.until <= timeline->horizon)
+        tenancy = tenancy_at(timeline, tenancy.until);
+    /* Until then the switch stays due. */
+    if (tenancy.tid != NO_THREAD || tenancy.until == NO_TIME)
+        timeline->switch_time = tenancy.until;
+    if (timeline->job->context.tid == tenancy.tid && timeline->moment.pid == tenancy.pid)
+        return;
+    set_thread(timeline, tenancy.pid, tenancy.tid);
+    flow_sideband(timeline->flow, offset, tenancy.record_type, tenancy.file_offset);
+}
+
+/* With no time to place the switches by, only what all of the CPU's threads share is known. */
+static void take_sole_tenant(struct timeline *timeline)
+{
+    struct tenancy sole = {.pid = NO_THREAD, .tid = NO_THREAD};
+    uint64_t time = 0;
+    for (int switches = 0; time != NO_TIME; switches++) {
+        struct tenancy tenancy = tenancy_at(timeline, time);
+        time = tenancy.until;
+        if (tenancy.tid == NO_THREAD)
+            continue;
+        if (sole.pid == NO_THREAD)
+            sole = tenancy;
+        if (tenancy.tid != sole.tid)
+            sole.tid = NO_THREAD;
+        if (tenancy.pid != sole.pid || switches >= MAX_UNTIMED_SWITCHES) {
+            sole.pid = sole.tid = NO_THREAD;
+            break;
+        }
+    }
+    set_thread(timeline, sole.pid, sole.tid);
+}
+
+void timeline_begin_segment(struct timeline *timeline, uint64_t offset, uint64_t tsc, uint64_t next_tsc)
+{
+    struct job *job = timeline->job;
+    const struct stream *stream = timeline->stream;
+    timeline->reference = stream_buffer_at(stream, offset)->reference;
+    if (stream->in_samples && job->recording->timed)
+        timeline->reference = counter_at(&timeline->setup->clock, timeline->reference);
+    timeline->horizon = time_of(timeline, next_tsc);
+    timeline->switch_time = timeline->moment.time = NO_TIME;
+    timeline->tsc = NO_TSC;
+    job->context.known &= ~(uint32_t)TD_KNOWN_TIME;
+    timeline_set_tsc(timeline, tsc);
+
+    const struct td_context *owner = &stream->info.context;
+    set_thread(timeline, NO_THREAD, NO_THREAD);
+    if (owner->known & TD_KNOWN_TID) {
+        int32_t pid = places_process_of(job->places, owner->tid, timeline->moment.time);
+        set_thread(timeline, pid == NO_THREAD && owner->known & TD_KNOWN_PID ? owner->pid : pid, owner->tid);
+    } else if (owner->known & TD_KNOWN_CPU && timeline->moment.time == NO_TIME) {
+        take_sole_tenant(timeline);
+    } else if (owner->known & TD_KNOWN_CPU) {
+        timeline->switch_time = timeline->moment.time;
+    }
+}
