@@ -1,0 +1,280 @@
+#include "top/top.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+/* clang-format off */
+#define COLUMN(column_name, column_type, about) {.name = (column_name), .type = TD_FIELD_##column_type, .help = (about)}
+#define LATENCY_COLUMNS(prefix, about) \
+    COLUMN(prefix "_mean", REAL, "mean cycles " about), COLUMN(prefix "_p99", NUMBER, "their 99th percentile")
+/* clang-format on */
+
+static const struct td_field top_fields[COLUMNS] = {
+    COLUMN("count", NUMBER, "sampled operations, or executed instructions"),
+    COLUMN("share", REAL, "the count as a percentage of all rows"),
+    COLUMN("l1d_miss", NUMBER, "level 1 data cache misses"),
+    COLUMN("llc_miss", NUMBER, "last level cache misses"),
+    COLUMN("tlb_miss", NUMBER, "TLB misses"),
+    COLUMN("remote", NUMBER, "accesses to another socket"),
+    COLUMN("branch_miss", NUMBER, "mispredictions"),
+    LATENCY_COLUMNS("issue", "from dispatch to issue"),
+    LATENCY_COLUMNS("xlat", "of address translation"),
+    LATENCY_COLUMNS("exec", "of execution: the total less issue and translation"),
+    LATENCY_COLUMNS("total", "from dispatch to finish"),
+    COLUMN("data", ADDRESS, "the 64-byte cache line"),
+    COLUMN("process", SIGNED, "the pid whose address that is"),
+    COLUMN("pc", ADDRESS, "the instruction; the lowest address, if its binary lay at several"),
+    COLUMN("line", TEXT, "file:line"),
+    COLUMN("symbol", TEXT, "the function, demangled"),
+    COLUMN("symbol_offset", NUMBER, "bytes from its start"),
+    COLUMN("dso", TEXT, "the binary"),
+    COLUMN("dso_offset", ADDRESS, "the offset in that file"),
+    COLUMN("data_sources", TEXT, "where the data came from, as NAME=COUNT, commonest first"),
+};
+
+static const struct td_field summary_fields[] = {
+    COLUMN("total", NUMBER, "sampled operations, or executed instructions"),
+    COLUMN("with_dso", NUMBER, "those tied to a binary"),
+    COLUMN("with_symbol", NUMBER, "those tied to a symbol"),
+    COLUMN("rows", NUMBER, "distinct places, before --limit"),
+    COLUMN("others", NUMBER, "operations of none of the next three sorts"),
+    COLUMN("loads", NUMBER, "sampled loads"),
+    COLUMN("stores", NUMBER, "sampled stores"),
+    COLUMN("branches", NUMBER, "sampled branches"),
+};
+
+static const struct td_field latency_fields[] = {
+    COLUMN("operations", NUMBER, "how many had a total latency in this range"),
+    COLUMN("min_cycles", NUMBER, "its start"),
+    COLUMN("max_cycles", NUMBER, "its end, included"),
+};
+
+#define KIND(type_name, table)                                                                               \
+    {                                                                                                        \
+        .type = (type_name), .level = TD_LEVEL_SAMPLE, .fields = (table), .field_count = COUNT_OF(table)     \
+    }
+
+const struct td_kind top_kind = KIND("top", top_fields);
+const struct td_kind top_summary_kind = KIND("top.summary", summary_fields);
+const struct td_kind top_latency_kind = KIND("top.latency", latency_fields);
+
+static const struct td_context no_context;
+
+const struct td_field *sample_field(enum td_sample_field field)
+{
+    const struct td_kind *kind;
+    for (size_t i = 0; (kind = td_kind_get(NULL, i))->level != TD_LEVEL_SAMPLE; i++)
+        continue;
+    return &kind->fields[field];
+}
+
+static double rounded(double value)
+{
+    return round(value * 100) / 100;
+}
+
+/* False if the row has no such value. */
+static bool column_value(const struct top *top, const struct row *row, unsigned column, union td_value *value)
+{
+    const struct subject *subject = &row->subject;
+    if (column >= COLUMN_MISSES && column < COLUMN_LATENCIES) {
+        value->number = row->tally.misses[column - COLUMN_MISSES];
+        return row->tally.has_events;
+    }
+    if (column >= COLUMN_LATENCIES && column < COLUMN_DATA) {
+        double mean;
+        if (!tally_latency(&row->tally, (column - COLUMN_LATENCIES) / 2, &mean, &value->number))
+            return false;
+        if (top_fields[column].type == TD_FIELD_REAL)
+            value->real = rounded(mean);
+        return true;
+    }
+    switch (column) {
+    case COLUMN_COUNT:
+        value->number = row->tally.count;
+        return true;
+    case COLUMN_SHARE:
+        value->real = rounded(percentage(row->tally.count, top->totals.in_rows));
+        return true;
+    case COLUMN_DATA:
+    case COLUMN_PC:
+        value->number = subject->address;
+        return subject->has_address && (column == COLUMN_DATA) == (top->key == KEY_DATA);
+    case COLUMN_PROCESS:
+        value->signed_number = subject->pid;
+        return subject->has_pid;
+    case COLUMN_SYMBOL_OFFSET:
+        value->number = subject->symbol_offset;
+        return top->key == KEY_PC && subject->symbol;
+    case COLUMN_DSO_OFFSET:
+        value->number = subject->dso_offset;
+        return top->key == KEY_PC && subject->dso;
+    default:
+        value->text = column == COLUMN_LINE  ? subject->line
+                      : column == COLUMN_DSO ? subject->dso
+                                             : subject->symbol;
+        return value->text;
+    }
+}
+
+/* The commonest data source after `previous`, which may be NULL. */
+static const struct bin *next_source(const struct tally *tally, const struct bin *previous)
+{
+    const struct bin *best = NULL;
+    ARRAY_EACH (bin, tally->bins) {
+        bool is_after =
+            !previous || bin->count < previous->count || (bin->count == previous->count && bin > previous);
+        if (bin_series(bin) >= SERIES_NAMED_SOURCE && is_after && (!best || bin->count > best->count))
+            best = bin;
+    }
+    return best;
+}
+
+/* A table has room only for the first few, as percentages. */
+static size_t spell_sources(char *text, size_t capacity, const struct tally *tally, bool for_table)
+{
+    enum { LONGEST = 64, MOST_IN_TABLE = 3 };
+    uint64_t left = 0;
+    ARRAY_EACH (bin, tally->bins)
+        left += bin_series(bin) >= SERIES_NAMED_SOURCE ? bin->count : 0;
+    const uint64_t all = left;
+    size_t size = 0, shown = 0;
+    for (const struct bin *bin = NULL; left; shown++) {
+        const struct td_field *field = sample_field(TD_SAMPLE_DATA_SOURCE_NAME);
+        bin = next_source(tally, bin);
+        char number[16];
+        snprintf(number, sizeof number, "%" PRIu32, bin->highest);
+        bool is_named = bin_series(bin) == SERIES_NAMED_SOURCE && bin->highest < field->name_count;
+        bool is_rest =
+            bin->count < left && (size + 2 * LONGEST > capacity || (for_table && shown == MOST_IN_TABLE));
+        const char *name = is_rest ? "other" : is_named ? field->names[bin->highest] : number;
+        uint64_t count = is_rest ? left : bin->count;
+        size += (size_t)(for_table
+                             ? snprintf(text + size, LONGEST, "%s%s=%.0f%%", size ? " " : "", name,
+                                        percentage(count, all))
+                             : snprintf(text + size, LONGEST, "%s%s=%" PRIu64, size ? " " : "", name, count));
+        left -= count;
+    }
+    return size;
+}
+
+void row_item_fill(struct row_item *filled, const struct top *top, const struct row *row)
+{
+    filled->item = (struct td_item){.kind = &top_kind, .context = &no_context, .values = filled->values};
+    for (unsigned column = 0; column < COLUMN_DATA_SOURCES; column++)
+        filled->item.present |= column_value(top, row, column, &filled->values[column]) ? BIT(column) : 0;
+    size_t size = spell_sources(filled->source_text, sizeof filled->source_text, &row->tally,
+                                top->options->style.format == FORMAT_TEXT);
+    filled->sources = td_text_make(filled->source_text, size);
+    filled->values[COLUMN_DATA_SOURCES].text = &filled->sources;
+    filled->item.present |= size ? BIT(COLUMN_DATA_SOURCES) : 0;
+}
+
+struct ranked {
+    const struct row *row;
+    const struct td_text *text;
+    uint64_t rank; /* the highest comes first */
+};
+
+/* A missing text comes last. */
+static int compare_texts(const struct td_text *a, const struct td_text *b)
+{
+    if (!a || !b)
+        return !a - !b;
+    int order = memcmp(a->data, b->data, min_u64(a->size, b->size));
+    return order ? order : compare_u64(a->size, b->size);
+}
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *x = left, *y = right;
+    const struct subject *a = &x->row->subject, *b = &y->row->subject;
+    int order = compare_u64(y->rank, x->rank);
+    order = order ? order : compare_texts(x->text, y->text);
+    order = order ? order : compare_u64(y->row->tally.count, x->row->tally.count);
+    order = order ? order : compare_u64(a->address, b->address);
+    order = order ? order : compare_texts(a->symbol, b->symbol);
+    order = order ? order : compare_texts(a->line, b->line);
+    order = order ? order : compare_texts(a->dso, b->dso);
+    order = order ? order : compare_u64((uint32_t)a->pid, (uint32_t)b->pid);
+    return order ? order : memcmp(&x->row->key, &y->row->key, sizeof x->row->key);
+}
+
+/* Measures sort downward, and what names a place sorts upward. */
+static struct ranked rank_row(const struct top *top, const struct row *row)
+{
+    union td_value value;
+    enum column column = top->sort == COLUMN_SHARE ? COLUMN_COUNT : top->sort;
+    struct ranked ranked = {.row = row};
+    if (!column_value(top, row, column, &value))
+        return ranked;
+    if (top_fields[column].type == TD_FIELD_TEXT)
+        ranked.text = value.text;
+    else if (top_fields[column].type == TD_FIELD_REAL)
+        ranked.rank = (uint64_t)round(value.real * 100) + 1;
+    else
+        ranked.rank = column < COLUMN_DATA ? value.number + 1 : ~value.number;
+    return ranked;
+}
+
+const struct row **top_sorted_rows(const struct top *top)
+{
+    size_t count = 0;
+    struct ranked *ranked = calloc(top->rows.count + 1, sizeof *ranked);
+    const struct row **rows = ranked ? calloc(top->rows.count + 1, sizeof *rows) : NULL;
+    if (rows) {
+        TABLE_EACH (const struct row, row, top->rows)
+            ranked[count++] = rank_row(top, row);
+        qsort(ranked, count, sizeof *ranked, compare_ranked);
+        for (size_t i = 0; i < count; i++)
+            rows[i] = ranked[i].row;
+    }
+    free(ranked);
+    return rows;
+}
+
+static void print_numbers(struct console *console, const struct td_kind *kind, const uint64_t *numbers,
+                          unsigned count)
+{
+    union td_value values[COUNT_OF(summary_fields)];
+    for (unsigned i = 0; i < count; i++)
+        values[i].number = numbers[i];
+    struct td_item item = {
+        .kind = kind, .context = &no_context, .values = values, .present = low_bits(count)};
+    console_print_items(console, &item, 1);
+}
+
+static void print_summary_items(const struct top *top, struct console *console)
+{
+    const struct totals *totals = &top->totals;
+    const uint64_t summary[] = {totals->all,
+                                totals->with_dso,
+                                totals->with_symbol,
+                                top->rows.count,
+                                totals->ops[TD_OP_OTHER],
+                                totals->ops[TD_OP_LOAD],
+                                totals->ops[TD_OP_STORE],
+                                totals->ops[TD_OP_BRANCH]};
+    print_numbers(console, &top_summary_kind, summary,
+                  COUNT_OF(summary) - (top->is_sampled ? 0 : TD_OP_COUNT));
+    for (size_t i = 0; i < HISTOGRAM_SIZE; i++) {
+        const uint64_t range[] = {totals->histogram[i], histogram_start(i), histogram_start(i + 1) - 1};
+        if (totals->histogram[i])
+            print_numbers(console, &top_latency_kind, range, i + 1 < HISTOGRAM_SIZE ? 3 : 2);
+    }
+}
+
+void top_print_items(const struct top *top, struct console *console, const struct row *const *rows,
+                     size_t count)
+{
+    if (top->options->style.format == FORMAT_CSV)
+        console_begin_table(console, &top_kind);
+    else
+        print_summary_items(top, console);
+    for (size_t i = 0; i < count; i++) {
+        struct row_item filled;
+        row_item_fill(&filled, top, rows[i]);
+        console_print_items(console, &filled.item, 1);
+    }
+}

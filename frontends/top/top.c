@@ -1,0 +1,270 @@
+#include "top/top.h"
+
+enum { CACHE_LINE_SIZE = 64, SCREEN_ROWS = 20 };
+
+static const char *const key_names[KEY_COUNT] = {"symbol", "pc", "line", "dso", "data"};
+
+/* Its rows are keyed by the reader's pointers, and point to the reader's texts. */
+struct worker {
+    enum top_key key;
+    struct totals totals;
+    struct table rows;
+    bool exhausted;
+};
+
+static void *create(const struct options *options)
+{
+    const char *columns[COLUMNS];
+    for (size_t i = 0; i < COLUMNS; i++)
+        columns[i] = top_kind.fields[i].name;
+    int key = options->top_key ? choose("key for --top", options->top_key, key_names, KEY_COUNT) : KEY_SYMBOL;
+    int sort = key >= 0 && options->sort
+                   ? choose("column for --sort", options->sort, columns, COLUMN_DATA_SOURCES)
+                   : COLUMN_COUNT;
+    if (key < 0 || sort < 0)
+        return NULL;
+    struct top *top = malloc(sizeof *top);
+    if (top)
+        *top = (struct top){.options = options, .key = (enum top_key)key, .sort = (enum column)sort};
+    else
+        complain("out of memory");
+    return top;
+}
+
+static void *open_worker(void *context)
+{
+    struct worker *worker = calloc(1, sizeof *worker);
+    if (worker)
+        worker->key = ((const struct top *)context)->key;
+    return worker;
+}
+
+static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *sample, unsigned field)
+{
+    return td_item_has(sample, field) ? sample->values[field] : (union td_value){0};
+}
+
+static ALWAYS_INLINE struct subject subject_of(const struct td_item *sample, enum top_key key)
+{
+    struct subject subject = {0};
+    if (key == KEY_DATA) {
+        subject.has_address = true;
+        subject.address = sample->values[TD_SAMPLE_VADDR].number & ~(uint64_t)(CACHE_LINE_SIZE - 1);
+        /* Every process shares the kernel's half of the addresses. */
+        subject.has_pid = sample->context->known & TD_KNOWN_PID && !(subject.address >> 63);
+        subject.pid = subject.has_pid ? sample->context->pid : -1;
+        return subject;
+    }
+    const struct td_image *image = value_or_zero(sample, TD_PLACE_DSO).image;
+    subject.dso = image ? &image->name : NULL;
+    subject.build_id = image ? image->build_id : NULL;
+    if (key != KEY_DSO)
+        subject.symbol = value_or_zero(sample, TD_PLACE_SYMBOL).text;
+    if (key == KEY_LINE || key == KEY_PC)
+        subject.line = value_or_zero(sample, TD_PLACE_SOURCE).text;
+    if (key == KEY_PC) {
+        subject.has_address = td_item_has(sample, TD_PLACE_ADDRESS);
+        subject.address = value_or_zero(sample, TD_PLACE_ADDRESS).number;
+        subject.dso_offset = value_or_zero(sample, TD_PLACE_DSO_OFFSET).number;
+        subject.symbol_offset = value_or_zero(sample, TD_PLACE_SYMBOL_OFFSET).number;
+    }
+    return subject;
+}
+
+static ALWAYS_INLINE struct table_key pointer_key(const struct subject *subject, enum top_key key)
+{
+    uint64_t dso = (uintptr_t)subject->dso;
+    if (key == KEY_DATA)
+        return (struct table_key){subject->address, (uint32_t)subject->pid};
+    if (key == KEY_PC)
+        return (struct table_key){dso ? subject->dso_offset : subject->address, dso + subject->has_address};
+    dso *= 0x9e3779b97f4a7c15; /* three pointers in two words */
+    return (struct table_key){(uintptr_t)subject->symbol + dso, (uintptr_t)subject->line - dso};
+}
+
+static ALWAYS_INLINE void add_to_totals(struct totals *totals, const struct td_item *sample, uint64_t weight)
+{
+    totals->all += weight;
+    totals->with_dso += td_item_has(sample, TD_PLACE_DSO) ? weight : 0;
+    totals->with_symbol += td_item_has(sample, TD_PLACE_SYMBOL) ? weight : 0;
+    if (td_item_has(sample, TD_SAMPLE_OP) && sample->values[TD_SAMPLE_OP].number < TD_OP_COUNT)
+        totals->ops[sample->values[TD_SAMPLE_OP].number] += weight;
+    if (td_item_has(sample, TD_SAMPLE_TOTAL_LAT)) {
+        uint64_t cycles =
+            min_u64(sample->values[TD_SAMPLE_TOTAL_LAT].number, histogram_start(HISTOGRAM_SIZE - 1));
+        totals->histogram[63 - __builtin_clzll(2 * cycles + 1)] += weight;
+    }
+}
+
+static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
+{
+    (void)output;
+    struct worker *worker = state;
+    for (const struct td_item *sample = batch->items; sample < batch->items + batch->count; sample++) {
+        if (sample->kind->level != TD_LEVEL_SAMPLE)
+            continue;
+        uint64_t weight = sample->values[TD_SAMPLE_WEIGHT].number;
+        add_to_totals(&worker->totals, sample, weight);
+        if (worker->key == KEY_DATA && !td_item_has(sample, TD_SAMPLE_VADDR))
+            continue;
+        worker->totals.in_rows += weight;
+        struct subject subject = subject_of(sample, worker->key);
+        struct row *row = table_find_or_add(&worker->rows, sizeof *row, pointer_key(&subject, worker->key));
+        if (row && (!row->tally.count || subject.address < row->subject.address))
+            row->subject = subject;
+        if (!row || !tally_add(&row->tally, sample)) {
+            worker->exhausted = true;
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct table_key text_key(const struct td_text *text)
+{
+    return text ? table_key_of(text->data, text->size) : (struct table_key){0};
+}
+
+/* The same in every recording. */
+static struct table_key lasting_key(const struct subject *subject)
+{
+    const char *id = subject->build_id ? subject->build_id : "";
+    struct table_key parts[] = {text_key(subject->dso),
+                                text_key(subject->symbol),
+                                text_key(subject->line),
+                                table_key_of(id, strlen(id)),
+                                {subject->dso ? subject->dso_offset : subject->address,
+                                 (uint64_t)subject->pid << 1 | subject->has_address}};
+    return table_key_of(parts, sizeof parts);
+}
+
+static bool keep_text(struct arena *arena, const struct td_text **text)
+{
+    if (!*text)
+        return true;
+    struct td_text *copy = arena_alloc(arena, sizeof *copy + (*text)->size);
+    if (copy)
+        *copy =
+            (struct td_text){memcpy(copy + 1, (*text)->data, (*text)->size), (*text)->size, (*text)->traits};
+    *text = copy;
+    return copy;
+}
+
+/* May take over the other's bins. */
+static bool merge_row(struct top *top, struct row *other)
+{
+    struct row *row = table_find_or_add(&top->rows, sizeof *row, lasting_key(&other->subject));
+    if (!row)
+        return false;
+    if (row->tally.count) {
+        if (other->subject.address < row->subject.address) {
+            row->subject.address = other->subject.address;
+            row->subject.symbol_offset = other->subject.symbol_offset;
+        }
+        return tally_merge(&row->tally, &other->tally);
+    }
+    row->tally = other->tally;
+    other->tally = (struct tally){0};
+    row->subject = other->subject;
+    row->subject.build_id = NULL;
+    return keep_text(&top->arena, &row->subject.dso) && keep_text(&top->arena, &row->subject.symbol) &&
+           keep_text(&top->arena, &row->subject.line);
+}
+
+static void merge_totals(struct totals *totals, const struct totals *other)
+{
+    totals->all += other->all;
+    totals->in_rows += other->in_rows;
+    totals->with_dso += other->with_dso;
+    totals->with_symbol += other->with_symbol;
+    for (size_t i = 0; i < TD_OP_COUNT; i++)
+        totals->ops[i] += other->ops[i];
+    for (size_t i = 0; i < HISTOGRAM_SIZE; i++)
+        totals->histogram[i] += other->histogram[i];
+}
+
+static void free_rows(struct table *rows)
+{
+    TABLE_EACH (struct row, row, *rows)
+        free(row->tally.bins.items);
+    table_free(rows);
+}
+
+static void close_worker(void *context, void *state)
+{
+    struct top *top = context;
+    struct worker *worker = state;
+    merge_totals(&top->totals, &worker->totals);
+    top->exhausted |= worker->exhausted;
+    TABLE_EACH (struct row, row, worker->rows)
+        top->exhausted = top->exhausted || !merge_row(top, row);
+    free_rows(&worker->rows);
+    free(worker);
+}
+
+static bool begin(void *report, struct td_reader *reader, struct td_selection *selection,
+                  struct td_sink *sink)
+{
+    struct top *top = report;
+    struct td_format format;
+    if (td_reader_format(reader, &format) && format.levels & TD_LEVEL_SAMPLE) {
+        bool is_sampled = format.levels & TD_LEVEL_RECORD;
+        if (top->key == KEY_DATA && !is_sampled) {
+            complain("--top=data needs data addresses, which %s does not record", format.title);
+            return false;
+        }
+        if (top->totals.all && is_sampled != top->is_sampled) {
+            complain("sampled operations and traced instructions cannot be summed");
+            return false;
+        }
+        top->is_sampled = is_sampled;
+    }
+    selection->levels |= TD_LEVEL_SAMPLE;
+    if (top->key == KEY_PC || top->key == KEY_LINE)
+        selection->flags |= TD_SELECT_SAMPLE_EACH_INSN | TD_SELECT_SOURCE_LINES;
+    sink->context = top;
+    sink->worker_open = open_worker;
+    sink->consume = consume;
+    sink->worker_close = close_worker;
+    return true;
+}
+
+static bool end(void *report, struct td_reader *reader)
+{
+    (void)reader;
+    return !((const struct top *)report)->exhausted;
+}
+
+static enum exit_status print(void *report, struct console *console)
+{
+    const struct top *top = report;
+    const struct options *options = top->options;
+    const struct row **rows = top_sorted_rows(top);
+    if (!rows) {
+        complain("out of memory");
+        return EXIT_FAILED;
+    }
+    bool is_text = options->style.format == FORMAT_TEXT;
+    uint64_t limit = options->has_limit ? options->limit : is_text ? SCREEN_ROWS : 0;
+    size_t count = limit ? min_u64(limit, top->rows.count) : top->rows.count;
+    (is_text ? top_print_text : top_print_items)(top, console, rows, count);
+    free(rows);
+    return EXIT_WHOLE;
+}
+
+static void destroy(void *report)
+{
+    struct top *top = report;
+    free_rows(&top->rows);
+    arena_free(&top->arena);
+    free(top);
+}
+
+const struct report top_report = {
+    .create = create,
+    .begin = begin,
+    .end = end,
+    .print = print,
+    .destroy = destroy,
+    .kinds = (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind, NULL},
+};
