@@ -78,4 +78,10 @@ struct backend {
 /* The registry. It ends with NULL. */
 extern const struct backend *const backends[];
 
+/* For a file with no AUXTRACE_INFO, or of an unknown type: it has only raw. */
+extern const struct backend unknown_backend;
+
+const struct backend *backend_of_type(uint32_t aux_type); /* never NULL */
+const struct backend *backend_named(const char *name);    /* or NULL */
+
 #endif

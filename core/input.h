@@ -5,12 +5,15 @@
 
 #include "base/common.h"
 
+#define READ_FAILED "the input could not be read to its end: it shrank, or its device failed"
+
 struct input {
     int file; /* -1 for memory */
     const uint8_t *memory;
     uint64_t start; /* of the input within the file */
     uint64_t size;
     const char *name; /* within a directory; NULL for the main input */
+    bool (*must_start_with)(const uint8_t first_bytes[8]); /* may be NULL */
 };
 
 /* Takes over `file`, even on failure. Anything but a regular file is copied to a temporary one first. */

@@ -50,6 +50,7 @@ static inline uint64_t clock_nanoseconds(const struct clock *clock, uint64_t cou
 struct section {
     uint64_t begin, end;
     uint64_t origin; /* for unpacked records, the file offset of what they came from; else TD_NO_OFFSET */
+    uint32_t weight; /* bytes of records, without their payloads */
     uint16_t input;
     bool has_sideband; /* holds more than samples and trace */
 };
@@ -90,6 +91,9 @@ struct recording {
     ARRAY(struct note) notes;
 
     bool swapped, pipe_mode, from_simpleperf, compressed;
+    bool unfinished;     /* the records stop before they should */
+    bool layouts_differ; /* events have different sample types, so a record's ID must tell its own */
+    bool samples_hold_trace;
     uint64_t data_offset, data_size, record_count;
     ARRAY(struct event) events;
     struct table event_of_id;
@@ -131,6 +135,11 @@ void recording_note(struct recording *recording, enum td_cause cause, uint64_t f
 /* Adds a stream that is a whole regular file, or several in turn if called again with the stream's index.
  * `stream` is -1 for a new one. Returns the stream's index, or -1 with errno set. */
 int recording_add_trace_file(struct recording *recording, int stream, const char *name, const char *path);
+
+/* Adds an input, which takes over `file`. NULL with errno set. */
+struct input *recording_add_input(struct recording *recording, int file, const char *name);
+
+void recording_free(struct recording *recording);
 
 /* The first event of a PMU, or NULL. */
 const struct event *recording_event_of_type(const struct recording *recording, uint64_t pmu_type);

@@ -4,6 +4,7 @@
 #define CORE_SETTINGS_H
 
 #include "base/array.h"
+#include "base/cursor.h"
 
 #include <tracedump/tracedump.h>
 
@@ -41,5 +42,12 @@ const char *setting_text(struct recording *recording, const char *key, const cha
 bool setting_supplied_number(struct recording *recording, const char *key, enum td_field_type type,
                              uint64_t *value);
 const char *setting_supplied_text(struct recording *recording, const char *key);
+
+/* Shows header words that have no known meaning, as word0, word1 and so on. */
+void settings_show_words(struct recording *recording, struct cursor words);
+
+/* Reads the user's KEY=VALUE list; afterwards, refuses any that went unused. */
+void settings_read_overrides(struct recording *recording);
+void settings_check_overrides(struct recording *recording);
 
 #endif

@@ -88,6 +88,7 @@ enum feature {
     FEATURE_PMU_MAPPINGS = 16,
     FEATURE_AUXTRACE = 18,
     FEATURE_DIR_FORMAT = 24,
+    FEATURE_COMPRESSED = 27,
     FEATURE_FILE = 128,
     FEATURE_META_INFO = 129,
     FEATURE_FILE2 = 132,
@@ -107,6 +108,34 @@ struct record {
     const struct event *event; /* NULL if none can be told */
     struct td_context context; /* from the sample or the sample-id tail */
 };
+
+/* Sets the type, misc and size from the first RECORD_HEADER_SIZE bytes. */
+static inline void record_read_header(struct record *record, const uint8_t *bytes, bool swapped)
+{
+    struct cursor header = {bytes, RECORD_HEADER_SIZE, swapped, false};
+    record->type = cursor_u32(&header);
+    record->misc = cursor_u16(&header);
+    record->size = cursor_u16(&header);
+    if (UNLIKELY(record->type >> 8 == RECORD_SIMPLEPERF >> 8)) {
+        record->size |= (uint32_t)record->misc << 16;
+        record->misc = 0;
+    }
+}
+
+static inline void record_set_bytes(struct record *record, const uint8_t *bytes, bool swapped)
+{
+    record->bytes = bytes;
+    record->body = (struct cursor){bytes + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE, swapped, false};
+}
+
+/* How many bytes follow a record without being counted in its size. */
+static inline uint64_t record_payload_size(const struct record *record)
+{
+    if (LIKELY(record->type != RECORD_AUXTRACE && record->type != RECORD_TRACING_DATA))
+        return 0;
+    struct cursor body = record->body;
+    return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : cursor_u32(&body);
+}
 
 /* Finds a kernel record's event, CPU, thread and time. */
 void record_identify(const struct recording *recording, struct record *record);

@@ -68,6 +68,7 @@ const uint8_t *job_read(struct job *job, uint64_t offset, size_t size);
 void job_fail(struct job *job, enum td_status status, const char *message);
 
 /* Each lasts as long as the item last emitted, so call it after emit(). NULL stops the job. */
+void *job_allocate(struct job *job, size_t size);
 const uint8_t *job_copy_bytes(struct job *job, const void *data, size_t size);
 const struct td_text *job_copy_text(struct job *job, const void *data, size_t size);
 const struct td_text *job_format_text(struct job *job, const char *format, ...) PRINTF_LIKE(2);

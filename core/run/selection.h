@@ -18,6 +18,7 @@ struct selection {
     uint32_t levels;      /* the asked ones that can be given */
     struct note refusal;  /* why some cannot; no message if all can */
     struct td_span bytes; /* the offsets, or all */
+    bool decodes;         /* the backend has work to do */
     bool filters_items;
     bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
 };

@@ -101,7 +101,6 @@ enum td_kind_flags {
     TD_KIND_SYNC = 1 << 2,        /* decoding can start here */
     TD_KIND_PADDING = 1 << 3,
     TD_KIND_TIMING = 1 << 4,
-    TD_KIND_FILE_OFFSET = 1 << 5, /* td_item.offset is a place in the file, not in a stream */
 };
 
 struct td_kind {

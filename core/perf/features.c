@@ -1,0 +1,81 @@
+#include "core/perf/features.h"
+
+#include "core/perf/binaries.h"
+
+static const char *keep_string(struct recording *recording, struct string string)
+{
+    const char *copy = string.size ? arena_copy(&recording->arena, string.data, string.size) : NULL;
+    recording_allocated(recording, copy || !string.size);
+    return copy;
+}
+
+static void check_build_ids(struct recording *recording, struct cursor entries, uint64_t file_offset)
+{
+    const uint8_t *start = entries.next, *entry_start = start;
+    for (struct build_id_entry entry; build_id_next(&entries, &entry);)
+        entry_start = entries.next;
+    if (entries.overrun)
+        recording_note(recording, TD_CAUSE_DAMAGED, file_offset + (uint64_t)(entry_start - start),
+                       "binaries whose build-ids were lost are matched by name alone",
+                       "the build-id section is damaged");
+}
+
+void features_add(struct recording *recording, uint64_t number, struct cursor contents, uint64_t file_offset)
+{
+    if (number >= FEATURE_COUNT || contents.overrun)
+        return;
+    contents.next = (const uint8_t *)arena_copy(&recording->arena, contents.next, contents.left);
+    if (!recording_allocated(recording, contents.next))
+        return;
+    recording->features[number] = contents;
+    if (number == FEATURE_CPUID)
+        recording->cpuid = keep_string(recording, cursor_counted_string(&contents));
+    else if (number == FEATURE_ARCH)
+        recording->arch = keep_string(recording, cursor_counted_string(&contents));
+    else if (number == FEATURE_BUILD_ID)
+        check_build_ids(recording, contents, file_offset);
+    else if (number == FEATURE_META_INFO)
+        recording->from_simpleperf = true;
+}
+
+static void name_from_descriptions(struct recording *recording, struct cursor feature)
+{
+    uint32_t count = cursor_u32(&feature), attr_size = cursor_u32(&feature);
+    for (size_t i = 0; i < count && i < recording->events.count && !feature.overrun; i++) {
+        cursor_take(&feature, attr_size);
+        uint32_t id_count = cursor_u32(&feature);
+        const char *name = keep_string(recording, cursor_counted_string(&feature));
+        cursor_slice(&feature, id_count, 8);
+        if (name)
+            recording->events.items[i].name = name;
+    }
+}
+
+/* simpleperf lists its events as lines of "name,type,config". */
+static void name_from_meta_info(struct recording *recording, struct cursor feature)
+{
+    struct string lines = {"", 0};
+    while (feature.left && !lines.size) {
+        bool wanted = strcmp(cursor_string(&feature).data, "event_type_info") == 0;
+        struct string value = cursor_string(&feature);
+        lines = wanted ? value : lines;
+    }
+    for (const char *line = lines.data; *line; line += strspn(line, "\n")) {
+        struct string name = {line, strcspn(line, ",\n")};
+        char *end;
+        uint64_t type = line[name.size] == ',' ? strtoull(line + name.size + 1, &end, 10) : UINT64_MAX;
+        uint64_t config = type != UINT64_MAX && *end == ',' ? strtoull(end + 1, NULL, 10) : 0;
+        /* For a PMU of its own the listed config is only a default. */
+        const uint32_t generic_types = 6;
+        ARRAY_EACH (event, recording->events)
+            if (!event->name && event->type == type && (type >= generic_types || event->config[0] == config))
+                event->name = keep_string(recording, name);
+        line += strcspn(line, "\n");
+    }
+}
+
+void features_name_events(struct recording *recording)
+{
+    name_from_descriptions(recording, recording->features[FEATURE_EVENT_DESC]);
+    name_from_meta_info(recording, recording->features[FEATURE_META_INFO]);
+}

@@ -1,0 +1,18 @@
+/* Keeps the feature sections, and takes from them what decoding needs. */
+#ifndef CORE_PERF_FEATURES_H
+#define CORE_PERF_FEATURES_H
+
+#include "core/perf/records.h"
+
+enum { MAX_FEATURE_BYTES = 512 << 20 };
+
+void features_add(struct recording *recording, uint64_t number, struct cursor contents, uint64_t file_offset);
+void features_name_events(struct recording *recording);
+
+/* Text that follows its 32-bit length. */
+static inline struct string cursor_counted_string(struct cursor *cursor)
+{
+    return cursor_padded_string(cursor, cursor_u32(cursor));
+}
+
+#endif

@@ -1,0 +1,307 @@
+#include "core/perf/scan.h"
+
+#include "core/perf/sample.h"
+#include "core/perf/soundness.h"
+
+#include <inttypes.h>
+
+enum { SECTION_WEIGHT = 64 * 1024, MIN_READ_AHEAD = 1024, MAX_READ_AHEAD = 256 * 1024 };
+
+/* One range of records: part of a file, or what was unpacked from the record at `origin`. */
+struct pass {
+    struct scan *scan;
+    struct record_range range;
+    enum range_end ending;
+    uint64_t origin;
+    bool cut_reported;
+};
+
+static uint64_t scan_range(struct pass *pass, uint64_t at);
+
+static uint16_t input_index(const struct recording *recording, const struct input *input)
+{
+    return (uint16_t)(input - recording->inputs.items);
+}
+
+static uint64_t file_offset_of(const struct pass *pass, uint64_t at)
+{
+    return pass->origin == TD_NO_OFFSET ? at : pass->origin;
+}
+
+static void note(struct pass *pass, uint64_t at, const char *advice, const char *message)
+{
+    const char *name = pass->range.input->name;
+    recording_note(pass->scan->recording, TD_CAUSE_DAMAGED, file_offset_of(pass, at), advice, "%s%s%s",
+                   name ? name : "", name ? ": " : "", message);
+}
+
+static void note_cut(struct pass *pass, const char *message)
+{
+    pass->cut_reported = true;
+    pass->scan->recording->unfinished = true;
+    note(pass, pass->range.end, CUT_ADVICE, message);
+}
+
+static const uint8_t *view(struct pass *pass, uint64_t at, size_t size)
+{
+    struct record_range *range = &pass->range;
+    const uint8_t *bytes = input_view(&range->window, range->input, at, size, range->read_ahead);
+    if (UNLIKELY(!bytes))
+        recording_fail(pass->scan->recording, TD_IO_FAILED, READ_FAILED);
+    return bytes;
+}
+
+static void add_to_section(struct pass *pass, const struct record *record, uint64_t begin, uint64_t end)
+{
+    struct recording *recording = pass->scan->recording;
+    struct section *last = ARRAY_LAST(recording->sections);
+    uint16_t input = input_index(recording, pass->range.input);
+    if (UNLIKELY(!last || last->end != begin || last->input != input || last->origin != pass->origin ||
+                 last->weight >= SECTION_WEIGHT)) {
+        if (!recording_allocated(recording, ARRAY_PUSH(recording->sections, (struct section){begin, end, pass->origin, 0, input, false})))
+            return;
+        last = ARRAY_LAST(recording->sections);
+    }
+    last->end = end;
+    last->has_sideband |= record->type != RECORD_SAMPLE && record->type != RECORD_AUXTRACE &&
+                          record->type != RECORD_FINISHED_ROUND && record->type != RECORD_COMPRESSED;
+    last->weight += record->size;
+    recording->record_count++;
+}
+
+/* Scans what a temporary input has gained, and returns where its first unfinished record starts. */
+static uint64_t scan_unpacked(struct scan *scan, const struct input *input, uint64_t at, uint64_t origin,
+                              enum range_end ending)
+{
+    if (!input)
+        return at;
+    struct pass pass = {scan, {input, {0}, MAX_READ_AHEAD, input->size, ending != END_KNOWN, scan->recording->swapped},
+                        ending, origin, false};
+    at = scan_range(&pass, at);
+    input_window_free(&pass.range.window);
+    return at;
+}
+
+static void take_compressed(struct pass *pass, const struct record *record)
+{
+    struct scan *scan = pass->scan;
+    struct cursor body = record->body;
+    uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
+    scan->recording->compressed = true;
+    bool sound = unpack(&scan->records, scan->recording, body.next, min_u64(size, body.left), record->file_offset);
+    const struct input *output = scan->records.output;
+    scan->unpacked_scanned = scan_unpacked(scan, output, scan->unpacked_scanned, record->file_offset, END_PENDING);
+    if (!sound && output)
+        scan->unpacked_scanned = output->size;
+}
+
+/* simpleperf compresses each buffer as a frame of its own, and says so nowhere. */
+static bool is_compressed_trace(struct pass *pass, const struct buffer *buffer)
+{
+    const struct recording *recording = pass->scan->recording;
+    if (!(recording->compressed || recording->from_simpleperf) || recording->features[FEATURE_COMPRESSED].next || buffer->size < 4)
+        return false;
+    const uint8_t *magic = view(pass, buffer->position, 4);
+    return magic && memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0;
+}
+
+static void unpack_trace(struct pass *pass, struct buffer *buffer)
+{
+    struct recording *recording = pass->scan->recording;
+    struct unpacker *unpacker = &pass->scan->trace;
+    uint64_t start = unpacker->output ? unpacker->output->size : 0;
+    bool sound = true;
+    recording->compressed = true;
+    unpack_restart(unpacker);
+    for (uint64_t done = 0; sound && done < buffer->size; done += MAX_READ_AHEAD) {
+        size_t size = min_u64(MAX_READ_AHEAD, buffer->size - done);
+        const uint8_t *packed = view(pass, buffer->position + done, size);
+        sound = packed && unpack(unpacker, recording, packed, size, file_offset_of(pass, buffer->position));
+    }
+    if (unpacker->in_frame && !buffer->cut_short)
+        note(pass, buffer->position, NULL, "a compressed trace buffer stops inside its zstd frame");
+    buffer->cut_short |= !sound || unpacker->in_frame;
+    buffer->position = start;
+    buffer->size = unpacker->output ? unpacker->output->size - start : 0;
+    buffer->input = unpacker->output ? input_index(recording, unpacker->output) : 0;
+}
+
+static void take_trace(struct pass *pass, const struct record *record, uint64_t position, uint64_t record_end)
+{
+    struct cursor body = record->body;
+    struct buffer buffer = {.position = position, .size = record_end - position,
+                            .input = input_index(pass->scan->recording, pass->range.input)};
+    buffer.cut_short = cursor_u64(&body) > buffer.size;
+    buffer.aux_offset = cursor_u64(&body);
+    buffer.reference = cursor_u64(&body);
+    cursor_u32(&body); /* idx */
+    struct td_context owner = {.tid = cursor_i32(&body)};
+    owner.cpu = cursor_i32(&body);
+    owner.known = (owner.cpu < 0 ? 0U : TD_KNOWN_CPU) | (owner.tid < 0 ? 0U : TD_KNOWN_TID);
+    if (is_compressed_trace(pass, &buffer))
+        unpack_trace(pass, &buffer);
+    collect_buffer(&pass->scan->collector, &owner, buffer, record_end, false);
+}
+
+static void take_sampled_trace(struct pass *pass, struct record *record, uint64_t at)
+{
+    struct recording *recording = pass->scan->recording;
+    struct sample sample;
+    record_identify(recording, record);
+    if (!record->event || !(record->event->sample_type & BIT(SAMPLE_AUX)))
+        return;
+    if (!sample_split(record, &sample)) {
+        note(pass, at, NULL, "a sample is too short for the trace that it should hold");
+        return;
+    }
+    const struct cursor *trace = &sample.parts[SAMPLE_AUX];
+    struct buffer buffer = {.position = at + (uint64_t)(trace->next - record->bytes), .size = trace->left,
+                            .reference = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME,
+                            .input = input_index(recording, pass->range.input)};
+    collect_buffer(&pass->scan->collector, &record->context, buffer, at + record->size, true);
+}
+
+static void take_split(struct pass *pass, const struct record *record)
+{
+    struct scan *scan = pass->scan;
+    if (record->type == RECORD_SPLIT)
+        append_to_temporary(scan->recording, &scan->joined, record->body.next, record->body.left);
+    else
+        scan->joined_scanned = scan_unpacked(scan, scan->joined, scan->joined_scanned, record->file_offset, END_KNOWN);
+}
+
+static bool is_compressed(const struct record *record)
+{
+    return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
+}
+
+static void take_record(struct pass *pass, struct record *record, uint64_t at, uint64_t end)
+{
+    add_to_section(pass, record, at, end);
+    bool is_split = record->type == RECORD_SPLIT || record->type == RECORD_SPLIT_END;
+    if (LIKELY(record->type == RECORD_SAMPLE)) {
+        if (pass->scan->recording->samples_hold_trace)
+            take_sampled_trace(pass, record, at);
+    } else if (record->type == RECORD_AUXTRACE) {
+        take_trace(pass, record, at + record->size, end);
+    } else if ((is_compressed(record) && pass->origin != TD_NO_OFFSET) || (is_split && pass->range.input == pass->scan->joined)) {
+        note(pass, at, NULL, "a compressed or split record lies inside another");
+    } else if (is_compressed(record)) {
+        take_compressed(pass, record);
+    } else if (is_split) {
+        take_split(pass, record);
+    } else {
+        scan_learn(pass->scan, record);
+    }
+}
+
+static bool load(struct pass *pass, struct record *record, uint64_t at)
+{
+    const uint8_t *bytes = view(pass, at, record->size);
+    if (bytes)
+        record_set_bytes(record, bytes, pass->range.swapped);
+    record->file_offset = file_offset_of(pass, at);
+    return bytes;
+}
+
+static uint64_t skip_damage(struct pass *pass, uint64_t at, const char *message)
+{
+    note(pass, at, "reading went on at the next sound record, if there is one", message);
+    return find_sound_record(&pass->range, at + 1);
+}
+
+/* The range stops inside the record at `at`. Returns where to go on. */
+static uint64_t take_cut_record(struct pass *pass, struct record *record, uint64_t at)
+{
+    if (pass->ending == END_PENDING)
+        return at;
+    uint64_t end = pass->range.end;
+    if (pass->ending == END_KNOWN || (pass->ending == END_OPEN && !is_compressed(record) && find_sound_record(&pass->range, at + 1) < end))
+        return skip_damage(pass, at, "a record's size runs past the end of the records");
+    record->size = (uint32_t)(end - at);
+    if (is_compressed(record) && load(pass, record, at))
+        take_compressed(pass, record);
+    note_cut(pass, is_compressed(record) ? "the file is cut short in a compressed record" : "the file is cut short in a record");
+    return end;
+}
+
+/* Returns where the next record starts, or `at` if that must wait for more to be unpacked. */
+static uint64_t scan_record(struct pass *pass, uint64_t at)
+{
+    struct record_range *range = &pass->range;
+    struct record record;
+    record.type = 0;
+    if (UNLIKELY(range->end - at < RECORD_HEADER_SIZE))
+        return take_cut_record(pass, &record, at);
+    const uint8_t *header = view(pass, at, RECORD_HEADER_SIZE);
+    if (!header)
+        return at;
+    record_read_header(&record, header, range->swapped);
+    bool fits = record.size <= range->end - at;
+    if (UNLIKELY(record.type != RECORD_SAMPLE || record.size < RECORD_HEADER_SIZE) && !header_is_familiar(&record) &&
+        (fits || !range->open_ended || record.type >= BIT(20)) && !header_is_newer(range, at))
+        return skip_damage(pass, at, record.size ? "garbage where a record should start" : "a record has size 0");
+    if (UNLIKELY(!fits))
+        return take_cut_record(pass, &record, at);
+    if (!load(pass, &record, at))
+        return at;
+
+    uint64_t payload = record_payload_size(&record), end = add_saturating(at + record.size, payload);
+    if (UNLIKELY(end > range->end)) {
+        if (pass->ending == END_PENDING || pass->ending == END_KNOWN)
+            return take_cut_record(pass, &record, at);
+        take_record(pass, &record, at, range->end);
+        note_cut(pass, record.type == RECORD_AUXTRACE ? "the file is cut short in a trace buffer" : "the file is cut short in its tracing data");
+        return range->end;
+    }
+    take_record(pass, &record, at, end);
+    /* Reading far ahead is a waste among large buffers. */
+    range->read_ahead = payload > 2 * MIN_READ_AHEAD ? MIN_READ_AHEAD : min_u64(range->read_ahead + record.size, MAX_READ_AHEAD);
+    return end;
+}
+
+static uint64_t scan_range(struct pass *pass, uint64_t at)
+{
+    while (at < pass->range.end && !pass->scan->recording->failure.status) {
+        uint64_t next = scan_record(pass, at);
+        if (next == at)
+            break;
+        at = next;
+    }
+    return at;
+}
+
+/* A zstd stream, or a split record, ends with its file. */
+static void drop_leftovers(struct pass *pass, const struct input *temporary, uint64_t *scanned, const char *message)
+{
+    if (!temporary || *scanned == temporary->size)
+        return;
+    *scanned = temporary->size;
+    if (!pass->cut_reported)
+        note_cut(pass, message);
+}
+
+void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end, enum range_end ending)
+{
+    struct pass pass = {scan, {input, {0}, 16 * 1024, end, ending != END_KNOWN, scan->recording->swapped}, ending, TD_NO_OFFSET, false};
+    scan_range(&pass, begin);
+    drop_leftovers(&pass, scan->records.output, &scan->unpacked_scanned, "the compressed records are cut short inside a record");
+    drop_leftovers(&pass, scan->joined, &scan->joined_scanned, "a split record is cut short");
+    if (ending == END_CUT && !pass.cut_reported)
+        note_cut(&pass, "the file is cut short between two records");
+    unpack_restart(&scan->records);
+    input_window_free(&pass.range.window);
+}
+
+void scan_begin(struct scan *scan, struct recording *recording)
+{
+    *scan = (struct scan){.recording = recording, .collector.recording = recording};
+}
+
+void scan_end(struct scan *scan)
+{
+    collect_finish(&scan->collector);
+    unpack_free(&scan->records);
+    unpack_free(&scan->trace);
+    table_free(&scan->hardware_ids);
+}

@@ -1,0 +1,38 @@
+/* The one pass over a perf.data's records that opening makes. It steps over damage, unpacks what is
+ * compressed or split, and leaves sections of sound records, so that nothing later has to care. Trace
+ * payloads are skipped, not read. */
+#ifndef CORE_PERF_SCAN_H
+#define CORE_PERF_SCAN_H
+
+#include "core/perf/records.h"
+#include "core/perf/unpack.h"
+#include "core/stream/collect.h"
+
+#define CUT_ADVICE "all that is whole was read; copy the file again, or check for a full disk"
+
+enum range_end {
+    END_KNOWN,   /* the header gives it */
+    END_OPEN,    /* the records run to the end of the file */
+    END_CUT,     /* the file stops before the header says that it should */
+    END_PENDING, /* more is still to be unpacked */
+};
+
+struct scan {
+    struct recording *recording;
+    struct collector collector;
+    struct unpacker records, trace; /* the two zstd streams */
+    uint64_t unpacked_scanned;
+    struct input *joined; /* split records, put together */
+    uint64_t joined_scanned;
+    struct table hardware_ids;
+    uint64_t ring_count; /* as ID_INDEX shows it */
+};
+
+void scan_begin(struct scan *scan, struct recording *recording);
+void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end, enum range_end ending);
+void scan_end(struct scan *scan);
+
+/* Takes from a record what opening needs: events, the trace header, the clock, AUX records. */
+void scan_learn(struct scan *scan, struct record *record);
+
+#endif

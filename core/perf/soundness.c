@@ -1,0 +1,96 @@
+#include "core/perf/soundness.h"
+
+static const uint8_t smallest_size[RECORD_PERF_END] = {
+    [RECORD_MMAP] = 40, [RECORD_LOST] = 24, [RECORD_COMM] = 16, [RECORD_EXIT] = 32, [RECORD_THROTTLE] = 32,
+    [RECORD_UNTHROTTLE] = 32, [RECORD_FORK] = 32, [RECORD_READ] = 24, [RECORD_MMAP2] = 72, [RECORD_AUX] = 32,
+    [RECORD_ITRACE_START] = 16, [RECORD_ATTR] = 72, [RECORD_TRACING_DATA] = 12, [RECORD_BUILD_ID] = 36,
+    [RECORD_AUXTRACE_INFO] = 16, [RECORD_AUXTRACE] = 48, [RECORD_TIME_CONV] = 32, [RECORD_FEATURE] = 16,
+    [RECORD_COMPRESSED2] = 16,
+};
+
+static bool type_is_known(uint32_t type)
+{
+    return (type >= RECORD_MMAP && type < RECORD_KERNEL_END) || (type >= RECORD_ATTR && type < RECORD_PERF_END) ||
+           (type > RECORD_SIMPLEPERF && type < RECORD_SIMPLEPERF_END);
+}
+
+/* A size that damage has grown would swallow the sound records after it. */
+static uint32_t largest_size(uint32_t type)
+{
+    const uint32_t small = 128, with_path = 4096 + 256;
+    switch (type) {
+    case RECORD_FINISHED_ROUND:
+    case RECORD_FINISHED_INIT:
+    case RECORD_LOST: case RECORD_EXIT: case RECORD_THROTTLE: case RECORD_UNTHROTTLE: case RECORD_FORK:
+    case RECORD_AUX: case RECORD_ITRACE_START: case RECORD_LOST_SAMPLES: case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE: case RECORD_AUX_OUTPUT_HW_ID: case RECORD_AUXTRACE: case RECORD_TIME_CONV:
+        return small;
+    case RECORD_MMAP: case RECORD_MMAP2: case RECORD_COMM:
+        return with_path;
+    default:
+        return MAX_RECORD_SIZE;
+    }
+}
+
+bool header_is_familiar(const struct record *header)
+{
+    return type_is_known(header->type) && header->size >= RECORD_HEADER_SIZE && header->size <= largest_size(header->type) &&
+           (header->type >= RECORD_PERF_END || header->size >= smallest_size[header->type]);
+}
+
+static bool could_be_newer(const struct record *header)
+{
+    return header->type && header->type < BIT(20) && !type_is_known(header->type) &&
+           header->size >= RECORD_HEADER_SIZE && header->size <= MAX_RECORD_SIZE;
+}
+
+/* Reads the header at `at`, and returns where the next one would be; 0 if there is no header. */
+static uint64_t step(struct record_range *range, uint64_t at, struct record *header)
+{
+    const size_t with_payload_size = RECORD_HEADER_SIZE + 8;
+    size_t size = min_u64(with_payload_size, range->end - at);
+    const uint8_t *bytes = size < RECORD_HEADER_SIZE ? NULL : input_view(&range->window, range->input, at, size, 4096);
+    if (!bytes)
+        return 0;
+    record_read_header(header, bytes, range->swapped);
+    header->body = (struct cursor){bytes + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, range->swapped, false};
+    return add_saturating(at + header->size, record_payload_size(header));
+}
+
+/* Whether `at` is the end, or a familiar record with at most a few newer ones before it. */
+static bool leads_on(struct record_range *range, uint64_t at)
+{
+    for (unsigned newer = 0; newer < 16 && at <= range->end; newer++) {
+        struct record header;
+        uint64_t next = step(range, at, &header);
+        if (!next)
+            return at == range->end || range->open_ended;
+        if (header_is_familiar(&header))
+            return next <= range->end || range->open_ended;
+        if (!could_be_newer(&header))
+            return false;
+        at = next;
+    }
+    return at <= range->end;
+}
+
+bool header_is_newer(struct record_range *range, uint64_t at)
+{
+    struct record header;
+    uint64_t next = step(range, at, &header);
+    return next && could_be_newer(&header) && leads_on(range, next);
+}
+
+uint64_t find_sound_record(struct record_range *range, uint64_t at)
+{
+    for (; at < range->end; at++) {
+        struct record header;
+        uint64_t next = step(range, at, &header);
+        if (!next)
+            break;
+        bool aligned = header.size % 8 == 0 || header.type >= RECORD_ATTR;
+        if (header_is_familiar(&header) && aligned && leads_on(range, next))
+            return at;
+    }
+    return range->end;
+}

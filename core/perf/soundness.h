@@ -1,0 +1,28 @@
+/* Telling a record from garbage. The format has no checksums, so this goes by plausible headers in a row. */
+#ifndef CORE_PERF_SOUNDNESS_H
+#define CORE_PERF_SOUNDNESS_H
+
+#include "core/perf/records.h"
+
+enum { MAX_RECORD_SIZE = 64 << 20 };
+
+/* Records in one input, up to `end`. */
+struct record_range {
+    const struct input *input;
+    struct input_window window;
+    size_t read_ahead;
+    uint64_t end;
+    bool open_ended; /* the last record may stop short */
+    bool swapped;
+};
+
+/* Whether the header has a type that we know, and a size that such a record can have. */
+bool header_is_familiar(const struct record *header);
+
+/* Whether an unfamiliar header at `at` is a type newer than we are, with sound records after it. */
+bool header_is_newer(struct record_range *range, uint64_t at);
+
+/* The first place from `at` on where sound records start, or the range's end. */
+uint64_t find_sound_record(struct record_range *range, uint64_t at);
+
+#endif

@@ -1,0 +1,77 @@
+#include "core/run/cuts.h"
+
+enum { NEAR = 256, MAX_LOOK_BACK = 1 << 20 };
+
+void cutter_init(struct cutter *cutter, const struct view *view)
+{
+    /* Pieces are sized so that their output is a few megabytes. */
+    uint32_t levels = view->selection->levels;
+    uint64_t piece_size = levels & TD_LEVEL_INSN                          ? KIB(8)
+                          : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT) ? KIB(32)
+                                                                          : KIB(64);
+    *cutter = (struct cutter){view, {.inputs = view->recording->inputs.items}, piece_size, MIB(64)};
+}
+
+uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *stream)
+{
+    return min_u64(stream->info.bytes, add_saturating(cutter->view->selection->bytes.last, 1));
+}
+
+static bool find_cut(struct cutter *cutter, const struct stream *stream, const struct run *run, uint64_t lowest,
+                     uint64_t highest, struct cut *cut)
+{
+    const struct view *view = cutter->view;
+    if (!view->selection->decodes) {
+        *cut = (struct cut){lowest, lowest};
+        return true;
+    }
+    struct cut_search search = {view->recording, &cutter->reader, stream, run, view->selection->levels, lowest, highest};
+    return view->recording->backend->find_cut && view->recording->backend->find_cut(&search, cut);
+}
+
+/* Moves `start`, which already serves for `offset`, as near to it as is easily found. */
+static uint64_t look_back(struct cutter *cutter, const struct stream *stream, const struct run *run, uint64_t start,
+                          uint64_t offset, uint64_t limit)
+{
+    struct cut cut;
+    for (uint64_t span = NEAR; span < offset - start && span <= limit; span *= 2)
+        if (find_cut(cutter, stream, run, offset - span, offset, &cut))
+            return cut.start;
+    return start;
+}
+
+struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset)
+{
+    if (offset >= stream->info.bytes)
+        return (struct stream_progress){offset, offset};
+    const struct run *run = stream_run_at(stream, offset);
+    return (struct stream_progress){offset, look_back(cutter, stream, run, run->begin, offset, UINT64_MAX)};
+}
+
+/* Something else comes between `offset` and what follows it in the stream. Either the next piece decodes
+ * some bytes again, or this one runs on to the next cut. */
+static struct cut pause_at(struct cutter *cutter, const struct piece *piece, uint64_t offset)
+{
+    uint64_t limit = min_u64(cutter->redo_budget, MAX_LOOK_BACK);
+    struct cut cut = {look_back(cutter, piece->stream, piece->run, piece->start, offset, limit), offset};
+    if (offset - cut.start <= max_u64(limit, NEAR)) {
+        cutter->redo_budget -= min_u64(offset - cut.start, limit);
+        return cut;
+    }
+    uint64_t end = piece->run->end;
+    return find_cut(cutter, piece->stream, piece->run, offset, end, &cut) ? cut : (struct cut){end, end};
+}
+
+struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress, uint64_t goal)
+{
+    const struct run *run = stream_run_at(stream, progress->done);
+    struct piece piece = {stream, run, max_u64(progress->start, run->begin), progress->done, 0};
+    uint64_t last_end = min_u64(run->end, cutter_stream_end(cutter, stream)), end = min_u64(goal, last_end);
+    struct cut cut;
+    if (end - piece.begin <= cutter->piece_size * 3 / 2 || !find_cut(cutter, stream, run, piece.begin + cutter->piece_size, end - 1, &cut))
+        cut = end < last_end ? pause_at(cutter, &piece, end) : (struct cut){end, end};
+    piece.end = min_u64(cut.from, last_end);
+    cutter->redo_budget += 2 * (piece.end - piece.begin);
+    *progress = (struct stream_progress){piece.end, cut.start};
+    return piece;
+}

@@ -1,0 +1,12 @@
+/* Runs tasks on several threads, with the sink inside each, and writes their output in file order.
+ *
+ * The oldest unfinished task writes as it goes. The others park their blocks, and wait when too many are
+ * parked, so memory is bounded whatever a task prints. */
+#ifndef CORE_RUN_SCHEDULE_H
+#define CORE_RUN_SCHEDULE_H
+
+#include "core/run/view.h"
+
+enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads, struct td_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* Running the steps of a task. */
+#include "core/perf/record_items.h"
+#include "core/run/course.h"
+#include "core/run/header.h"
+#include "core/run/overview.h"
+#include "core/run/plan.h"
+#include "core/run/tail.h"
+
+static void emit_preface(struct job *job)
+{
+    if (job->levels & TD_LEVEL_OVERVIEW)
+        emit_file_overview(job);
+    if (job->levels & TD_LEVEL_HEADER)
+        emit_header(job, job->course->view->header);
+    if (job->levels & TD_LEVEL_OVERVIEW)
+        emit_stream_overview(job);
+    ARRAY_EACH (note, job->recording->notes)
+        if (!note->sections_before)
+            emit_note(job, note);
+    if (job->selection->refusal.message)
+        emit_note(job, &job->selection->refusal);
+}
+
+void task_run(struct job *job, const struct task *task)
+{
+    for (const struct step *step = task->steps; step < task->steps + task->step_count && !job->stopped; step++) {
+        switch (step->type) {
+        case STEP_PREFACE:
+            emit_preface(job);
+            break;
+        case STEP_NOTE:
+            emit_note(job, step->note);
+            break;
+        case STEP_RECORDS:
+            emit_records(job, step->section, step->piece.begin, step->piece.end);
+            break;
+        case STEP_PIECE:
+            job_decode_piece(job, &step->piece);
+            break;
+        case STEP_RECORDS_TAIL:
+        case STEP_STREAM_TAIL:
+            emit_tail(job, step->piece.stream);
+            break;
+        }
+    }
+    job_flush(job);
+}

@@ -1,0 +1,182 @@
+#include "core/stream/collect.h"
+
+#include "core/backend.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+struct owned_stream {
+    struct table_key key;
+    size_t index;
+};
+
+static struct stream *add_stream(struct recording *recording, const char *name, struct td_context context)
+{
+    if (recording->streams.count == MAX_STREAMS) {
+        recording_fail(recording, TD_BAD_INPUT, "more than the limit of %d streams", MAX_STREAMS);
+        return NULL;
+    }
+    context.known |= TD_KNOWN_STREAM;
+    context.stream = (uint32_t)recording->streams.count;
+    struct stream stream = {.info = {.name = name, .context = context}};
+    if (!recording_allocated(recording, name && ARRAY_PUSH(recording->streams, stream)))
+        return NULL;
+    return ARRAY_LAST(recording->streams);
+}
+
+static void add_buffer(struct recording *recording, struct stream *stream, struct buffer buffer, uint64_t record_end)
+{
+    struct arrival arrival = {stream->info.context.stream, (uint32_t)(max_u64(recording->sections.count, 1) - 1), record_end};
+    recording_allocated(recording, ARRAY_PUSH(stream->buffers, buffer) && ARRAY_PUSH(recording->arrivals, arrival));
+}
+
+int collect_whole_input(struct recording *recording, int index, const char *name, const struct input *input)
+{
+    struct stream *stream = index < 0 ? NULL : &recording->streams.items[index];
+    if (!stream) {
+        char *safe_name = arena_copy(&recording->arena, name, strnlen(name, 64));
+        for (char *letter = safe_name; letter && *letter; letter++)
+            if (!isalnum((unsigned char)*letter))
+                *letter = '_';
+        stream = add_stream(recording, safe_name, (struct td_context){0});
+    }
+    if (!stream)
+        return -1;
+    const struct buffer *last = ARRAY_LAST(stream->buffers);
+    struct buffer buffer = {.size = input->size,
+                            .aux_offset = last ? last->aux_offset + last->size : 0,
+                            .input = (uint16_t)(input - recording->inputs.items)};
+    if (buffer.size)
+        add_buffer(recording, stream, buffer, 0);
+    return (int)stream->info.context.stream;
+}
+
+static struct stream *stream_of(struct collector *collector, const struct td_context *owner, bool by_thread)
+{
+    struct recording *recording = collector->recording;
+    uint32_t known = owner->known & (by_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
+    int32_t number = !known ? 0 : by_thread ? owner->tid : owner->cpu;
+    struct table_key key = {known, (uint32_t)number};
+    struct owned_stream *entry = table_find(&collector->stream_of_owner, sizeof *entry, key);
+    if (entry)
+        return &recording->streams.items[entry->index];
+
+    const char *name = known ? arena_format(&recording->arena, "%s%" PRId32, by_thread ? "tid" : "cpu", number) : "trace";
+    struct td_context context = {.known = known, .cpu = by_thread ? 0 : number, .tid = by_thread ? number : 0};
+    struct stream *stream = add_stream(recording, name, context);
+    entry = stream ? table_add(&collector->stream_of_owner, sizeof *entry, key) : NULL;
+    if (!recording_allocated(recording, entry))
+        return NULL;
+    entry->index = stream->info.context.stream;
+    return stream;
+}
+
+static void add_chunk(struct recording *recording, struct stream *stream, struct chunk chunk)
+{
+    if (!stream)
+        return;
+    stream->aux_flags |= chunk.flags;
+    stream->info.announced_bytes = min_u64(add_saturating(stream->info.announced_bytes, chunk.size), BIT(53) - 1);
+    /* Where nothing restarts between two records they are kept as one, so memory follows the losses. */
+    struct chunk *last = ARRAY_LAST(stream->chunks);
+    if (last && !last->flags && !(chunk.flags & AUX_OVERWRITE) && last->aux_offset + last->size == chunk.aux_offset &&
+        recording->has_aux_info && !backend_of_type(recording->aux_type)->run_per_aux_record)
+        *last = (struct chunk){last->aux_offset, last->size + chunk.size, chunk.time, chunk.flags};
+    else
+        recording_allocated(recording, ARRAY_PUSH(stream->chunks, chunk));
+}
+
+static bool names_its_stream(const struct collector *collector, const struct td_context *owner)
+{
+    return owner->known & (collector->per_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
+}
+
+void collect_chunk(struct collector *collector, const struct td_context *owner, struct chunk chunk)
+{
+    if (!chunk.size && !(chunk.flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION)))
+        return;
+    if (collector->mode_known && names_its_stream(collector, owner))
+        add_chunk(collector->recording, stream_of(collector, owner, collector->per_thread), chunk);
+    else
+        recording_allocated(collector->recording, ARRAY_PUSH(collector->strays, (struct stray_chunk){chunk, *owner}));
+}
+
+static void settle_mode(struct collector *collector, bool per_thread)
+{
+    collector->mode_known = true;
+    collector->per_thread = per_thread;
+    size_t count = collector->strays.count;
+    collector->strays.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct stray_chunk stray = collector->strays.items[i];
+        collect_chunk(collector, &stray.owner, stray.chunk);
+    }
+}
+
+/* An AUX record that names no CPU or thread goes with the next buffer that covers it. */
+static void adopt_strays(struct collector *collector, struct stream *stream, const struct buffer *buffer)
+{
+    const size_t newest = 256;
+    size_t kept = collector->strays.count - min_u64(collector->strays.count, newest);
+    for (size_t i = kept; i < collector->strays.count; i++) {
+        struct stray_chunk stray = collector->strays.items[i];
+        if (stray.chunk.aux_offset - buffer->aux_offset < buffer->size)
+            add_chunk(collector->recording, stream, stray.chunk);
+        else
+            collector->strays.items[kept++] = stray;
+    }
+    collector->strays.count = kept;
+}
+
+void collect_buffer(struct collector *collector, const struct td_context *owner, struct buffer buffer,
+                    uint64_t record_end, bool in_sample)
+{
+    bool by_thread = !(owner->known & TD_KNOWN_CPU);
+    if (!collector->mode_known)
+        settle_mode(collector, by_thread);
+    struct stream *stream = buffer.size ? stream_of(collector, owner, by_thread) : NULL;
+    if (!stream)
+        return;
+    stream->in_samples |= in_sample;
+    adopt_strays(collector, stream, &buffer);
+    add_buffer(collector->recording, stream, buffer, record_end);
+}
+
+static int compare_owners(const void *left, const void *right)
+{
+    const struct td_context *a = &((const struct stream *)left)->info.context;
+    const struct td_context *b = &((const struct stream *)right)->info.context;
+    int order = compare_u64(a->known, b->known);
+    return order ? order : compare_u64((uint32_t)(a->cpu | a->tid), (uint32_t)(b->cpu | b->tid));
+}
+
+static void sort_streams(struct recording *recording)
+{
+    uint32_t *new_index = calloc(recording->streams.count + 1, sizeof *new_index);
+    if (!new_index) {
+        recording_allocated(recording, false);
+        return;
+    }
+    ARRAY_SORT(recording->streams, compare_owners);
+    for (uint32_t index = 0; index < recording->streams.count; index++) {
+        new_index[recording->streams.items[index].info.context.stream] = index;
+        recording->streams.items[index].info.context.stream = index;
+    }
+    ARRAY_EACH (arrival, recording->arrivals)
+        arrival->stream = new_index[arrival->stream];
+    free(new_index);
+}
+
+void collect_finish(struct collector *collector)
+{
+    struct recording *recording = collector->recording;
+    if (!collector->mode_known && collector->strays.count)
+        settle_mode(collector, !(collector->strays.items->owner.known & TD_KNOWN_CPU));
+    ARRAY_EACH (stray, collector->strays)
+        add_chunk(recording,
+                  recording->streams.count == 1 ? recording->streams.items : stream_of(collector, &stray->owner, collector->per_thread),
+                  stray->chunk);
+    sort_streams(recording);
+    table_free(&collector->stream_of_owner);
+    free(collector->strays.items);
+}

@@ -1,0 +1,31 @@
+/* Sorts buffers and AUX records into streams as a container meets them. */
+#ifndef CORE_STREAM_COLLECT_H
+#define CORE_STREAM_COLLECT_H
+
+#include "core/recording.h"
+
+struct stray_chunk {
+    struct chunk chunk;
+    struct td_context owner;
+};
+
+/* Zero it, then set `recording`. */
+struct collector {
+    struct recording *recording;
+    struct table stream_of_owner;
+    bool mode_known, per_thread; /* the first buffer tells */
+    ARRAY(struct stray_chunk) strays;
+};
+
+/* `record_end` is where the buffer's record ends, in the recording's last section. */
+void collect_buffer(struct collector *collector, const struct td_context *owner, struct buffer buffer,
+                    uint64_t record_end, bool in_sample);
+void collect_chunk(struct collector *collector, const struct td_context *owner, struct chunk chunk);
+
+/* Puts the streams in the order of their CPUs or threads, and releases the collector. */
+void collect_finish(struct collector *collector);
+
+/* As recording_add_trace_file, for an input that is open. */
+int collect_whole_input(struct recording *recording, int stream, const char *name, const struct input *input);
+
+#endif
