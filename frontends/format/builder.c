@@ -1,0 +1,189 @@
+#include "format/builder.h"
+
+#include "format/digits.h"
+#include "format/escape.h"
+
+#include <stdio.h>
+
+struct column builder_field(const struct builder *builder, unsigned index)
+{
+    return (struct column){.source = COLUMN_FIELD, .index = index, .type = builder->kind->fields[index].type};
+}
+
+static bool is_named(const char *name, size_t size, const char *candidate)
+{
+    return strlen(candidate) == size && memcmp(name, candidate, size) == 0;
+}
+
+struct column builder_find(const struct builder *builder, const char *name, size_t size)
+{
+    static const struct {
+        const char *name;
+        uint8_t known;
+        enum td_field_type type;
+    } members[] = {
+        [MEMBER_STREAM] = {"stream", TD_KNOWN_STREAM, TD_FIELD_NUMBER}, [MEMBER_CPU] = {"cpu", TD_KNOWN_CPU, TD_FIELD_SIGNED},
+        [MEMBER_ID] = {"id", TD_KNOWN_ID, TD_FIELD_NUMBER}, [MEMBER_PID] = {"pid", TD_KNOWN_PID, TD_FIELD_SIGNED},
+        [MEMBER_TID] = {"tid", TD_KNOWN_TID, TD_FIELD_SIGNED}, [MEMBER_TIME] = {"time", TD_KNOWN_TIME, TD_FIELD_WIDE},
+        [MEMBER_OFFSET] = {"offset", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
+    };
+    const struct td_kind *kind = builder->kind;
+    for (unsigned i = 0; i < kind->field_count; i++)
+        if (is_named(name, size, kind->fields[i].name))
+            return builder_field(builder, i);
+    for (unsigned i = 0; i < COUNT_OF(members); i++)
+        if (is_named(name, size, members[i].name))
+            return (struct column){COLUMN_MEMBER, i, members[i].known, members[i].type, NULL};
+    if (is_named(name, size, "bytes") && kind->flags & TD_KIND_BYTES)
+        return (struct column){.source = COLUMN_BYTES, .index = TD_MAX_FIELDS, .type = TD_FIELD_BYTES};
+    const char *constant = is_named(name, size, "type") ? kind->type : is_named(name, size, "name") ? kind->name : NULL;
+    return (struct column){.source = constant ? COLUMN_CONSTANT : COLUMN_NONE, .type = TD_FIELD_TEXT, .constant = constant};
+}
+
+struct step *builder_step(struct builder *builder, enum operation operation, size_t size)
+{
+    struct step step = builder->next;
+    builder->next = (struct step){0};
+    step.operation = (uint8_t)operation;
+    step.literal_size_unmet = step.literal_size;
+    builder->program->fixed_size += step.literal_size + size + 1;
+    builder->failed |= !ARRAY_PUSH(builder->steps, step);
+    return builder->failed ? &builder->next : ARRAY_LAST(builder->steps);
+}
+
+void builder_literal(struct builder *builder, const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (builder->next.literal_size >= sizeof builder->next.literal)
+            builder_step(builder, OP_LITERAL, 0);
+        builder->next.literal[builder->next.literal_size++] = text[i];
+    }
+}
+
+void builder_string(struct builder *builder, const char *text)
+{
+    builder_literal(builder, text, strlen(text));
+}
+
+void builder_require(struct step *step, struct column column)
+{
+    step->field = (uint8_t)column.index;
+    step->needed_fields = column.source == COLUMN_FIELD ? BIT(column.index) : 0;
+    step->needed_context = column.known;
+}
+
+static struct padded spell(struct builder *builder, const char *before, const char *name, const char *after)
+{
+    struct td_text text = td_text_make(name, strlen(name));
+    char *spelled = arena_alloc(builder->arena, ESCAPED_SIZE(text.size) + 8 + LITERAL_CHUNK);
+    builder->failed |= !spelled;
+    if (!spelled)
+        return (struct padded){"", 0};
+    char *end = stpcpy(put_escaped(stpcpy(spelled, before), &text, builder->style->format), after);
+    return (struct padded){spelled, (size_t)(end - spelled)};
+}
+
+/* Spells every name once. One that the table lacks is its number after `unnamed`. Returns their total size. */
+static size_t spell_names(struct builder *builder, struct step *step, const char *const *names, uint32_t named_count,
+                          const char *before, const char *after, const char *unnamed)
+{
+    struct padded *spelled = arena_alloc(builder->arena, step->name_count * sizeof *spelled);
+    builder->failed |= !spelled;
+    size_t total = 0, longest = 0;
+    for (uint32_t i = 0; spelled && i < step->name_count; i++) {
+        char number[24];
+        bool named = i < named_count && names[i];
+        if (!named)
+            *put_decimal(stpcpy(number, unnamed), i) = '\0';
+        spelled[i] = spell(builder, before, named ? names[i] : number, after);
+        total += spelled[i].size;
+        longest = max_u64(longest, spelled[i].size);
+    }
+    step->names = spelled;
+    return step->operation == OP_FLAGS ? total : longest;
+}
+
+static void add_names(struct builder *builder, struct step *step, struct column column, const char *spelling)
+{
+    static const char *const digits[] = {"0", "1"}, *const truths[] = {"false", "true"};
+    enum output_format format = builder->style->format;
+    const struct td_field *field = &builder->kind->fields[column.index];
+    size_t *size = &builder->program->fixed_size;
+    if (column.type == TD_FIELD_BOOL) {
+        step->name_count = 2;
+        *size += spell_names(builder, step, format == FORMAT_TEXT ? digits : truths, 2, "", "", "");
+    } else if (column.type == TD_FIELD_NAME) {
+        step->name_count = field->name_count;
+        *size += spell_names(builder, step, field->names, field->name_count, "", "", "");
+    } else {
+        /* In a joined list each name brings the separator after it, and the last one is taken back. */
+        const char *after = format == FORMAT_JSONL ? "\"," : format == FORMAT_CSV ? ":" : *spelling == ',' ? "," : "";
+        step->name_count = 64;
+        step->separator = *after;
+        *size += spell_names(builder, step, field->names, field->name_count, format == FORMAT_JSONL ? "\"" : *after ? "" : " ", after, "bit");
+    }
+}
+
+static enum operation operation_for(struct column column, const char *spelling, enum output_format format)
+{
+    static const enum operation by_type[] = {
+        [TD_FIELD_NUMBER] = OP_DECIMAL, [TD_FIELD_SIGNED] = OP_SIGNED, [TD_FIELD_WIDE] = OP_DECIMAL, [TD_FIELD_ADDRESS] = OP_HEX,
+        [TD_FIELD_BOOL] = OP_NAME, [TD_FIELD_REAL] = OP_REAL, [TD_FIELD_NAME] = OP_NAME, [TD_FIELD_FLAGS] = OP_FLAGS,
+        [TD_FIELD_CUSTOM] = OP_CUSTOM, [TD_FIELD_TEXT] = OP_TEXT, [TD_FIELD_BYTES] = OP_BYTES, [TD_FIELD_ADDRESSES] = OP_WORDS,
+        [TD_FIELD_IMAGE] = OP_TEXT,
+    };
+    switch (spelling[strspn(spelling, "0123456789")]) {
+    case 'x':
+        return OP_HEX;
+    case 'd':
+        return OP_DECIMAL;
+    case 's':
+        return OP_SIGNED;
+    default:
+        if (column.source == COLUMN_MEMBER && column.index == MEMBER_TIME && format == FORMAT_TEXT)
+            return OP_SECONDS;
+        return column.source == COLUMN_BYTES ? OP_ITEM_BYTES : by_type[column.type];
+    }
+}
+
+static const char *json_brackets(enum td_field_type type)
+{
+    if (type == TD_FIELD_FLAGS || type == TD_FIELD_ADDRESSES)
+        return "[]";
+    return type == TD_FIELD_NUMBER || type == TD_FIELD_SIGNED || type == TD_FIELD_BOOL || type == TD_FIELD_REAL ? "\0" : "\"\"";
+}
+
+void builder_value(struct builder *builder, struct column column, const char *lead, const char *spelling)
+{
+    if (column.source == COLUMN_NONE)
+        return;
+    enum output_format format = builder->style->format;
+    const char *brackets = format == FORMAT_JSONL ? json_brackets(column.type) : "\0";
+    char opening[sizeof builder->next.literal + 1];
+    snprintf(opening, sizeof opening, "%.60s%.1s%s", lead, brackets, column.type == TD_FIELD_ADDRESS && !*spelling ? "0x" : "");
+    if (column.source == COLUMN_CONSTANT) {
+        builder_string(builder, opening);
+        builder_string(builder, spell(builder, "", column.constant, brackets + 1).text);
+        return;
+    }
+    if (builder->next.literal_size + strlen(opening) > sizeof builder->next.literal)
+        builder_step(builder, OP_LITERAL, 0);
+    uint8_t size_unmet = builder->next.literal_size;
+    builder_string(builder, opening);
+
+    enum operation operation = operation_for(column, spelling, format);
+    struct step *step = builder_step(builder, column.source == COLUMN_MEMBER ? OP_MEMBER : operation, operation == OP_CUSTOM ? ESCAPED_SIZE(TD_MAX_APPEND) : 32);
+    builder_require(step, column);
+    step->then = (uint8_t)operation;
+    step->literal_size_unmet = size_unmet;
+    step->closer = brackets[1];
+    step->width = (uint16_t)min_u64(max_u64(strtoul(spelling, NULL, 10), 1), 16);
+    if (operation == OP_NAME || operation == OP_FLAGS) {
+        add_names(builder, step, column, spelling);
+    } else if (operation == OP_CUSTOM) {
+        step->append = builder->kind->fields[column.index].append;
+    } else if (operation >= OP_TEXT) {
+        builder->program->sized_fields |= step->needed_fields;
+        builder->program->repeats = max_u64(builder->program->repeats, ++builder->uses[column.index]);
+    }
+}

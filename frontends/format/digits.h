@@ -1,0 +1,120 @@
+/* Numbers and bytes as text. Each function may write up to DIGITS_SLACK bytes past the end it returns. */
+#ifndef FORMAT_DIGITS_H
+#define FORMAT_DIGITS_H
+
+#include "format/vector.h"
+
+enum { DIGITS_SLACK = 64, MAX_DECIMAL = 21, CELLS_WIDTH = 48 };
+
+/* The 32 hex digits of 16 bytes. */
+struct hex_digits {
+    vector first, second;
+};
+
+static ALWAYS_INLINE vector hex_of_nibbles(vector nibbles)
+{
+    return nibbles + '0' + ((vector)((signed_vector)nibbles > 9) & ('a' - '0' - 10));
+}
+
+static ALWAYS_INLINE struct hex_digits hex_of_bytes(vector bytes)
+{
+    vector high = bytes >> 4, low = bytes & 15;
+    return (struct hex_digits){hex_of_nibbles(vector_zip_first(high, low)), hex_of_nibbles(vector_zip_second(high, low))};
+}
+
+/* `least` is from 1 to 16. */
+static ALWAYS_INLINE char *put_hex(char *out, uint64_t value, unsigned least)
+{
+    unsigned count = (67U - (unsigned)__builtin_clzll(value | 1)) / 4;
+    count = count > least ? count : least;
+    vector_store(out, hex_of_bytes(vector_of_word(__builtin_bswap64(value << (64 - 4 * count)))).first);
+    return out + count;
+}
+
+/* Reads up to 15 bytes past the end. */
+static ALWAYS_INLINE char *put_hex_bytes(char *out, const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size; at += 16) {
+        struct hex_digits digits = hex_of_bytes(vector_load(bytes + at));
+        vector_store(out + 2 * at, digits.first);
+        vector_store(out + 2 * at + 16, digits.second);
+    }
+    return out + 2 * size;
+}
+
+/* Sixteen cells of a space and two digits, blank from `size` on. Reads 16 bytes. */
+static ALWAYS_INLINE char *put_cells(char *out, const uint8_t *bytes, size_t size, bool can_shuffle)
+{
+    enum { X = 0x80 };
+    static const signed_vector owner = {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7};
+    static const vector head = {X, 0, 1, X, 2, 3, X, 4, 5, X, 6, 7, X, 8, 9, X};
+    static const vector rest = {10, 11, X, 12, 13, X, 14, 15, X, X, X, X, X, X, X, X};
+    struct hex_digits digits = hex_of_bytes(vector_load(bytes));
+    vector first = digits.first & (vector)(owner < (int8_t)size), second = digits.second & (vector)(owner + 8 < (int8_t)size);
+    /* Every digit has the bit of a space, so setting it fills the blanks. */
+    vector_store(out, vector_pick(first, head, can_shuffle) | ' ');
+    vector_store(out + 16, vector_pick(first, rest, can_shuffle) | ' ');
+    vector_store(out + 24, vector_pick(second, head, can_shuffle) | ' ');
+    vector_store(out + 40, vector_pick(second, rest, can_shuffle) | ' ');
+    return out + CELLS_WIDTH;
+}
+
+#define EIGHT_ZEROS UINT64_C(0x3030303030303030)
+#define TEN_TO_THE_8 UINT64_C(100000000)
+
+/* The eight digits of a value below 10^8, one to a byte, the leading one lowest. Each step halves the
+ * groups, dividing all of them with one multiplication. */
+static ALWAYS_INLINE uint64_t spread_digits(uint64_t value)
+{
+    uint64_t fours = (uint32_t)value / 10000 | (uint64_t)((uint32_t)value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+static ALWAYS_INLINE char *put_eight_digits(char *out, uint64_t value)
+{
+    uint64_t text = spread_digits(value) | EIGHT_ZEROS;
+    memcpy(out, &text, 8);
+    return out + 8;
+}
+
+static ALWAYS_INLINE char *put_leading_digits(char *out, uint64_t value)
+{
+    uint64_t digits = spread_digits(value);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | BIT(56)) / 8;
+    uint64_t text = (digits | EIGHT_ZEROS) >> (8 * zeros);
+    memcpy(out, &text, 8);
+    return out + 8 - zeros;
+}
+
+static ALWAYS_INLINE char *put_decimal(char *out, uint64_t value)
+{
+    if (value < 10) {
+        *out = (char)('0' + value);
+        return out + 1;
+    }
+    if (LIKELY(value < TEN_TO_THE_8))
+        return put_leading_digits(out, value);
+    uint64_t high = value / TEN_TO_THE_8;
+    out = high < TEN_TO_THE_8 ? put_leading_digits(out, high) : put_eight_digits(put_leading_digits(out, high / TEN_TO_THE_8), high % TEN_TO_THE_8);
+    return put_eight_digits(out, value % TEN_TO_THE_8);
+}
+
+static inline char *put_signed(char *out, int64_t value)
+{
+    *out = '-';
+    return put_decimal(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+static inline char *put_seconds(char *out, uint64_t nanoseconds)
+{
+    uint64_t fraction = nanoseconds % (10 * TEN_TO_THE_8);
+    out = put_decimal(out, nanoseconds / (10 * TEN_TO_THE_8));
+    *out++ = '.';
+    *out++ = (char)('0' + fraction / TEN_TO_THE_8);
+    return put_eight_digits(out, fraction % TEN_TO_THE_8);
+}
+
+#endif

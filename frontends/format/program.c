@@ -1,0 +1,78 @@
+/* Lays out a kind's line in each output format. */
+#include "format/builder.h"
+#include "format/digits.h"
+
+#include <stdio.h>
+
+static struct column find(const struct builder *builder, const char *name)
+{
+    return builder_find(builder, name, strlen(name));
+}
+
+static void add_json_member(struct builder *builder, const char *name, struct column column)
+{
+    char lead[64];
+    snprintf(lead, sizeof lead, ",\"%.54s\":", name);
+    builder_value(builder, column, lead, "");
+}
+
+/* Gaps and errors are shown whole, whatever fields were chosen for the rest. */
+static const char *const *chosen_columns(const struct builder *builder)
+{
+    return builder->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR) ? NULL : builder->style->columns;
+}
+
+static void compile_json(struct builder *builder)
+{
+    const struct td_kind *kind = builder->kind;
+    builder_value(builder, (struct column){.source = COLUMN_CONSTANT, .type = TD_FIELD_TEXT, .constant = kind->type}, "{\"type\":", "");
+    if (chosen_columns(builder)) {
+        for (const char *const *name = chosen_columns(builder); *name; name++)
+            if (strcmp(*name, "type") != 0)
+                add_json_member(builder, *name, find(builder, *name));
+    } else {
+        if (find(builder, "name").source == COLUMN_CONSTANT)
+            add_json_member(builder, "name", find(builder, "name"));
+        builder_step(builder, OP_JSON_PLACE, 192);
+        if (find(builder, "bytes").source == COLUMN_BYTES)
+            add_json_member(builder, "bytes", find(builder, "bytes"));
+        for (unsigned i = 0; i < kind->field_count; i++)
+            add_json_member(builder, kind->fields[i].name, builder_field(builder, i));
+    }
+    builder_string(builder, "}\n");
+}
+
+static void compile_csv(struct builder *builder)
+{
+    if (!(builder->kind->level & builder->style->csv_levels))
+        return;
+    for (const char *const *name = builder->style->columns; *name; name++) {
+        builder_value(builder, find(builder, *name), "", "");
+        builder_string(builder, name[1] ? "," : "\n");
+    }
+}
+
+static void compile_text(struct builder *builder)
+{
+    const char *const *name = builder->kind->level & (TD_LEVEL_HEADER | TD_LEVEL_BUFFER) ? NULL : chosen_columns(builder);
+    if (!name)
+        compile_template(builder);
+    for (; name && *name; name++) {
+        struct column column = find(builder, *name);
+        builder_value(builder, column, "", column.type == TD_FIELD_FLAGS ? "," : "");
+        builder_string(builder, name[1] ? "\t" : "");
+    }
+    builder_string(builder, "\n");
+}
+
+bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style, struct arena *arena)
+{
+    *program = (struct program){.fixed_size = sizeof(struct step) + DIGITS_SLACK, .repeats = 1};
+    struct builder builder = {.kind = kind, .style = style, .arena = arena, .program = program};
+    (style->format == FORMAT_JSONL ? compile_json : style->format == FORMAT_CSV ? compile_csv : compile_text)(&builder);
+    builder_step(&builder, OP_END, 0);
+    if (!builder.failed)
+        program->steps = (const void *)arena_copy(arena, builder.steps.items, builder.steps.count * sizeof *program->steps);
+    free(builder.steps.items);
+    return program->steps;
+}

@@ -1,0 +1,72 @@
+/* A kind, compiled for one style: a list of steps, each of which copies a literal and then appends a value. */
+#ifndef FORMAT_PROGRAM_H
+#define FORMAT_PROGRAM_H
+
+#include "base/arena.h"
+#include "format/printer.h"
+
+enum operation {
+    OP_END,
+    OP_LITERAL,
+    OP_DECIMAL,
+    OP_SIGNED,
+    OP_HEX,
+    OP_SECONDS,
+    OP_REAL,
+    OP_NAME,
+    OP_FLAGS,
+    OP_CUSTOM,
+    OP_TEXT,
+    OP_BYTES,
+    OP_WORDS,
+    OP_MEMBER, /* fetches a member of the item or its context, then does `then` */
+    OP_ITEM_BYTES,
+    OP_PACKET_COLUMNS,
+    OP_HEXDUMP,
+    OP_WHO,
+    OP_JSON_PLACE, /* the context and the offset */
+    OP_COLUMN,
+    OP_SKIP,          /* where its needs are met, steps over `width` steps */
+    OP_SKIP_IF_UNMET, /* the opposite */
+};
+
+enum member { MEMBER_STREAM, MEMBER_CPU, MEMBER_ID, MEMBER_PID, MEMBER_TID, MEMBER_TIME, MEMBER_OFFSET };
+
+enum { LITERAL_CHUNK = 32 };
+
+/* Text with LITERAL_CHUNK readable bytes after it. */
+struct padded {
+    const char *text;
+    size_t size;
+};
+
+struct step {
+    char literal[2 * LITERAL_CHUNK];
+    uint64_t needed_fields;
+    uint8_t needed_context; /* td_known bits */
+    uint8_t literal_size;
+    uint8_t literal_size_unmet; /* without the value, the part that opens it is left out */
+    uint8_t operation, then;
+    uint8_t field;
+    char closer; /* follows the value, unless it is NUL */
+    char separator;
+    bool needs_truth;
+    uint16_t width;
+    uint32_t name_count;
+    union {
+        const struct padded *names;
+        char *(*append)(char *out, uint64_t value);
+    };
+};
+
+struct program {
+    const struct step *steps;
+    size_t fixed_size;     /* the most that it writes, but for texts and bytes */
+    uint64_t sized_fields; /* whose length only the item tells */
+    size_t repeats;        /* the most times that it shows one of those */
+};
+
+/* False when memory runs out. */
+bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style, struct arena *arena);
+
+#endif

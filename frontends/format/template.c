@@ -1,0 +1,146 @@
+/* Compiles a kind's text template. docs/architecture.md has the syntax. */
+#include "format/builder.h"
+#include "format/digits.h"
+
+#include <stdio.h>
+
+#define RESET "\033[0m"
+
+enum { MAX_DEPTH = 8, KEY_COLUMN = 22 };
+
+struct template {
+    struct builder *builder;
+    uint64_t named_fields;
+    size_t open_sections[MAX_DEPTH], depth;
+};
+
+static const char *line_color(const struct builder *builder)
+{
+    uint32_t level = builder->style->color ? builder->kind->level : 0;
+    return level == TD_LEVEL_ERROR                          ? "\033[1;31m"
+           : level == TD_LEVEL_GAP                          ? "\033[1;33m"
+           : level & (TD_LEVEL_BUFFER | TD_LEVEL_HEADER)    ? "\033[1m"
+           : !level                                         ? NULL
+           : builder->kind->flags & TD_KIND_SYNC            ? "\033[32m"
+           : builder->kind->flags & TD_KIND_PADDING         ? "\033[2m"
+                                                            : NULL;
+}
+
+static void add_colored(struct builder *builder, const char *color, bool begins)
+{
+    if (builder->style->color && !line_color(builder))
+        builder_string(builder, begins ? color : RESET);
+}
+
+/* The fields that the template does not name: on its line, or each on one of its own. */
+static void add_remaining(struct template *template, bool one_a_line)
+{
+    struct builder *builder = template->builder;
+    for (unsigned i = 0; i < builder->kind->field_count; i++) {
+        char lead[64];
+        if (one_a_line)
+            snprintf(lead, sizeof lead, "\n  %-*s ", KEY_COLUMN, builder->kind->fields[i].name);
+        else
+            snprintf(lead, sizeof lead, " %s=", builder->kind->fields[i].name);
+        struct column column = builder_field(builder, i);
+        if (!(template->named_fields & BIT(i)))
+            builder_value(builder, column, lead, column.type == TD_FIELD_FLAGS ? "," : "");
+    }
+}
+
+static void open_section(struct template *template, struct column column, bool if_present)
+{
+    struct builder *builder = template->builder;
+    bool never = column.source == COLUMN_NONE;
+    struct step *step = builder_step(builder, if_present != never ? OP_SKIP_IF_UNMET : OP_SKIP, 0);
+    builder_require(step, column);
+    step->needs_truth = column.type == TD_FIELD_BOOL;
+    builder->failed |= template->depth == MAX_DEPTH;
+    if (!builder->failed)
+        template->open_sections[template->depth++] = builder->steps.count - 1;
+}
+
+static void close_section(struct template *template)
+{
+    struct builder *builder = template->builder;
+    if (builder->next.literal_size)
+        builder_step(builder, OP_LITERAL, 0);
+    if (!template->depth || builder->failed)
+        return;
+    size_t opening = template->open_sections[--template->depth];
+    builder->steps.items[opening].width = (uint16_t)(builder->steps.count - 1 - opening);
+}
+
+static struct column column_of(const struct builder *builder, const char *tag)
+{
+    tag += *tag == '?' || *tag == '!';
+    return builder_find(builder, tag, strcspn(tag, ":}"));
+}
+
+static void add_value(struct builder *builder, const char *tag)
+{
+    char spelling[8] = "";
+    sscanf(tag, "%*[^:}]:%7[^}]", spelling);
+    struct column column = column_of(builder, tag);
+    const char *name = column.source == COLUMN_FIELD ? builder->kind->fields[column.index].name : "";
+    bool is_symbol = strlen(name) >= 6 && strcmp(name + strlen(name) - 6, "symbol") == 0;
+    const char *color = is_symbol ? "\033[36m" : column.source == COLUMN_BYTES ? "\033[2m" : NULL;
+    if (color)
+        add_colored(builder, color, true);
+    builder_value(builder, column, "", spelling);
+    if (color)
+        add_colored(builder, color, false);
+}
+
+static void add_dimmed(struct builder *builder, enum operation operation)
+{
+    add_colored(builder, "\033[2m", true);
+    builder_step(builder, operation, 160);
+    add_colored(builder, NULL, false);
+}
+
+static void add_tag(struct template *template, const char *tag)
+{
+    struct builder *builder = template->builder;
+    if (*tag == '?' || *tag == '!') {
+        open_section(template, column_of(builder, tag), *tag == '?');
+    } else if (*tag == '/') {
+        close_section(template);
+    } else if (*tag == '*') {
+        add_remaining(template, tag[1] == '*');
+    } else if (*tag == '>') {
+        uint16_t column = (uint16_t)strtoul(tag + 1, NULL, 10);
+        builder_step(builder, OP_COLUMN, column)->width = column;
+    } else if (strncmp(tag, "who}", 4) == 0) {
+        add_dimmed(builder, OP_WHO);
+    } else if (strncmp(tag, "hexdump}", 8) == 0) {
+        builder_step(builder, OP_HEXDUMP, 160);
+    } else {
+        add_value(builder, tag);
+    }
+}
+
+void compile_template(struct builder *builder)
+{
+    const char *text = builder->kind->text ? builder->kind->text : "{name}{*}", *color = line_color(builder);
+    struct template template = {.builder = builder};
+    for (const char *tag = text; (tag = strchr(tag, '{')); tag++) {
+        struct column column = column_of(builder, tag + 1);
+        template.named_fields |= column.source == COLUMN_FIELD ? BIT(column.index) : 0;
+    }
+    if (color)
+        builder_string(builder, color);
+    if (builder->kind->flags & TD_KIND_PACKET_LINE)
+        add_dimmed(builder, OP_PACKET_COLUMNS);
+    for (const char *end; *text; text++) {
+        if (*text != '{' || text[1] == '{') {
+            builder_literal(builder, text, 1);
+            text += *text == '{';
+        } else if ((end = strchr(text, '}'))) {
+            add_tag(&template, text + 1);
+            text = end;
+        }
+    }
+    if (color)
+        builder_string(builder, RESET);
+}
