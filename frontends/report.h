@@ -2,25 +2,7 @@
 #ifndef FRONTENDS_REPORT_H
 #define FRONTENDS_REPORT_H
 
-#include "cli/options.h"
-
-/* Standard output or the -o file, in the chosen format. A failed write is remembered and reported later. */
-struct console;
-
-void console_print_items(struct console *console, const struct td_item *items, size_t count);
-
-/* The text goes out as it is: pass names from a file through console_print_name. */
-void console_print(struct console *console, const char *format, ...) PRINTF_LIKE(2);
-void console_print_name(struct console *console, const struct td_text *name);
-
-/* Gives CSV its header row from this kind's fields. Call it before the first item. */
-void console_begin_table(struct console *console, const struct td_kind *kind);
-
-/* Sends what follows to another file, which replaces any of that name only once it is whole. */
-void console_switch_file(struct console *console, const char *path);
-
-/* One line on standard error, with control characters made harmless. */
-void complain(const char *format, ...) PRINTF_LIKE(1);
+#include "console.h"
 
 enum exit_status { EXIT_WHOLE, EXIT_PARTIAL, EXIT_FAILED };
 

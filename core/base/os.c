@@ -72,7 +72,7 @@ int os_open_temporary(void)
 
 int os_open_for_writing(const char *path)
 {
-    return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
 }
 
 int os_create(const char *path)
@@ -231,6 +231,12 @@ const char *os_environment(const char *name)
 bool os_is_terminal(int file)
 {
     return isatty(file);
+}
+
+bool os_is_pipe(int file)
+{
+    struct stat status;
+    return fstat(file, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 unsigned os_core_count(void)

@@ -21,7 +21,7 @@ struct os_status os_file_status(int file);
 int os_open(const char *path);
 int os_open_regular(const char *path); /* for paths from a recording: never opens a FIFO or device */
 int os_open_temporary(void);           /* has no name, and goes when closed */
-int os_open_for_writing(const char *path);
+int os_open_for_writing(const char *path); /* creates or empties it */
 int os_create(const char *path); /* fails if the path exists */
 int os_duplicate(int file);
 int os_copy_vdso(void); /* this process's, as a temporary file */
@@ -54,6 +54,7 @@ bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void
 
 const char *os_environment(const char *name);
 bool os_is_terminal(int file);
+bool os_is_pipe(int file);
 unsigned os_core_count(void);
 double os_seconds(void);
 unsigned os_process_id(void);

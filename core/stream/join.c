@@ -214,6 +214,8 @@ static void join(struct joiner *joiner)
 
     const struct buffer *last = ARRAY_LAST(stream->buffers);
     stream->info.bytes = stream_end(last);
+    ARRAY_EACH (buffer, stream->buffers)
+        stream->info.cut_short |= buffer->cut_short;
     stream->info.buffer_count = stream->buffers.count;
     joiner->buffer_index = 0;
     if (!stream->in_samples && (!snapshots || recording->backend->run_per_aux_record))

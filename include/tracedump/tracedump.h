@@ -86,6 +86,7 @@ struct td_stream {
     uint64_t bytes;
     uint64_t buffer_count;
     uint64_t announced_bytes; /* what the kernel says that it wrote */
+    bool cut_short;           /* the file ends inside one of its buffers */
 };
 
 struct td_setting {

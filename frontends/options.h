@@ -1,6 +1,6 @@
 /* The command line, parsed. */
-#ifndef CLI_OPTIONS_H
-#define CLI_OPTIONS_H
+#ifndef FRONTENDS_OPTIONS_H
+#define FRONTENDS_OPTIONS_H
 
 #include "base/arena.h"
 #include "format/printer.h"
@@ -33,11 +33,5 @@ struct options {
     const char *profile, *binary, *event;
     const char *extract_directory;
 };
-
-/* False after a complaint. */
-bool options_parse(struct options *options, int argc, char **argv);
-
-/* The index of `word` among `count` choices. Otherwise -1, after a complaint that names the nearest. */
-int choose(const char *what, const char *word, const char *const *choices, size_t count);
 
 #endif

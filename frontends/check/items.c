@@ -1,0 +1,141 @@
+/* The findings as items, for JSON and CSV. */
+#include "check/check.h"
+
+#define KIND(type_name, table) {.type = (type_name), .level = TD_LEVEL_OVERVIEW, .fields = (table), .field_count = COUNT_OF(table)}
+#define FIELD(field_name, field_type, about) {.name = (field_name), .type = TD_FIELD_##field_type, .help = (about)}
+
+static const struct td_field stream_fields[] = {
+    FIELD("stream_name", TEXT, "the stream's name"),
+    {"verdict", TD_FIELD_NAME, "how far it decodes", verdict_names, VERDICT_COUNT, NULL},
+    FIELD("bytes", NUMBER, "bytes of trace"),
+    FIELD("buffers", NUMBER, "how many buffers"),
+    FIELD("sync_points", NUMBER, "places where decoding can start"),
+    FIELD("packets", NUMBER, "how many packets"),
+    FIELD("errors", NUMBER, "how many errors"),
+    FIELD("gaps", NUMBER, "how many gaps"),
+    FIELD("instructions", NUMBER, "instructions followed, for traced flow"),
+    FIELD("records", NUMBER, "sampled operations"),
+    FIELD("first_time", WIDE, "the earliest time in it"),
+    FIELD("last_time", WIDE, "the latest"),
+    FIELD("picture", TEXT, "along the stream: # sound, ~ lost, ? no code, X damaged, . nothing"),
+    FIELD("advice", TEXT, "what to do next"),
+};
+
+static const struct td_field packet_fields[] = {
+    FIELD("packet", TEXT, "a packet's name"),
+    FIELD("count", NUMBER, "how many there are"),
+};
+
+static const struct td_field binary_fields[] = {
+    FIELD("dso", TEXT, "a binary that the stream runs in"),
+    FIELD("build_id", TEXT, "its recorded build-id"),
+    FIELD("found", BOOL, "a file for it was found"),
+    FIELD("path", TEXT, "that file"),
+};
+
+static const struct td_field problem_fields[] = {
+    FIELD("cause", TEXT, "the sort of fault or loss"),
+    FIELD("count", NUMBER, "in --check: how many; the place is that of the first"),
+    FIELD("message", TEXT, "what could not be decoded"),
+    FIELD("advice", TEXT, "what to do about it"),
+    FIELD("file_offset", NUMBER, "the place, for a fault of the container"),
+    FIELD("address", ADDRESS, "the instruction that flow had reached"),
+};
+
+static const struct td_kind stream_kind = KIND("stream", stream_fields), packet_kind = KIND("stream.packets", packet_fields),
+                            binary_kind = KIND("stream.binary", binary_fields), error_kind = KIND("error", problem_fields),
+                            gap_kind = KIND("gap", problem_fields);
+
+const struct td_kind *const check_kinds[] = {&stream_kind, &packet_kind, &binary_kind, &error_kind, &gap_kind, NULL};
+
+struct row {
+    struct td_item item;
+    union td_value values[COUNT_OF(stream_fields)];
+    struct td_text texts[COUNT_OF(stream_fields)];
+    unsigned field;
+};
+
+static void row_begin(struct row *row, const struct td_kind *kind, const struct td_context *context)
+{
+    *row = (struct row){.item = {kind, context, row->values}};
+}
+
+static void add_number(struct row *row, uint64_t number, bool present)
+{
+    row->values[row->field].number = number;
+    row->item.present |= (uint64_t)present << row->field++;
+}
+
+static void add_text(struct row *row, const char *text)
+{
+    row->texts[row->field] = td_text_make(text, text ? strlen(text) : 0);
+    row->values[row->field].text = &row->texts[row->field];
+    row->item.present |= (uint64_t)(text != NULL) << row->field++;
+}
+
+static void print_stream(const struct check_result *result, const struct finding *finding, struct console *console)
+{
+    const struct stream_counts *counts = &finding->counts;
+    struct row row;
+    row_begin(&row, &stream_kind, &finding->stream.context);
+    add_text(&row, finding->stream.name);
+    const uint64_t numbers[] = {finding->verdict, finding->stream.bytes, finding->stream.buffer_count, counts->sync_points, counts->packets, finding->errors, finding->gaps};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        add_number(&row, numbers[i], true);
+    add_number(&row, counts->operations, result->traces_flow && !result->unchecked && counts->packets);
+    add_number(&row, counts->operations, !result->traces_flow && counts->operations);
+    add_number(&row, counts->first_time, counts->timed);
+    add_number(&row, counts->last_time, counts->timed);
+    add_text(&row, finding->picture);
+    add_text(&row, finding->advice ? finding->advice : result->unchecked);
+    console_print_items(console, &row.item, 1);
+}
+
+static void print_problems(const struct problem *problems, size_t count, struct console *console)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct problem *problem = &problems[i];
+        struct row row;
+        row_begin(&row, problem->is_gap ? &gap_kind : &error_kind, &problem->context);
+        row.item.offset = problem->offset;
+        add_text(&row, problem->cause_name);
+        add_number(&row, problem->count, true);
+        add_text(&row, problem->message);
+        add_text(&row, problem->advice);
+        add_number(&row, problem->file_offset, problem->file_offset != TD_NO_OFFSET);
+        add_number(&row, problem->address, problem->has_address);
+        console_print_items(console, &row.item, 1);
+    }
+}
+
+static void print_details(const struct finding *finding, struct console *console)
+{
+    struct row row;
+    for (size_t i = 0; i < finding->packet_kind_count; i++) {
+        row_begin(&row, &packet_kind, &finding->stream.context);
+        add_text(&row, finding->packet_kinds[i].name);
+        add_number(&row, finding->packet_kinds[i].count, true);
+        console_print_items(console, &row.item, 1);
+    }
+    for (size_t i = 0; i < finding->binary_count; i++) {
+        row_begin(&row, &binary_kind, &finding->stream.context);
+        add_text(&row, finding->binaries[i].name);
+        add_text(&row, finding->binaries[i].build_id);
+        add_number(&row, finding->binaries[i].path != NULL, true);
+        add_text(&row, finding->binaries[i].path);
+        console_print_items(console, &row.item, 1);
+    }
+    print_problems(finding->problems, finding->problem_count, console);
+}
+
+void check_print_items(const struct check_result *result, struct console *console, bool only_streams)
+{
+    console_begin_table(console, &stream_kind);
+    if (!only_streams)
+        print_problems(result->file_problems, result->file_problem_count, console);
+    ARRAY_EACH (finding, result->findings) {
+        print_stream(result, finding, console);
+        if (!only_streams)
+            print_details(finding, console);
+    }
+}

@@ -1,0 +1,48 @@
+/* --help and --version. */
+#include "cli/actions.h"
+
+static const char help[] =
+    "tracedump perf.data                          what the file holds\n"
+    "tracedump --check perf.data                  why its trace is empty or broken\n"
+    "tracedump --dump raw,packet perf.data        the trace, from its bytes up\n"
+    "tracedump --dump insn --symdir build --tail 200   the last instructions\n"
+    "tracedump -r --dump-spe record --format csv spe.data\n"
+    "\n"
+    "Usage: tracedump [OPTION]... [FILE]   (perf.data, a directory, or - for stdin)\n"
+    "  --dump-spe LEVELS  raw,packet,record,branch        --dump LEVELS  any format\n"
+    "  --dump-etm LEVELS  raw,packet,element,branch,insn  --records      perf records\n"
+    "  --dump-pt LEVELS   raw,packet,event,branch,insn    -D   records and packets\n"
+    "  --check            a verdict on each stream   --extract DIR  for other tools\n"
+    "  --top[=symbol|pc|line|dso|data] [--sort COLUMN] [--limit N] FILE...\n"
+    "  --profile autofdo|bolt [--binary NAME] [--event NAME|all] FILE...\n"
+    "Input:  -i FILE   -r, --raw-buffer (bare trace)   --set KEY=VALUE\n"
+    "Code:   --symdir DIR   --symfs DIR   --buildid-dir DIR   --vmlinux FILE\n"
+    "        --kallsyms FILE   --image FILE[@ADDRESS]   --lines (source lines)\n"
+    "Slices: --cpu LIST   --pid LIST   --tid LIST   --id LIST   --time A,B\n"
+    "        --offset A-B   --tail N   --no-pad   --no-timing\n"
+    "Output: --format text|jsonl|csv   -o FILE   --fields A,B   --list-fields\n"
+    "        --color auto|always|never   -j THREADS   --version   --help\n"
+    "Exit:   0 all decoded, 1 only part (stderr says why), 2 wrong call or no input\n"
+    "More:   man tracedump\n";
+
+void print_help(struct console *console)
+{
+    console_print(console, "%s", help);
+}
+
+void print_version(struct console *console)
+{
+    console_print(console, "tracedump %s\n", td_version());
+    struct td_format format;
+    for (size_t i = 0; td_format_get(i, &format); i++) {
+        console_print(console, "%-7s %s: ", format.name, format.title);
+        if (!format.library)
+            console_print(console, "%s\n", format.levels & TD_LEVEL_PACKET ? "native" : "header and raw only");
+        else if (*format.library_version)
+            console_print(console, "%s %s\n", format.library, format.library_version);
+        else
+            console_print(console, "header and raw only; built without %s\n", format.library);
+    }
+    const char *disassembler = td_disassembler_version();
+    console_print(console, "disassembly: %s\n", disassembler ? disassembler : "none; built without Capstone");
+}

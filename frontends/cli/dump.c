@@ -1,0 +1,65 @@
+/* The overview and the dumps: every item, printed by the worker that decoded it. */
+#include "cli/actions.h"
+#include "cli/columns.h"
+#include "cli/session.h"
+
+static void *open_printer(void *style)
+{
+    return printer_create(style);
+}
+
+static bool print_batch(void *printer, const struct td_batch *batch, struct td_output *output)
+{
+    return printer_print(printer, batch->items, batch->count, output, td_output_refill);
+}
+
+static void close_printer(void *style, void *printer)
+{
+    (void)style;
+    printer_free(printer);
+}
+
+/* CSV has rows for gaps and errors only where a column is there to tell them apart. */
+static uint32_t csv_problem_levels(const char *const *columns)
+{
+    for (; columns && *columns; columns++)
+        if (strcmp(*columns, "cause") == 0 || strcmp(*columns, "message") == 0)
+            return TD_LEVEL_GAP | TD_LEVEL_ERROR;
+    return 0;
+}
+
+static bool choose_columns(struct options *options, const char *format, uint32_t levels)
+{
+    struct print_style *style = &options->style;
+    if (style->columns)
+        return columns_apply(options, columns_of_levels(&options->arena, format, levels | TD_LEVEL_GAP | TD_LEVEL_ERROR));
+    if (style->format == FORMAT_CSV)
+        style->columns = columns_of_levels(&options->arena, format, levels);
+    return style->columns || style->format != FORMAT_CSV;
+}
+
+static enum exit_status dump(struct options *options, struct console *console, struct td_reader *reader)
+{
+    struct td_selection *selection = &options->selection;
+    uint32_t levels = selection->levels ? selection->levels : TD_LEVEL_OVERVIEW;
+    struct td_format format;
+    td_reader_format(reader, &format);
+    options->style.csv_levels = levels | csv_problem_levels(options->style.columns);
+    selection->levels = levels | (levels == TD_LEVEL_PERF_RECORD ? 0 : TD_LEVEL_HEADER);
+    if (!choose_columns(options, selection->format ? selection->format : format.name, levels) || !session_select(reader, selection))
+        return EXIT_FAILED;
+    bool is_csv = options->style.format == FORMAT_CSV;
+    if (is_csv)
+        console_print_row(console, options->style.columns);
+    struct td_sink sink = {sizeof sink, &options->style, open_printer, print_batch, close_printer, NULL, NULL};
+    struct session session = {options, console, reader, options->files[0], true, is_csv && !(options->style.csv_levels & TD_LEVEL_GAP)};
+    return session_run(&session, &sink);
+}
+
+enum exit_status run_dump(struct options *options, struct console *console)
+{
+    struct td_reader *reader = session_open(options, options->files[0]);
+    enum exit_status status = reader ? dump(options, console, reader) : EXIT_FAILED;
+    td_reader_close(reader);
+    return status;
+}

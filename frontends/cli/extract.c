@@ -1,0 +1,96 @@
+/* --extract: the library's files, into a directory in which nothing is written over. */
+#include "base/array.h"
+#include "base/os.h"
+#include "cli/actions.h"
+#include "cli/session.h"
+
+#include <errno.h>
+
+struct folder {
+    struct options *options;
+    int file;
+    ARRAY(const char *) written;
+};
+
+static bool succeeded(bool success, const char *path)
+{
+    if (!success && errno == EEXIST)
+        complain("%s exists, and --extract overwrites nothing; name a new directory", path);
+    else if (!success)
+        complain("cannot write %s: %s", path, strerror(errno));
+    return success;
+}
+
+static bool close_file(struct folder *folder)
+{
+    int file = folder->file;
+    folder->file = -1;
+    return file < 0 || succeeded(os_close(file), *ARRAY_LAST(folder->written));
+}
+
+static bool begin_file(void *context, const char *name)
+{
+    struct folder *folder = context;
+    const char *path = arena_format(&folder->options->arena, "%s/%s", folder->options->extract_directory, name);
+    if (!close_file(folder) || !succeeded(path && ARRAY_RESERVE(folder->written, folder->written.count + 1), name))
+        return false;
+    folder->file = os_create(path);
+    return succeeded(folder->file >= 0, path) && ARRAY_PUSH(folder->written, path);
+}
+
+static bool write_file(void *context, const char *data, size_t size)
+{
+    struct folder *folder = context;
+    return succeeded(os_write(folder->file, data, size), *ARRAY_LAST(folder->written));
+}
+
+static bool extract(struct folder *folder, struct td_reader *reader, struct console *console)
+{
+    const char *directory = folder->options->extract_directory;
+    struct td_file_sink sink = {sizeof sink, folder, begin_file, write_file};
+    struct td_error error = {0};
+    bool whole = succeeded(os_make_directory(directory), directory) && td_reader_extract(reader, &sink, &error) == TD_OK;
+    whole &= close_file(folder);
+    if (error.status != TD_OK && error.status != TD_STOPPED)
+        complain("%s", error.message);
+    /* Part of a set of files would mislead, and would be in the way of the next try. */
+    ARRAY_EACH (path, folder->written)
+        if (whole)
+            console_print(console, "%s\n", *path);
+        else
+            os_remove(*path);
+    return whole;
+}
+
+static bool ignore_items(void *worker, const struct td_batch *batch, struct td_output *output)
+{
+    (void)worker;
+    (void)batch;
+    (void)output;
+    return true;
+}
+
+static enum exit_status extract_from(struct options *options, struct console *console, struct td_reader *reader)
+{
+    /* One raw line of each stream is enough to bring out what is wrong with the file or the slice. */
+    struct td_selection probe = options->selection;
+    probe.levels = TD_LEVEL_RAW;
+    probe.tail = 1;
+    if (!session_select(reader, &probe))
+        return EXIT_FAILED;
+    struct session session = {options, console, reader, options->files[0], true, false};
+    enum exit_status status = session_run(&session, &(struct td_sink){.size = sizeof(struct td_sink), .consume = ignore_items});
+    struct folder folder = {.options = options, .file = -1};
+    if (status != EXIT_FAILED && !extract(&folder, reader, console))
+        status = EXIT_FAILED;
+    free(folder.written.items);
+    return status;
+}
+
+enum exit_status run_extract(struct options *options, struct console *console)
+{
+    struct td_reader *reader = session_open(options, options->files[0]);
+    enum exit_status status = reader ? extract_from(options, console, reader) : EXIT_FAILED;
+    td_reader_close(reader);
+    return status;
+}

@@ -1,0 +1,86 @@
+#include "base/os.h"
+#include "cli/actions.h"
+#include "cli/columns.h"
+#include "cli/parse.h"
+#include "cli/session.h"
+
+static enum exit_status worse(enum exit_status a, enum exit_status b)
+{
+    return a > b ? a : b;
+}
+
+static enum exit_status gather(const struct report *report, void *state, struct session *session)
+{
+    struct td_selection selection = session->options->selection;
+    struct td_sink sink = {.size = sizeof sink};
+    selection.levels = 0;
+    if (!report->begin(state, session->reader, &selection, &sink) || !session_select(session->reader, &selection))
+        return EXIT_FAILED;
+    enum exit_status status = session_run(session, &sink);
+    if (status == EXIT_FAILED || !report->end || report->end(state, session->reader))
+        return status;
+    complain("out of memory");
+    return EXIT_FAILED;
+}
+
+static enum exit_status run_report(const struct report *report, const struct options *options, struct console *console)
+{
+    void *state = report->create(options);
+    if (!state)
+        return EXIT_FAILED;
+    bool errors_are_in_sight = report->reports_errors && console_is_terminal(console);
+    enum exit_status status = EXIT_WHOLE;
+    for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
+        struct session session = {options, console, session_open(options, *file), *file, !errors_are_in_sight, false};
+        status = worse(status, session.reader ? gather(report, state, &session) : EXIT_FAILED);
+        td_reader_close(session.reader);
+    }
+    if (status != EXIT_FAILED)
+        status = worse(status, report->print(state, console));
+    report->destroy(state);
+    return status;
+}
+
+static enum exit_status act(struct options *options, const struct report *report, struct console *console)
+{
+    switch (options->action) {
+    case ACTION_DUMP:
+        return run_dump(options, console);
+    case ACTION_EXTRACT:
+        return run_extract(options, console);
+    case ACTION_LIST_FIELDS:
+        return list_fields(options, console) ? EXIT_WHOLE : EXIT_FAILED;
+    case ACTION_HELP:
+        print_help(console);
+        return EXIT_WHOLE;
+    case ACTION_VERSION:
+        print_version(console);
+        return EXIT_WHOLE;
+    default:
+        return run_report(report, options, console);
+    }
+}
+
+static enum exit_status run(struct options *options)
+{
+    const struct report *report = options->action == ACTION_CHECK     ? &check_report
+                                  : options->action == ACTION_TOP     ? &top_report
+                                  : options->action == ACTION_PROFILE ? &profile_report
+                                                                      : NULL;
+    if (report && report->kinds && options->style.columns && !columns_apply(options, columns_of_kinds(&options->arena, report->kinds)))
+        return EXIT_FAILED;
+    struct console *console = console_create(options, report != NULL);
+    if (!console)
+        return EXIT_FAILED;
+    enum exit_status status = act(options, report, console);
+    return console_close(console, status != EXIT_FAILED) ? status : EXIT_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+    os_ignore_write_signals();
+    struct options options;
+    enum exit_status status = options_parse(&options, argc, argv) ? run(&options) : EXIT_FAILED;
+    arena_free(&options.arena);
+    return (int)status;
+}

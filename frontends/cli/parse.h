@@ -1,0 +1,9 @@
+#ifndef CLI_PARSE_H
+#define CLI_PARSE_H
+
+#include "options.h"
+
+/* False after a complaint. Either way options->arena must be freed. */
+bool options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,143 @@
+#include "cli/session.h"
+
+#include "base/os.h"
+#include "problems.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_LISTED = 200, BAR_WIDTH = 40, STANDARD_ERROR = 2 };
+
+struct td_reader *session_open(const struct options *options, const char *file)
+{
+    struct td_error error;
+    bool is_standard_input = strcmp(file, "-") == 0;
+    struct td_reader *reader = is_standard_input ? td_reader_open_fd(0, &options->open, &error) : td_reader_open(file, &options->open, &error);
+    if (!reader)
+        complain("%s: %s", is_standard_input ? "standard input" : file, error.message);
+    return reader;
+}
+
+bool session_select(struct td_reader *reader, const struct td_selection *selection)
+{
+    struct td_error error;
+    if (td_reader_select(reader, selection, &error) == TD_OK)
+        return true;
+    complain("%s", error.message);
+    return false;
+}
+
+/* A sink around the caller's, which watches what passes. */
+struct watch {
+    const struct td_sink *inner;
+    struct console *console;
+    struct problems problems;
+    bool failed;
+    double next_drawing;
+    bool drawn;
+};
+
+struct watch_worker {
+    const struct td_sink *inner;
+    void *inner_worker;
+    struct problems problems;
+};
+
+static void *worker_open(void *context)
+{
+    const struct td_sink *inner = ((struct watch *)context)->inner;
+    struct watch_worker *worker = calloc(1, sizeof *worker);
+    if (!worker)
+        return NULL;
+    worker->inner = inner;
+    worker->inner_worker = inner->worker_open ? inner->worker_open(inner->context) : inner->context;
+    if (worker->inner_worker || !inner->worker_open)
+        return worker;
+    free(worker);
+    return NULL;
+}
+
+static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
+{
+    struct watch_worker *worker = state;
+    return problems_add(&worker->problems, batch) && worker->inner->consume(worker->inner_worker, batch, output);
+}
+
+static void worker_close(void *context, void *state)
+{
+    struct watch *watch = context;
+    struct watch_worker *worker = state;
+    if (watch->inner->worker_close)
+        watch->inner->worker_close(watch->inner->context, worker->inner_worker);
+    watch->failed |= !problems_merge(&watch->problems, &worker->problems);
+    problems_free(&worker->problems);
+    free(worker);
+}
+
+static bool write_output(void *context, const char *data, size_t size)
+{
+    return console_write(((struct watch *)context)->console, data, size);
+}
+
+static void draw_progress(void *context, uint64_t done, uint64_t total)
+{
+    struct watch *watch = context;
+    double now = os_seconds();
+    if (now < watch->next_drawing || !total)
+        return;
+    char bar[BAR_WIDTH + 1] = "";
+    double share = (double)done / (double)total;
+    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+    fprintf(stderr, "\r[%-*s] %3.0f%% of %.0f MB", BAR_WIDTH, bar, 100 * share, (double)total / 1e6);
+    watch->next_drawing = now + 0.1;
+    watch->drawn = true;
+}
+
+static void list_problem(const struct session *session, const struct problem *problem)
+{
+    bool in_stream = problem->context.known & TD_KNOWN_STREAM, several = session->options->files[1];
+    struct problem_place place = problem_place(problem, in_stream ? td_reader_stream(session->reader, problem->context.stream)->name : NULL);
+    complain("%s%s%s%s%s%s%s%s%s%s%s", several ? session->file : "", several ? ": " : "", problem->is_gap ? "gap: " : "",
+             problem->is_gap ? problem->cause_name : problem->message, problem->detail ? ": " : "", problem->detail ? problem->detail : "",
+             *place.text ? " (" : "", place.text, *place.text ? ")" : "", problem->advice ? "; " : "", problem->advice ? problem->advice : "");
+}
+
+static enum exit_status list_problems(const struct session *session, struct problems *problems)
+{
+    size_t errors = 0;
+    problems_sort(problems);
+    TABLE_EACH (const struct problem, problem, problems->table) {
+        errors += !problem->is_gap;
+        if (problem->is_gap ? session->lists_gaps : session->lists_errors && errors <= MAX_LISTED)
+            list_problem(session, problem);
+    }
+    if (session->lists_errors && errors > MAX_LISTED)
+        complain("and %zu more sorts of error; --check --format jsonl lists them all", errors - MAX_LISTED);
+    return errors ? EXIT_PARTIAL : EXIT_WHOLE;
+}
+
+enum exit_status session_run(const struct session *session, const struct td_sink *inner)
+{
+    struct watch watch = {.inner = inner, .console = session->console, .next_drawing = os_seconds() + 0.5};
+    /* A pipe may lead to a pager on the same terminal, which a bar would spoil. */
+    bool terminal_is_free = session->options->action != ACTION_DUMP || session->options->output ||
+                            (!console_is_terminal(session->console) && !os_is_pipe(1));
+    struct td_sink sink = {sizeof sink, &watch, worker_open, consume, worker_close, write_output,
+                           terminal_is_free && os_is_terminal(STANDARD_ERROR) ? draw_progress : NULL};
+    struct td_error error;
+    enum td_status result = td_reader_run(session->reader, &sink, session->options->threads, &error);
+    if (watch.drawn)
+        fprintf(stderr, "\r\033[K");
+
+    enum exit_status status = EXIT_FAILED;
+    if (console_stopped(session->console))
+        status = EXIT_WHOLE; /* a closed pipe is a quiet end, and the console reports a failed write itself */
+    else if (result == TD_STOPPED || watch.failed)
+        complain("out of memory");
+    else if (result != TD_OK)
+        complain("%s: %s", session->file, error.message);
+    else
+        status = list_problems(session, &watch.problems);
+    problems_free(&watch.problems);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* Standard output or the -o file. A failed write is remembered, and reported on closing. */
+#ifndef FRONTENDS_CONSOLE_H
+#define FRONTENDS_CONSOLE_H
+
+#include "complain.h"
+#include "options.h"
+
+struct console;
+
+/* A file is opened at the first write. With `atomic`, it replaces any of its name only once it is whole.
+ * NULL after a complaint. */
+struct console *console_create(const struct options *options, bool atomic);
+
+/* Unless `keep` is set, an atomic file is thrown away. False after a complaint. */
+bool console_close(struct console *console, bool keep);
+
+/* False once writing has failed, or the reader of a pipe has gone. */
+bool console_write(struct console *console, const char *data, size_t size);
+bool console_stopped(const struct console *console);
+bool console_is_terminal(const struct console *console);
+
+void console_print_items(struct console *console, const struct td_item *items, size_t count);
+
+/* The text goes out as it is: pass names from a file through console_print_name. */
+void console_print(struct console *console, const char *format, ...) PRINTF_LIKE(2);
+void console_print_name(struct console *console, const struct td_text *name);
+void console_print_colored(struct console *console, const char *attributes, const char *text);
+
+/* Gives CSV its header row from this kind's fields. Call it before the first item. */
+void console_begin_table(struct console *console, const struct td_kind *kind);
+void console_print_row(struct console *console, const char *const *columns);
+
+/* Sends what follows to another file. */
+void console_switch_file(struct console *console, const char *path);
+
+#endif

@@ -1,0 +1,124 @@
+#include "problems.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *keep(struct problems *problems, const char *text, size_t size, bool *failed)
+{
+    const char *copy = text ? arena_copy(&problems->arena, text, size) : NULL;
+    *failed |= text && !copy;
+    return copy;
+}
+
+static const char *keep_field(struct problems *problems, const struct td_item *item, unsigned field, bool *failed)
+{
+    const struct td_text *text = td_item_has(item, field) ? item->values[field].text : NULL;
+    return text ? keep(problems, text->data, text->size, failed) : NULL;
+}
+
+static bool describe(struct problems *problems, struct problem *problem, const struct td_item *item, uint64_t sequence)
+{
+    _Static_assert((int)TD_GAP_CAUSE == (int)TD_ERROR_CAUSE, "both kinds start with their cause");
+    bool failed = false;
+    problem->is_gap = item->kind->level == TD_LEVEL_GAP;
+    problem->cause = (unsigned)item->values[TD_ERROR_CAUSE].number;
+    problem->cause_name = item->kind->fields[TD_ERROR_CAUSE].names[problem->cause];
+    problem->sequence = sequence;
+    problem->ordinal = problems->seen++;
+    problem->context = *item->context;
+    problem->offset = item->offset;
+    problem->file_offset = TD_NO_OFFSET;
+    if (problem->is_gap)
+        return true;
+    problem->message = keep_field(problems, item, TD_ERROR_MESSAGE, &failed);
+    problem->advice = keep_field(problems, item, TD_ERROR_ADVICE, &failed);
+    problem->detail = keep_field(problems, item, TD_ERROR_DETAIL, &failed);
+    if (td_item_has(item, TD_ERROR_FILE_OFFSET))
+        problem->file_offset = item->values[TD_ERROR_FILE_OFFSET].number;
+    problem->has_address = td_item_has(item, TD_ERROR_ADDRESS);
+    if (problem->has_address)
+        problem->address = item->values[TD_ERROR_ADDRESS].number;
+    return !failed;
+}
+
+bool problems_add(struct problems *problems, const struct td_batch *batch)
+{
+    for (const struct td_item *item = batch->items; batch->problem_count && item < batch->items + batch->count; item++) {
+        struct table_key key;
+        if (item->kind->level == TD_LEVEL_ERROR)
+            key = table_key_of(item->values[TD_ERROR_MESSAGE].text->data, item->values[TD_ERROR_MESSAGE].text->size);
+        else if (item->kind->level == TD_LEVEL_GAP)
+            key = (struct table_key){item->values[TD_GAP_CAUSE].number, 0};
+        else
+            continue;
+        if (problems->by_stream && item->context->known & TD_KNOWN_STREAM)
+            key.b += item->context->stream + UINT64_C(1);
+        struct problem *problem = table_find_or_add(&problems->table, sizeof *problem, key);
+        if (!problem || (problem->count++ == 0 && !describe(problems, problem, item, batch->sequence)))
+            return false;
+    }
+    return true;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct problem *a = left, *b = right;
+    return a->sequence != b->sequence ? compare_u64(a->sequence, b->sequence) : compare_u64(a->ordinal, b->ordinal);
+}
+
+static int compare_streams(const void *left, const void *right)
+{
+    const struct td_context *a = &((const struct problem *)left)->context, *b = &((const struct problem *)right)->context;
+    int order = compare_u64(a->known & TD_KNOWN_STREAM ? a->stream + UINT64_C(1) : 0, b->known & TD_KNOWN_STREAM ? b->stream + UINT64_C(1) : 0);
+    return order ? order : compare_places(left, right);
+}
+
+bool problems_merge(struct problems *into, const struct problems *from)
+{
+    bool failed = false;
+    TABLE_EACH (const struct problem, theirs, from->table) {
+        struct problem *ours = table_find_or_add(&into->table, sizeof *ours, theirs->key);
+        if (!ours)
+            return false;
+        uint64_t count = ours->count + theirs->count;
+        if (!ours->count || compare_places(theirs, ours) < 0) {
+            *ours = *theirs;
+            const char **const texts[] = {&ours->message, &ours->advice, &ours->detail};
+            for (size_t i = 0; i < COUNT_OF(texts); i++)
+                *texts[i] = keep(into, *texts[i], *texts[i] ? strlen(*texts[i]) : 0, &failed);
+        }
+        ours->count = count;
+    }
+    return !failed;
+}
+
+void problems_sort(struct problems *problems)
+{
+    if (problems->table.count)
+        qsort(problems->table.entries, problems->table.count, sizeof(struct problem), problems->by_stream ? compare_streams : compare_places);
+}
+
+void problems_free(struct problems *problems)
+{
+    table_free(&problems->table);
+    arena_free(&problems->arena);
+}
+
+struct problem_place problem_place(const struct problem *problem, const char *stream_name)
+{
+    struct problem_place place = {""};
+    char times[48] = "", address[32] = "";
+    bool in_stream = problem->context.known & TD_KNOWN_STREAM, placed = in_stream || problem->file_offset != TD_NO_OFFSET;
+    if (problem->count > 1)
+        snprintf(times, sizeof times, "%" PRIu64 " times%s", problem->count, placed ? ", first " : "");
+    if (problem->has_address)
+        snprintf(address, sizeof address, ", address 0x%" PRIx64, problem->address);
+    if (in_stream)
+        snprintf(place.text, sizeof place.text, "%sat offset 0x%" PRIx64 "%s%.80s%s", times, problem->offset, stream_name ? " of " : "", stream_name ? stream_name : "", address);
+    else if (placed)
+        snprintf(place.text, sizeof place.text, "%sat file offset %" PRIu64 ", 0x%" PRIx64, times, problem->file_offset, problem->file_offset);
+    else
+        snprintf(place.text, sizeof place.text, "%s", times);
+    return place;
+}

@@ -1,0 +1,48 @@
+/* Errors and gaps, folded: one entry for each sort, with a count and the first place. */
+#ifndef FRONTENDS_PROBLEMS_H
+#define FRONTENDS_PROBLEMS_H
+
+#include "base/arena.h"
+#include "base/table.h"
+
+#include <tracedump/tracedump.h>
+
+struct problem {
+    struct table_key key;
+    bool is_gap;
+    unsigned cause;
+    const char *cause_name, *message, *advice; /* a gap has only the first */
+    uint64_t count;
+
+    /* The first one. */
+    uint64_t sequence, ordinal;
+    struct td_context context;
+    uint64_t offset, file_offset;
+    bool has_address;
+    uint64_t address;
+    const char *detail;
+};
+
+/* Zero it to start. */
+struct problems {
+    bool by_stream; /* the same fault in two streams is two entries */
+    struct arena arena;
+    struct table table;
+    uint64_t seen;
+};
+
+/* Each is false when memory runs out. */
+bool problems_add(struct problems *problems, const struct td_batch *batch);
+bool problems_merge(struct problems *into, const struct problems *from);
+
+/* Puts the entries in file order, within each stream if they are kept by stream. None can be added after. */
+void problems_sort(struct problems *problems);
+void problems_free(struct problems *problems);
+
+/* "3 times, first at offset 0x40 of cpu2", or nothing if there is nothing to say. `stream_name` may be NULL. */
+struct problem_place {
+    char text[256];
+};
+struct problem_place problem_place(const struct problem *problem, const char *stream_name);
+
+#endif
