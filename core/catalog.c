@@ -12,7 +12,8 @@ const char *td_version(void)
 
 void describe_backend(const struct backend *backend, struct td_format *format)
 {
-    *format = (struct td_format){backend->name, backend->title, backend->levels, backend->library_levels, backend->library, ""};
+    *format = (struct td_format){backend->name,           backend->title,   backend->levels,
+                                 backend->library_levels, backend->library, ""};
     if (backend->library_version)
         backend->library_version(format->library_version, sizeof format->library_version);
 }
@@ -30,8 +31,19 @@ bool td_format_get(size_t index, struct td_format *format)
 static const struct td_kind *general_kind_at(size_t index)
 {
     static const struct td_kind *const kinds[] = {
-        &overview_kinds[0], &overview_kinds[1], &overview_kinds[2], &overview_kinds[3], &unknown_backend.buffer_kind,
-        &raw_kind, &branch_kind, &insn_kind, &range_kind, &sample_kind, &sideband_kind, &gap_kind, &error_kind,
+        &overview_kinds[0],
+        &overview_kinds[1],
+        &overview_kinds[2],
+        &overview_kinds[3],
+        &unknown_backend.buffer_kind,
+        &raw_kind,
+        &branch_kind,
+        &insn_kind,
+        &range_kind,
+        &sample_kind,
+        &sideband_kind,
+        &gap_kind,
+        &error_kind,
     };
     return index < COUNT_OF(kinds) ? kinds[index] : NULL;
 }
@@ -54,7 +66,8 @@ const struct td_kind *td_kind_get(const char *format, size_t index)
     if (!format)
         return shared_kind_at(index);
     const struct backend *backend = backend_named(format);
-    for (const struct kind_list *list = backend ? backend->kinds : NULL; list && list->count; index -= list++->count)
+    for (const struct kind_list *list = backend ? backend->kinds : NULL; list && list->count;
+         index -= list++->count)
         if (index < list->count)
             return &list->kinds[index];
     return NULL;

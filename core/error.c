@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-enum td_status error_vset(struct td_error *error, enum td_status status, const char *format, va_list arguments)
+enum td_status error_vset(struct td_error *error, enum td_status status, const char *format,
+                          va_list arguments)
 {
     if (error) {
         error->status = status;

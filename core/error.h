@@ -10,9 +10,10 @@
 #define OUT_OF_MEMORY "out of memory"
 
 /* Each returns `status`. `error` may be NULL. */
-enum td_status error_set(struct td_error *error, enum td_status status, const char *format, ...) PRINTF_LIKE(3);
-enum td_status error_vset(struct td_error *error, enum td_status status, const char *format, va_list arguments)
-    __attribute__((format(printf, 3, 0)));
+enum td_status error_set(struct td_error *error, enum td_status status, const char *format, ...)
+    PRINTF_LIKE(3);
+enum td_status error_vset(struct td_error *error, enum td_status status, const char *format,
+                          va_list arguments) __attribute__((format(printf, 3, 0)));
 enum td_status error_copy(struct td_error *error, const struct td_error *from);
 
 /* Copies a caller's struct, which starts with its size, into ours. False if it sets members we lack. */

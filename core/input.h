@@ -12,7 +12,7 @@ struct input {
     const uint8_t *memory;
     uint64_t start; /* of the input within the file */
     uint64_t size;
-    const char *name; /* within a directory; NULL for the main input */
+    const char *name;                                      /* within a directory; NULL for the main input */
     bool (*must_start_with)(const uint8_t first_bytes[8]); /* may be NULL */
 };
 

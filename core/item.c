@@ -25,9 +25,12 @@ bool td_item_get(const struct td_item *item, const char *name, union td_value *v
         uint32_t known;
         int64_t value;
     } members[] = {
-        {"offset", TD_KNOWN_STREAM, (int64_t)item->offset}, {"stream", TD_KNOWN_STREAM, context->stream},
-        {"cpu", TD_KNOWN_CPU, context->cpu}, {"id", TD_KNOWN_ID, context->id},
-        {"pid", TD_KNOWN_PID, context->pid}, {"tid", TD_KNOWN_TID, context->tid},
+        {"offset", TD_KNOWN_STREAM, (int64_t)item->offset},
+        {"stream", TD_KNOWN_STREAM, context->stream},
+        {"cpu", TD_KNOWN_CPU, context->cpu},
+        {"id", TD_KNOWN_ID, context->id},
+        {"pid", TD_KNOWN_PID, context->pid},
+        {"tid", TD_KNOWN_TID, context->tid},
         {"time", TD_KNOWN_TIME, (int64_t)context->time},
     };
     for (size_t i = 0; i < COUNT_OF(members); i++)
@@ -53,8 +56,8 @@ struct td_text td_text_make(const char *data, size_t size)
 const char *td_level_name(uint32_t level)
 {
     static const char *const names[] = {
-        "overview", "header", "records", "raw", "packet", "record", "element", "event",
-        "branch", "insn", "range", "sample", "buffer", "gap", "error",
+        "overview", "header", "records", "raw",    "packet", "record", "element", "event",
+        "branch",   "insn",   "range",   "sample", "buffer", "gap",    "error",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (level == BIT(i))

@@ -1,26 +1,29 @@
 #include "core/kinds.h"
 
 const char *const event_names[26] = {
-    "EXCEPTION-GEN", "RETIRED", "L1D-ACCESS", "L1D-REFILL", "TLB-ACCESS", "TLB-REFILL", "NOT-TAKEN", "MISPRED",
-    "LLC-ACCESS", "LLC-REFILL", "REMOTE-ACCESS", "ALIGNMENT", [16] = "TXN", "SVE-PARTIAL-PRED", "SVE-EMPTY-PRED",
-    "L2D-ACCESS", "L2D-MISS", "HITM", "LFB", "SNOOPED", "STREAMING-SVE", "SMCU",
+    "EXCEPTION-GEN", "RETIRED",          "L1D-ACCESS",     "L1D-REFILL", "TLB-ACCESS",    "TLB-REFILL",
+    "NOT-TAKEN",     "MISPRED",          "LLC-ACCESS",     "LLC-REFILL", "REMOTE-ACCESS", "ALIGNMENT",
+    [16] = "TXN",    "SVE-PARTIAL-PRED", "SVE-EMPTY-PRED", "L2D-ACCESS", "L2D-MISS",      "HITM",
+    "LFB",           "SNOOPED",          "STREAMING-SVE",  "SMCU",
 };
 
 const char *const op_names[TD_OP_COUNT] = {"OTHER", "LD", "ST", "B"};
 
 const char *const data_source_names[SOURCE_COUNT] = {
-    "L1D", "L2D", "L3", "PEER-CPU", "LOCAL-CLUSTER", "LL-CACHE", "PEER-CLUSTER", "LOCAL-CHIP", "REMOTE", "DRAM",
-    "REMOTE-DRAM", "DEVICE",
+    "L1D",          "L2D",        "L3",     "PEER-CPU", "LOCAL-CLUSTER", "LL-CACHE",
+    "PEER-CLUSTER", "LOCAL-CHIP", "REMOTE", "DRAM",     "REMOTE-DRAM",   "DEVICE",
 };
 
-static const char *const cause_names[] = {"damaged", "no-data", "no-sync", "no-image", "no-backend", "no-setting"};
+static const char *const cause_names[] = {"damaged",  "no-data",    "no-sync",
+                                          "no-image", "no-backend", "no-setting"};
 
 static const char *const gap_names[TD_GAP_COUNT] = {
     "overflow", "truncation", "collision", "barrier", "partial", "overwritten", "missing", "unsynced",
 };
 
 static const char *const branch_names[] = {
-    "jump", "conditional", "indirect", "call", "return", "syscall", "exception", "exception-return", "far", "abort", "unknown",
+    "jump",      "conditional",      "indirect", "call",  "return",  "syscall",
+    "exception", "exception-return", "far",      "abort", "unknown",
 };
 
 #define EVENTS_FIELD NAMED_FIELD("events", FLAGS, "what happened to a sampled operation", event_names)
@@ -35,7 +38,8 @@ const struct td_kind error_kind = {
     .type = "error",
     .level = TD_LEVEL_ERROR,
     .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE,
-    .text = "error: {message}{?detail}: {detail}{/}{?address} at {address}{/}{?file_offset} at file offset 0x{file_offset:x}{/}",
+    .text = "error: {message}{?detail}: {detail}{/}{?address} at {address}{/}{?file_offset} at file offset "
+            "0x{file_offset:x}{/}",
     FIELDS(NAMED_FIELD("cause", NAME, "the sort of fault", cause_names),
            FIELD("message", TEXT, "what could not be decoded"),
            FIELD("detail", TEXT, "what differs from one such error to the next"),
@@ -48,7 +52,8 @@ const struct td_kind error_kind = {
 const struct td_kind gap_kind = {
     .type = "gap",
     .level = TD_LEVEL_GAP,
-    .text = "gap: {cause}{?size}, {size} bytes{/}, at offset 0x{offset:x}{?cpu} of cpu {cpu}{/}{?time}, time {time}{/}",
+    .text = "gap: {cause}{?size}, {size} bytes{/}, at offset 0x{offset:x}{?cpu} of cpu {cpu}{/}{?time}, time "
+            "{time}{/}",
     FIELDS(NAMED_FIELD("cause", NAME, "how the trace was lost", gap_names),
            FIELD("size", WIDE, "bytes lost, where known")),
 };
@@ -63,8 +68,9 @@ const struct td_kind raw_kind = {
 const struct td_kind branch_kind = {
     .type = "branch",
     .level = TD_LEVEL_BRANCH,
-    .text = "{who}{kind} {?from}" PLACE_TEXT("from", "from_") "{/}{!from}(trace starts){/} => "
-            "{?to}" PLACE_TEXT("to", "to_") "{/}{!to}(trace stops){/}{events}",
+    .text = "{who}{kind} {?from}" PLACE_TEXT(
+        "from", "from_") "{/}{!from}(trace starts){/} => "
+                         "{?to}" PLACE_TEXT("to", "to_") "{/}{!to}(trace stops){/}{events}",
     FIELDS(PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
            PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
            NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD),

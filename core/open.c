@@ -36,7 +36,8 @@ static void keep_options(struct recording *recording, const struct td_open_optio
 {
     struct td_open_options *options = &recording->options;
     if (!copy_sized(options, sizeof *options, given)) {
-        recording_fail(recording, TD_BAD_CALL, "the options' size is unset, or they are newer than the library");
+        recording_fail(recording, TD_BAD_CALL,
+                       "the options' size is unset, or they are newer than the library");
         return;
     }
     keep_list(recording, &options->settings);
@@ -54,8 +55,12 @@ static const char *guess_contents(const uint8_t *start, size_t size)
     static const struct {
         const char *magic, *name;
     } known[] = {
-        {"\x1f\x8b", " (gzip)"}, {"\x28\xb5\x2f\xfd", " (zstd)"}, {"\xfd\x37\x7a\x58\x5a", " (xz)"},
-        {"BZh", " (bzip2)"}, {"PK\x03\x04", " (zip)"}, {"\x7f\x45LF", " (an ELF binary)"},
+        {"\x1f\x8b", " (gzip)"},
+        {"\x28\xb5\x2f\xfd", " (zstd)"},
+        {"\xfd\x37\x7a\x58\x5a", " (xz)"},
+        {"BZh", " (bzip2)"},
+        {"PK\x03\x04", " (zip)"},
+        {"\x7f\x45LF", " (an ELF binary)"},
         {"PERFFILE", " (perf's first format, from before 2012)"},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
@@ -86,7 +91,8 @@ static void open_bare(struct recording *recording, const struct input *input, bo
     recording->container = CONTAINER_BARE;
     recording->backend = backend_named(recording->options.raw_format);
     if (!recording->backend)
-        recording_fail(recording, TD_BAD_CALL, "there is no trace format '%s'", recording->options.raw_format);
+        recording_fail(recording, TD_BAD_CALL, "there is no trace format '%s'",
+                       recording->options.raw_format);
     else if (is_perf_data)
         recording_fail(recording, TD_BAD_CALL, "this is a perf.data, not bare trace: leave out -r");
     else if (!input->size)
@@ -177,7 +183,8 @@ static void explain_unknown_format(struct recording *recording)
 static void read_trace_header(struct recording *recording)
 {
     if (!recording->backend)
-        recording->backend = recording->has_aux_info ? backend_of_type(recording->aux_type) : &unknown_backend;
+        recording->backend =
+            recording->has_aux_info ? backend_of_type(recording->aux_type) : &unknown_backend;
     if (recording->backend->open)
         recording->backend->open(recording);
     else if (recording->backend == &unknown_backend)

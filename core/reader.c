@@ -18,7 +18,8 @@ struct td_reader {
     struct pull *pull;
 };
 
-static struct td_reader *open_reader(struct source source, const struct td_open_options *options, struct td_error *error)
+static struct td_reader *open_reader(struct source source, const struct td_open_options *options,
+                                     struct td_error *error)
 {
     struct td_reader *reader = calloc(1, sizeof *reader);
     if (!reader) {
@@ -34,7 +35,8 @@ static struct td_reader *open_reader(struct source source, const struct td_open_
     return NULL;
 }
 
-struct td_reader *td_reader_open(const char *path, const struct td_open_options *options, struct td_error *error)
+struct td_reader *td_reader_open(const char *path, const struct td_open_options *options,
+                                 struct td_error *error)
 {
     return open_reader((struct source){.path = path ? path : "", .file = -1}, options, error);
 }
@@ -47,7 +49,8 @@ struct td_reader *td_reader_open_fd(int fd, const struct td_open_options *option
     return NULL;
 }
 
-struct td_reader *td_reader_open_memory(const void *data, size_t size, const struct td_open_options *options, struct td_error *error)
+struct td_reader *td_reader_open_memory(const void *data, size_t size, const struct td_open_options *options,
+                                        struct td_error *error)
 {
     return open_reader((struct source){.file = -1, .memory = data, .size = size}, options, error);
 }
@@ -98,7 +101,8 @@ static enum td_status need_machine(struct td_reader *reader, struct td_error *er
     return reader->machine ? TD_OK : error_copy(error, &failure);
 }
 
-enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *asked, struct td_error *error)
+enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *asked,
+                                struct td_error *error)
 {
     forget_selection(reader);
     struct selection *selection = &reader->selection;
@@ -106,13 +110,15 @@ enum td_status td_reader_select(struct td_reader *reader, const struct td_select
     if (status == TD_OK && selection->attributes_packets)
         status = need_machine(reader, error);
     if (status == TD_OK)
-        reader->view = (struct view){&reader->recording, selection, &reader->header, selection->attributes_packets ? reader->machine : NULL};
+        reader->view = (struct view){&reader->recording, selection, &reader->header,
+                                     selection->attributes_packets ? reader->machine : NULL};
     return status;
 }
 
 bool td_reader_selects(const struct td_reader *reader, const struct td_stream *stream)
 {
-    return selection_takes_stream(&reader->selection, &reader->recording, &reader->recording.streams.items[stream->context.stream]);
+    return selection_takes_stream(&reader->selection, &reader->recording,
+                                  &reader->recording.streams.items[stream->context.stream]);
 }
 
 static bool has_selection(const struct td_reader *reader, struct td_error *error)
@@ -134,7 +140,8 @@ const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error 
     return NULL;
 }
 
-enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *given, unsigned threads, struct td_error *error)
+enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *given, unsigned threads,
+                             struct td_error *error)
 {
     struct td_sink sink;
     if (!copy_sized(&sink, sizeof sink, given) || !sink.consume)
@@ -142,7 +149,8 @@ enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *giv
     return has_selection(reader, error) ? schedule_run(&reader->view, &sink, threads, error) : TD_BAD_CALL;
 }
 
-enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *given, struct td_error *error)
+enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *given,
+                                 struct td_error *error)
 {
     struct td_file_sink sink;
     if (!copy_sized(&sink, sizeof sink, given) || !sink.begin || !sink.write)
@@ -150,10 +158,15 @@ enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_
     enum td_status status = has_selection(reader, error) ? need_machine(reader, error) : TD_BAD_CALL;
     if (status != TD_OK)
         return status;
-    struct extraction extraction = {&reader->recording, &reader->selection, places_create(reader->machine, false), &sink, {0}, TD_OK};
+    struct extraction extraction = {
+        &reader->recording, &reader->selection, places_create(reader->machine, false), &sink, {0}, TD_OK};
     status = extraction.places ? extraction_run(&extraction) : TD_NO_MEMORY;
     if (extraction.places)
         places_free(extraction.places);
     arena_free(&extraction.arena);
-    return error_set(error, status, "%s", status == TD_NO_MEMORY ? OUT_OF_MEMORY : status == TD_IO_FAILED ? READ_FAILED : status ? "stopped by the caller" : "");
+    return error_set(error, status, "%s",
+                     status == TD_NO_MEMORY   ? OUT_OF_MEMORY
+                     : status == TD_IO_FAILED ? READ_FAILED
+                     : status                 ? "stopped by the caller"
+                                              : "");
 }

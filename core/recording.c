@@ -25,8 +25,8 @@ bool recording_allocated(struct recording *recording, bool allocated)
     return allocated || recording_fail(recording, TD_NO_MEMORY, OUT_OF_MEMORY);
 }
 
-void recording_note(struct recording *recording, enum td_cause cause, uint64_t file_offset, const char *advice,
-                    const char *format, ...)
+void recording_note(struct recording *recording, enum td_cause cause, uint64_t file_offset,
+                    const char *advice, const char *format, ...)
 {
     if (recording->notes.count > MAX_NOTES)
         return;
@@ -36,7 +36,8 @@ void recording_note(struct recording *recording, enum td_cause cause, uint64_t f
                               ? arena_vformat(&recording->arena, format, arguments)
                               : "the file has more faults from here on than are listed";
     va_end(arguments);
-    struct note note = {cause, message, advice, file_offset, recording->backend ? 0 : recording->sections.count};
+    struct note note = {cause, message, advice, file_offset,
+                        recording->backend ? 0 : recording->sections.count};
     recording_allocated(recording, message && ARRAY_PUSH(recording->notes, note));
 }
 
@@ -82,10 +83,11 @@ void recording_free(struct recording *recording)
         free(stream->chunks.items);
     }
     void *const arrays[] = {
-        recording->inputs.items,     recording->notes.items,         recording->events.items,
-        recording->sections.items,   recording->streams.items,       recording->arrivals.items,
-        recording->fixed_code.items, recording->hardware_ids.items,  recording->settings.list.items,
-        recording->settings.overrides.items,
+        recording->inputs.items,        recording->notes.items,
+        recording->events.items,        recording->sections.items,
+        recording->streams.items,       recording->arrivals.items,
+        recording->fixed_code.items,    recording->hardware_ids.items,
+        recording->settings.list.items, recording->settings.overrides.items,
     };
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);

@@ -16,7 +16,8 @@ void settings_read_overrides(struct recording *recording)
             recording_fail(recording, TD_BAD_CALL, "the setting '%s' is not KEY=VALUE", *pair);
             return;
         }
-        struct override override = {arena_copy(&recording->arena, *pair, (size_t)(equals - *pair)), equals + 1, false};
+        struct override override = {arena_copy(&recording->arena, *pair, (size_t)(equals - *pair)),
+                                    equals + 1, false};
         recording_allocated(recording, override.key && ARRAY_PUSH(recording->settings.overrides, override));
     }
 }
@@ -59,7 +60,8 @@ static bool parse_number(struct recording *recording, const char *key, const cha
     errno = 0;
     *number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
     return (isdigit((unsigned char)*text) && !*end && !errno) ||
-           recording_fail(recording, TD_BAD_CALL, "the setting %s takes a number, such as 12 or 0x1f, not '%s'", key, text);
+           recording_fail(recording, TD_BAD_CALL,
+                          "the setting %s takes a number, such as 12 or 0x1f, not '%s'", key, text);
 }
 
 static const char *keep(struct recording *recording, const char *text)

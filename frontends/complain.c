@@ -42,7 +42,8 @@ const char *nearest_choice(const char *word, const char *const *choices, size_t 
     size_t best = strlen(word) / 3 + 2;
     for (size_t i = 0; i < count; i++) {
         size_t distance = edit_distance(word, choices[i]);
-        if (distance > 2 && strlen(word) > 2 && (strstr(choices[i], word) == choices[i] || strncmp(word, choices[i], 3) == 0))
+        if (distance > 2 && strlen(word) > 2 &&
+            (strstr(choices[i], word) == choices[i] || strncmp(word, choices[i], 3) == 0))
             distance = min_u64(distance, best - 1 > 2 ? best - 1 : 2);
         if (distance < best) {
             best = distance;

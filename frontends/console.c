@@ -64,7 +64,8 @@ static bool is_binary_or_recording(const char *path)
 static bool is_an_input(struct console *console)
 {
     const struct options *options = console->options;
-    struct search search = {console->path ? os_path_status(console->path) : os_file_status(STANDARD_OUTPUT), false};
+    struct search search = {console->path ? os_path_status(console->path) : os_file_status(STANDARD_OUTPUT),
+                            false};
     if (search.wanted.type != OS_REGULAR)
         return false;
     for (const char *const *file = options->files; *file; file++) {
@@ -101,7 +102,9 @@ static bool open_file(struct console *console)
         char *real = os_real_path(console->path);
         console->target = real ? arena_copy(&console->arena, real, strlen(real)) : console->path;
         free(real);
-        const char *temporary = console->target ? arena_format(&console->arena, "%s.%u.part", console->target, os_process_id()) : NULL;
+        const char *temporary =
+            console->target ? arena_format(&console->arena, "%s.%u.part", console->target, os_process_id())
+                            : NULL;
         console->file = temporary ? os_create(temporary) : -1;
         console->temporary = console->file < 0 ? NULL : temporary;
     } else if (console->path) {
@@ -258,6 +261,7 @@ void console_print_items(struct console *console, const struct td_item *items, s
 {
     if (!console->printer)
         console->printer = printer_create(&console->style);
-    if (!console->failed && (!console->printer || !printer_print(console->printer, items, count, &console->output, flush)))
+    if (!console->failed &&
+        (!console->printer || !printer_print(console->printer, items, count, &console->output, flush)))
         fail(console, "out of memory");
 }

@@ -11,13 +11,15 @@ static const char *keep(struct problems *problems, const char *text, size_t size
     return copy;
 }
 
-static const char *keep_field(struct problems *problems, const struct td_item *item, unsigned field, bool *failed)
+static const char *keep_field(struct problems *problems, const struct td_item *item, unsigned field,
+                              bool *failed)
 {
     const struct td_text *text = td_item_has(item, field) ? item->values[field].text : NULL;
     return text ? keep(problems, text->data, text->size, failed) : NULL;
 }
 
-static bool describe(struct problems *problems, struct problem *problem, const struct td_item *item, uint64_t sequence)
+static bool describe(struct problems *problems, struct problem *problem, const struct td_item *item,
+                     uint64_t sequence)
 {
     _Static_assert((int)TD_GAP_CAUSE == (int)TD_ERROR_CAUSE, "both kinds start with their cause");
     bool failed = false;
@@ -44,10 +46,12 @@ static bool describe(struct problems *problems, struct problem *problem, const s
 
 bool problems_add(struct problems *problems, const struct td_batch *batch)
 {
-    for (const struct td_item *item = batch->items; batch->problem_count && item < batch->items + batch->count; item++) {
+    for (const struct td_item *item = batch->items;
+         batch->problem_count && item < batch->items + batch->count; item++) {
         struct table_key key;
         if (item->kind->level == TD_LEVEL_ERROR)
-            key = table_key_of(item->values[TD_ERROR_MESSAGE].text->data, item->values[TD_ERROR_MESSAGE].text->size);
+            key = table_key_of(item->values[TD_ERROR_MESSAGE].text->data,
+                               item->values[TD_ERROR_MESSAGE].text->size);
         else if (item->kind->level == TD_LEVEL_GAP)
             key = (struct table_key){item->values[TD_GAP_CAUSE].number, 0};
         else
@@ -64,13 +68,16 @@ bool problems_add(struct problems *problems, const struct td_batch *batch)
 static int compare_places(const void *left, const void *right)
 {
     const struct problem *a = left, *b = right;
-    return a->sequence != b->sequence ? compare_u64(a->sequence, b->sequence) : compare_u64(a->ordinal, b->ordinal);
+    return a->sequence != b->sequence ? compare_u64(a->sequence, b->sequence)
+                                      : compare_u64(a->ordinal, b->ordinal);
 }
 
 static int compare_streams(const void *left, const void *right)
 {
-    const struct td_context *a = &((const struct problem *)left)->context, *b = &((const struct problem *)right)->context;
-    int order = compare_u64(a->known & TD_KNOWN_STREAM ? a->stream + UINT64_C(1) : 0, b->known & TD_KNOWN_STREAM ? b->stream + UINT64_C(1) : 0);
+    const struct td_context *a = &((const struct problem *)left)->context,
+                            *b = &((const struct problem *)right)->context;
+    int order = compare_u64(a->known & TD_KNOWN_STREAM ? a->stream + UINT64_C(1) : 0,
+                            b->known & TD_KNOWN_STREAM ? b->stream + UINT64_C(1) : 0);
     return order ? order : compare_places(left, right);
 }
 
@@ -96,7 +103,8 @@ bool problems_merge(struct problems *into, const struct problems *from)
 void problems_sort(struct problems *problems)
 {
     if (problems->table.count)
-        qsort(problems->table.entries, problems->table.count, sizeof(struct problem), problems->by_stream ? compare_streams : compare_places);
+        qsort(problems->table.entries, problems->table.count, sizeof(struct problem),
+              problems->by_stream ? compare_streams : compare_places);
 }
 
 void problems_free(struct problems *problems)
@@ -109,15 +117,18 @@ struct problem_place problem_place(const struct problem *problem, const char *st
 {
     struct problem_place place = {""};
     char times[48] = "", address[32] = "";
-    bool in_stream = problem->context.known & TD_KNOWN_STREAM, placed = in_stream || problem->file_offset != TD_NO_OFFSET;
+    bool in_stream = problem->context.known & TD_KNOWN_STREAM,
+         placed = in_stream || problem->file_offset != TD_NO_OFFSET;
     if (problem->count > 1)
         snprintf(times, sizeof times, "%" PRIu64 " times%s", problem->count, placed ? ", first " : "");
     if (problem->has_address)
         snprintf(address, sizeof address, ", address 0x%" PRIx64, problem->address);
     if (in_stream)
-        snprintf(place.text, sizeof place.text, "%sat offset 0x%" PRIx64 "%s%.80s%s", times, problem->offset, stream_name ? " of " : "", stream_name ? stream_name : "", address);
+        snprintf(place.text, sizeof place.text, "%sat offset 0x%" PRIx64 "%s%.80s%s", times, problem->offset,
+                 stream_name ? " of " : "", stream_name ? stream_name : "", address);
     else if (placed)
-        snprintf(place.text, sizeof place.text, "%sat file offset %" PRIu64 ", 0x%" PRIx64, times, problem->file_offset, problem->file_offset);
+        snprintf(place.text, sizeof place.text, "%sat file offset %" PRIu64 ", 0x%" PRIx64, times,
+                 problem->file_offset, problem->file_offset);
     else
         snprintf(place.text, sizeof place.text, "%s", times);
     return place;

@@ -39,7 +39,8 @@ bool problems_merge(struct problems *into, const struct problems *from);
 void problems_sort(struct problems *problems);
 void problems_free(struct problems *problems);
 
-/* "3 times, first at offset 0x40 of cpu2", or nothing if there is nothing to say. `stream_name` may be NULL. */
+/* "3 times, first at offset 0x40 of cpu2", or nothing if there is nothing to say. `stream_name` may be NULL.
+ */
 struct problem_place {
     char text[256];
 };

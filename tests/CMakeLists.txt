@@ -12,5 +12,5 @@ target_include_directories(tracedump-tests PRIVATE .)
 target_compile_definitions(tracedump-tests PRIVATE
     TRACEDUMP_PROGRAM="$<TARGET_FILE:tracedump>" TRACEDUMP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(tracedump-tests PRIVATE objects fixture_builder ${criterion_LIBRARY})
-add_dependencies(tracedump-tests tracedump)
+add_dependencies(tracedump-tests tracedump tracedump-fixture)
 add_test(NAME tracedump COMMAND tracedump-tests)

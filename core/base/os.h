@@ -19,10 +19,10 @@ struct os_status os_file_status(int file);
 
 /* Each returns -1 on failure. */
 int os_open(const char *path);
-int os_open_regular(const char *path); /* for paths from a recording: never opens a FIFO or device */
-int os_open_temporary(void);           /* has no name, and goes when closed */
+int os_open_regular(const char *path);     /* for paths from a recording: never opens a FIFO or device */
+int os_open_temporary(void);               /* has no name, and goes when closed */
 int os_open_for_writing(const char *path); /* creates or empties it */
-int os_create(const char *path); /* fails if the path exists */
+int os_create(const char *path);           /* fails if the path exists */
 int os_duplicate(int file);
 int os_copy_vdso(void); /* this process's, as a temporary file */
 bool os_close(int file);

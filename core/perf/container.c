@@ -38,7 +38,8 @@ static bool in_file(const struct recording *recording, struct extent extent)
 }
 
 /* Overrun and empty if the bytes are not all in the file. */
-static struct cursor view(const struct recording *recording, struct input_window *window, struct extent extent)
+static struct cursor view(const struct recording *recording, struct input_window *window,
+                          struct extent extent)
 {
     const uint8_t *bytes = input_view(window, recording->inputs.items, extent.offset, extent.size, 4096);
     return (struct cursor){bytes, bytes ? extent.size : 0, recording->swapped, !bytes};
@@ -46,18 +47,23 @@ static struct cursor view(const struct recording *recording, struct input_window
 
 static void read_events(struct recording *recording, const struct file_header *header)
 {
-    if (header->attrs.size && (header->attr_size < MIN_ATTR_SIZE + EXTENT_SIZE || header->attr_size > MAX_ATTR_SIZE)) {
+    if (header->attrs.size &&
+        (header->attr_size < MIN_ATTR_SIZE + EXTENT_SIZE || header->attr_size > MAX_ATTR_SIZE)) {
         recording_note(recording, TD_CAUSE_DAMAGED, 16, NULL,
-                       "the file header gives an impossible size for event attributes, %" PRIu64, header->attr_size);
+                       "the file header gives an impossible size for event attributes, %" PRIu64,
+                       header->attr_size);
         return;
     }
     struct input_window attrs = {0}, ids = {0};
     uint64_t id_bytes = 0;
-    for (uint64_t at = 0; header->attrs.size && header->attrs.size - at >= header->attr_size && !recording->failure.status;
+    for (uint64_t at = 0;
+         header->attrs.size && header->attrs.size - at >= header->attr_size && !recording->failure.status;
          at += header->attr_size) {
-        struct cursor entry = view(recording, &attrs, (struct extent){header->attrs.offset + at, header->attr_size});
+        struct cursor entry =
+            view(recording, &attrs, (struct extent){header->attrs.offset + at, header->attr_size});
         if (entry.overrun) {
-            recording_note(recording, TD_CAUSE_DAMAGED, min_u64(header->attrs.offset + at, recording->inputs.items->size), CUT_ADVICE,
+            recording_note(recording, TD_CAUSE_DAMAGED,
+                           min_u64(header->attrs.offset + at, recording->inputs.items->size), CUT_ADVICE,
                            "the file is cut short in its event attributes");
             break;
         }
@@ -80,7 +86,8 @@ static struct extent read_features(struct recording *recording, const struct fil
 {
     struct input_window window = {0};
     struct extent init_map = {0};
-    uint64_t entry_offset = header->data.offset + header->data.size, file_size = recording->inputs.items->size;
+    uint64_t entry_offset = header->data.offset + header->data.size,
+             file_size = recording->inputs.items->size;
     uint64_t room = min_u64(file_size, MAX_FEATURE_BYTES);
     bool cut = false;
     for (unsigned number = 0; number < FEATURE_COUNT; number++) {
@@ -92,7 +99,8 @@ static struct extent read_features(struct recording *recording, const struct fil
             cut = true;
         } else if (extent.size > room) {
             recording_note(recording, TD_CAUSE_DAMAGED, entry_offset, NULL,
-                           "feature section %u overlaps others, or passes the limit of %d MiB for all", number, MAX_FEATURE_BYTES >> 20);
+                           "feature section %u overlaps others, or passes the limit of %d MiB for all",
+                           number, MAX_FEATURE_BYTES >> 20);
         } else {
             room -= extent.size;
             features_add(recording, number, view(recording, &window, extent), extent.offset);
@@ -101,7 +109,8 @@ static struct extent read_features(struct recording *recording, const struct fil
         entry_offset += EXTENT_SIZE;
     }
     if (cut)
-        recording_note(recording, TD_CAUSE_DAMAGED, file_size, CUT_ADVICE, "the file is cut short in its feature sections");
+        recording_note(recording, TD_CAUSE_DAMAGED, file_size, CUT_ADVICE,
+                       "the file is cut short in its feature sections");
     input_window_free(&window);
     return init_map;
 }
@@ -114,16 +123,20 @@ static bool never_finished(const struct recording *recording, const struct file_
     struct cursor entry = view(recording, &window, (struct extent){header->data.offset, EXTENT_SIZE});
     struct extent first = read_extent(&entry);
     input_window_free(&window);
-    return header->data.size == 0 && (entry.overrun || first.offset <= header->data.offset || !in_file(recording, first));
+    return header->data.size == 0 &&
+           (entry.overrun || first.offset <= header->data.offset || !in_file(recording, first));
 }
 
-static void read_ordinary_file(struct recording *recording, struct scan *scan, const struct file_header *header)
+static void read_ordinary_file(struct recording *recording, struct scan *scan,
+                               const struct file_header *header)
 {
     const struct input *input = recording->inputs.items;
     recording->data_offset = header->data.offset;
     recording->data_size = header->data.size;
     if (header->data.offset < PIPE_HEADER_SIZE) {
-        recording_fail(recording, TD_BAD_INPUT, "the file header is damaged: it puts the records at offset %" PRIu64, header->data.offset);
+        recording_fail(recording, TD_BAD_INPUT,
+                       "the file header is damaged: it puts the records at offset %" PRIu64,
+                       header->data.offset);
         return;
     }
     read_events(recording, header);
@@ -132,8 +145,10 @@ static void read_ordinary_file(struct recording *recording, struct scan *scan, c
         recording->unfinished = true;
         scan_records(scan, input, begin, input->size, END_OPEN);
         recording_note(recording, TD_CAUSE_DAMAGED, input->size,
-                       "all that is whole was read; stop a recorder with SIGINT, not SIGKILL, so that it can write build-ids and CPU details",
-                       "the recorder was killed or is still running: the header has a data size of 0, and there are no feature sections");
+                       "all that is whole was read; stop a recorder with SIGINT, not SIGKILL, so that it can "
+                       "write build-ids and CPU details",
+                       "the recorder was killed or is still running: the header has a data size of 0, and "
+                       "there are no feature sections");
     } else if (!in_file(recording, header->data)) {
         recording->unfinished = true;
         scan_records(scan, input, begin, input->size, END_CUT);
@@ -149,7 +164,8 @@ static bool note_highest_part(void *context, const char *path, const char *name)
     (void)path;
     uint64_t *count = context;
     char *end = NULL;
-    uint64_t number = strncmp(name, "data.", 5) == 0 && isdigit((unsigned char)name[5]) ? strtoull(name + 5, &end, 10) : 0;
+    uint64_t number =
+        strncmp(name, "data.", 5) == 0 && isdigit((unsigned char)name[5]) ? strtoull(name + 5, &end, 10) : 0;
     if (end && !*end && number < MAX_INPUTS)
         *count = max_u64(*count, number + 1);
     return true;
@@ -164,7 +180,8 @@ static void read_parts(struct recording *recording, struct scan *scan)
     if (recording->features[FEATURE_DIR_FORMAT].next) {
         if (!recording->directory) {
             recording_note(recording, TD_CAUSE_NO_DATA, TD_NO_OFFSET, "name the directory instead",
-                           "this is the main file of a --threads directory; the samples are in data.0, data.1 and so on");
+                           "this is the main file of a --threads directory; the samples are in data.0, "
+                           "data.1 and so on");
             return;
         }
         count = max_u64(count, min_u64(max_u64(scan->ring_count, 1), MAX_INPUTS));
@@ -207,7 +224,8 @@ void perf_open(struct recording *recording)
             header.features[word] = cursor_u64(&cursor);
     }
     if (cursor.overrun) {
-        recording_fail(recording, TD_BAD_INPUT, "the file is cut short in its header, at offset %zu (0x%zx)", size, size);
+        recording_fail(recording, TD_BAD_INPUT, "the file is cut short in its header, at offset %zu (0x%zx)",
+                       size, size);
         recording->failure.offset = size;
         return;
     }

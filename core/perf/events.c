@@ -60,7 +60,8 @@ void events_add(struct recording *recording, struct cursor attr, struct cursor i
     if (!recording_allocated(recording, ARRAY_PUSH(recording->events, event)))
         return;
     const struct event *first = recording->events.items;
-    recording->layouts_differ |= event.sample_type != first->sample_type || event.read_format != first->read_format;
+    recording->layouts_differ |=
+        event.sample_type != first->sample_type || event.read_format != first->read_format;
     recording->samples_hold_trace |= event.sample_type & BIT(SAMPLE_AUX);
     while (ids.left >= 8)
         events_add_id(recording, recording->events.count - 1, cursor_u64(&ids));
@@ -83,6 +84,7 @@ void events_add_id(struct recording *recording, uint64_t event_index, uint64_t i
 
 struct event *event_with_id(const struct recording *recording, uint64_t id)
 {
-    const struct event_id *entry = table_find(&recording->event_of_id, sizeof *entry, (struct table_key){id, 0});
+    const struct event_id *entry =
+        table_find(&recording->event_of_id, sizeof *entry, (struct table_key){id, 0});
     return entry ? &recording->events.items[entry->index] : NULL;
 }

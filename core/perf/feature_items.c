@@ -9,7 +9,7 @@ enum repeat { ONCE, COUNTED, TO_THE_END };
 struct feature_form {
     unsigned number;
     enum repeat repeat;
-    const char *layout; /* of one entry */
+    const char *layout;                                                                     /* of one entry */
     void (*emit)(struct job *job, const struct feature_form *form, struct cursor *section); /* if irregular */
     struct td_kind kind;
 };
@@ -24,7 +24,8 @@ static void emit_entries(struct job *job, const struct feature_form *form, struc
     uint64_t count = form->repeat == COUNTED ? cursor_u32(section) : form->repeat == ONCE ? 1 : UINT64_MAX;
     if (!count && !section->overrun)
         begin_item(job, form);
-    for (; count && !section->overrun && !job->stopped && (section->left || form->repeat != TO_THE_END); count--) {
+    for (; count && !section->overrun && !job->stopped && (section->left || form->repeat != TO_THE_END);
+         count--) {
         struct filler filler = begin_item(job, form);
         fill_layout(&filler, section, form->layout);
     }
@@ -199,7 +200,8 @@ static void emit_feature(struct job *job, unsigned number, struct cursor section
         (form->emit ? form->emit : emit_entries)(job, form, &section);
     }
     if (section.overrun) {
-        struct td_item *error = emit_error(job, 0, TD_CAUSE_DAMAGED, "a feature section is too short for its contents", NULL);
+        struct td_item *error =
+            emit_error(job, 0, TD_CAUSE_DAMAGED, "a feature section is too short for its contents", NULL);
         item_set_text(error, TD_ERROR_DETAIL, job_format_text(job, "%s", form->kind.name));
     }
 }

@@ -63,7 +63,10 @@ static void fill_context(struct td_context *context, struct cursor *bytes, char 
         context->time = value;
     else
         *(letter == 'P' ? &context->pid : letter == 'T' ? &context->tid : &context->cpu) = (int32_t)value;
-    uint32_t known = letter == 't' ? TD_KNOWN_TIME : letter == 'P' ? TD_KNOWN_PID : letter == 'T' ? TD_KNOWN_TID : TD_KNOWN_CPU;
+    uint32_t known = letter == 't'   ? TD_KNOWN_TIME
+                     : letter == 'P' ? TD_KNOWN_PID
+                     : letter == 'T' ? TD_KNOWN_TID
+                                     : TD_KNOWN_CPU;
     /* -1 stands for "none", but as a pid it means the kernel. */
     context->known = value == UINT32_MAX && letter != 'P' ? context->known & ~known : context->known | known;
 }

@@ -10,7 +10,8 @@ static void learn_event(struct recording *recording, const struct record *record
     uint32_t size = cursor_u32(&peek);
     struct cursor attr = cursor_slice(&body, size ? size : MIN_ATTR_SIZE, 1);
     if (attr.left < MIN_ATTR_SIZE)
-        recording_note(recording, TD_CAUSE_DAMAGED, record->file_offset, NULL, "an ATTR record gives an impossible size");
+        recording_note(recording, TD_CAUSE_DAMAGED, record->file_offset, NULL,
+                       "an ATTR record gives an impossible size");
     else
         events_add(recording, attr, body);
 }
@@ -64,15 +65,18 @@ static void learn_chunk(struct scan *scan, const struct record *record)
 static void learn_hardware_id(struct scan *scan, const struct record *record)
 {
     struct cursor body = record->body;
-    struct hardware_id id = {record->context.known & TD_KNOWN_CPU ? record->context.cpu : -1, cursor_u64(&body)};
+    struct hardware_id id = {record->context.known & TD_KNOWN_CPU ? record->context.cpu : -1,
+                             cursor_u64(&body)};
     struct table_key key = {(uint32_t)id.cpu, id.value};
     if (!body.overrun && !table_find(&scan->hardware_ids, sizeof key, key))
-        recording_allocated(scan->recording, table_add(&scan->hardware_ids, sizeof key, key) && ARRAY_PUSH(scan->recording->hardware_ids, id));
+        recording_allocated(scan->recording, table_add(&scan->hardware_ids, sizeof key, key) &&
+                                                 ARRAY_PUSH(scan->recording->hardware_ids, id));
 }
 
 static void learn_ring_count(struct scan *scan, struct cursor body)
 {
-    for (struct cursor entries = cursor_slice(&body, cursor_u64(&body), 32); entries.left; cursor_take(&entries, 16)) {
+    for (struct cursor entries = cursor_slice(&body, cursor_u64(&body), 32); entries.left;
+         cursor_take(&entries, 16)) {
         cursor_u64(&entries);
         scan->ring_count = max_u64(scan->ring_count, cursor_u64(&entries) + 1);
     }

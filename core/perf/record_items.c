@@ -6,8 +6,10 @@
 static bool is_made_up(const struct record *record)
 {
     const uint64_t types = BIT(RECORD_MMAP) | BIT(RECORD_MMAP2) | BIT(RECORD_COMM) | BIT(RECORD_FORK) |
-                           BIT(RECORD_NAMESPACES) | BIT(RECORD_CGROUP) | BIT(RECORD_KSYMBOL) | BIT(RECORD_BPF_EVENT);
-    return record->type < RECORD_KERNEL_END && (types & BIT(record->type)) && record->context.time == 0 && record->context.cpu == 0;
+                           BIT(RECORD_NAMESPACES) | BIT(RECORD_CGROUP) | BIT(RECORD_KSYMBOL) |
+                           BIT(RECORD_BPF_EVENT);
+    return record->type < RECORD_KERNEL_END && (types & BIT(record->type)) && record->context.time == 0 &&
+           record->context.cpu == 0;
 }
 
 static bool emit_record(void *context, const struct record *record)
@@ -31,7 +33,10 @@ static bool emit_record(void *context, const struct record *record)
         filler.context->known &= ~(uint32_t)((filler.context->time ? 0 : TD_KNOWN_TIME) | TD_KNOWN_CPU);
     if (UNLIKELY(body.overrun)) {
         struct td_item *error = emit_error(job, 0, TD_CAUSE_DAMAGED,
-            record->type == RECORD_SAMPLE && !record->event ? "a sample belongs to no known event" : "a record is too short for its fields", NULL);
+                                           record->type == RECORD_SAMPLE && !record->event
+                                               ? "a sample belongs to no known event"
+                                               : "a record is too short for its fields",
+                                           NULL);
         item_set(error, TD_ERROR_FILE_OFFSET, record->file_offset);
     }
     return !job->stopped;
@@ -39,6 +44,7 @@ static bool emit_record(void *context, const struct record *record)
 
 void emit_records(struct job *job, const struct section *section, uint64_t begin, uint64_t end)
 {
-    if (!records_walk(job->recording, &job->trace.window, section, begin, end, emit_record, job) && !job->stopped)
+    if (!records_walk(job->recording, &job->trace.window, section, begin, end, emit_record, job) &&
+        !job->stopped)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
 }

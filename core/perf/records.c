@@ -52,7 +52,8 @@ static void read_context(struct cursor parts, uint64_t sample_type, struct td_co
         context->known |= context->time == NO_TIME ? 0 : TD_KNOWN_TIME;
     }
     if (records_part(sample_type, SAMPLE_CPU)) {
-        cursor_take(&parts, size_of_parts(sample_type, BIT(SAMPLE_ADDR) | BIT(SAMPLE_ID) | BIT(SAMPLE_STREAM_ID)));
+        cursor_take(&parts,
+                    size_of_parts(sample_type, BIT(SAMPLE_ADDR) | BIT(SAMPLE_ID) | BIT(SAMPLE_STREAM_ID)));
         context->cpu = cursor_i32(&parts);
         context->known |= context->cpu < 0 ? 0 : TD_KNOWN_CPU;
     }
@@ -84,8 +85,9 @@ void record_identify(const struct recording *recording, struct record *record)
     read_context(parts, sample_type, &record->context);
 }
 
-static bool walk(const struct recording *recording, struct input_window *window, const struct section *section,
-                 uint64_t begin, uint64_t end, bool with_samples, record_visitor *visit, void *context)
+static bool walk(const struct recording *recording, struct input_window *window,
+                 const struct section *section, uint64_t begin, uint64_t end, bool with_samples,
+                 record_visitor *visit, void *context)
 {
     const struct input *input = &recording->inputs.items[section->input];
     size_t read_ahead = min_u64(READ_AHEAD, section->end - begin);
@@ -112,8 +114,9 @@ static bool walk(const struct recording *recording, struct input_window *window,
     return true;
 }
 
-bool records_walk(const struct recording *recording, struct input_window *window, const struct section *section,
-                  uint64_t begin, uint64_t end, record_visitor *visit, void *context)
+bool records_walk(const struct recording *recording, struct input_window *window,
+                  const struct section *section, uint64_t begin, uint64_t end, record_visitor *visit,
+                  void *context)
 {
     return walk(recording, window, section, begin, end, true, visit, context);
 }
@@ -124,7 +127,8 @@ bool records_each(const struct recording *recording, bool with_samples, record_v
     bool going = true;
     ARRAY_EACH (section, recording->sections)
         if (going && (with_samples || section->has_sideband))
-            going = walk(recording, &window, section, section->begin, section->end, with_samples, visit, context);
+            going =
+                walk(recording, &window, section, section->begin, section->end, with_samples, visit, context);
     input_window_free(&window);
     return going;
 }

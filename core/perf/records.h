@@ -125,7 +125,8 @@ static inline void record_read_header(struct record *record, const uint8_t *byte
 static inline void record_set_bytes(struct record *record, const uint8_t *bytes, bool swapped)
 {
     record->bytes = bytes;
-    record->body = (struct cursor){bytes + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE, swapped, false};
+    record->body =
+        (struct cursor){bytes + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE, swapped, false};
 }
 
 /* How many bytes follow a record without being counted in its size. */

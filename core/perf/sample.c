@@ -4,10 +4,31 @@ enum read_format { READ_ENABLED = 1, READ_RUNNING = 2, READ_ID = 4, READ_GROUP =
 enum { BRANCH_HW_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19, BRANCH_ENTRY_SIZE = 24 };
 
 static const uint8_t wire_order[SAMPLE_PART_COUNT] = {
-    SAMPLE_IDENTIFIER, SAMPLE_IP, SAMPLE_TID, SAMPLE_TIME, SAMPLE_ADDR, SAMPLE_ID, SAMPLE_STREAM_ID, SAMPLE_CPU,
-    SAMPLE_PERIOD, SAMPLE_READ, SAMPLE_CALLCHAIN, SAMPLE_RAW, SAMPLE_BRANCH_STACK, SAMPLE_REGS_USER,
-    SAMPLE_STACK_USER, SAMPLE_WEIGHT, SAMPLE_WEIGHT_STRUCT, SAMPLE_DATA_SRC, SAMPLE_TRANSACTION, SAMPLE_REGS_INTR,
-    SAMPLE_PHYS_ADDR, SAMPLE_CGROUP, SAMPLE_DATA_PAGE_SIZE, SAMPLE_CODE_PAGE_SIZE, SAMPLE_AUX,
+    SAMPLE_IDENTIFIER,
+    SAMPLE_IP,
+    SAMPLE_TID,
+    SAMPLE_TIME,
+    SAMPLE_ADDR,
+    SAMPLE_ID,
+    SAMPLE_STREAM_ID,
+    SAMPLE_CPU,
+    SAMPLE_PERIOD,
+    SAMPLE_READ,
+    SAMPLE_CALLCHAIN,
+    SAMPLE_RAW,
+    SAMPLE_BRANCH_STACK,
+    SAMPLE_REGS_USER,
+    SAMPLE_STACK_USER,
+    SAMPLE_WEIGHT,
+    SAMPLE_WEIGHT_STRUCT,
+    SAMPLE_DATA_SRC,
+    SAMPLE_TRANSACTION,
+    SAMPLE_REGS_INTR,
+    SAMPLE_PHYS_ADDR,
+    SAMPLE_CGROUP,
+    SAMPLE_DATA_PAGE_SIZE,
+    SAMPLE_CODE_PAGE_SIZE,
+    SAMPLE_AUX,
 };
 
 static uint64_t bits_set(uint64_t mask)
@@ -18,7 +39,10 @@ static uint64_t bits_set(uint64_t mask)
 static struct cursor take_counts(struct cursor *body, uint64_t format)
 {
     uint64_t counters = format & READ_GROUP ? min_u64(cursor_u64(body), UINT32_MAX) : 1;
-    return cursor_slice(body, bits_set(format & (READ_ENABLED | READ_RUNNING)) + counters * (1 + bits_set(format & (READ_ID | READ_LOST))), 8);
+    return cursor_slice(body,
+                        bits_set(format & (READ_ENABLED | READ_RUNNING)) +
+                            counters * (1 + bits_set(format & (READ_ID | READ_LOST))),
+                        8);
 }
 
 static struct cursor take_branches(struct cursor *body, uint64_t branch_sample_type)
@@ -51,7 +75,10 @@ static struct cursor take_part(struct cursor *body, const struct event *event, e
         return take_branches(body, event->branch_sample_type);
     case SAMPLE_REGS_USER:
     case SAMPLE_REGS_INTR: /* an ABI of 0 means that there were none */
-        return cursor_slice(body, cursor_u64(body) ? bits_set(part == SAMPLE_REGS_USER ? event->regs_user : event->regs_intr) : 0, 8);
+        return cursor_slice(
+            body,
+            cursor_u64(body) ? bits_set(part == SAMPLE_REGS_USER ? event->regs_user : event->regs_intr) : 0,
+            8);
     case SAMPLE_STACK_USER:
         return take_stack(body);
     case SAMPLE_AUX:

@@ -58,7 +58,9 @@ static void add_to_section(struct pass *pass, const struct record *record, uint6
     uint16_t input = input_index(recording, pass->range.input);
     if (UNLIKELY(!last || last->end != begin || last->input != input || last->origin != pass->origin ||
                  last->weight >= SECTION_WEIGHT)) {
-        if (!recording_allocated(recording, ARRAY_PUSH(recording->sections, (struct section){begin, end, pass->origin, 0, input, false})))
+        if (!recording_allocated(
+                recording,
+                ARRAY_PUSH(recording->sections, (struct section){begin, end, pass->origin, 0, input, false})))
             return;
         last = ARRAY_LAST(recording->sections);
     }
@@ -75,8 +77,12 @@ static uint64_t scan_unpacked(struct scan *scan, const struct input *input, uint
 {
     if (!input)
         return at;
-    struct pass pass = {scan, {input, {0}, MAX_READ_AHEAD, input->size, ending != END_KNOWN, scan->recording->swapped},
-                        ending, origin, false};
+    struct pass pass = {
+        scan,
+        {input, {0}, MAX_READ_AHEAD, input->size, ending != END_KNOWN, scan->recording->swapped},
+        ending,
+        origin,
+        false};
     at = scan_range(&pass, at);
     input_window_free(&pass.range.window);
     return at;
@@ -88,9 +94,11 @@ static void take_compressed(struct pass *pass, const struct record *record)
     struct cursor body = record->body;
     uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
     scan->recording->compressed = true;
-    bool sound = unpack(&scan->records, scan->recording, body.next, min_u64(size, body.left), record->file_offset);
+    bool sound =
+        unpack(&scan->records, scan->recording, body.next, min_u64(size, body.left), record->file_offset);
     const struct input *output = scan->records.output;
-    scan->unpacked_scanned = scan_unpacked(scan, output, scan->unpacked_scanned, record->file_offset, END_PENDING);
+    scan->unpacked_scanned =
+        scan_unpacked(scan, output, scan->unpacked_scanned, record->file_offset, END_PENDING);
     if (!sound && output)
         scan->unpacked_scanned = output->size;
 }
@@ -99,7 +107,8 @@ static void take_compressed(struct pass *pass, const struct record *record)
 static bool is_compressed_trace(struct pass *pass, const struct buffer *buffer)
 {
     const struct recording *recording = pass->scan->recording;
-    if (!(recording->compressed || recording->from_simpleperf) || recording->features[FEATURE_COMPRESSED].next || buffer->size < 4)
+    if (!(recording->compressed || recording->from_simpleperf) ||
+        recording->features[FEATURE_COMPRESSED].next || buffer->size < 4)
         return false;
     const uint8_t *magic = view(pass, buffer->position, 4);
     return magic && memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0;
@@ -129,7 +138,8 @@ static void unpack_trace(struct pass *pass, struct buffer *buffer)
 static void take_trace(struct pass *pass, const struct record *record, uint64_t position, uint64_t record_end)
 {
     struct cursor body = record->body;
-    struct buffer buffer = {.position = position, .size = record_end - position,
+    struct buffer buffer = {.position = position,
+                            .size = record_end - position,
                             .input = input_index(pass->scan->recording, pass->range.input)};
     buffer.cut_short = cursor_u64(&body) > buffer.size;
     buffer.aux_offset = cursor_u64(&body);
@@ -155,8 +165,10 @@ static void take_sampled_trace(struct pass *pass, struct record *record, uint64_
         return;
     }
     const struct cursor *trace = &sample.parts[SAMPLE_AUX];
-    struct buffer buffer = {.position = at + (uint64_t)(trace->next - record->bytes), .size = trace->left,
-                            .reference = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME,
+    struct buffer buffer = {.position = at + (uint64_t)(trace->next - record->bytes),
+                            .size = trace->left,
+                            .reference =
+                                record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME,
                             .input = input_index(recording, pass->range.input)};
     collect_buffer(&pass->scan->collector, &record->context, buffer, at + record->size, true);
 }
@@ -167,7 +179,8 @@ static void take_split(struct pass *pass, const struct record *record)
     if (record->type == RECORD_SPLIT)
         append_to_temporary(scan->recording, &scan->joined, record->body.next, record->body.left);
     else
-        scan->joined_scanned = scan_unpacked(scan, scan->joined, scan->joined_scanned, record->file_offset, END_KNOWN);
+        scan->joined_scanned =
+            scan_unpacked(scan, scan->joined, scan->joined_scanned, record->file_offset, END_KNOWN);
 }
 
 static bool is_compressed(const struct record *record)
@@ -184,7 +197,8 @@ static void take_record(struct pass *pass, struct record *record, uint64_t at, u
             take_sampled_trace(pass, record, at);
     } else if (record->type == RECORD_AUXTRACE) {
         take_trace(pass, record, at + record->size, end);
-    } else if ((is_compressed(record) && pass->origin != TD_NO_OFFSET) || (is_split && pass->range.input == pass->scan->joined)) {
+    } else if ((is_compressed(record) && pass->origin != TD_NO_OFFSET) ||
+               (is_split && pass->range.input == pass->scan->joined)) {
         note(pass, at, NULL, "a compressed or split record lies inside another");
     } else if (is_compressed(record)) {
         take_compressed(pass, record);
@@ -216,12 +230,14 @@ static uint64_t take_cut_record(struct pass *pass, struct record *record, uint64
     if (pass->ending == END_PENDING)
         return at;
     uint64_t end = pass->range.end;
-    if (pass->ending == END_KNOWN || (pass->ending == END_OPEN && !is_compressed(record) && find_sound_record(&pass->range, at + 1) < end))
+    if (pass->ending == END_KNOWN ||
+        (pass->ending == END_OPEN && !is_compressed(record) && find_sound_record(&pass->range, at + 1) < end))
         return skip_damage(pass, at, "a record's size runs past the end of the records");
     record->size = (uint32_t)(end - at);
     if (is_compressed(record) && load(pass, record, at))
         take_compressed(pass, record);
-    note_cut(pass, is_compressed(record) ? "the file is cut short in a compressed record" : "the file is cut short in a record");
+    note_cut(pass, is_compressed(record) ? "the file is cut short in a compressed record"
+                                         : "the file is cut short in a record");
     return end;
 }
 
@@ -238,9 +254,11 @@ static uint64_t scan_record(struct pass *pass, uint64_t at)
         return at;
     record_read_header(&record, header, range->swapped);
     bool fits = record.size <= range->end - at;
-    if (UNLIKELY(record.type != RECORD_SAMPLE || record.size < RECORD_HEADER_SIZE) && !header_is_familiar(&record) &&
-        (fits || !range->open_ended || record.type >= BIT(20)) && !header_is_newer(range, at))
-        return skip_damage(pass, at, record.size ? "garbage where a record should start" : "a record has size 0");
+    if (UNLIKELY(record.type != RECORD_SAMPLE || record.size < RECORD_HEADER_SIZE) &&
+        !header_is_familiar(&record) && (fits || !range->open_ended || record.type >= BIT(20)) &&
+        !header_is_newer(range, at))
+        return skip_damage(pass, at,
+                           record.size ? "garbage where a record should start" : "a record has size 0");
     if (UNLIKELY(!fits))
         return take_cut_record(pass, &record, at);
     if (!load(pass, &record, at))
@@ -251,12 +269,15 @@ static uint64_t scan_record(struct pass *pass, uint64_t at)
         if (pass->ending == END_PENDING || pass->ending == END_KNOWN)
             return take_cut_record(pass, &record, at);
         take_record(pass, &record, at, range->end);
-        note_cut(pass, record.type == RECORD_AUXTRACE ? "the file is cut short in a trace buffer" : "the file is cut short in its tracing data");
+        note_cut(pass, record.type == RECORD_AUXTRACE ? "the file is cut short in a trace buffer"
+                                                      : "the file is cut short in its tracing data");
         return range->end;
     }
     take_record(pass, &record, at, end);
     /* Reading far ahead is a waste among large buffers. */
-    range->read_ahead = payload > 2 * MIN_READ_AHEAD ? MIN_READ_AHEAD : min_u64(range->read_ahead + record.size, MAX_READ_AHEAD);
+    range->read_ahead = payload > 2 * MIN_READ_AHEAD
+                            ? MIN_READ_AHEAD
+                            : min_u64(range->read_ahead + record.size, MAX_READ_AHEAD);
     return end;
 }
 
@@ -272,7 +293,8 @@ static uint64_t scan_range(struct pass *pass, uint64_t at)
 }
 
 /* A zstd stream, or a split record, ends with its file. */
-static void drop_leftovers(struct pass *pass, const struct input *temporary, uint64_t *scanned, const char *message)
+static void drop_leftovers(struct pass *pass, const struct input *temporary, uint64_t *scanned,
+                           const char *message)
 {
     if (!temporary || *scanned == temporary->size)
         return;
@@ -281,11 +303,17 @@ static void drop_leftovers(struct pass *pass, const struct input *temporary, uin
         note_cut(pass, message);
 }
 
-void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end, enum range_end ending)
+void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end,
+                  enum range_end ending)
 {
-    struct pass pass = {scan, {input, {0}, 16 * 1024, end, ending != END_KNOWN, scan->recording->swapped}, ending, TD_NO_OFFSET, false};
+    struct pass pass = {scan,
+                        {input, {0}, 16 * 1024, end, ending != END_KNOWN, scan->recording->swapped},
+                        ending,
+                        TD_NO_OFFSET,
+                        false};
     scan_range(&pass, begin);
-    drop_leftovers(&pass, scan->records.output, &scan->unpacked_scanned, "the compressed records are cut short inside a record");
+    drop_leftovers(&pass, scan->records.output, &scan->unpacked_scanned,
+                   "the compressed records are cut short inside a record");
     drop_leftovers(&pass, scan->joined, &scan->joined_scanned, "a split record is cut short");
     if (ending == END_CUT && !pass.cut_reported)
         note_cut(&pass, "the file is cut short between two records");

@@ -29,7 +29,8 @@ struct scan {
 };
 
 void scan_begin(struct scan *scan, struct recording *recording);
-void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end, enum range_end ending);
+void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end,
+                  enum range_end ending);
 void scan_end(struct scan *scan);
 
 /* Takes from a record what opening needs: events, the trace header, the clock, AUX records. */

@@ -1,16 +1,17 @@
 #include "core/perf/soundness.h"
 
 static const uint8_t smallest_size[RECORD_PERF_END] = {
-    [RECORD_MMAP] = 40, [RECORD_LOST] = 24, [RECORD_COMM] = 16, [RECORD_EXIT] = 32, [RECORD_THROTTLE] = 32,
-    [RECORD_UNTHROTTLE] = 32, [RECORD_FORK] = 32, [RECORD_READ] = 24, [RECORD_MMAP2] = 72, [RECORD_AUX] = 32,
-    [RECORD_ITRACE_START] = 16, [RECORD_ATTR] = 72, [RECORD_TRACING_DATA] = 12, [RECORD_BUILD_ID] = 36,
-    [RECORD_AUXTRACE_INFO] = 16, [RECORD_AUXTRACE] = 48, [RECORD_TIME_CONV] = 32, [RECORD_FEATURE] = 16,
-    [RECORD_COMPRESSED2] = 16,
+    [RECORD_MMAP] = 40,         [RECORD_LOST] = 24,       [RECORD_COMM] = 16,          [RECORD_EXIT] = 32,
+    [RECORD_THROTTLE] = 32,     [RECORD_UNTHROTTLE] = 32, [RECORD_FORK] = 32,          [RECORD_READ] = 24,
+    [RECORD_MMAP2] = 72,        [RECORD_AUX] = 32,        [RECORD_ITRACE_START] = 16,  [RECORD_ATTR] = 72,
+    [RECORD_TRACING_DATA] = 12, [RECORD_BUILD_ID] = 36,   [RECORD_AUXTRACE_INFO] = 16, [RECORD_AUXTRACE] = 48,
+    [RECORD_TIME_CONV] = 32,    [RECORD_FEATURE] = 16,    [RECORD_COMPRESSED2] = 16,
 };
 
 static bool type_is_known(uint32_t type)
 {
-    return (type >= RECORD_MMAP && type < RECORD_KERNEL_END) || (type >= RECORD_ATTR && type < RECORD_PERF_END) ||
+    return (type >= RECORD_MMAP && type < RECORD_KERNEL_END) ||
+           (type >= RECORD_ATTR && type < RECORD_PERF_END) ||
            (type > RECORD_SIMPLEPERF && type < RECORD_SIMPLEPERF_END);
 }
 
@@ -21,11 +22,23 @@ static uint32_t largest_size(uint32_t type)
     switch (type) {
     case RECORD_FINISHED_ROUND:
     case RECORD_FINISHED_INIT:
-    case RECORD_LOST: case RECORD_EXIT: case RECORD_THROTTLE: case RECORD_UNTHROTTLE: case RECORD_FORK:
-    case RECORD_AUX: case RECORD_ITRACE_START: case RECORD_LOST_SAMPLES: case RECORD_SWITCH:
-    case RECORD_SWITCH_CPU_WIDE: case RECORD_AUX_OUTPUT_HW_ID: case RECORD_AUXTRACE: case RECORD_TIME_CONV:
+    case RECORD_LOST:
+    case RECORD_EXIT:
+    case RECORD_THROTTLE:
+    case RECORD_UNTHROTTLE:
+    case RECORD_FORK:
+    case RECORD_AUX:
+    case RECORD_ITRACE_START:
+    case RECORD_LOST_SAMPLES:
+    case RECORD_SWITCH:
+    case RECORD_SWITCH_CPU_WIDE:
+    case RECORD_AUX_OUTPUT_HW_ID:
+    case RECORD_AUXTRACE:
+    case RECORD_TIME_CONV:
         return small;
-    case RECORD_MMAP: case RECORD_MMAP2: case RECORD_COMM:
+    case RECORD_MMAP:
+    case RECORD_MMAP2:
+    case RECORD_COMM:
         return with_path;
     default:
         return MAX_RECORD_SIZE;
@@ -34,7 +47,8 @@ static uint32_t largest_size(uint32_t type)
 
 bool header_is_familiar(const struct record *header)
 {
-    return type_is_known(header->type) && header->size >= RECORD_HEADER_SIZE && header->size <= largest_size(header->type) &&
+    return type_is_known(header->type) && header->size >= RECORD_HEADER_SIZE &&
+           header->size <= largest_size(header->type) &&
            (header->type >= RECORD_PERF_END || header->size >= smallest_size[header->type]);
 }
 
@@ -49,11 +63,13 @@ static uint64_t step(struct record_range *range, uint64_t at, struct record *hea
 {
     const size_t with_payload_size = RECORD_HEADER_SIZE + 8;
     size_t size = min_u64(with_payload_size, range->end - at);
-    const uint8_t *bytes = size < RECORD_HEADER_SIZE ? NULL : input_view(&range->window, range->input, at, size, 4096);
+    const uint8_t *bytes =
+        size < RECORD_HEADER_SIZE ? NULL : input_view(&range->window, range->input, at, size, 4096);
     if (!bytes)
         return 0;
     record_read_header(header, bytes, range->swapped);
-    header->body = (struct cursor){bytes + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, range->swapped, false};
+    header->body =
+        (struct cursor){bytes + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, range->swapped, false};
     return add_saturating(at + header->size, record_payload_size(header));
 }
 

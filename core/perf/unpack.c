@@ -14,7 +14,9 @@ bool append_to_temporary(struct recording *recording, struct input **temporary, 
         *temporary = file < 0 ? NULL : recording_add_input(recording, file, NULL);
     }
     return (*temporary && input_append(*temporary, data, size)) ||
-           recording_fail(recording, TD_IO_FAILED, "cannot unpack into a temporary file (%s); set TMPDIR to a disk with room", strerror(errno));
+           recording_fail(recording, TD_IO_FAILED,
+                          "cannot unpack into a temporary file (%s); set TMPDIR to a disk with room",
+                          strerror(errno));
 }
 
 bool unpack(struct unpacker *unpacker, struct recording *recording, const uint8_t *packed, size_t size,
@@ -34,14 +36,17 @@ bool unpack(struct unpacker *unpacker, struct recording *recording, const uint8_
         if (!append_to_temporary(recording, &unpacker->output, out.dst, out.pos))
             return false;
         if (ZSTD_isError(result)) {
-            recording_note(recording, TD_CAUSE_DAMAGED, file_offset, "what follows in the same zstd frame is lost",
+            recording_note(recording, TD_CAUSE_DAMAGED, file_offset,
+                           "what follows in the same zstd frame is lost",
                            "compressed data is damaged (zstd: %s)", ZSTD_getErrorName(result));
             unpack_restart(unpacker);
             return false;
         }
         if (unpacker->output->size > FREE_ALLOWANCE + unpacker->packed_size * MAX_RATIO)
-            return recording_fail(recording, TD_BAD_INPUT, "compressed data unpacks to more than the limit of %d MiB plus %d times its size",
-                                  FREE_ALLOWANCE >> 20, MAX_RATIO);
+            return recording_fail(
+                recording, TD_BAD_INPUT,
+                "compressed data unpacks to more than the limit of %d MiB plus %d times its size",
+                FREE_ALLOWANCE >> 20, MAX_RATIO);
         unpacker->in_frame = result != 0;
         more = in.pos < in.size || (out.pos == out.size && unpacker->in_frame);
     }

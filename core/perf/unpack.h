@@ -21,6 +21,7 @@ void unpack_restart(struct unpacker *unpacker);
 void unpack_free(struct unpacker *unpacker);
 
 /* Appends to a temporary input, making it on first use. False on failure. */
-bool append_to_temporary(struct recording *recording, struct input **temporary, const void *data, size_t size);
+bool append_to_temporary(struct recording *recording, struct input **temporary, const void *data,
+                         size_t size);
 
 #endif

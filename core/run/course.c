@@ -1,4 +1,5 @@
-/* What the core adds along a piece, between the backend's items: headings, the container's gaps, raw lines. */
+/* What the core adds along a piece, between the backend's items: headings, the container's gaps, raw lines.
+ */
 #include "core/run/course.h"
 
 enum { RAW_LINE = 16, RAW_READ = 32 * 1024 };
@@ -15,7 +16,8 @@ void heading_make(struct heading *heading, const struct recording *recording, co
     heading->context.buffer_start = buffer_start(buffer);
     heading->name = td_text_make(stream->info.name, strlen(stream->info.name));
     struct td_item *item = &heading->item;
-    *item = (struct td_item){&recording->backend->buffer_kind, &heading->context, heading->values, .offset = buffer->offset};
+    *item = (struct td_item){&recording->backend->buffer_kind, &heading->context, heading->values,
+                             .offset = buffer->offset};
     item_set(item, 0, buffer->skipped + buffer->size + buffer->padding);
     item_set_text(item, 1, &heading->name);
     if (buffer->skipped)
@@ -58,7 +60,8 @@ static void append_mark(struct job *job, const struct mark *mark)
 /* Lines start every 16 bytes from the start of their buffer, and also where the trace shown starts. */
 static uint64_t raw_line_end(const struct buffer *buffer, uint64_t offset)
 {
-    return min_u64(offset + RAW_LINE - (offset - buffer_start(buffer)) % RAW_LINE, buffer->offset + buffer->size);
+    return min_u64(offset + RAW_LINE - (offset - buffer_start(buffer)) % RAW_LINE,
+                   buffer->offset + buffer->size);
 }
 
 /* Appends the lines of one buffer that start below `limit`. */
@@ -77,13 +80,16 @@ static void append_raw_lines(struct job *job, uint64_t limit)
         course->next_raw += size;
         if (!stream_reader_holds(&course->raw, stream, at, size)) {
             job_flush(job);
-            if (!stream_read(&course->raw, stream, at, min_u64(min_u64(at + RAW_READ, course->piece->end + RAW_LINE), shown_end) - at)) {
+            if (!stream_read(&course->raw, stream, at,
+                             min_u64(min_u64(at + RAW_READ, course->piece->end + RAW_LINE), shown_end) -
+                                 at)) {
                 job_fail(job, TD_IO_FAILED, READ_FAILED);
                 course->next_raw = UINT64_MAX;
                 return;
             }
         }
-        struct td_item *item = first || job->count == BATCH_ITEMS ? append_aside(job, &raw_kind, at, &context) : job_append(job, &raw_kind, at);
+        struct td_item *item = first || job->count == BATCH_ITEMS ? append_aside(job, &raw_kind, at, &context)
+                                                                  : job_append(job, &raw_kind, at);
         item_set_bytes(item, course->raw.data.items + (at - course->raw.offset), size);
     }
 }
@@ -92,7 +98,9 @@ static uint64_t next_heading_offset(const struct job_course *course)
 {
     const struct stream *stream = course->piece->stream;
     const struct buffer *buffer = course->next_heading;
-    return buffer && buffer <= ARRAY_LAST(stream->buffers) && buffer->offset < course->piece->end ? buffer->offset : UINT64_MAX;
+    return buffer && buffer <= ARRAY_LAST(stream->buffers) && buffer->offset < course->piece->end
+               ? buffer->offset
+               : UINT64_MAX;
 }
 
 /* A gap belongs to the piece that ends at it. */
@@ -100,7 +108,8 @@ static uint64_t next_mark_offset(const struct job_course *course)
 {
     const struct stream *stream = course->piece->stream;
     const struct mark *mark = course->next_mark;
-    return mark && mark <= ARRAY_LAST(stream->marks) && mark->offset <= course->piece->end ? mark->offset : UINT64_MAX;
+    return mark && mark <= ARRAY_LAST(stream->marks) && mark->offset <= course->piece->end ? mark->offset
+                                                                                           : UINT64_MAX;
 }
 
 /* Appends all that is due at or before `offset`, and returns where the next thing is due. */
@@ -161,7 +170,10 @@ static void begin_piece(struct job *job, const struct piece *piece)
     /* What a decoder has to say when the trace stops lies at the run's very end. */
     course->keep_end = piece->end + (piece->end == piece->run->end);
     course->next_heading = job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) ? buffer + !shown_first : NULL;
-    course->next_mark = stream->marks.count ? stream->marks.items + (piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin) : 0) : NULL;
+    course->next_mark =
+        stream->marks.count
+            ? stream->marks.items + (piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin) : 0)
+            : NULL;
     course->next_raw = UINT64_MAX;
     if (job->levels & TD_LEVEL_RAW && !(job->selection->decodes && job->recording->backend->emits_raw))
         course->next_raw = shown_first ? piece->begin : raw_line_end(buffer, piece->begin - 1);

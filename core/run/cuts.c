@@ -17,21 +17,22 @@ uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *str
     return min_u64(stream->info.bytes, add_saturating(cutter->view->selection->bytes.last, 1));
 }
 
-static bool find_cut(struct cutter *cutter, const struct stream *stream, const struct run *run, uint64_t lowest,
-                     uint64_t highest, struct cut *cut)
+static bool find_cut(struct cutter *cutter, const struct stream *stream, const struct run *run,
+                     uint64_t lowest, uint64_t highest, struct cut *cut)
 {
     const struct view *view = cutter->view;
     if (!view->selection->decodes) {
         *cut = (struct cut){lowest, lowest};
         return true;
     }
-    struct cut_search search = {view->recording, &cutter->reader, stream, run, view->selection->levels, lowest, highest};
+    struct cut_search search = {view->recording,         &cutter->reader, stream, run,
+                                view->selection->levels, lowest,          highest};
     return view->recording->backend->find_cut && view->recording->backend->find_cut(&search, cut);
 }
 
 /* Moves `start`, which already serves for `offset`, as near to it as is easily found. */
-static uint64_t look_back(struct cutter *cutter, const struct stream *stream, const struct run *run, uint64_t start,
-                          uint64_t offset, uint64_t limit)
+static uint64_t look_back(struct cutter *cutter, const struct stream *stream, const struct run *run,
+                          uint64_t start, uint64_t offset, uint64_t limit)
 {
     struct cut cut;
     for (uint64_t span = NEAR; span < offset - start && span <= limit; span *= 2)
@@ -62,13 +63,15 @@ static struct cut pause_at(struct cutter *cutter, const struct piece *piece, uin
     return find_cut(cutter, piece->stream, piece->run, offset, end, &cut) ? cut : (struct cut){end, end};
 }
 
-struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress, uint64_t goal)
+struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress,
+                         uint64_t goal)
 {
     const struct run *run = stream_run_at(stream, progress->done);
     struct piece piece = {stream, run, max_u64(progress->start, run->begin), progress->done, 0};
     uint64_t last_end = min_u64(run->end, cutter_stream_end(cutter, stream)), end = min_u64(goal, last_end);
     struct cut cut;
-    if (end - piece.begin <= cutter->piece_size * 3 / 2 || !find_cut(cutter, stream, run, piece.begin + cutter->piece_size, end - 1, &cut))
+    if (end - piece.begin <= cutter->piece_size * 3 / 2 ||
+        !find_cut(cutter, stream, run, piece.begin + cutter->piece_size, end - 1, &cut))
         cut = end < last_end ? pause_at(cutter, &piece, end) : (struct cut){end, end};
     piece.end = min_u64(cut.from, last_end);
     cutter->redo_budget += 2 * (piece.end - piece.begin);

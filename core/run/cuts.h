@@ -27,6 +27,7 @@ uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *str
 struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset);
 
 /* The next piece towards `goal`. It passes the goal only where the stream cannot be taken up there. */
-struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress, uint64_t goal);
+struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress,
+                         uint64_t goal);
 
 #endif

@@ -13,13 +13,15 @@ static const char *made(struct extraction *extraction, const char *text)
 
 const char *extraction_stream_file(struct extraction *extraction, const struct stream *stream)
 {
-    if (stream->info.bytes <= extraction->selection->bytes.first || !selection_takes_stream(extraction->selection, extraction->recording, stream))
+    if (stream->info.bytes <= extraction->selection->bytes.first ||
+        !selection_takes_stream(extraction->selection, extraction->recording, stream))
         return NULL;
     /* Only in a directory can two streams have one name. */
     const struct recording *recording = extraction->recording;
     const char *suffix = recording->backend == &unknown_backend ? "bin" : recording->backend->name;
     if (recording->container == CONTAINER_DIRECTORY)
-        return made(extraction, arena_format(&extraction->arena, "%u-%s.%s", stream->info.context.stream, stream->info.name, suffix));
+        return made(extraction, arena_format(&extraction->arena, "%u-%s.%s", stream->info.context.stream,
+                                             stream->info.name, suffix));
     return made(extraction, arena_format(&extraction->arena, "%s.%s", stream->info.name, suffix));
 }
 
@@ -49,7 +51,8 @@ void extraction_print(struct extraction *extraction, const char *format, ...)
         extraction_write(extraction, text, strlen(text));
 }
 
-static void write_stream(struct extraction *extraction, struct stream_reader *reader, const struct stream *stream)
+static void write_stream(struct extraction *extraction, struct stream_reader *reader,
+                         const struct stream *stream)
 {
     const char *name = extraction_stream_file(extraction, stream);
     if (!name)

@@ -12,7 +12,8 @@ enum { LINE_SETTINGS = TD_MAX_FIELDS - COUNT_OF(leading_fields) };
 static bool same_fields(const struct header_line *a, const struct header_line *b)
 {
     for (size_t i = 0; a->count == b->count && i < a->count; i++)
-        if (a->settings[i].type != b->settings[i].type || strcmp(a->settings[i].shown.key, b->settings[i].shown.key) != 0)
+        if (a->settings[i].type != b->settings[i].type ||
+            strcmp(a->settings[i].shown.key, b->settings[i].shown.key) != 0)
             return false;
     return a->count == b->count;
 }
@@ -26,11 +27,13 @@ static const struct td_kind *make_kind(struct header *header, const struct heade
         return NULL;
     memcpy(fields, leading_fields, leading * sizeof *fields);
     for (size_t i = 0; i < line->count; i++)
-        fields[leading + i] = (struct td_field){.name = line->settings[i].shown.key, .type = line->settings[i].type, .help = ""};
+        fields[leading + i] = (struct td_field){
+            .name = line->settings[i].shown.key, .type = line->settings[i].type, .help = ""};
     *kind = (struct td_kind){
         .type = is_first ? "auxtrace.info" : "auxtrace.unit",
         .level = TD_LEVEL_HEADER,
-        .text = is_first ? "{?aux_type}AUXTRACE_INFO type {aux_type}: {/}{title}{?format}{/}{**}" : " {?cpu} cpu {cpu}:{/}{*}",
+        .text = is_first ? "{?aux_type}AUXTRACE_INFO type {aux_type}: {/}{title}{?format}{/}{**}"
+                         : " {?cpu} cpu {cpu}:{/}{*}",
         .fields = fields,
         .field_count = (uint32_t)(leading + line->count),
     };
@@ -74,7 +77,10 @@ void emit_header(struct job *job, const struct header *header)
         unsigned field = line->kind->field_count - (unsigned)line->count;
         if (field) {
             item_set_text(item, 0, job_format_text(job, "%s", recording->backend->name));
-            item_set_text(item, 1, job_format_text(job, "%s%s", recording->backend == &unknown_backend ? "unknown " : "", recording->backend->title));
+            item_set_text(item, 1,
+                          job_format_text(job, "%s%s",
+                                          recording->backend == &unknown_backend ? "unknown " : "",
+                                          recording->backend->title));
             if (recording->has_aux_info)
                 item_set(item, 2, recording->aux_type);
         }

@@ -27,7 +27,8 @@ struct job *job_create(const struct view *view, batch_receiver *receive, void *r
         job_destroy(job);
         return NULL;
     }
-    *job->course = (struct job_course){.view = view, .receive = receive, .receiver = receiver, .raw.inputs = job->trace.inputs};
+    *job->course = (struct job_course){
+        .view = view, .receive = receive, .receiver = receiver, .raw.inputs = job->trace.inputs};
     return job;
 }
 
@@ -141,7 +142,8 @@ static struct td_item *emit_problem(struct job *job, const struct td_kind *kind,
     return item;
 }
 
-struct td_item *emit_error(struct job *job, uint64_t offset, enum td_cause cause, const char *message, const char *advice)
+struct td_item *emit_error(struct job *job, uint64_t offset, enum td_cause cause, const char *message,
+                           const char *advice)
 {
     struct td_item *item = emit_problem(job, &error_kind, offset);
     item_set(item, TD_ERROR_CAUSE, cause);
@@ -168,7 +170,8 @@ void emit_unsynced(struct job *job, uint64_t offset, uint64_t size)
     char message[64];
     snprintf(message, sizeof message, "%" PRIu64 " bytes, no sync point", size);
     emit_error(job, offset, TD_CAUSE_NO_SYNC, message,
-               "--dump raw shows the bytes; record for longer, with a larger AUX buffer, or with sync points closer together");
+               "--dump raw shows the bytes; record for longer, with a larger AUX buffer, or with sync points "
+               "closer together");
 }
 
 void emit_note(struct job *job, const struct note *note)

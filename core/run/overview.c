@@ -16,56 +16,122 @@ static const char *const order_names[] = {"little-endian", "big-endian"};
 static const char *const loss_names[] = {"truncated", "overwrite", "partial", "collision"};
 
 static const char *const part_names[SAMPLE_PART_COUNT] = {
-    "IP", "TID", "TIME", "ADDR", "READ", "CALLCHAIN", "ID", "CPU", "PERIOD", "STREAM_ID", "RAW", "BRANCH_STACK",
-    "REGS_USER", "STACK_USER", "WEIGHT", "DATA_SRC", "IDENTIFIER", "TRANSACTION", "REGS_INTR", "PHYS_ADDR", "AUX",
-    "CGROUP", "DATA_PAGE_SIZE", "CODE_PAGE_SIZE", "WEIGHT_STRUCT",
+    "IP",
+    "TID",
+    "TIME",
+    "ADDR",
+    "READ",
+    "CALLCHAIN",
+    "ID",
+    "CPU",
+    "PERIOD",
+    "STREAM_ID",
+    "RAW",
+    "BRANCH_STACK",
+    "REGS_USER",
+    "STACK_USER",
+    "WEIGHT",
+    "DATA_SRC",
+    "IDENTIFIER",
+    "TRANSACTION",
+    "REGS_INTR",
+    "PHYS_ADDR",
+    "AUX",
+    "CGROUP",
+    "DATA_PAGE_SIZE",
+    "CODE_PAGE_SIZE",
+    "WEIGHT_STRUCT",
 };
 
 static const char *const flag_names[] = {
-    "disabled", "inherit", "pinned", "exclusive", "exclude_user", "exclude_kernel", "exclude_hv", "exclude_idle",
-    "mmap", "comm", "freq", "inherit_stat", "enable_on_exec", "task", "watermark", "precise_ip+1", "precise_ip+2",
-    "mmap_data", "sample_id_all", "exclude_host", "exclude_guest", "exclude_callchain_kernel",
-    "exclude_callchain_user", "mmap2", "comm_exec", "use_clockid", "context_switch", "write_backward", "namespaces",
-    "ksymbol", "bpf_event", "aux_output", "cgroup", "text_poke", "build_id", "inherit_thread", "remove_on_exec",
-    "sigtrap", "defer_callchain", "defer_output",
+    "disabled",
+    "inherit",
+    "pinned",
+    "exclusive",
+    "exclude_user",
+    "exclude_kernel",
+    "exclude_hv",
+    "exclude_idle",
+    "mmap",
+    "comm",
+    "freq",
+    "inherit_stat",
+    "enable_on_exec",
+    "task",
+    "watermark",
+    "precise_ip+1",
+    "precise_ip+2",
+    "mmap_data",
+    "sample_id_all",
+    "exclude_host",
+    "exclude_guest",
+    "exclude_callchain_kernel",
+    "exclude_callchain_user",
+    "mmap2",
+    "comm_exec",
+    "use_clockid",
+    "context_switch",
+    "write_backward",
+    "namespaces",
+    "ksymbol",
+    "bpf_event",
+    "aux_output",
+    "cgroup",
+    "text_poke",
+    "build_id",
+    "inherit_thread",
+    "remove_on_exec",
+    "sigtrap",
+    "defer_callchain",
+    "defer_output",
 };
 
 const struct td_kind overview_kinds[4] = {
-    [KIND_FILE] = {
-        .type = "file", .level = TD_LEVEL_OVERVIEW,
-        .text = "{container}, {size} bytes{?writer}: from {writer}, {mode} mode, {byte_order}{?compressed}, compressed{/}\n"
-                "  {records} records in {data_size} bytes at offset 0x{data_offset:x}{/}",
-        FIELDS(NAMED_FIELD("container", NAME, "what was opened", container_names), FIELD("size", NUMBER, "bytes in the file"),
-               NAMED_FIELD("writer", NAME, "the program that recorded it", writer_names),
-               NAMED_FIELD("mode", NAME, "how it was written", mode_names),
-               NAMED_FIELD("byte_order", NAME, "the recording machine's", order_names),
-               FIELD("compressed", BOOL, "it holds zstd data"), FIELD("records", NUMBER, "how many sound records"),
-               FIELD("data_offset", WIDE, "where they start"), FIELD("data_size", WIDE, "their size, as the header gives it"))},
-    [KIND_EVENT] = {
-        .type = "perf.event", .level = TD_LEVEL_OVERVIEW,
-        .text = "event {index}:{?event_name} {event_name}{/}{*}{?options}\n  options: {options}{/}\n"
-                "  sample_type: {sample_type:,}\n  flags: {flags:,}{?unknown_tail}\n  unknown rest of the attribute: {unknown_tail}{/}",
-        FIELDS(FIELD("index", NUMBER, "its number in the file"), FIELD("event_name", TEXT, "its name"),
-               FIELD("pmu_type", NUMBER, "the PMU"), FIELD("config", ADDRESS, "what it counts or traces"),
-               FIELD("config1", ADDRESS, "more of that, if any"), FIELD("config2", ADDRESS, "the same"),
-               FIELD("config3", ADDRESS, "the same"), FIELD("config4", ADDRESS, "the same"),
-               FIELD("period", WIDE, "events between samples"), FIELD("frequency", WIDE, "samples a second"),
-               FIELD("aux_sample_size", NUMBER, "bytes of trace in each sample"),
-               FIELD("attr_size", NUMBER, "the attribute's size"), FIELD("ids", NUMBER, "how many IDs it has"),
-               NAMED_FIELD("sample_type", FLAGS, "what its samples hold", part_names),
-               NAMED_FIELD("flags", FLAGS, "its switches", flag_names),
-               FIELD("options", TEXT, "a trace event's config words, by name"),
-               FIELD("unknown_tail", BYTES, "what lies past the newest layout that is known"))},
-    [KIND_STREAM] = {
-        .type = "stream.info", .level = TD_LEVEL_OVERVIEW,
-        .text = "stream {stream_name}: {size} bytes in {buffers} buffers{?losses}; losses: {losses:,}{/}"
-                "{?announced}; the kernel wrote {announced} bytes{/}",
-        FIELDS(FIELD("stream_name", TEXT, "its name"), FIELD("size", NUMBER, "bytes of trace"),
-               FIELD("buffers", NUMBER, "how many buffers"), NAMED_FIELD("losses", FLAGS, "flags of its AUX records, if any", loss_names),
-               FIELD("announced", NUMBER, "what AUX records add up to, if that is more"))},
-    [KIND_HINT] = {
-        .type = "hint", .level = TD_LEVEL_OVERVIEW, .text = "next: tracedump {options} FILE{?or}, or {or}{/}",
-        FIELDS(FIELD("options", TEXT, "what to try next"), FIELD("or", TEXT, "or else"))},
+    [KIND_FILE] = {.type = "file",
+                   .level = TD_LEVEL_OVERVIEW,
+                   .text = "{container}, {size} bytes{?writer}: from {writer}, {mode} mode, "
+                           "{byte_order}{?compressed}, compressed{/}\n"
+                           "  {records} records in {data_size} bytes at offset 0x{data_offset:x}{/}",
+                   FIELDS(NAMED_FIELD("container", NAME, "what was opened", container_names),
+                          FIELD("size", NUMBER, "bytes in the file"),
+                          NAMED_FIELD("writer", NAME, "the program that recorded it", writer_names),
+                          NAMED_FIELD("mode", NAME, "how it was written", mode_names),
+                          NAMED_FIELD("byte_order", NAME, "the recording machine's", order_names),
+                          FIELD("compressed", BOOL, "it holds zstd data"),
+                          FIELD("records", NUMBER, "how many sound records"),
+                          FIELD("data_offset", WIDE, "where they start"),
+                          FIELD("data_size", WIDE, "their size, as the header gives it"))},
+    [KIND_EVENT] =
+        {.type = "perf.event",
+         .level = TD_LEVEL_OVERVIEW,
+         .text = "event {index}:{?event_name} {event_name}{/}{*}{?options}\n  options: {options}{/}\n"
+                 "  sample_type: {sample_type:,}\n  flags: {flags:,}{?unknown_tail}\n  unknown rest of the "
+                 "attribute: {unknown_tail}{/}",
+         FIELDS(FIELD("index", NUMBER, "its number in the file"), FIELD("event_name", TEXT, "its name"),
+                FIELD("pmu_type", NUMBER, "the PMU"), FIELD("config", ADDRESS, "what it counts or traces"),
+                FIELD("config1", ADDRESS, "more of that, if any"), FIELD("config2", ADDRESS, "the same"),
+                FIELD("config3", ADDRESS, "the same"), FIELD("config4", ADDRESS, "the same"),
+                FIELD("period", WIDE, "events between samples"), FIELD("frequency", WIDE, "samples a second"),
+                FIELD("aux_sample_size", NUMBER, "bytes of trace in each sample"),
+                FIELD("attr_size", NUMBER, "the attribute's size"),
+                FIELD("ids", NUMBER, "how many IDs it has"),
+                NAMED_FIELD("sample_type", FLAGS, "what its samples hold", part_names),
+                NAMED_FIELD("flags", FLAGS, "its switches", flag_names),
+                FIELD("options", TEXT, "a trace event's config words, by name"),
+                FIELD("unknown_tail", BYTES, "what lies past the newest layout that is known"))},
+    [KIND_STREAM] =
+        {.type = "stream.info",
+         .level = TD_LEVEL_OVERVIEW,
+         .text = "stream {stream_name}: {size} bytes in {buffers} buffers{?losses}; losses: {losses:,}{/}"
+                 "{?announced}; the kernel wrote {announced} bytes{/}",
+         FIELDS(FIELD("stream_name", TEXT, "its name"), FIELD("size", NUMBER, "bytes of trace"),
+                FIELD("buffers", NUMBER, "how many buffers"),
+                NAMED_FIELD("losses", FLAGS, "flags of its AUX records, if any", loss_names),
+                FIELD("announced", NUMBER, "what AUX records add up to, if that is more"))},
+    [KIND_HINT] = {.type = "hint",
+                   .level = TD_LEVEL_OVERVIEW,
+                   .text = "next: tracedump {options} FILE{?or}, or {or}{/}",
+                   FIELDS(FIELD("options", TEXT, "what to try next"), FIELD("or", TEXT, "or else"))},
 };
 
 static struct filler begin_item(struct job *job, size_t kind)
@@ -95,11 +161,13 @@ static bool is_trace_event(const struct recording *recording, const struct event
 static void fill_options(struct filler *filler, const struct event *event)
 {
     const struct recording *recording = filler->job->recording;
-    const struct event_option *option = is_trace_event(recording, event) ? recording->backend->event_options : NULL;
+    const struct event_option *option =
+        is_trace_event(recording, event) ? recording->backend->event_options : NULL;
     char text[2048] = "";
     for (size_t size = 0; option && option->name; option++, size = strlen(text))
-        snprintf(text + size, sizeof text - size, option->width > 16 ? "%s%s=%#" PRIx64 : "%s%s=%" PRIu64, size ? " " : "",
-                 option->name, bit_field(event->config[option->word], option->lowest_bit, option->width));
+        snprintf(text + size, sizeof text - size, option->width > 16 ? "%s%s=%#" PRIx64 : "%s%s=%" PRIu64,
+                 size ? " " : "", option->name,
+                 bit_field(event->config[option->word], option->lowest_bit, option->width));
     fill_name(filler, *text ? text : NULL);
 }
 
@@ -166,7 +234,8 @@ void emit_stream_overview(struct job *job)
         fill_if(&filler, stream->info.announced_bytes > stream->info.bytes, stream->info.announced_bytes);
     }
     const struct backend *backend = recording->backend;
-    bool decodable = !recording->undecodable && backend->levels & TD_LEVEL_PACKET && (!backend->library || backend->library_version);
+    bool decodable = !recording->undecodable && backend->levels & TD_LEVEL_PACKET &&
+                     (!backend->library || backend->library_version);
     struct filler filler = begin_item(job, KIND_HINT);
     fill_name(&filler, !has_trace ? "--records" : decodable ? "--dump packet" : "--dump raw");
     fill_name(&filler, has_trace || recording->has_aux_info ? "--check" : NULL);

@@ -53,14 +53,16 @@ static void aim_at(struct plan *plan, const struct arrival *arrival)
         const struct buffer *buffer = &plan->stream->buffers.items[state->next_buffer++];
         plan->goal = min_u64(buffer->offset + buffer->size, cutter_stream_end(&plan->cutter, plan->stream));
         plan->arrival++;
-    } while (!shows(plan, TD_LEVEL_PERF_RECORD) && (arrival = next_arrival(plan)) && arrival->stream == index);
+    } while (!shows(plan, TD_LEVEL_PERF_RECORD) && (arrival = next_arrival(plan)) &&
+             arrival->stream == index);
 }
 
 /* The preface has the notes that come before any section. */
 static bool next_note(struct plan *plan, size_t sections_before, struct step *step)
 {
     const struct recording *recording = plan->cutter.view->recording;
-    while (plan->note < recording->notes.count && recording->notes.items[plan->note].sections_before <= sections_before) {
+    while (plan->note < recording->notes.count &&
+           recording->notes.items[plan->note].sections_before <= sections_before) {
         *step = (struct step){.type = STEP_NOTE, .note = &recording->notes.items[plan->note++]};
         if (step->note->sections_before)
             return true;
@@ -78,7 +80,8 @@ static bool next_tail(struct plan *plan, struct step *step)
             return true;
     }
     while (shows(plan, TRACE_LEVELS) && plan->tail <= view->recording->streams.count) {
-        *step = (struct step){.type = STEP_STREAM_TAIL, .piece.stream = &view->recording->streams.items[plan->tail++ - 1]};
+        *step = (struct step){.type = STEP_STREAM_TAIL,
+                              .piece.stream = &view->recording->streams.items[plan->tail++ - 1]};
         if (selection_takes_stream(view->selection, view->recording, step->piece.stream))
             return true;
     }
@@ -91,7 +94,8 @@ static bool next_records(struct plan *plan, const struct arrival *arrival, struc
     const struct section *section = &plan->cutter.view->recording->sections.items[plan->section];
     uint64_t begin = max_u64(plan->position, section->begin);
     plan->position = arrival ? arrival->record_end : section->end;
-    *step = (struct step){.type = STEP_RECORDS, .section = section, .piece = {.begin = begin, .end = plan->position}};
+    *step = (struct step){
+        .type = STEP_RECORDS, .section = section, .piece = {.begin = begin, .end = plan->position}};
     return shows(plan, TD_LEVEL_PERF_RECORD) && begin < plan->position;
 }
 
@@ -106,9 +110,11 @@ static bool next_step(struct plan *plan, struct step *step)
     if (view->selection->asked.tail)
         return next_tail(plan, step);
     for (;;) {
-        struct stream_progress *progress = plan->stream ? &plan->streams[plan->stream->info.context.stream].progress : NULL;
+        struct stream_progress *progress =
+            plan->stream ? &plan->streams[plan->stream->info.context.stream].progress : NULL;
         if (progress && progress->done < plan->goal) {
-            *step = (struct step){.type = STEP_PIECE, .piece = cutter_next(&plan->cutter, plan->stream, progress, plan->goal)};
+            *step = (struct step){.type = STEP_PIECE,
+                                  .piece = cutter_next(&plan->cutter, plan->stream, progress, plan->goal)};
             return true;
         }
         if (next_note(plan, plan->section, step))
@@ -138,14 +144,16 @@ static uint64_t weight_of(const struct plan *plan, const struct step *step)
     if (step->type != STEP_RECORDS)
         return size;
     /* A section's span takes in its trace payloads, which are not its work. */
-    return (uint64_t)((double)step->section->weight * (double)size / (double)(step->section->end - step->section->begin));
+    return (uint64_t)((double)step->section->weight * (double)size /
+                      (double)(step->section->end - step->section->begin));
 }
 
 bool plan_next(struct plan *plan, struct task *task)
 {
     task->step_count = 0;
     task->weight = 0;
-    while (task->step_count < TASK_STEPS && task->weight < plan->cutter.piece_size && next_step(plan, &task->steps[task->step_count]))
+    while (task->step_count < TASK_STEPS && task->weight < plan->cutter.piece_size &&
+           next_step(plan, &task->steps[task->step_count]))
         task->weight += weight_of(plan, &task->steps[task->step_count++]);
     return task->step_count;
 }

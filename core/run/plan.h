@@ -34,7 +34,7 @@ struct plan {
     uint64_t total_weight;
     bool preface_given;
     size_t note, section, arrival, tail;
-    uint64_t position; /* within the section, or 0 */
+    uint64_t position;           /* within the section, or 0 */
     const struct stream *stream; /* being divided, up to `goal` */
     uint64_t goal;
 };

@@ -7,7 +7,13 @@
 
 #include <stdatomic.h>
 
-enum { BLOCK_SIZE = 256 * 1024, MAX_PARKED_BLOCKS = 96, MAX_OPEN_TASKS = 512, DEFAULT_MAX_THREADS = 32, MAX_THREADS = 256 };
+enum {
+    BLOCK_SIZE = 256 * 1024,
+    MAX_PARKED_BLOCKS = 96,
+    MAX_OPEN_TASKS = 512,
+    DEFAULT_MAX_THREADS = 32,
+    MAX_THREADS = 256
+};
 
 struct block {
     struct block *next;
@@ -132,13 +138,16 @@ static void finish_task(struct worker *worker)
     schedule->done_weight += worker->task.weight;
     if (worker->task_number != schedule->oldest)
         return;
-    for (struct backlog *backlog; (backlog = backlog_of(schedule, schedule->oldest))->finished; schedule->oldest++) {
+    for (struct backlog *backlog; (backlog = backlog_of(schedule, schedule->oldest))->finished;
+         schedule->oldest++) {
         write_backlog(schedule, backlog);
         backlog->finished = false;
     }
     os_wake_all(&schedule->advanced);
     if (schedule->sink->progress)
-        schedule->sink->progress(schedule->sink->context, min_u64(schedule->done_weight, schedule->plan.total_weight), schedule->plan.total_weight);
+        schedule->sink->progress(schedule->sink->context,
+                                 min_u64(schedule->done_weight, schedule->plan.total_weight),
+                                 schedule->plan.total_weight);
 }
 
 static bool take_task(struct worker *worker)
@@ -248,12 +257,16 @@ static void run_workers(struct schedule *schedule, const struct view *view, size
         worker_destroy(workers[i]);
 }
 
-enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads, struct td_error *error)
+enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads,
+                            struct td_error *error)
 {
-    struct schedule schedule = {.sink = sink, .plan_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
+    struct schedule schedule = {
+        .sink = sink, .plan_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
     if (plan_init(&schedule.plan, view)) {
-        uint64_t asked = threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
-        run_workers(&schedule, view, min_u64(asked, 1 + schedule.plan.total_weight / schedule.plan.cutter.piece_size));
+        uint64_t asked =
+            threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
+        run_workers(&schedule, view,
+                    min_u64(asked, 1 + schedule.plan.total_weight / schedule.plan.cutter.piece_size));
     } else {
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
     }

@@ -7,6 +7,7 @@
 
 #include "core/run/view.h"
 
-enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads, struct td_error *error);
+enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads,
+                            struct td_error *error);
 
 #endif

@@ -36,10 +36,12 @@ static bool pass_last_items(void *context, const struct td_batch *batch)
     if (!rest.count)
         return true;
     const struct destination *to = &tail->destination;
-    if (!tail->announced && tail->stream && tail->job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) && rest.items->kind->level != TD_LEVEL_BUFFER) {
+    if (!tail->announced && tail->stream && tail->job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) &&
+        rest.items->kind->level != TD_LEVEL_BUFFER) {
         struct heading heading;
-        heading_make(&heading, tail->job->recording, tail->stream,
-                     stream_buffer_at(tail->stream, min_u64(rest.items->offset, tail->stream->info.bytes - 1)));
+        heading_make(
+            &heading, tail->job->recording, tail->stream,
+            stream_buffer_at(tail->stream, min_u64(rest.items->offset, tail->stream->info.bytes - 1)));
         if (!to->receive(to->receiver, &(struct td_batch){&heading.item, 1, 0, batch->sequence}))
             return false;
     }
@@ -54,7 +56,8 @@ static bool emit_last_trace(struct job *job, const struct stream *stream, uint64
     cutter_init(&cutter, job->course->view);
     uint64_t first = job->selection->bytes.first, end = cutter_stream_end(&cutter, stream);
     uint64_t begin = max_u64(first, end - min_u64(end, span));
-    for (struct stream_progress progress = cutter_seek(&cutter, stream, begin); progress.done < end && !job->stopped;) {
+    for (struct stream_progress progress = cutter_seek(&cutter, stream, begin);
+         progress.done < end && !job->stopped;) {
         struct piece piece = cutter_next(&cutter, stream, &progress, end);
         job_decode_piece(job, &piece);
     }

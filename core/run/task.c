@@ -23,7 +23,8 @@ static void emit_preface(struct job *job)
 
 void task_run(struct job *job, const struct task *task)
 {
-    for (const struct step *step = task->steps; step < task->steps + task->step_count && !job->stopped; step++) {
+    for (const struct step *step = task->steps; step < task->steps + task->step_count && !job->stopped;
+         step++) {
         switch (step->type) {
         case STEP_PREFACE:
             emit_preface(job);

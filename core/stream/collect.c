@@ -24,10 +24,13 @@ static struct stream *add_stream(struct recording *recording, const char *name, 
     return ARRAY_LAST(recording->streams);
 }
 
-static void add_buffer(struct recording *recording, struct stream *stream, struct buffer buffer, uint64_t record_end)
+static void add_buffer(struct recording *recording, struct stream *stream, struct buffer buffer,
+                       uint64_t record_end)
 {
-    struct arrival arrival = {stream->info.context.stream, (uint32_t)(max_u64(recording->sections.count, 1) - 1), record_end};
-    recording_allocated(recording, ARRAY_PUSH(stream->buffers, buffer) && ARRAY_PUSH(recording->arrivals, arrival));
+    struct arrival arrival = {stream->info.context.stream,
+                              (uint32_t)(max_u64(recording->sections.count, 1) - 1), record_end};
+    recording_allocated(recording,
+                        ARRAY_PUSH(stream->buffers, buffer) && ARRAY_PUSH(recording->arrivals, arrival));
 }
 
 int collect_whole_input(struct recording *recording, int index, const char *name, const struct input *input)
@@ -61,8 +64,10 @@ static struct stream *stream_of(struct collector *collector, const struct td_con
     if (entry)
         return &recording->streams.items[entry->index];
 
-    const char *name = known ? arena_format(&recording->arena, "%s%" PRId32, by_thread ? "tid" : "cpu", number) : "trace";
-    struct td_context context = {.known = known, .cpu = by_thread ? 0 : number, .tid = by_thread ? number : 0};
+    const char *name =
+        known ? arena_format(&recording->arena, "%s%" PRId32, by_thread ? "tid" : "cpu", number) : "trace";
+    struct td_context context = {
+        .known = known, .cpu = by_thread ? 0 : number, .tid = by_thread ? number : 0};
     struct stream *stream = add_stream(recording, name, context);
     entry = stream ? table_add(&collector->stream_of_owner, sizeof *entry, key) : NULL;
     if (!recording_allocated(recording, entry))
@@ -76,11 +81,13 @@ static void add_chunk(struct recording *recording, struct stream *stream, struct
     if (!stream)
         return;
     stream->aux_flags |= chunk.flags;
-    stream->info.announced_bytes = min_u64(add_saturating(stream->info.announced_bytes, chunk.size), BIT(53) - 1);
+    stream->info.announced_bytes =
+        min_u64(add_saturating(stream->info.announced_bytes, chunk.size), BIT(53) - 1);
     /* Where nothing restarts between two records they are kept as one, so memory follows the losses. */
     struct chunk *last = ARRAY_LAST(stream->chunks);
-    if (last && !last->flags && !(chunk.flags & AUX_OVERWRITE) && last->aux_offset + last->size == chunk.aux_offset &&
-        recording->has_aux_info && !backend_of_type(recording->aux_type)->run_per_aux_record)
+    if (last && !last->flags && !(chunk.flags & AUX_OVERWRITE) &&
+        last->aux_offset + last->size == chunk.aux_offset && recording->has_aux_info &&
+        !backend_of_type(recording->aux_type)->run_per_aux_record)
         *last = (struct chunk){last->aux_offset, last->size + chunk.size, chunk.time, chunk.flags};
     else
         recording_allocated(recording, ARRAY_PUSH(stream->chunks, chunk));
@@ -98,7 +105,8 @@ void collect_chunk(struct collector *collector, const struct td_context *owner, 
     if (collector->mode_known && names_its_stream(collector, owner))
         add_chunk(collector->recording, stream_of(collector, owner, collector->per_thread), chunk);
     else
-        recording_allocated(collector->recording, ARRAY_PUSH(collector->strays, (struct stray_chunk){chunk, *owner}));
+        recording_allocated(collector->recording,
+                            ARRAY_PUSH(collector->strays, (struct stray_chunk){chunk, *owner}));
 }
 
 static void settle_mode(struct collector *collector, bool per_thread)
@@ -174,7 +182,8 @@ void collect_finish(struct collector *collector)
         settle_mode(collector, !(collector->strays.items->owner.known & TD_KNOWN_CPU));
     ARRAY_EACH (stray, collector->strays)
         add_chunk(recording,
-                  recording->streams.count == 1 ? recording->streams.items : stream_of(collector, &stray->owner, collector->per_thread),
+                  recording->streams.count == 1 ? recording->streams.items
+                                                : stream_of(collector, &stray->owner, collector->per_thread),
                   stray->chunk);
     sort_streams(recording);
     table_free(&collector->stream_of_owner);

@@ -42,7 +42,8 @@ static uint64_t trailing_zeros(const struct recording *recording, const struct b
 {
     uint8_t tail[MAX_PADDING];
     size_t size = min_u64(sizeof tail, buffer->size - 1), zeros = 0;
-    if (input_read(&recording->inputs.items[buffer->input], buffer->position + buffer->size - size, tail, size))
+    if (input_read(&recording->inputs.items[buffer->input], buffer->position + buffer->size - size, tail,
+                   size))
         while (zeros < size && tail[size - 1 - zeros] == 0)
             zeros++;
     return zeros;
@@ -54,7 +55,8 @@ static struct buffer *buffer_before(struct joiner *joiner, uint64_t aux_position
     struct buffer *buffers = joiner->stream->buffers.items;
     size_t *index = &joiner->buffer_index;
     while (*index + 1 < joiner->stream->buffers.count && aux_position > aux_end(&buffers[*index]) &&
-           aux_position > buffers[*index + 1].aux_offset && buffers[*index + 1].aux_offset > buffers[*index].aux_offset)
+           aux_position > buffers[*index + 1].aux_offset &&
+           buffers[*index + 1].aux_offset > buffers[*index].aux_offset)
         ++*index;
     return &buffers[*index];
 }
@@ -64,8 +66,9 @@ static void follow_restart(struct joiner *joiner, const struct chunk *chunk)
 {
     const struct stream *stream = joiner->stream;
     size_t next = joiner->buffer_index + 1;
-    if (chunk != stream->chunks.items && chunk->size && chunk->aux_offset <= chunk[-1].aux_offset && chunk[-1].size &&
-        next < stream->buffers.count && stream->buffers.items[next].aux_offset <= chunk->aux_offset)
+    if (chunk != stream->chunks.items && chunk->size && chunk->aux_offset <= chunk[-1].aux_offset &&
+        chunk[-1].size && next < stream->buffers.count &&
+        stream->buffers.items[next].aux_offset <= chunk->aux_offset)
         joiner->buffer_index = next;
 }
 
@@ -107,9 +110,12 @@ static void lay_out_continuous(struct joiner *joiner)
         if (buffer->aux_offset == aux_end(buffer - 1) && !buffer[-1].cut_short)
             continue;
         bool lost = buffer->aux_offset > aux_end(buffer - 1);
-        end_run(joiner, (struct run){.end = buffer->offset, .time = NO_TIME, .ends_in_loss = lost || buffer[-1].cut_short});
+        end_run(joiner, (struct run){.end = buffer->offset,
+                                     .time = NO_TIME,
+                                     .ends_in_loss = lost || buffer[-1].cut_short});
         if (lost)
-            add_mark(joiner, (struct mark){buffer->offset, NO_TIME, buffer->aux_offset - aux_end(buffer - 1), TD_GAP_MISSING});
+            add_mark(joiner, (struct mark){buffer->offset, NO_TIME, buffer->aux_offset - aux_end(buffer - 1),
+                                           TD_GAP_MISSING});
     }
 }
 
@@ -139,7 +145,8 @@ static void lay_out_snapshots(struct joiner *joiner)
 static uint64_t stream_offset_of(struct joiner *joiner, uint64_t aux_position)
 {
     const struct buffer *buffer = buffer_before(joiner, aux_position);
-    return buffer->offset + min_u64(max_u64(aux_position, buffer->aux_offset) - buffer->aux_offset, buffer->size);
+    return buffer->offset +
+           min_u64(max_u64(aux_position, buffer->aux_offset) - buffer->aux_offset, buffer->size);
 }
 
 static void apply_chunk(struct joiner *joiner, const struct chunk *chunk)
@@ -147,7 +154,8 @@ static void apply_chunk(struct joiner *joiner, const struct chunk *chunk)
     static const struct {
         uint32_t flag;
         enum td_gap cause;
-    } losses[] = {{AUX_TRUNCATED, TD_GAP_TRUNCATION}, {AUX_PARTIAL, TD_GAP_PARTIAL}, {AUX_COLLISION, TD_GAP_COLLISION}};
+    } losses[] = {
+        {AUX_TRUNCATED, TD_GAP_TRUNCATION}, {AUX_PARTIAL, TD_GAP_PARTIAL}, {AUX_COLLISION, TD_GAP_COLLISION}};
 
     follow_restart(joiner, chunk);
     uint64_t begin = stream_offset_of(joiner, chunk->aux_offset);
@@ -224,12 +232,15 @@ static void join(struct joiner *joiner)
 
     const struct chunk *final = snapshots || recording->unfinished ? NULL : ARRAY_LAST(stream->chunks);
     uint64_t announced_end = final ? final->aux_offset + final->size : 0;
-    bool lost = announced_end > aux_end(last) + last->padding && last->aux_offset + stream->info.announced_bytes >= announced_end;
+    bool lost = announced_end > aux_end(last) + last->padding &&
+                last->aux_offset + stream->info.announced_bytes >= announced_end;
     if (lost)
-        add_mark(joiner, (struct mark){stream->info.bytes, final->time, announced_end - aux_end(last), TD_GAP_MISSING});
-    end_run(joiner, (struct run){.end = stream->info.bytes,
-                                 .time = stream->in_samples ? last->reference : NO_TIME,
-                                 .ends_in_loss = lost || snapshots || last->cut_short || recording->unfinished});
+        add_mark(joiner, (struct mark){stream->info.bytes, final->time, announced_end - aux_end(last),
+                                       TD_GAP_MISSING});
+    end_run(joiner,
+            (struct run){.end = stream->info.bytes,
+                         .time = stream->in_samples ? last->reference : NO_TIME,
+                         .ends_in_loss = lost || snapshots || last->cut_short || recording->unfinished});
     make_runs(joiner);
 }
 

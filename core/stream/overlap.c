@@ -13,7 +13,8 @@ struct lone_buffer {
     struct stream_reader reader;
 };
 
-static void view_alone(struct lone_buffer *lone, const struct recording *recording, const struct buffer *buffer)
+static void view_alone(struct lone_buffer *lone, const struct recording *recording,
+                       const struct buffer *buffer)
 {
     *lone = (struct lone_buffer){.buffer = *buffer, .reader.inputs = recording->inputs.items};
     lone->buffer.offset = 0;
@@ -79,7 +80,8 @@ static struct overlap match_from(struct lone_buffer *earlier, struct lone_buffer
     return (struct overlap){0};
 }
 
-struct overlap find_overlap(struct recording *recording, const struct buffer *earlier, const struct buffer *later)
+struct overlap find_overlap(struct recording *recording, const struct buffer *earlier,
+                            const struct buffer *later)
 {
     struct lone_buffer old, new;
     view_alone(&old, recording, earlier);

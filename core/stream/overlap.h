@@ -9,6 +9,7 @@ struct overlap {
     uint64_t padding;  /* zeros at the end of the earlier one that were not trace */
 };
 
-struct overlap find_overlap(struct recording *recording, const struct buffer *earlier, const struct buffer *later);
+struct overlap find_overlap(struct recording *recording, const struct buffer *earlier,
+                            const struct buffer *later);
 
 #endif

@@ -19,7 +19,8 @@ static bool read_part(struct stream_reader *reader, const struct buffer *buffer,
         return input_read(input, position, data, size);
     /* Decoders look back to a sync point, so the window takes in what lies behind too. */
     struct input_window *window = &reader->window;
-    if (window->input != input || position < window->offset || position + size > window->offset + window->size)
+    if (window->input != input || position < window->offset ||
+        position + size > window->offset + window->size)
         input_window_load(window, input, position - min_u64(position, WINDOW_BEHIND), 0, WINDOW_SIZE);
     const uint8_t *bytes = input_view(window, input, position, size, 0);
     if (bytes)
@@ -27,7 +28,8 @@ static bool read_part(struct stream_reader *reader, const struct buffer *buffer,
     return bytes;
 }
 
-const uint8_t *stream_read(struct stream_reader *reader, const struct stream *stream, uint64_t offset, size_t size)
+const uint8_t *stream_read(struct stream_reader *reader, const struct stream *stream, uint64_t offset,
+                           size_t size)
 {
     if (stream_reader_holds(reader, stream, offset, size))
         return reader->data.items + (offset - reader->offset);

@@ -29,7 +29,8 @@ struct check {
 
 static bool add_count(struct table *table, uint64_t stream, const void *what, uint64_t count)
 {
-    struct counter *counter = table_find_or_add(table, sizeof *counter, (struct table_key){(uintptr_t)what, stream});
+    struct counter *counter =
+        table_find_or_add(table, sizeof *counter, (struct table_key){(uintptr_t)what, stream});
     if (counter) {
         counter->what = what;
         counter->count += count;
@@ -54,7 +55,8 @@ static uint64_t cells_of(uint64_t offset, uint64_t size, double cells_per_byte)
     return (cell_at(offset + size - (size != 0), cells_per_byte) << 1) - cell_at(offset, cells_per_byte);
 }
 
-static bool count_item(struct tally *tally, struct stream_counts *counts, const struct td_item *item, double cells_per_byte)
+static bool count_item(struct tally *tally, struct stream_counts *counts, const struct td_item *item,
+                       double cells_per_byte)
 {
     uint32_t level = item->kind->level, stream = item->context->stream;
     if (level == TD_LEVEL_PACKET) {
@@ -66,16 +68,21 @@ static bool count_item(struct tally *tally, struct stream_counts *counts, const 
     if (level == TD_LEVEL_SAMPLE) {
         uint64_t weight = item->values[TD_SAMPLE_WEIGHT].number;
         counts->operations += weight;
-        return !td_item_has(item, TD_PLACE_DSO) || add_count(&tally->binaries, stream, item->values[TD_PLACE_DSO].image, weight);
+        return !td_item_has(item, TD_PLACE_DSO) ||
+               add_count(&tally->binaries, stream, item->values[TD_PLACE_DSO].image, weight);
     }
     if (level == TD_LEVEL_GAP) {
-        bool in_stream = item->values[TD_GAP_CAUSE].number == TD_GAP_UNSYNCED && td_item_has(item, TD_GAP_SIZE);
-        counts->lost |= cells_of(item->offset, in_stream ? item->values[TD_GAP_SIZE].number : 0, cells_per_byte);
+        bool in_stream =
+            item->values[TD_GAP_CAUSE].number == TD_GAP_UNSYNCED && td_item_has(item, TD_GAP_SIZE);
+        counts->lost |=
+            cells_of(item->offset, in_stream ? item->values[TD_GAP_SIZE].number : 0, cells_per_byte);
     } else if (level == TD_LEVEL_ERROR) {
         uint64_t cause = item->values[TD_ERROR_CAUSE].number;
         if (cause != TD_CAUSE_NO_SYNC)
-            *(cause == TD_CAUSE_NO_IMAGE ? &counts->codeless : &counts->damaged) |= cells_of(item->offset, item->size, cells_per_byte);
-        return !td_item_has(item, TD_ERROR_DSO) || add_count(&tally->binaries, stream, item->values[TD_ERROR_DSO].image, 0);
+            *(cause == TD_CAUSE_NO_IMAGE ? &counts->codeless : &counts->damaged) |=
+                cells_of(item->offset, item->size, cells_per_byte);
+        return !td_item_has(item, TD_ERROR_DSO) ||
+               add_count(&tally->binaries, stream, item->values[TD_ERROR_DSO].image, 0);
     }
     return true;
 }
@@ -91,13 +98,15 @@ static bool consume(void *worker, const struct td_batch *batch, struct td_output
         if (!(item->context->known & TD_KNOWN_STREAM))
             continue;
         if (!stream || stream->key.a != item->context->stream) {
-            stream = table_find_or_add(&tally->streams, sizeof *stream, (struct table_key){item->context->stream, 0});
+            stream = table_find_or_add(&tally->streams, sizeof *stream,
+                                       (struct table_key){item->context->stream, 0});
             if (!stream)
                 return false;
             uint64_t bytes = td_reader_stream(tally->reader, item->context->stream)->bytes;
             cells_per_byte = (double)min_u64(bytes, PICTURE_WIDTH) / (double)bytes;
         }
-        if (item->context != context && item->context->known & TD_KNOWN_TIME && item->kind->level != TD_LEVEL_GAP)
+        if (item->context != context && item->context->known & TD_KNOWN_TIME &&
+            item->kind->level != TD_LEVEL_GAP)
             add_time(&stream->counts, item->context->time, item->context->time);
         context = item->context;
         if (!count_item(tally, &stream->counts, item, cells_per_byte))
@@ -177,7 +186,8 @@ static const char *keep(struct check *check, const char *text)
     return copy;
 }
 
-static bool begin(void *report, struct td_reader *reader, struct td_selection *selection, struct td_sink *sink)
+static bool begin(void *report, struct td_reader *reader, struct td_selection *selection,
+                  struct td_sink *sink)
 {
     struct check *check = report;
     struct td_format format;
@@ -208,7 +218,8 @@ static int compare_names(const void *left, const void *right)
 static int compare_counts(const void *left, const void *right)
 {
     const struct named_count *a = left, *b = right;
-    return a->stream == b->stream && a->count != b->count ? compare_u64(b->count, a->count) : compare_names(a, b);
+    return a->stream == b->stream && a->count != b->count ? compare_u64(b->count, a->count)
+                                                          : compare_names(a, b);
 }
 
 size_t fold_by_name(struct named_count *counts, size_t count)
@@ -227,14 +238,17 @@ size_t fold_by_name(struct named_count *counts, size_t count)
 /* A table's counters by name, in the order of their streams, ending with one of no stream. */
 static const struct named_count *name_counters(struct check *check, const struct table *table, bool binaries)
 {
-    struct named_count *counts = arena_alloc(&check->arena, (table->count + 1) * sizeof *counts), *next = counts;
+    struct named_count *counts = arena_alloc(&check->arena, (table->count + 1) * sizeof *counts),
+                       *next = counts;
     if (!counts)
         return NULL;
     TABLE_EACH (const struct counter, counter, *table) {
         const struct td_image *image = counter->what;
         const struct td_kind *kind = counter->what;
         *next = (struct named_count){.stream = (uint32_t)counter->key.b, .count = counter->count};
-        next->name = binaries ? arena_copy(&check->arena, image->name.data, image->name.size) : kind->name ? kind->name : kind->type;
+        next->name = binaries     ? arena_copy(&check->arena, image->name.data, image->name.size)
+                     : kind->name ? kind->name
+                                  : kind->type;
         if (!next->name)
             return NULL;
         next->build_id = binaries ? keep(check, image->build_id) : NULL;
@@ -268,17 +282,23 @@ static bool end(void *report, struct td_reader *reader)
 
     const struct td_stream *stream;
     for (uint32_t index = 0; (stream = td_reader_stream(reader, index)); index++) {
-        const struct counted_stream *counted = table_find(&check->total.streams, sizeof *counted, (struct table_key){index, 0});
-        struct finding finding = {.stream = *stream, .packet_kinds = kinds, .binaries = binaries, .problems = problems ? problems + problem : NULL};
+        const struct counted_stream *counted =
+            table_find(&check->total.streams, sizeof *counted, (struct table_key){index, 0});
+        struct finding finding = {.stream = *stream,
+                                  .packet_kinds = kinds,
+                                  .binaries = binaries,
+                                  .problems = problems ? problems + problem : NULL};
         finding.stream.name = keep(check, stream->name);
         finding.counts = counted ? counted->counts : (struct stream_counts){0};
         finding.packet_kind_count = take_counts(&kinds, index);
         finding.binary_count = take_counts(&binaries, index);
-        for (; problem < problem_count && problems[problem].context.stream == index; problem++, finding.problem_count++)
+        for (; problem < problem_count && problems[problem].context.stream == index;
+             problem++, finding.problem_count++)
             *(problems[problem].is_gap ? &finding.gaps : &finding.errors) += problems[problem].count;
         const struct td_selection *slices = &check->options->selection;
         bool sliced_away = stream->bytes && !finding.counts.packets && !finding.errors &&
-                           (slices->cpus.count || slices->ids.count || slices->pids.count || slices->tids.count || slices->times.count || slices->offsets.count);
+                           (slices->cpus.count || slices->ids.count || slices->pids.count ||
+                            slices->tids.count || slices->times.count || slices->offsets.count);
         if (td_reader_selects(reader, stream) && !sliced_away)
             check->failed |= !ARRAY_PUSH(result->findings, finding);
     }

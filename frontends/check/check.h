@@ -8,7 +8,15 @@
 
 enum { PICTURE_WIDTH = 64 };
 
-enum verdict { VERDICT_OK, VERDICT_NO_DATA, VERDICT_NO_SYNC, VERDICT_NO_IMAGE, VERDICT_NO_BACKEND, VERDICT_DAMAGED, VERDICT_COUNT };
+enum verdict {
+    VERDICT_OK,
+    VERDICT_NO_DATA,
+    VERDICT_NO_SYNC,
+    VERDICT_NO_IMAGE,
+    VERDICT_NO_BACKEND,
+    VERDICT_DAMAGED,
+    VERDICT_COUNT
+};
 
 /* What the items of one stream add up to. */
 struct stream_counts {

@@ -1,8 +1,14 @@
 /* The findings as items, for JSON and CSV. */
 #include "check/check.h"
 
-#define KIND(type_name, table) {.type = (type_name), .level = TD_LEVEL_OVERVIEW, .fields = (table), .field_count = COUNT_OF(table)}
-#define FIELD(field_name, field_type, about) {.name = (field_name), .type = TD_FIELD_##field_type, .help = (about)}
+#define KIND(type_name, table)                                                                               \
+    {                                                                                                        \
+        .type = (type_name), .level = TD_LEVEL_OVERVIEW, .fields = (table), .field_count = COUNT_OF(table)   \
+    }
+#define FIELD(field_name, field_type, about)                                                                 \
+    {                                                                                                        \
+        .name = (field_name), .type = TD_FIELD_##field_type, .help = (about)                                 \
+    }
 
 static const struct td_field stream_fields[] = {
     FIELD("stream_name", TEXT, "the stream's name"),
@@ -42,11 +48,14 @@ static const struct td_field problem_fields[] = {
     FIELD("address", ADDRESS, "the instruction that flow had reached"),
 };
 
-static const struct td_kind stream_kind = KIND("stream", stream_fields), packet_kind = KIND("stream.packets", packet_fields),
-                            binary_kind = KIND("stream.binary", binary_fields), error_kind = KIND("error", problem_fields),
+static const struct td_kind stream_kind = KIND("stream", stream_fields),
+                            packet_kind = KIND("stream.packets", packet_fields),
+                            binary_kind = KIND("stream.binary", binary_fields),
+                            error_kind = KIND("error", problem_fields),
                             gap_kind = KIND("gap", problem_fields);
 
-const struct td_kind *const check_kinds[] = {&stream_kind, &packet_kind, &binary_kind, &error_kind, &gap_kind, NULL};
+const struct td_kind *const check_kinds[] = {&stream_kind, &packet_kind, &binary_kind,
+                                             &error_kind,  &gap_kind,    NULL};
 
 struct row {
     struct td_item item;
@@ -73,13 +82,16 @@ static void add_text(struct row *row, const char *text)
     row->item.present |= (uint64_t)(text != NULL) << row->field++;
 }
 
-static void print_stream(const struct check_result *result, const struct finding *finding, struct console *console)
+static void print_stream(const struct check_result *result, const struct finding *finding,
+                         struct console *console)
 {
     const struct stream_counts *counts = &finding->counts;
     struct row row;
     row_begin(&row, &stream_kind, &finding->stream.context);
     add_text(&row, finding->stream.name);
-    const uint64_t numbers[] = {finding->verdict, finding->stream.bytes, finding->stream.buffer_count, counts->sync_points, counts->packets, finding->errors, finding->gaps};
+    const uint64_t numbers[] = {finding->verdict,    finding->stream.bytes, finding->stream.buffer_count,
+                                counts->sync_points, counts->packets,       finding->errors,
+                                finding->gaps};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         add_number(&row, numbers[i], true);
     add_number(&row, counts->operations, result->traces_flow && !result->unchecked && counts->packets);

@@ -12,7 +12,8 @@ static void print_name(struct console *console, const char *before, const char *
     console_print_name(console, &text);
 }
 
-static void print_problems(struct console *console, const char *indent, const struct problem *problems, size_t count, size_t max_errors)
+static void print_problems(struct console *console, const char *indent, const struct problem *problems,
+                           size_t count, size_t max_errors)
 {
     size_t errors = 0;
     for (size_t i = 0; i < count; i++) {
@@ -21,14 +22,17 @@ static void print_problems(struct console *console, const char *indent, const st
             continue;
         struct problem_place place = problem_place(problem, NULL);
         console_print(console, "%s", indent);
-        print_name(console, problem->is_gap ? "gap: " : "error: ", problem->is_gap ? problem->cause_name : problem->message);
+        print_name(console, problem->is_gap ? "gap: " : "error: ",
+                   problem->is_gap ? problem->cause_name : problem->message);
         console_print(console, *place.text ? " (%s)\n" : "%s\n", place.text);
     }
     if (errors > max_errors)
-        console_print(console, "%sand %zu more sorts of error, which --format jsonl lists\n", indent, errors - max_errors);
+        console_print(console, "%sand %zu more sorts of error, which --format jsonl lists\n", indent,
+                      errors - max_errors);
 }
 
-static void print_packet_kinds(struct console *console, const char *label, const struct named_count *kinds, size_t count)
+static void print_packet_kinds(struct console *console, const char *label, const struct named_count *kinds,
+                               size_t count)
 {
     size_t column = strlen(label);
     for (size_t i = 0; i < count; i++) {
@@ -37,12 +41,14 @@ static void print_packet_kinds(struct console *console, const char *label, const
             width++;
         bool wraps = column + width > LINE_WIDTH;
         column = (wraps ? 3 : column) + width;
-        console_print(console, "%s%s %s %" PRIu64, i ? "," : label, wraps ? "\n   " : "", kinds[i].name, kinds[i].count);
+        console_print(console, "%s%s %s %" PRIu64, i ? "," : label, wraps ? "\n   " : "", kinds[i].name,
+                      kinds[i].count);
     }
     console_print(console, "%s", count ? "\n" : "");
 }
 
-static void print_finding(const struct check_result *result, const struct finding *finding, struct console *console)
+static void print_finding(const struct check_result *result, const struct finding *finding,
+                          struct console *console)
 {
     static const char *const colors[VERDICT_COUNT] = {"1;32", "1;33", "1;31", "1;33", "1;33", "1;31"};
     const struct stream_counts *counts = &finding->counts;
@@ -50,19 +56,24 @@ static void print_finding(const struct check_result *result, const struct findin
     console_print_colored(console, colors[finding->verdict], verdict_names[finding->verdict]);
     console_print(console, ", %" PRIu64 " bytes", finding->stream.bytes);
     if (!finding->stream.bytes) {
-        console_print(console, " of the %" PRIu64 " that the kernel wrote\n", finding->stream.announced_bytes);
+        console_print(console, " of the %" PRIu64 " that the kernel wrote\n",
+                      finding->stream.announced_bytes);
         return;
     }
-    console_print(console, ", %" PRIu64 " sync points, %" PRIu64 " packets", counts->sync_points, counts->packets);
+    console_print(console, ", %" PRIu64 " sync points, %" PRIu64 " packets", counts->sync_points,
+                  counts->packets);
     if (counts->operations)
-        console_print(console, ", %" PRIu64 " %s", counts->operations, result->traces_flow ? "instructions" : "records");
+        console_print(console, ", %" PRIu64 " %s", counts->operations,
+                      result->traces_flow ? "instructions" : "records");
     console_print(console, "\n  [%s]", finding->picture);
     if (counts->timed)
-        console_print(console, " %.6f to %.6f s", (double)counts->first_time / 1e9, (double)counts->last_time / 1e9);
+        console_print(console, " %.6f to %.6f s", (double)counts->first_time / 1e9,
+                      (double)counts->last_time / 1e9);
     console_print(console, "\n");
     if (result->findings.count <= MAX_DETAILED_STREAMS)
         print_packet_kinds(console, "  packets:", finding->packet_kinds, finding->packet_kind_count);
-    print_problems(console, "  ", finding->problems, finding->problem_count, result->findings.count <= MAX_DETAILED_STREAMS ? MAX_ERRORS : 1);
+    print_problems(console, "  ", finding->problems, finding->problem_count,
+                   result->findings.count <= MAX_DETAILED_STREAMS ? MAX_ERRORS : 1);
 }
 
 static void print_binaries(struct console *console, const struct named_count *binaries, size_t count)
@@ -88,7 +99,8 @@ static bool print_totals(const struct check_result *result, struct console *cons
     ARRAY(struct named_count) all = {0};
     bool gathered = true;
     ARRAY_EACH (finding, result->findings)
-        for (size_t i = 0; gathered && i < (binaries ? finding->binary_count : finding->packet_kind_count); i++)
+        for (size_t i = 0; gathered && i < (binaries ? finding->binary_count : finding->packet_kind_count);
+             i++)
             if ((gathered = ARRAY_PUSH(all, (binaries ? finding->binaries : finding->packet_kinds)[i])))
                 all.items[all.count - 1].stream = 0;
     size_t count = all.count ? fold_by_name(all.items, all.count) : 0;
@@ -112,11 +124,13 @@ static bool print_advice(struct console *console, struct table *given, const cha
 
 bool check_print_text(const struct check_result *result, struct console *console)
 {
-    console_print(console, "%s trace (# sound, ~ lost, ? no code, X damaged, . nothing decoded)\n", result->title);
+    console_print(console, "%s trace (# sound, ~ lost, ? no code, X damaged, . nothing decoded)\n",
+                  result->title);
     print_problems(console, "", result->file_problems, result->file_problem_count, 2 * (size_t)MAX_ERRORS);
     ARRAY_EACH (finding, result->findings)
         print_finding(result, finding, console);
-    bool printed = (result->findings.count <= MAX_DETAILED_STREAMS || print_totals(result, console, false)) && print_totals(result, console, true);
+    bool printed = (result->findings.count <= MAX_DETAILED_STREAMS || print_totals(result, console, false)) &&
+                   print_totals(result, console, true);
     if (result->unchecked) {
         print_name(console, "only packets were checked: ", result->unchecked);
         console_print(console, "\n");

@@ -37,7 +37,8 @@ void print_version(struct console *console)
     for (size_t i = 0; td_format_get(i, &format); i++) {
         console_print(console, "%-7s %s: ", format.name, format.title);
         if (!format.library)
-            console_print(console, "%s\n", format.levels & TD_LEVEL_PACKET ? "native" : "header and raw only");
+            console_print(console, "%s\n",
+                          format.levels & TD_LEVEL_PACKET ? "native" : "header and raw only");
         else if (*format.library_version)
             console_print(console, "%s %s\n", format.library, format.library_version);
         else

@@ -55,7 +55,8 @@ const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *c
     bool sound = list_append(arena, &columns, "type");
     for (size_t i = 0; i < COUNT_OF(members); i++)
         for (const struct td_kind *const *kind = kinds; *kind; kind++)
-            sound = sound && (!has_member(*kind, members[i].name) || add_once(arena, &columns, members[i].name));
+            sound =
+                sound && (!has_member(*kind, members[i].name) || add_once(arena, &columns, members[i].name));
     for (const struct td_kind *const *kind = kinds; *kind; kind++)
         for (uint32_t i = 0; i < (*kind)->field_count; i++)
             sound = sound && add_once(arena, &columns, (*kind)->fields[i].name);
@@ -87,7 +88,8 @@ bool columns_apply(struct options *options, const char *const *offered)
     for (; *asked; asked++) {
         if (choose("field", *asked, offered, count) < 0 || !add_once(&options->arena, &columns, *asked))
             return false;
-        if (strcmp(*asked, "source") == 0 || strcmp(*asked, "from_source") == 0 || strcmp(*asked, "to_source") == 0)
+        if (strcmp(*asked, "source") == 0 || strcmp(*asked, "from_source") == 0 ||
+            strcmp(*asked, "to_source") == 0)
             options->selection.flags |= TD_SELECT_SOURCE_LINES;
     }
     options->style.columns = columns;
@@ -95,20 +97,29 @@ bool columns_apply(struct options *options, const char *const *offered)
 }
 
 static const struct td_field listing_fields[] = {
-    {.name = "item", .type = TD_FIELD_TEXT}, {.name = "field", .type = TD_FIELD_TEXT},
-    {.name = "form", .type = TD_FIELD_TEXT}, {.name = "meaning", .type = TD_FIELD_TEXT},
+    {.name = "item", .type = TD_FIELD_TEXT},
+    {.name = "field", .type = TD_FIELD_TEXT},
+    {.name = "form", .type = TD_FIELD_TEXT},
+    {.name = "meaning", .type = TD_FIELD_TEXT},
 };
 
 static const struct td_kind listing_kind = {
-    "field", NULL, TD_LEVEL_OVERVIEW, 0, "{item}{>15}{field}{>36}{form}{>45}{meaning}", listing_fields, COUNT_OF(listing_fields),
+    "field",
+    NULL,
+    TD_LEVEL_OVERVIEW,
+    0,
+    "{item}{>15}{field}{>36}{form}{>45}{meaning}",
+    listing_fields,
+    COUNT_OF(listing_fields),
 };
 
 static void print_field(struct console *console, const char *type, const struct td_field *field)
 {
     static const char *const forms[] = {
-        [TD_FIELD_NUMBER] = "number", [TD_FIELD_SIGNED] = "number", [TD_FIELD_WIDE] = "decimal", [TD_FIELD_ADDRESS] = "0x",
-        [TD_FIELD_BOOL] = "bool", [TD_FIELD_REAL] = "number", [TD_FIELD_NAME] = "text", [TD_FIELD_FLAGS] = "names",
-        [TD_FIELD_CUSTOM] = "text", [TD_FIELD_TEXT] = "text", [TD_FIELD_BYTES] = "hex", [TD_FIELD_ADDRESSES] = "0x-list",
+        [TD_FIELD_NUMBER] = "number", [TD_FIELD_SIGNED] = "number", [TD_FIELD_WIDE] = "decimal",
+        [TD_FIELD_ADDRESS] = "0x",    [TD_FIELD_BOOL] = "bool",     [TD_FIELD_REAL] = "number",
+        [TD_FIELD_NAME] = "text",     [TD_FIELD_FLAGS] = "names",   [TD_FIELD_CUSTOM] = "text",
+        [TD_FIELD_TEXT] = "text",     [TD_FIELD_BYTES] = "hex",     [TD_FIELD_ADDRESSES] = "0x-list",
         [TD_FIELD_IMAGE] = "text",
     };
     const char *const words[] = {type, field->name, forms[field->type], field->help};
@@ -118,11 +129,15 @@ static void print_field(struct console *console, const char *type, const struct 
         texts[i] = td_text_make(words[i], strlen(words[i]));
         values[i].text = &texts[i];
     }
-    console_print_items(console, &(struct td_item){&listing_kind, &(struct td_context){0}, values, .present = low_bits(COUNT_OF(words))}, 1);
+    console_print_items(console,
+                        &(struct td_item){&listing_kind, &(struct td_context){0}, values,
+                                          .present = low_bits(COUNT_OF(words))},
+                        1);
 }
 
 /* Kinds of one type share a listing, in which a field stands once for each form that it takes. */
-static bool print_type(struct arena *arena, struct console *console, const kind_array *kinds, const char *type)
+static bool print_type(struct arena *arena, struct console *console, const kind_array *kinds,
+                       const char *type)
 {
     const char *const *shown = NULL;
     ARRAY_EACH (kind, *kinds)
@@ -159,7 +174,8 @@ bool list_fields(struct options *options, struct console *console)
     const char *const *types = NULL;
     ARRAY_EACH (kind, kinds)
         if (sound && !contains(types, (*kind)->type))
-            sound = print_type(&options->arena, console, &kinds, (*kind)->type) && list_append(&options->arena, &types, (*kind)->type);
+            sound = print_type(&options->arena, console, &kinds, (*kind)->type) &&
+                    list_append(&options->arena, &types, (*kind)->type);
     free(kinds.items);
     return sound;
 }

@@ -32,7 +32,8 @@ static bool choose_columns(struct options *options, const char *format, uint32_t
 {
     struct print_style *style = &options->style;
     if (style->columns)
-        return columns_apply(options, columns_of_levels(&options->arena, format, levels | TD_LEVEL_GAP | TD_LEVEL_ERROR));
+        return columns_apply(
+            options, columns_of_levels(&options->arena, format, levels | TD_LEVEL_GAP | TD_LEVEL_ERROR));
     if (style->format == FORMAT_CSV)
         style->columns = columns_of_levels(&options->arena, format, levels);
     return style->columns || style->format != FORMAT_CSV;
@@ -46,13 +47,17 @@ static enum exit_status dump(struct options *options, struct console *console, s
     td_reader_format(reader, &format);
     options->style.csv_levels = levels | csv_problem_levels(options->style.columns);
     selection->levels = levels | (levels == TD_LEVEL_PERF_RECORD ? 0 : TD_LEVEL_HEADER);
-    if (!choose_columns(options, selection->format ? selection->format : format.name, levels) || !session_select(reader, selection))
+    if (!choose_columns(options, selection->format ? selection->format : format.name, levels) ||
+        !session_select(reader, selection))
         return EXIT_FAILED;
     bool is_csv = options->style.format == FORMAT_CSV;
     if (is_csv)
         console_print_row(console, options->style.columns);
-    struct td_sink sink = {sizeof sink, &options->style, open_printer, print_batch, close_printer, NULL, NULL};
-    struct session session = {options, console, reader, options->files[0], true, is_csv && !(options->style.csv_levels & TD_LEVEL_GAP)};
+    struct td_sink sink = {sizeof sink, &options->style, open_printer, print_batch, close_printer, NULL,
+                           NULL};
+    struct session session = {options, console,
+                              reader,  options->files[0],
+                              true,    is_csv && !(options->style.csv_levels & TD_LEVEL_GAP)};
     return session_run(&session, &sink);
 }
 

@@ -31,8 +31,10 @@ static bool close_file(struct folder *folder)
 static bool begin_file(void *context, const char *name)
 {
     struct folder *folder = context;
-    const char *path = arena_format(&folder->options->arena, "%s/%s", folder->options->extract_directory, name);
-    if (!close_file(folder) || !succeeded(path && ARRAY_RESERVE(folder->written, folder->written.count + 1), name))
+    const char *path =
+        arena_format(&folder->options->arena, "%s/%s", folder->options->extract_directory, name);
+    if (!close_file(folder) ||
+        !succeeded(path && ARRAY_RESERVE(folder->written, folder->written.count + 1), name))
         return false;
     folder->file = os_create(path);
     return succeeded(folder->file >= 0, path) && ARRAY_PUSH(folder->written, path);
@@ -49,7 +51,8 @@ static bool extract(struct folder *folder, struct td_reader *reader, struct cons
     const char *directory = folder->options->extract_directory;
     struct td_file_sink sink = {sizeof sink, folder, begin_file, write_file};
     struct td_error error = {0};
-    bool whole = succeeded(os_make_directory(directory), directory) && td_reader_extract(reader, &sink, &error) == TD_OK;
+    bool whole = succeeded(os_make_directory(directory), directory) &&
+                 td_reader_extract(reader, &sink, &error) == TD_OK;
     whole &= close_file(folder);
     if (error.status != TD_OK && error.status != TD_STOPPED)
         complain("%s", error.message);
@@ -70,7 +73,8 @@ static bool ignore_items(void *worker, const struct td_batch *batch, struct td_o
     return true;
 }
 
-static enum exit_status extract_from(struct options *options, struct console *console, struct td_reader *reader)
+static enum exit_status extract_from(struct options *options, struct console *console,
+                                     struct td_reader *reader)
 {
     /* One raw line of each stream is enough to bring out what is wrong with the file or the slice. */
     struct td_selection probe = options->selection;
@@ -79,7 +83,8 @@ static enum exit_status extract_from(struct options *options, struct console *co
     if (!session_select(reader, &probe))
         return EXIT_FAILED;
     struct session session = {options, console, reader, options->files[0], true, false};
-    enum exit_status status = session_run(&session, &(struct td_sink){.size = sizeof(struct td_sink), .consume = ignore_items});
+    enum exit_status status =
+        session_run(&session, &(struct td_sink){.size = sizeof(struct td_sink), .consume = ignore_items});
     struct folder folder = {.options = options, .file = -1};
     if (status != EXIT_FAILED && !extract(&folder, reader, console))
         status = EXIT_FAILED;

@@ -14,7 +14,8 @@ static enum exit_status gather(const struct report *report, void *state, struct 
     struct td_selection selection = session->options->selection;
     struct td_sink sink = {.size = sizeof sink};
     selection.levels = 0;
-    if (!report->begin(state, session->reader, &selection, &sink) || !session_select(session->reader, &selection))
+    if (!report->begin(state, session->reader, &selection, &sink) ||
+        !session_select(session->reader, &selection))
         return EXIT_FAILED;
     enum exit_status status = session_run(session, &sink);
     if (status == EXIT_FAILED || !report->end || report->end(state, session->reader))
@@ -23,7 +24,8 @@ static enum exit_status gather(const struct report *report, void *state, struct 
     return EXIT_FAILED;
 }
 
-static enum exit_status run_report(const struct report *report, const struct options *options, struct console *console)
+static enum exit_status run_report(const struct report *report, const struct options *options,
+                                   struct console *console)
 {
     void *state = report->create(options);
     if (!state)
@@ -31,7 +33,8 @@ static enum exit_status run_report(const struct report *report, const struct opt
     bool errors_are_in_sight = report->reports_errors && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
     for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
-        struct session session = {options, console, session_open(options, *file), *file, !errors_are_in_sight, false};
+        struct session session = {options, console, session_open(options, *file), *file, !errors_are_in_sight,
+                                  false};
         status = worse(status, session.reader ? gather(report, state, &session) : EXIT_FAILED);
         td_reader_close(session.reader);
     }
@@ -67,7 +70,8 @@ static enum exit_status run(struct options *options)
                                   : options->action == ACTION_TOP     ? &top_report
                                   : options->action == ACTION_PROFILE ? &profile_report
                                                                       : NULL;
-    if (report && report->kinds && options->style.columns && !columns_apply(options, columns_of_kinds(&options->arena, report->kinds)))
+    if (report && report->kinds && options->style.columns &&
+        !columns_apply(options, columns_of_kinds(&options->arena, report->kinds)))
         return EXIT_FAILED;
     struct console *console = console_create(options, report != NULL);
     if (!console)

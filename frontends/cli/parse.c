@@ -8,8 +8,37 @@
 
 enum option_id {
     FIRST_LONG = 256,
-    RECORDS = FIRST_LONG, DUMP, CHECK, TOP, SORT, LIMIT, PROFILE, BINARY, EVENT, EXTRACT, FORMAT, FIELDS, LINES, SET, SYMDIR,
-    SYMFS, BUILDID_DIR, VMLINUX, KALLSYMS, IMAGE, CPU, PID, TID, ID, TIME, OFFSET, TAIL, NO_PAD, NO_TIMING, COLOR, LIST_FIELDS,
+    RECORDS = FIRST_LONG,
+    DUMP,
+    CHECK,
+    TOP,
+    SORT,
+    LIMIT,
+    PROFILE,
+    BINARY,
+    EVENT,
+    EXTRACT,
+    FORMAT,
+    FIELDS,
+    LINES,
+    SET,
+    SYMDIR,
+    SYMFS,
+    BUILDID_DIR,
+    VMLINUX,
+    KALLSYMS,
+    IMAGE,
+    CPU,
+    PID,
+    TID,
+    ID,
+    TIME,
+    OFFSET,
+    TAIL,
+    NO_PAD,
+    NO_TIMING,
+    COLOR,
+    LIST_FIELDS,
     DUMP_FORMAT, /* plus the format's index */
 };
 
@@ -59,7 +88,8 @@ static bool build_table(struct parser *parser)
         const char *name = arena_format(&parser->options->arena, "dump-%s", format.name);
         if (!name)
             return false;
-        parser->table[parser->option_count++] = (struct option){name, required_argument, NULL, DUMP_FORMAT + i};
+        parser->table[parser->option_count++] =
+            (struct option){name, required_argument, NULL, DUMP_FORMAT + i};
     }
     return true;
 }
@@ -81,7 +111,9 @@ static bool add_format_dump(struct parser *parser, size_t index, const char *lev
     struct td_format format;
     td_format_get(index, &format);
     if (selection->format && strcmp(selection->format, format.name) != 0) {
-        complain("--dump-%s and --dump-%s cannot go together: a file holds one format, and --dump takes whichever it is", selection->format, format.name);
+        complain("--dump-%s and --dump-%s cannot go together: a file holds one format, and --dump takes "
+                 "whichever it is",
+                 selection->format, format.name);
         return false;
     }
     selection->format = format.name;
@@ -98,37 +130,57 @@ static bool take_slice(struct options *options, int id, const char *value)
 {
     struct td_selection *selection = &options->selection;
     switch (id) {
-    case CPU: return parse_set(&options->arena, "--cpu", value, &selection->cpus);
-    case PID: return parse_set(&options->arena, "--pid", value, &selection->pids);
-    case TID: return parse_set(&options->arena, "--tid", value, &selection->tids);
-    case ID: return parse_set(&options->arena, "--id", value, &selection->ids);
-    case TIME: return parse_times(&options->arena, value, &selection->times);
-    case OFFSET: return parse_offsets(&options->arena, value, &selection->offsets);
-    default: return parse_count("--tail", value, 1, &selection->tail);
+    case CPU:
+        return parse_set(&options->arena, "--cpu", value, &selection->cpus);
+    case PID:
+        return parse_set(&options->arena, "--pid", value, &selection->pids);
+    case TID:
+        return parse_set(&options->arena, "--tid", value, &selection->tids);
+    case ID:
+        return parse_set(&options->arena, "--id", value, &selection->ids);
+    case TIME:
+        return parse_times(&options->arena, value, &selection->times);
+    case OFFSET:
+        return parse_offsets(&options->arena, value, &selection->offsets);
+    default:
+        return parse_count("--tail", value, 1, &selection->tail);
     }
 }
 
 static const char **text_slot(struct options *options, int id)
 {
     switch (id) {
-    case 'o': return &options->output;
-    case TOP: return &options->top_key;
-    case SORT: return &options->sort;
-    case PROFILE: return &options->profile;
-    case BINARY: return &options->binary;
-    case EVENT: return &options->event;
-    case EXTRACT: return &options->extract_directory;
-    case SYMFS: return &options->open.symfs;
-    case BUILDID_DIR: return &options->open.buildid_dir;
-    case VMLINUX: return &options->open.vmlinux;
-    case KALLSYMS: return &options->open.kallsyms;
-    default: return NULL;
+    case 'o':
+        return &options->output;
+    case TOP:
+        return &options->top_key;
+    case SORT:
+        return &options->sort;
+    case PROFILE:
+        return &options->profile;
+    case BINARY:
+        return &options->binary;
+    case EVENT:
+        return &options->event;
+    case EXTRACT:
+        return &options->extract_directory;
+    case SYMFS:
+        return &options->open.symfs;
+    case BUILDID_DIR:
+        return &options->open.buildid_dir;
+    case VMLINUX:
+        return &options->open.vmlinux;
+    case KALLSYMS:
+        return &options->open.kallsyms;
+    default:
+        return NULL;
     }
 }
 
 static bool take_option(struct parser *parser, int id, const char *value)
 {
-    static const char *const formats[] = {"text", "jsonl", "csv"}, *const colors[] = {"auto", "always", "never"};
+    static const char *const formats[] = {"text", "jsonl", "csv"}, *const colors[] = {"auto", "always",
+                                                                                      "never"};
     struct options *options = parser->options;
     struct td_selection *selection = &options->selection;
     const char **slot = text_slot(options, id);
@@ -138,15 +190,26 @@ static bool take_option(struct parser *parser, int id, const char *value)
     if (slot)
         *slot = value;
     switch (id) {
-    case 'D': selection->levels |= TD_LEVEL_PERF_RECORD | TD_LEVEL_PACKET; break;
-    case RECORDS: selection->levels |= TD_LEVEL_PERF_RECORD; break;
-    case DUMP: return parse_levels(&options->arena, NULL, value, &selection->levels);
-    case CHECK: return set_action(parser, ACTION_CHECK, "--check");
-    case TOP: return set_action(parser, ACTION_TOP, "--top");
-    case PROFILE: return set_action(parser, ACTION_PROFILE, "--profile");
-    case EXTRACT: return set_action(parser, ACTION_EXTRACT, "--extract");
-    case LIST_FIELDS: return set_action(parser, ACTION_LIST_FIELDS, "--list-fields");
-    case LIMIT: return options->has_limit = parse_count("--limit", value, 0, &options->limit);
+    case 'D':
+        selection->levels |= TD_LEVEL_PERF_RECORD | TD_LEVEL_PACKET;
+        break;
+    case RECORDS:
+        selection->levels |= TD_LEVEL_PERF_RECORD;
+        break;
+    case DUMP:
+        return parse_levels(&options->arena, NULL, value, &selection->levels);
+    case CHECK:
+        return set_action(parser, ACTION_CHECK, "--check");
+    case TOP:
+        return set_action(parser, ACTION_TOP, "--top");
+    case PROFILE:
+        return set_action(parser, ACTION_PROFILE, "--profile");
+    case EXTRACT:
+        return set_action(parser, ACTION_EXTRACT, "--extract");
+    case LIST_FIELDS:
+        return set_action(parser, ACTION_LIST_FIELDS, "--list-fields");
+    case LIMIT:
+        return options->has_limit = parse_count("--limit", value, 0, &options->limit);
     case FORMAT:
         sound = take_choice("output format", value, formats, &chosen);
         options->style.format = (enum output_format)chosen;
@@ -159,15 +222,28 @@ static bool take_option(struct parser *parser, int id, const char *value)
         sound = parse_count("-j", value, 1, &threads);
         options->threads = (unsigned)min_u64(threads, UINT16_MAX);
         break;
-    case 'i': return list_append(&options->arena, &options->files, value);
-    case 'r': parser->is_bare = true; break;
-    case FIELDS: return list_append_words(&options->arena, &options->style.columns, value);
-    case SET: return list_append(&options->arena, &options->open.settings, value);
-    case SYMDIR: return list_append(&options->arena, &options->open.symdirs, value);
-    case IMAGE: return list_append(&options->arena, &options->open.images, value);
-    case LINES: selection->flags |= TD_SELECT_SOURCE_LINES; break;
-    case NO_PAD: selection->flags |= TD_SELECT_NO_PADDING; break;
-    case NO_TIMING: selection->flags |= TD_SELECT_NO_TIMING; break;
+    case 'i':
+        return list_append(&options->arena, &options->files, value);
+    case 'r':
+        parser->is_bare = true;
+        break;
+    case FIELDS:
+        return list_append_words(&options->arena, &options->style.columns, value);
+    case SET:
+        return list_append(&options->arena, &options->open.settings, value);
+    case SYMDIR:
+        return list_append(&options->arena, &options->open.symdirs, value);
+    case IMAGE:
+        return list_append(&options->arena, &options->open.images, value);
+    case LINES:
+        selection->flags |= TD_SELECT_SOURCE_LINES;
+        break;
+    case NO_PAD:
+        selection->flags |= TD_SELECT_NO_PADDING;
+        break;
+    case NO_TIMING:
+        selection->flags |= TD_SELECT_NO_TIMING;
+        break;
     default:
         if (id >= DUMP_FORMAT)
             return add_format_dump(parser, (size_t)(id - DUMP_FORMAT), value);
@@ -182,7 +258,8 @@ static void refuse_option(struct parser *parser, const char *word)
         complain("unknown option '-%c'; --help lists them", optopt);
         return;
     }
-    const char *names[MAX_OPTIONS], *name = arena_copy(&parser->options->arena, word + 2, strcspn(word + 2, "="));
+    const char *names[MAX_OPTIONS],
+        *name = arena_copy(&parser->options->arena, word + 2, strcspn(word + 2, "="));
     for (size_t i = 0; i < parser->option_count; i++)
         names[i] = parser->table[i].name;
     const char *nearest = name ? nearest_choice(name, names, parser->option_count) : NULL;
@@ -210,17 +287,22 @@ static const char *misuse(const struct parser *parser)
         return "only --top and --profile take several files";
     if (parser->is_bare && !selection->format)
         return "-r needs the trace's format: add --dump-spe, --dump-etm or --dump-pt";
-    if (options->action != ACTION_DUMP && options->action != ACTION_LIST_FIELDS && selection->levels && !parser->is_bare)
-        return "a dump cannot go with --check, --top, --profile or --extract, except to name the format for -r";
+    if (options->action != ACTION_DUMP && options->action != ACTION_LIST_FIELDS && selection->levels &&
+        !parser->is_bare)
+        return "a dump cannot go with --check, --top, --profile or --extract, except to name the format for "
+               "-r";
     if ((options->sort || options->has_limit) && options->action != ACTION_TOP)
         return "--sort and --limit go with --top";
     if ((options->binary || options->event) && options->action != ACTION_PROFILE)
         return "--binary and --event go with --profile";
-    if (options->action == ACTION_DUMP && options->style.format == FORMAT_CSV && selection->levels & (selection->levels - 1))
+    if (options->action == ACTION_DUMP && options->style.format == FORMAT_CSV &&
+        selection->levels & (selection->levels - 1))
         return "CSV holds one level; ask for one, or use --format jsonl";
-    if (options->action == ACTION_EXTRACT && (selection->pids.count || selection->times.count || selection->tail || selection->flags || selection->ids.count))
+    if (options->action == ACTION_EXTRACT && (selection->pids.count || selection->times.count ||
+                                              selection->tail || selection->flags || selection->ids.count))
         return "--extract writes bytes as they are: of the slices, only --cpu, --tid and --offset apply";
-    if (options->action == ACTION_DUMP && !selection->levels && (selection->pids.count || selection->times.count || selection->tail))
+    if (options->action == ACTION_DUMP && !selection->levels &&
+        (selection->pids.count || selection->times.count || selection->tail))
         return "--pid, --time and --tail slice a dump: add --dump LEVELS or --records";
     return NULL;
 }
@@ -230,26 +312,32 @@ static bool finish(struct parser *parser)
     struct options *options = parser->options;
     if (!options->files && !list_append(&options->arena, &options->files, "perf.data"))
         return false;
-    const char *message = misuse(parser), *no_color = os_environment("NO_COLOR"), *terminal = os_environment("TERM");
+    const char *message = misuse(parser), *no_color = os_environment("NO_COLOR"),
+               *terminal = os_environment("TERM");
     if (message) {
         complain("%s", message);
         return false;
     }
     options->open.raw_format = parser->is_bare ? options->selection.format : NULL;
-    bool suits = !options->output && os_is_terminal(1) && !(no_color && *no_color) && !(terminal && strcmp(terminal, "dumb") == 0);
-    options->style.color = options->style.format == FORMAT_TEXT && (parser->color == COLOR_AUTO ? suits : parser->color == COLOR_ALWAYS);
+    bool suits = !options->output && os_is_terminal(1) && !(no_color && *no_color) &&
+                 !(terminal && strcmp(terminal, "dumb") == 0);
+    options->style.color = options->style.format == FORMAT_TEXT &&
+                           (parser->color == COLOR_AUTO ? suits : parser->color == COLOR_ALWAYS);
     return true;
 }
 
 bool options_parse(struct options *options, int argc, char **argv)
 {
-    *options = (struct options){.open.size = sizeof options->open, .selection.size = sizeof options->selection};
+    *options =
+        (struct options){.open.size = sizeof options->open, .selection.size = sizeof options->selection};
     struct parser parser = {.options = options};
     if (!build_table(&parser))
         return false;
-    for (int id, index = -1; (id = getopt_long(argc, argv, ":Di:o:rj:hV", parser.table, &index)) != -1; index = -1) {
+    for (int id, index = -1; (id = getopt_long(argc, argv, ":Di:o:rj:hV", parser.table, &index)) != -1;
+         index = -1) {
         if (id == 'h' || id == 'V') {
-            *options = (struct options){.arena = options->arena, .action = id == 'h' ? ACTION_HELP : ACTION_VERSION};
+            *options =
+                (struct options){.arena = options->arena, .action = id == 'h' ? ACTION_HELP : ACTION_VERSION};
             return list_append(&options->arena, &options->files, "");
         }
         if (id == ':')

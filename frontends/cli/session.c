@@ -12,7 +12,8 @@ struct td_reader *session_open(const struct options *options, const char *file)
 {
     struct td_error error;
     bool is_standard_input = strcmp(file, "-") == 0;
-    struct td_reader *reader = is_standard_input ? td_reader_open_fd(0, &options->open, &error) : td_reader_open(file, &options->open, &error);
+    struct td_reader *reader = is_standard_input ? td_reader_open_fd(0, &options->open, &error)
+                                                 : td_reader_open(file, &options->open, &error);
     if (!reader)
         complain("%s: %s", is_standard_input ? "standard input" : file, error.message);
     return reader;
@@ -60,7 +61,8 @@ static void *worker_open(void *context)
 static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
 {
     struct watch_worker *worker = state;
-    return problems_add(&worker->problems, batch) && worker->inner->consume(worker->inner_worker, batch, output);
+    return problems_add(&worker->problems, batch) &&
+           worker->inner->consume(worker->inner_worker, batch, output);
 }
 
 static void worker_close(void *context, void *state)
@@ -96,10 +98,13 @@ static void draw_progress(void *context, uint64_t done, uint64_t total)
 static void list_problem(const struct session *session, const struct problem *problem)
 {
     bool in_stream = problem->context.known & TD_KNOWN_STREAM, several = session->options->files[1];
-    struct problem_place place = problem_place(problem, in_stream ? td_reader_stream(session->reader, problem->context.stream)->name : NULL);
-    complain("%s%s%s%s%s%s%s%s%s%s%s", several ? session->file : "", several ? ": " : "", problem->is_gap ? "gap: " : "",
-             problem->is_gap ? problem->cause_name : problem->message, problem->detail ? ": " : "", problem->detail ? problem->detail : "",
-             *place.text ? " (" : "", place.text, *place.text ? ")" : "", problem->advice ? "; " : "", problem->advice ? problem->advice : "");
+    struct problem_place place = problem_place(
+        problem, in_stream ? td_reader_stream(session->reader, problem->context.stream)->name : NULL);
+    complain("%s%s%s%s%s%s%s%s%s%s%s", several ? session->file : "", several ? ": " : "",
+             problem->is_gap ? "gap: " : "", problem->is_gap ? problem->cause_name : problem->message,
+             problem->detail ? ": " : "", problem->detail ? problem->detail : "", *place.text ? " (" : "",
+             place.text, *place.text ? ")" : "", problem->advice ? "; " : "",
+             problem->advice ? problem->advice : "");
 }
 
 static enum exit_status list_problems(const struct session *session, struct problems *problems)
@@ -122,7 +127,12 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     /* A pipe may lead to a pager on the same terminal, which a bar would spoil. */
     bool terminal_is_free = session->options->action != ACTION_DUMP || session->options->output ||
                             (!console_is_terminal(session->console) && !os_is_pipe(1));
-    struct td_sink sink = {sizeof sink, &watch, worker_open, consume, worker_close, write_output,
+    struct td_sink sink = {sizeof sink,
+                           &watch,
+                           worker_open,
+                           consume,
+                           worker_close,
+                           write_output,
                            terminal_is_free && os_is_terminal(STANDARD_ERROR) ? draw_progress : NULL};
     struct td_error error;
     enum td_status result = td_reader_run(session->reader, &sink, session->options->threads, &error);

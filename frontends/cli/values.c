@@ -77,21 +77,24 @@ bool parse_set(struct arena *arena, const char *option, const char *text, struct
     }
 }
 
-static bool read_span(struct arena *arena, const char *text, char joint, bool (*read)(const char **, uint64_t *), struct td_span **span)
+static bool read_span(struct arena *arena, const char *text, char joint,
+                      bool (*read)(const char **, uint64_t *), struct td_span **span)
 {
     *span = allocate(arena, sizeof **span);
     if (!*span)
         return false;
     (*span)->last = UINT64_MAX;
-    return (*text == joint || read(&text, &(*span)->first)) && *text++ == joint && (!*text || read(&text, &(*span)->last)) &&
-           !*text && (*span)->first <= (*span)->last;
+    return (*text == joint || read(&text, &(*span)->first)) && *text++ == joint &&
+           (!*text || read(&text, &(*span)->last)) && !*text && (*span)->first <= (*span)->last;
 }
 
 bool parse_offsets(struct arena *arena, const char *text, struct td_set *set)
 {
     struct td_span *span;
     if (!read_span(arena, text, '-', read_number, &span) || span->first == span->last) {
-        complain("--offset takes A-B, from byte A up to but not including B, such as 0x100-0x200 or 4096-; not '%s'", text);
+        complain("--offset takes A-B, from byte A up to but not including B, such as 0x100-0x200 or 4096-; "
+                 "not '%s'",
+                 text);
         return false;
     }
     span->last--;
@@ -103,7 +106,8 @@ bool parse_times(struct arena *arena, const char *text, struct td_set *set)
 {
     struct td_span *span;
     if (!read_span(arena, text, ',', read_time, &span)) {
-        complain("--time takes A,B in seconds with a point (12.5,13.0) or in nanoseconds without; not '%s'", text);
+        complain("--time takes A,B in seconds with a point (12.5,13.0) or in nanoseconds without; not '%s'",
+                 text);
         return false;
     }
     *set = (struct td_set){span, 1};

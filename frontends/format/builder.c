@@ -22,9 +22,12 @@ struct column builder_find(const struct builder *builder, const char *name, size
         uint8_t known;
         enum td_field_type type;
     } members[] = {
-        [MEMBER_STREAM] = {"stream", TD_KNOWN_STREAM, TD_FIELD_NUMBER}, [MEMBER_CPU] = {"cpu", TD_KNOWN_CPU, TD_FIELD_SIGNED},
-        [MEMBER_ID] = {"id", TD_KNOWN_ID, TD_FIELD_NUMBER}, [MEMBER_PID] = {"pid", TD_KNOWN_PID, TD_FIELD_SIGNED},
-        [MEMBER_TID] = {"tid", TD_KNOWN_TID, TD_FIELD_SIGNED}, [MEMBER_TIME] = {"time", TD_KNOWN_TIME, TD_FIELD_WIDE},
+        [MEMBER_STREAM] = {"stream", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
+        [MEMBER_CPU] = {"cpu", TD_KNOWN_CPU, TD_FIELD_SIGNED},
+        [MEMBER_ID] = {"id", TD_KNOWN_ID, TD_FIELD_NUMBER},
+        [MEMBER_PID] = {"pid", TD_KNOWN_PID, TD_FIELD_SIGNED},
+        [MEMBER_TID] = {"tid", TD_KNOWN_TID, TD_FIELD_SIGNED},
+        [MEMBER_TIME] = {"time", TD_KNOWN_TIME, TD_FIELD_WIDE},
         [MEMBER_OFFSET] = {"offset", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
     };
     const struct td_kind *kind = builder->kind;
@@ -36,8 +39,11 @@ struct column builder_find(const struct builder *builder, const char *name, size
             return (struct column){COLUMN_MEMBER, i, members[i].known, members[i].type, NULL};
     if (is_named(name, size, "bytes") && kind->flags & TD_KIND_BYTES)
         return (struct column){.source = COLUMN_BYTES, .index = TD_MAX_FIELDS, .type = TD_FIELD_BYTES};
-    const char *constant = is_named(name, size, "type") ? kind->type : is_named(name, size, "name") ? kind->name : NULL;
-    return (struct column){.source = constant ? COLUMN_CONSTANT : COLUMN_NONE, .type = TD_FIELD_TEXT, .constant = constant};
+    const char *constant = is_named(name, size, "type")   ? kind->type
+                           : is_named(name, size, "name") ? kind->name
+                                                          : NULL;
+    return (struct column){
+        .source = constant ? COLUMN_CONSTANT : COLUMN_NONE, .type = TD_FIELD_TEXT, .constant = constant};
 }
 
 struct step *builder_step(struct builder *builder, enum operation operation, size_t size)
@@ -83,9 +89,10 @@ static struct padded spell(struct builder *builder, const char *before, const ch
     return (struct padded){spelled, (size_t)(end - spelled)};
 }
 
-/* Spells every name once. One that the table lacks is its number after `unnamed`. Returns their total size. */
-static size_t spell_names(struct builder *builder, struct step *step, const char *const *names, uint32_t named_count,
-                          const char *before, const char *after, const char *unnamed)
+/* Spells every name once. One that the table lacks is its number after `unnamed`. Returns their total size.
+ */
+static size_t spell_names(struct builder *builder, struct step *step, const char *const *names,
+                          uint32_t named_count, const char *before, const char *after, const char *unnamed)
 {
     struct padded *spelled = arena_alloc(builder->arena, step->name_count * sizeof *spelled);
     builder->failed |= !spelled;
@@ -117,19 +124,27 @@ static void add_names(struct builder *builder, struct step *step, struct column 
         *size += spell_names(builder, step, field->names, field->name_count, "", "", "");
     } else {
         /* In a joined list each name brings the separator after it, and the last one is taken back. */
-        const char *after = format == FORMAT_JSONL ? "\"," : format == FORMAT_CSV ? ":" : *spelling == ',' ? "," : "";
+        const char *after = format == FORMAT_JSONL ? "\","
+                            : format == FORMAT_CSV ? ":"
+                            : *spelling == ','     ? ","
+                                                   : "";
         step->name_count = 64;
         step->separator = *after;
-        *size += spell_names(builder, step, field->names, field->name_count, format == FORMAT_JSONL ? "\"" : *after ? "" : " ", after, "bit");
+        *size += spell_names(builder, step, field->names, field->name_count,
+                             format == FORMAT_JSONL ? "\""
+                             : *after               ? ""
+                                                    : " ",
+                             after, "bit");
     }
 }
 
 static enum operation operation_for(struct column column, const char *spelling, enum output_format format)
 {
     static const enum operation by_type[] = {
-        [TD_FIELD_NUMBER] = OP_DECIMAL, [TD_FIELD_SIGNED] = OP_SIGNED, [TD_FIELD_WIDE] = OP_DECIMAL, [TD_FIELD_ADDRESS] = OP_HEX,
-        [TD_FIELD_BOOL] = OP_NAME, [TD_FIELD_REAL] = OP_REAL, [TD_FIELD_NAME] = OP_NAME, [TD_FIELD_FLAGS] = OP_FLAGS,
-        [TD_FIELD_CUSTOM] = OP_CUSTOM, [TD_FIELD_TEXT] = OP_TEXT, [TD_FIELD_BYTES] = OP_BYTES, [TD_FIELD_ADDRESSES] = OP_WORDS,
+        [TD_FIELD_NUMBER] = OP_DECIMAL, [TD_FIELD_SIGNED] = OP_SIGNED, [TD_FIELD_WIDE] = OP_DECIMAL,
+        [TD_FIELD_ADDRESS] = OP_HEX,    [TD_FIELD_BOOL] = OP_NAME,     [TD_FIELD_REAL] = OP_REAL,
+        [TD_FIELD_NAME] = OP_NAME,      [TD_FIELD_FLAGS] = OP_FLAGS,   [TD_FIELD_CUSTOM] = OP_CUSTOM,
+        [TD_FIELD_TEXT] = OP_TEXT,      [TD_FIELD_BYTES] = OP_BYTES,   [TD_FIELD_ADDRESSES] = OP_WORDS,
         [TD_FIELD_IMAGE] = OP_TEXT,
     };
     switch (spelling[strspn(spelling, "0123456789")]) {
@@ -150,7 +165,10 @@ static const char *json_brackets(enum td_field_type type)
 {
     if (type == TD_FIELD_FLAGS || type == TD_FIELD_ADDRESSES)
         return "[]";
-    return type == TD_FIELD_NUMBER || type == TD_FIELD_SIGNED || type == TD_FIELD_BOOL || type == TD_FIELD_REAL ? "\0" : "\"\"";
+    return type == TD_FIELD_NUMBER || type == TD_FIELD_SIGNED || type == TD_FIELD_BOOL ||
+                   type == TD_FIELD_REAL
+               ? "\0"
+               : "\"\"";
 }
 
 void builder_value(struct builder *builder, struct column column, const char *lead, const char *spelling)
@@ -160,7 +178,8 @@ void builder_value(struct builder *builder, struct column column, const char *le
     enum output_format format = builder->style->format;
     const char *brackets = format == FORMAT_JSONL ? json_brackets(column.type) : "\0";
     char opening[sizeof builder->next.literal + 1];
-    snprintf(opening, sizeof opening, "%.60s%.1s%s", lead, brackets, column.type == TD_FIELD_ADDRESS && !*spelling ? "0x" : "");
+    snprintf(opening, sizeof opening, "%.60s%.1s%s", lead, brackets,
+             column.type == TD_FIELD_ADDRESS && !*spelling ? "0x" : "");
     if (column.source == COLUMN_CONSTANT) {
         builder_string(builder, opening);
         builder_string(builder, spell(builder, "", column.constant, brackets + 1).text);
@@ -172,7 +191,8 @@ void builder_value(struct builder *builder, struct column column, const char *le
     builder_string(builder, opening);
 
     enum operation operation = operation_for(column, spelling, format);
-    struct step *step = builder_step(builder, column.source == COLUMN_MEMBER ? OP_MEMBER : operation, operation == OP_CUSTOM ? ESCAPED_SIZE(TD_MAX_APPEND) : 32);
+    struct step *step = builder_step(builder, column.source == COLUMN_MEMBER ? OP_MEMBER : operation,
+                                     operation == OP_CUSTOM ? ESCAPED_SIZE(TD_MAX_APPEND) : 32);
     builder_require(step, column);
     step->then = (uint8_t)operation;
     step->literal_size_unmet = size_unmet;

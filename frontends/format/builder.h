@@ -11,7 +11,7 @@ struct builder {
     struct arena *arena;
     struct program *program;
     ARRAY(struct step) steps;
-    struct step next; /* gathers the literal for the next value */
+    struct step next;                /* gathers the literal for the next value */
     uint8_t uses[TD_MAX_FIELDS + 1]; /* of each field, and of the item's bytes */
     bool failed;
 };
@@ -35,7 +35,8 @@ void builder_string(struct builder *builder, const char *text);
 struct step *builder_step(struct builder *builder, enum operation operation, size_t size);
 void builder_require(struct step *step, struct column column);
 
-/* Adds a value. `lead` comes before it only if it is present. `spelling` is what follows a template's colon. */
+/* Adds a value. `lead` comes before it only if it is present. `spelling` is what follows a template's colon.
+ */
 void builder_value(struct builder *builder, struct column column, const char *lead, const char *spelling);
 
 void compile_template(struct builder *builder);

@@ -19,7 +19,8 @@ static ALWAYS_INLINE vector hex_of_nibbles(vector nibbles)
 static ALWAYS_INLINE struct hex_digits hex_of_bytes(vector bytes)
 {
     vector high = bytes >> 4, low = bytes & 15;
-    return (struct hex_digits){hex_of_nibbles(vector_zip_first(high, low)), hex_of_nibbles(vector_zip_second(high, low))};
+    return (struct hex_digits){hex_of_nibbles(vector_zip_first(high, low)),
+                               hex_of_nibbles(vector_zip_second(high, low))};
 }
 
 /* `least` is from 1 to 16. */
@@ -50,7 +51,8 @@ static ALWAYS_INLINE char *put_cells(char *out, const uint8_t *bytes, size_t siz
     static const vector head = {X, 0, 1, X, 2, 3, X, 4, 5, X, 6, 7, X, 8, 9, X};
     static const vector rest = {10, 11, X, 12, 13, X, 14, 15, X, X, X, X, X, X, X, X};
     struct hex_digits digits = hex_of_bytes(vector_load(bytes));
-    vector first = digits.first & (vector)(owner < (int8_t)size), second = digits.second & (vector)(owner + 8 < (int8_t)size);
+    vector first = digits.first & (vector)(owner < (int8_t)size),
+           second = digits.second & (vector)(owner + 8 < (int8_t)size);
     /* Every digit has the bit of a space, so setting it fills the blanks. */
     vector_store(out, vector_pick(first, head, can_shuffle) | ' ');
     vector_store(out + 16, vector_pick(first, rest, can_shuffle) | ' ');
@@ -98,7 +100,9 @@ static ALWAYS_INLINE char *put_decimal(char *out, uint64_t value)
     if (LIKELY(value < TEN_TO_THE_8))
         return put_leading_digits(out, value);
     uint64_t high = value / TEN_TO_THE_8;
-    out = high < TEN_TO_THE_8 ? put_leading_digits(out, high) : put_eight_digits(put_leading_digits(out, high / TEN_TO_THE_8), high % TEN_TO_THE_8);
+    out = high < TEN_TO_THE_8
+              ? put_leading_digits(out, high)
+              : put_eight_digits(put_leading_digits(out, high / TEN_TO_THE_8), high % TEN_TO_THE_8);
     return put_eight_digits(out, value % TEN_TO_THE_8);
 }
 

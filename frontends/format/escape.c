@@ -6,7 +6,12 @@
 static size_t character_at(const uint8_t *bytes, size_t left, uint32_t *code)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t size = bytes[0] < 0x80 ? 1 : bytes[0] < 0xc0 ? 0 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : bytes[0] < 0xf8 ? 4 : 0;
+    size_t size = bytes[0] < 0x80   ? 1
+                  : bytes[0] < 0xc0 ? 0
+                  : bytes[0] < 0xe0 ? 2
+                  : bytes[0] < 0xf0 ? 3
+                  : bytes[0] < 0xf8 ? 4
+                                    : 0;
     if (!size || size > left)
         return 0;
     *code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
@@ -21,7 +26,8 @@ static size_t character_at(const uint8_t *bytes, size_t left, uint32_t *code)
 /* The marks that reverse the direction of text can disguise a line as well as an escape sequence can. */
 static bool is_control(uint32_t code)
 {
-    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
 }
 
 static char *put_code(char *out, const char *lead, uint32_t code, unsigned digit_count)
@@ -34,7 +40,8 @@ static char *put_code(char *out, const char *lead, uint32_t code, unsigned digit
 char *put_escaped(char *out, const struct td_text *text, enum output_format format)
 {
     const uint8_t *bytes = (const uint8_t *)text->data;
-    bool quoted = format == FORMAT_CSV && text->size && (memchr(bytes, ',', text->size) || memchr(bytes, '"', text->size));
+    bool quoted = format == FORMAT_CSV && text->size &&
+                  (memchr(bytes, ',', text->size) || memchr(bytes, '"', text->size));
     if (quoted)
         *out++ = '"';
     if (format == FORMAT_CSV && starts_like_formula(text))

@@ -12,7 +12,8 @@ char *put_escaped(char *out, const struct td_text *text, enum output_format form
 
 static inline bool starts_like_formula(const struct td_text *text)
 {
-    return text->size && (text->data[0] == '=' || text->data[0] == '+' || text->data[0] == '-' || text->data[0] == '@');
+    return text->size &&
+           (text->data[0] == '=' || text->data[0] == '+' || text->data[0] == '-' || text->data[0] == '@');
 }
 
 #endif

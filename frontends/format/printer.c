@@ -59,8 +59,10 @@ void printer_free(struct printer *printer)
 
 static bool recall_program(struct printer *printer, const struct td_kind *kind, struct recent *recent)
 {
-    struct compiled *compiled = table_find_or_add(&printer->programs, sizeof *compiled, (struct table_key){(uintptr_t)kind, 0});
-    if (!compiled || (!compiled->program.steps && !program_compile(&compiled->program, kind, printer->style, &printer->arena)))
+    struct compiled *compiled =
+        table_find_or_add(&printer->programs, sizeof *compiled, (struct table_key){(uintptr_t)kind, 0});
+    if (!compiled || (!compiled->program.steps &&
+                      !program_compile(&compiled->program, kind, printer->style, &printer->arena)))
         return false;
     *recent = (struct recent){kind, compiled->program};
     return true;
@@ -122,7 +124,8 @@ static ALWAYS_INLINE char *put_context(struct printer *printer, char *out, const
 
 static ALWAYS_INLINE char *put_text(const struct printer *printer, char *out, const struct td_text *text)
 {
-    if (UNLIKELY((text->traits & printer->safe_traits) != printer->safe_traits || (printer->format == FORMAT_CSV && starts_like_formula(text))))
+    if (UNLIKELY((text->traits & printer->safe_traits) != printer->safe_traits ||
+                 (printer->format == FORMAT_CSV && starts_like_formula(text))))
         return put_escaped(out, text, printer->format);
     return text->size ? mempcpy(out, text->data, text->size) : out;
 }
@@ -178,7 +181,8 @@ static char *put_words(char *out, const struct td_text *words, enum output_forma
     return out;
 }
 
-static ALWAYS_INLINE char *put_offset_and_cells(const struct printer *printer, char *out, const struct td_item *item)
+static ALWAYS_INLINE char *put_offset_and_cells(const struct printer *printer, char *out,
+                                                const struct td_item *item)
 {
     static const uint8_t none[16];
     out = PUT_LITERAL(put_hex(out, item->offset - item->context->buffer_start, 8), ": ");
@@ -229,7 +233,8 @@ static ALWAYS_INLINE char *put_member(char *out, const struct step *step, union 
                                       : put_decimal(out, value.number);
 }
 
-static ALWAYS_INLINE char *run_program(struct printer *printer, const struct step *step, const struct td_item *item, char *out)
+static ALWAYS_INLINE char *run_program(struct printer *printer, const struct step *step,
+                                       const struct td_item *item, char *out)
 {
     const union td_value *values = item->values;
     const uint64_t absent = ~item->present;
@@ -272,7 +277,9 @@ static ALWAYS_INLINE char *run_program(struct printer *printer, const struct ste
             break;
         case OP_NAME: {
             uint64_t index = values[step->field].number;
-            out = LIKELY(index < step->name_count) ? put_padded(out, step->names[index].text, step->names[index].size) : put_decimal(out, index);
+            out = LIKELY(index < step->name_count)
+                      ? put_padded(out, step->names[index].text, step->names[index].size)
+                      : put_decimal(out, index);
             break;
         }
         case OP_FLAGS:
@@ -337,8 +344,9 @@ static ALWAYS_INLINE size_t line_size(const struct program *program, const struc
 }
 
 /* A line too long to reserve is made aside and copied out. */
-static __attribute__((noinline)) bool print_long_line(struct printer *printer, const struct program *program, const struct td_item *item,
-                            struct td_output *output, output_refiller *refill)
+static __attribute__((noinline)) bool print_long_line(struct printer *printer, const struct program *program,
+                                                      const struct td_item *item, struct td_output *output,
+                                                      output_refiller *refill)
 {
     char *line = malloc(line_size(program, item));
     if (!line)
@@ -354,7 +362,8 @@ static __attribute__((noinline)) bool print_long_line(struct printer *printer, c
     return true;
 }
 
-bool printer_print(struct printer *printer, const struct td_item *items, size_t count, struct td_output *output, output_refiller *refill)
+bool printer_print(struct printer *printer, const struct td_item *items, size_t count,
+                   struct td_output *output, output_refiller *refill)
 {
     printer->spelled_context = NULL;
     char *out = output->next;

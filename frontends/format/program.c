@@ -25,7 +25,9 @@ static const char *const *chosen_columns(const struct builder *builder)
 static void compile_json(struct builder *builder)
 {
     const struct td_kind *kind = builder->kind;
-    builder_value(builder, (struct column){.source = COLUMN_CONSTANT, .type = TD_FIELD_TEXT, .constant = kind->type}, "{\"type\":", "");
+    builder_value(builder,
+                  (struct column){.source = COLUMN_CONSTANT, .type = TD_FIELD_TEXT, .constant = kind->type},
+                  "{\"type\":", "");
     if (chosen_columns(builder)) {
         for (const char *const *name = chosen_columns(builder); *name; name++)
             if (strcmp(*name, "type") != 0)
@@ -54,7 +56,8 @@ static void compile_csv(struct builder *builder)
 
 static void compile_text(struct builder *builder)
 {
-    const char *const *name = builder->kind->level & (TD_LEVEL_HEADER | TD_LEVEL_BUFFER) ? NULL : chosen_columns(builder);
+    const char *const *name =
+        builder->kind->level & (TD_LEVEL_HEADER | TD_LEVEL_BUFFER) ? NULL : chosen_columns(builder);
     if (!name)
         compile_template(builder);
     for (; name && *name; name++) {
@@ -65,14 +68,18 @@ static void compile_text(struct builder *builder)
     builder_string(builder, "\n");
 }
 
-bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style, struct arena *arena)
+bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
+                     struct arena *arena)
 {
     *program = (struct program){.fixed_size = sizeof(struct step) + DIGITS_SLACK, .repeats = 1};
     struct builder builder = {.kind = kind, .style = style, .arena = arena, .program = program};
-    (style->format == FORMAT_JSONL ? compile_json : style->format == FORMAT_CSV ? compile_csv : compile_text)(&builder);
+    (style->format == FORMAT_JSONL ? compile_json
+     : style->format == FORMAT_CSV ? compile_csv
+                                   : compile_text)(&builder);
     builder_step(&builder, OP_END, 0);
     if (!builder.failed)
-        program->steps = (const void *)arena_copy(arena, builder.steps.items, builder.steps.count * sizeof *program->steps);
+        program->steps = (const void *)arena_copy(arena, builder.steps.items,
+                                                  builder.steps.count * sizeof *program->steps);
     free(builder.steps.items);
     return program->steps;
 }

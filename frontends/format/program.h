@@ -1,4 +1,5 @@
-/* A kind, compiled for one style: a list of steps, each of which copies a literal and then appends a value. */
+/* A kind, compiled for one style: a list of steps, each of which copies a literal and then appends a value.
+ */
 #ifndef FORMAT_PROGRAM_H
 #define FORMAT_PROGRAM_H
 
@@ -67,6 +68,7 @@ struct program {
 };
 
 /* False when memory runs out. */
-bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style, struct arena *arena);
+bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
+                     struct arena *arena);
 
 #endif

@@ -8,7 +8,8 @@
 
 enum { MAX_DEPTH = 8, KEY_COLUMN = 22 };
 
-struct template {
+struct template
+{
     struct builder *builder;
     uint64_t named_fields;
     size_t open_sections[MAX_DEPTH], depth;
@@ -17,13 +18,13 @@ struct template {
 static const char *line_color(const struct builder *builder)
 {
     uint32_t level = builder->style->color ? builder->kind->level : 0;
-    return level == TD_LEVEL_ERROR                          ? "\033[1;31m"
-           : level == TD_LEVEL_GAP                          ? "\033[1;33m"
-           : level & (TD_LEVEL_BUFFER | TD_LEVEL_HEADER)    ? "\033[1m"
-           : !level                                         ? NULL
-           : builder->kind->flags & TD_KIND_SYNC            ? "\033[32m"
-           : builder->kind->flags & TD_KIND_PADDING         ? "\033[2m"
-                                                            : NULL;
+    return level == TD_LEVEL_ERROR                       ? "\033[1;31m"
+           : level == TD_LEVEL_GAP                       ? "\033[1;33m"
+           : level & (TD_LEVEL_BUFFER | TD_LEVEL_HEADER) ? "\033[1m"
+           : !level                                      ? NULL
+           : builder->kind->flags & TD_KIND_SYNC         ? "\033[32m"
+           : builder->kind->flags & TD_KIND_PADDING      ? "\033[2m"
+                                                         : NULL;
 }
 
 static void add_colored(struct builder *builder, const char *color, bool begins)
