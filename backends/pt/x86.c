@@ -1,6 +1,6 @@
 #include "backends/pt/x86.h"
 
-enum { OPERAND_SIZE = 0x66, REPNE = 0xf2, REP = 0xf3, ESCAPE = 0x0f, REX2 = 0xd5, EVEX = 0x62 };
+enum { OPERAND_SIZE = 0x66, REPNE = 0xf2, REP = 0xf3, ESCAPE = 0x0f, VEX = 0xc4, REX2 = 0xd5, EVEX = 0x62 };
 
 struct reading {
     struct cursor code;
@@ -79,6 +79,17 @@ static enum x86_reading read_escaped(struct reading *reading)
     }
 }
 
+/* No release of libipt measures both of the newest VEX maps rightly. Their operands are all registers. */
+static enum x86_reading read_vex(struct reading *reading)
+{
+    enum { MAP_AMX_FP8 = 5, MAP_MSR = 7 };
+    unsigned map = cursor_u8(&reading->code) & 0x1f;
+    cursor_take(&reading->code, 2);
+    if ((map != MAP_AMX_FP8 && map != MAP_MSR) || cursor_u8(&reading->code) >> 6 != 3)
+        return X86_OTHER;
+    return finish(reading, X86_NEXT, map == MAP_MSR ? 4 : 0);
+}
+
 enum x86_reading x86_read(enum isa isa, const uint8_t *code, size_t size, struct x86_insn *insn)
 {
     enum { LINUX_SYSCALL_VECTOR = 0x80 };
@@ -104,6 +115,8 @@ enum x86_reading x86_read(enum isa isa, const uint8_t *code, size_t size, struct
         return finish(&reading, X86_INTERRUPT, 0);
     case 0xcf: /* iret */
         return finish(&reading, X86_INTERRUPT_RETURN, 0);
+    case VEX:
+        return isa == ISA_X86_64 ? read_vex(&reading) : X86_OTHER;
     case REX2:
         return isa == ISA_X86_64 ? X86_EXTENDED : X86_OTHER;
     case EVEX: {

@@ -34,7 +34,7 @@ struct x86_insn {
 enum x86_reading {
     X86_OTHER,    /* `insn` is untouched */
     X86_READ,     /* `insn` is complete */
-    X86_EXTENDED, /* it has a REX2 prefix, or lies in an opcode map above 3 */
+    X86_EXTENDED, /* it has a REX2 prefix, or lies in an EVEX map above 3 */
     X86_CUT_OFF,
 };
 
