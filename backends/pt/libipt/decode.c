@@ -5,7 +5,7 @@
 #include "backends/pt/libipt/follower.h"
 #include "backends/pt/sync.h"
 
-enum { MAX_HEADER_SIZE = 1024 };
+enum { READ_AHEAD = 128 * 1024, MAX_HEADER_SIZE = 1024 };
 
 struct worker {
     struct pt_config config;
@@ -38,6 +38,17 @@ static struct worker *worker_of(struct job *job)
     worker->config = library_config(job->recording->backend_state);
     worker->scout.inputs = job->recording->inputs.items;
     return job->backend_worker = worker;
+}
+
+/* Segments are short, so both readers take in many at once. */
+static void read_ahead(struct worker *worker, struct job *job, const struct piece *piece, uint64_t offset)
+{
+    uint64_t left = piece->run->end - offset;
+    if (stream_reader_holds(&worker->scout, piece->stream, offset, min_u64(left, READ_AHEAD / 8)))
+        return;
+    size_t size = min_u64(left, min_u64(piece->end - offset + READ_AHEAD / 8, READ_AHEAD));
+    stream_read(&worker->scout, piece->stream, offset, size);
+    job_read(job, offset, size);
 }
 
 static void report_oversized(struct listing *listing)
@@ -81,6 +92,7 @@ static bool decode_segments(struct worker *worker, struct listing *listing, stru
     if (begin > piece->start && !worker->scout.failed)
         emit_unsynced(job, piece->start, begin - piece->start);
     while (begin < piece->end && !job->stopped) {
+        read_ahead(worker, job, piece, begin);
         uint64_t end = pt_find_psb(&worker->scout, piece->stream, run, begin + PSB_SIZE, run->end);
         if (worker->scout.failed)
             break;
@@ -128,7 +140,7 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
         packet_reader_close(&listing.reader);
     }
     if (!done)
-        job_fail(job, TD_NO_MEMORY, "out of memory");
+        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     else if (worker->scout.failed)
-        job_fail(job, TD_IO_FAILED, "the trace cannot be read");
+        job_fail(job, TD_IO_FAILED, READ_FAILED);
 }

@@ -244,6 +244,9 @@ static void on_stand_in(struct follower *follower, uint64_t ip)
         else
             SHOW(follower, PT_IFLAGS, ip, fields[MODE_IF]);
         break;
+    case PACKET_MWAIT:
+        SHOW(follower, PT_MWAIT, ip, fields[MWAIT_HINTS], fields[MWAIT_EXTENSIONS]);
+        break;
     case PACKET_PWRE:
         SHOW(follower, PT_PWRE, ip, fields[PWRE_STATE], fields[PWRE_SUB_STATE], fields[PWRE_HW]);
         break;
@@ -259,6 +262,15 @@ static void on_stand_in(struct follower *follower, uint64_t ip)
         show(follower, packet.type == PACKET_BEP ? PT_PEBS : PT_EXSTOP, ip);
         break;
     }
+}
+
+static void on_stop(struct follower *follower)
+{
+    size_t position = follower_find(follower, PACKET_STOP);
+    if (position == follower->segment->size) /* the sentinel */
+        return;
+    follower_reach(follower, position);
+    show(follower, PT_STOP, NO_ADDRESS);
 }
 
 static void on_plain_event(struct follower *follower, const struct pt_event *event)
@@ -278,12 +290,7 @@ static void on_plain_event(struct follower *follower, const struct pt_event *eve
     case ptev_async_vmcs:
         SHOW(follower, PT_VMCS, NO_ADDRESS, event->variant.async_vmcs.base);
         break;
-    case ptev_mwait:
-        reach(follower, PACKET_MWAIT);
-        pass(follower, ip_of(event, event->variant.mwait.ip));
-        SHOW(follower, PT_MWAIT, ip_of(event, event->variant.mwait.ip), event->variant.mwait.hints,
-             event->variant.mwait.ext);
-        break;
+
     case ptev_pwrx:
         reach(follower, PACKET_PWRX);
         SHOW(follower, PT_PWRX, NO_ADDRESS, event->variant.pwrx.last, event->variant.pwrx.deepest,
@@ -295,8 +302,7 @@ static void on_plain_event(struct follower *follower, const struct pt_event *eve
         SHOW(follower, PT_MNT, NO_ADDRESS, event->variant.mnt.payload);
         break;
     case ptev_stop:
-        reach(follower, PACKET_STOP);
-        show(follower, PT_STOP, NO_ADDRESS);
+        on_stop(follower);
         break;
     default:
         break;

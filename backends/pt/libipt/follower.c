@@ -89,6 +89,17 @@ static int skip_decision(struct follower *follower)
     return status;
 }
 
+/* Whether the trace ends between some outcomes and a TIP that may have been deferred. */
+static bool lacks_deferred_tip(const struct follower *follower)
+{
+    const struct segment *segment = follower->segment;
+    const uint8_t *mark = segment->marks.items + follower->position,
+                  *end = segment->marks.items + segment->size;
+    while (mark < end && *mark <= PACKET_TNT)
+        mark++;
+    return follower->breaks_off && mark == end;
+}
+
 static int follow_decision(struct follower *follower, int last_status)
 {
     struct walk *walk = &follower->walk;
@@ -109,10 +120,9 @@ static int follow_decision(struct follower *follower, int last_status)
         if (status >= 0)
             walk_take_target(walk, target);
     }
-    if (status != -pte_bad_query && status != -pte_eos)
+    if (status != -pte_bad_query)
         return status;
-    /* The trace may end between the outcomes and a TIP that was deferred. */
-    if (status == -pte_eos)
+    if (exit != X86_CONDITIONAL && lacks_deferred_tip(follower))
         walk->state = WALK_LOST;
     else
         walk_mismatch(walk, exit == X86_CONDITIONAL ? "a TIP, where the code has a conditional branch"
@@ -159,8 +169,9 @@ static void report_disorder(struct follower *follower, int status)
 static void begin_segment(struct follower *follower, const struct segment_header *next)
 {
     const struct segment *segment = follower->segment;
-    follower->lists = follower->job->levels & TD_LEVEL_PACKET || segment->has_overflow ||
-                      segment->offset + segment->size < follower->listing->end;
+    bool is_damaged = segment->offset + segment->size < follower->listing->end;
+    follower->lists = follower->job->levels & TD_LEVEL_PACKET || segment->has_overflow || is_damaged;
+    follower->breaks_off = is_damaged || !next;
     follower->position = 0;
     follower->last_ip_packet = segment->header.size;
     follower->outcomes_left = 0;
@@ -177,14 +188,17 @@ static void begin_segment(struct follower *follower, const struct segment_header
 void follow_segment(struct follower *follower, const struct segment_header *next)
 {
     const struct segment *segment = follower->segment;
-    struct pt_config config = config_with_trace(follower->config, segment->copy.items, segment->size);
+    struct pt_config config =
+        config_with_trace(follower->config, segment->copy.items, segment->size + SENTINEL_SIZE);
     follower->decoder = pt_qry_alloc_decoder(&config);
     if (!follower->decoder) {
-        job_fail(follower->job, TD_NO_MEMORY, "out of memory");
+        job_fail(follower->job, TD_NO_MEMORY, OUT_OF_MEMORY);
         return;
     }
     begin_segment(follower, next);
-    int status = run_decoder(follower);
+    /* A header that is cut short has nothing to follow. */
+    int status =
+        follower->breaks_off && segment->header.size == segment->size ? -pte_eos : run_decoder(follower);
     pt_qry_free_decoder(follower->decoder);
     if (status != -pte_eos)
         report_disorder(follower, status);

@@ -18,6 +18,7 @@ struct follower {
 
     struct pt_query_decoder *decoder;
     bool lists;                  /* the listing has something to say about this segment */
+    bool breaks_off;             /* no segment follows on from its last sound packet */
     size_t position;             /* of the last packet reached */
     size_t searched[MARK_COUNT]; /* where the search for each mark goes on */
     size_t last_ip_packet;       /* no event that is still to come has its packet before this one */

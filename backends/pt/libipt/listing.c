@@ -130,7 +130,7 @@ static bool load_window(struct listing *listing)
     const uint8_t *bytes = job_read(listing->job, listing->next, size);
     listing->reader_offset = listing->next;
     if (bytes && !packet_reader_open(&listing->reader, listing->config, bytes, size))
-        job_fail(listing->job, TD_NO_MEMORY, "out of memory");
+        job_fail(listing->job, TD_NO_MEMORY, OUT_OF_MEMORY);
     return !listing->job->stopped;
 }
 

@@ -4,6 +4,7 @@
 #define PT_LISTING_H
 
 #include "backends/pt/libipt/packet_reader.h"
+#include "core/error.h"
 #include "core/run/job.h"
 
 struct listing {

@@ -1,5 +1,6 @@
 #include "backends/pt/libipt/segment.h"
 
+static const uint8_t sentinel[SENTINEL_SIZE] = {0x02, 0x83};
 static const struct segment_header empty_header = {.tsc = NO_TSC, .ip = NO_ADDRESS};
 
 static struct segment_header read_header(struct packet_reader *reader)
@@ -49,6 +50,7 @@ static void rewrite(struct segment *segment, size_t position, const struct packe
         return;
     switch (packet->type) {
     case PACKET_MODE_EXEC:
+    case PACKET_MWAIT:
     case PACKET_PWRE:
         put_stand_in(segment, position, false);
         break;
@@ -65,9 +67,9 @@ static void rewrite(struct segment *segment, size_t position, const struct packe
 
 static void mark_packets(struct segment *segment)
 {
-    static const uint64_t rewritten = BIT(PACKET_MODE_EXEC) | BIT(PACKET_PWRE) | BIT(PACKET_EXSTOP) |
-                                      BIT(PACKET_BBP) | BIT(PACKET_BIP) | BIT(PACKET_BEP) | BIT(PACKET_CFE) |
-                                      BIT(PACKET_EVD) | BIT(PACKET_TRIG);
+    static const uint64_t rewritten = BIT(PACKET_MODE_EXEC) | BIT(PACKET_MWAIT) | BIT(PACKET_PWRE) |
+                                      BIT(PACKET_EXSTOP) | BIT(PACKET_BBP) | BIT(PACKET_BIP) |
+                                      BIT(PACKET_BEP) | BIT(PACKET_CFE) | BIT(PACKET_EVD) | BIT(PACKET_TRIG);
     static const uint64_t timing =
         BIT(PACKET_PAD) | BIT(PACKET_CYC) | BIT(PACKET_MTC) | BIT(PACKET_TSC) | BIT(PACKET_TMA);
     size_t position = 0, open_mode = 0;
@@ -91,6 +93,7 @@ static void mark_packets(struct segment *segment)
         position += packet.size;
     }
     segment->size = position;
+    memcpy(segment->copy.items + position, sentinel, sizeof sentinel);
     segment->has_overflow = seen & BIT(PACKET_OVF);
     segment->has_time = seen & BIT(PACKET_TSC);
 }

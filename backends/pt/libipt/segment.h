@@ -3,7 +3,8 @@
  * One pass over the packets finds where the sound ones end and marks where each starts, which lets an item
  * be tied to its very packet. It also writes the copy that the library reads. There, a packet that some
  * release does not know, or treats in its own way, is blanked or has an EXSTOP as its stand-in: every release
- * reports that one as an event, with the time, and with the address if it binds a FUP. */
+ * reports that one as an event, with the time, and with the address if it binds a FUP. The copy ends in a
+ * TraceSTOP of ours, because 2.0 loses what it has read when it looks ahead and meets the end. */
 #ifndef PT_SEGMENT_H
 #define PT_SEGMENT_H
 
@@ -12,6 +13,8 @@
 
 /* Twice the longest distance between PSBs that the hardware can be set to. */
 enum { MAX_SEGMENT_SIZE = 128 << 20 };
+
+enum { SENTINEL_SIZE = 2 };
 
 /* A mark is a packet_type, or one of these. All other bytes have the mark of padding. */
 enum { MARK_STAND_IN = PACKET_TYPES, MARK_BOUND_STAND_IN, MARK_COUNT };

@@ -188,7 +188,7 @@ const struct step *walk_plan(struct walk *walk, enum walk_goal goal, uint64_t ad
         report_fault(walk, fault);
         break;
     case PLAN_NO_MEMORY:
-        job_fail(walk->job, TD_NO_MEMORY, "out of memory");
+        job_fail(walk->job, TD_NO_MEMORY, OUT_OF_MEMORY);
         walk->state = WALK_OFF;
         break;
     }

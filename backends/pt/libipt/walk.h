@@ -8,6 +8,7 @@
 
 #include "backends/pt/libipt/code.h"
 #include "backends/pt/timeline.h"
+#include "core/error.h"
 
 enum { RETURN_STACK_SIZE = 64 };
 
