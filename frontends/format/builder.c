@@ -150,6 +150,8 @@ static enum operation operation_for(struct column column, const char *spelling, 
     switch (spelling[strspn(spelling, "0123456789")]) {
     case 'x':
         return OP_HEX;
+    case 'X':
+        return OP_UPPER_HEX;
     case 'd':
         return OP_DECIMAL;
     case 's':

@@ -32,6 +32,14 @@ static ALWAYS_INLINE char *put_hex(char *out, uint64_t value, unsigned least)
     return out + count;
 }
 
+static ALWAYS_INLINE char *put_upper_hex(char *out, uint64_t value, unsigned least)
+{
+    char *end = put_hex(out, value, least);
+    vector digits = vector_load(out);
+    vector_store(out, digits - ((vector)((signed_vector)digits > '9') & ('a' - 'A')));
+    return end;
+}
+
 /* Reads up to 15 bytes past the end. */
 static ALWAYS_INLINE char *put_hex_bytes(char *out, const uint8_t *bytes, size_t size)
 {

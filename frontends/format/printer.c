@@ -269,6 +269,9 @@ static ALWAYS_INLINE char *run_program(struct printer *printer, const struct ste
         case OP_HEX:
             out = put_hex(out, values[step->field].number, step->width);
             break;
+        case OP_UPPER_HEX:
+            out = put_upper_hex(out, values[step->field].number, step->width);
+            break;
         case OP_SECONDS:
             out = put_seconds(out, values[step->field].number);
             break;

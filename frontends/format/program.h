@@ -12,6 +12,7 @@ enum operation {
     OP_DECIMAL,
     OP_SIGNED,
     OP_HEX,
+    OP_UPPER_HEX,
     OP_SECONDS,
     OP_REAL,
     OP_NAME,
