@@ -1,5 +1,5 @@
 #include "core/backend.h"
 
-extern const struct backend pt_backend;
+extern const struct backend etm_backend, pt_backend;
 
-const struct backend *const backends[] = {&pt_backend, NULL};
+const struct backend *const backends[] = {&etm_backend, &pt_backend, NULL};

@@ -1,0 +1,20 @@
+/* The code that goes into an extracted snapshot, as files of plain bytes. */
+#ifndef ETM_DUMPS_H
+#define ETM_DUMPS_H
+
+#include "core/run/extract.h"
+
+#define DUMP_NAME "code%zu.bin"
+
+struct dump {
+    int32_t space; /* as in struct fixed_code */
+    uint64_t address, size;
+    size_t file; /* the number in its name */
+};
+
+typedef ARRAY(struct dump) dump_list;
+
+/* Writes the files, and lists them. */
+void dumps_write(struct extraction *extraction, dump_list *dumps);
+
+#endif

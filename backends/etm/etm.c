@@ -1,0 +1,81 @@
+/* Arm CoreSight: ETMv3, PTM, ETMv4, ETE and STM. The header, the frames and snapshots are read natively;
+ * packets and elements come from OpenCSD. */
+#include "backends/etm/extract.h"
+#include "backends/etm/header.h"
+#include "backends/etm/piece.h"
+#include "backends/etm/snapshot.h"
+#include "backends/etm/survey.h"
+#include "core/flow/flow.h"
+
+#if TD_WITH_OPENCSD
+#include "backends/etm/opencsd/elements.h"
+#include "backends/etm/opencsd/library.h"
+#include "backends/etm/opencsd/packets.h"
+#endif
+
+enum { AUX_TYPE_CORESIGHT = 3 };
+
+static const struct kind_list kinds[] = {
+    {&frame_kind, 1},
+#if TD_WITH_OPENCSD
+    {etm4_kinds, ETM4_KIND_COUNT},
+    {etm3_kinds, ETM3_KIND_COUNT},
+    {ptm_kinds, PTM_KIND_COUNT},
+    {stm_kinds, STM_KIND_COUNT},
+    {element_kinds, ELEMENT_KIND_COUNT},
+#endif
+    {0},
+};
+
+static const struct event_option event_options[] = {
+    {"preset", 0, 0, 4},
+    {"branch_broadcast", 0, 8, 1},
+    {"cycacc", 0, 12, 1},
+    {"contextid1", 0, 14, 1},
+    {"contextid2", 0, 15, 1},
+    {"timestamp", 0, 28, 1},
+    {"retstack", 0, 29, 1},
+    {"sinkid", 2, 0, 32},
+    {"configid", 2, 32, 32},
+    {"cc_threshold", 3, 0, 12},
+    {0},
+};
+
+static bool can_decode(const struct recording *recording, uint32_t levels, char *reason, size_t size)
+{
+    if (!(levels & DECODED_LEVELS))
+        return true;
+#if TD_WITH_OPENCSD
+    if (!library_fits_build(reason, size))
+        return false;
+#endif
+    return etm_header_suffices(recording, reason, size);
+}
+
+const struct backend etm_backend = {
+    .aux_type = AUX_TYPE_CORESIGHT,
+    .name = "etm",
+    .title = "Arm CoreSight",
+    .pmu = "cs_etm",
+    .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS,
+    .library_levels = TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS,
+    .library = "OpenCSD",
+    .library_package = "libopencsd-dev",
+#if TD_WITH_OPENCSD
+    .library_version = library_version_text,
+#endif
+    .buffer_kind = BUFFER_KIND("CoreSight Trace data: size 0x{size:x} bytes"),
+    .kinds = kinds,
+    .event_options = event_options,
+    .run_per_aux_record = true,
+    .has_source_ids = true,
+    .emits_raw = true,
+    .open = etm_header_read,
+    .close = coresight_free,
+    .open_directory = snapshot_open,
+    .can_decode = can_decode,
+    .find_cut = etm_find_cut,
+    .decode = etm_decode,
+    .free_worker = etm_free_worker,
+    .extract = etm_extract,
+};

@@ -1,0 +1,169 @@
+#include "backends/etm/extract.h"
+
+#include "backends/etm/dumps.h"
+#include "backends/etm/snapshot.h"
+#include "backends/etm/survey.h"
+
+#include <inttypes.h>
+
+/* A source belongs to one buffer, so a unit that writes to several streams is several sources. */
+struct source {
+    const struct stream *stream;
+    const struct unit *unit;
+    uint8_t id;
+    int32_t core; /* NO_CPU if it has none */
+    bool is_first_of_core;
+};
+
+typedef ARRAY(struct source) source_list;
+
+/* A buffer has one format. Where runs differ, that of the longest is taken. */
+static enum framing framing_of_stream(const struct recording *recording, const struct stream *stream)
+{
+    const struct run *longest = stream->runs.items;
+    ARRAY_EACH (run, stream->runs)
+        if (run->end - run->begin > longest->end - longest->begin)
+            longest = run;
+    return framing_of_run(recording, stream, longest);
+}
+
+static void add_source(struct extraction *extraction, source_list *sources, struct source source)
+{
+    if (!source.unit || source.unit->protocol == PROTOCOL_OTHER)
+        return;
+    source.core = source.unit->protocol == PROTOCOL_STM ? NO_CPU
+                  : source.unit->cpu == NO_CPU          ? 0
+                                                        : source.unit->cpu;
+    source.is_first_of_core = source.core != NO_CPU;
+    ARRAY_EACH (earlier, *sources)
+        source.is_first_of_core &= earlier->core != source.core;
+    struct td_context context = source_context(source.stream, source.unit, source.id);
+    if (selection_takes_source(extraction->selection, &context) && !ARRAY_PUSH(*sources, source))
+        extraction->status = TD_NO_MEMORY;
+}
+
+static void find_sources(struct extraction *extraction, const struct stream *stream, source_list *sources)
+{
+    const struct recording *recording = extraction->recording;
+    struct source source = {.stream = stream};
+    if (framing_of_stream(recording, stream) == FRAMING_NONE) {
+        source.unit = unit_of_stream(recording, stream, &source.id);
+        add_source(extraction, sources, source);
+        return;
+    }
+    bool has_bytes[ID_COUNT] = {0};
+    struct stream_reader bytes = {.inputs = recording->inputs.items};
+    ARRAY_EACH (run, stream->runs) {
+        struct frame_reader reader = frame_reader_at(recording, &bytes, stream, run, run->begin);
+        for (struct frame frame = {0}; reader.framing != FRAMING_NONE && frame_next(&reader, &frame);)
+            for (unsigned i = 0; i < frame.burst_count; i++)
+                has_bytes[frame.bursts[i].id] = true;
+    }
+    stream_reader_free(&bytes);
+    for (source.id = 1; id_is_source(source.id); source.id++) {
+        source.unit = has_bytes[source.id] ? unit_of_id(recording, stream, source.id) : NULL;
+        add_source(extraction, sources, source);
+    }
+}
+
+static void write_source(struct extraction *extraction, const struct source *source, size_t number)
+{
+    struct unit unit = *source->unit;
+    /* The lister believes the type, where recorders have mislabelled units. */
+    if (unit_is_etm4(&unit)) {
+        unit.registers[TRCIDR1] = (unit.registers[TRCIDR1] & ~UINT32_C(0xff0)) | unit_version(&unit) << 4;
+        unit.protocol =
+            unit.protocol == PROTOCOL_ETE && unit_version(&unit) >= 0x50 ? PROTOCOL_ETE : PROTOCOL_ETM4;
+    }
+    const struct protocol_facts *facts = &protocol_facts[unit.protocol];
+    uint32_t *id_register = &unit.registers[facts->id_register];
+    *id_register &= ~(UINT32_C(0x7f) << facts->id_shift);
+    *id_register |= (uint32_t)(id_is_source(source->id) ? source->id : 1) << facts->id_shift;
+
+    extraction_begin(extraction, "source%zu.ini", number);
+    extraction_print(extraction, "[device]\nname=source%zu\nclass=trace_source\ntype=%s\n\n[regs]\n", number,
+                     facts->device_type);
+    for (unsigned i = 0; i < facts->register_count; i++)
+        if (facts->registers[i] != TS_SOURCE)
+            extraction_print(extraction, "%s=0x%" PRIx32 "\n", register_names[facts->registers[i]],
+                             unit.registers[facts->registers[i]]);
+}
+
+static void write_core(struct extraction *extraction, const struct source *source, const dump_list *dumps)
+{
+    const struct unit *unit = source->unit;
+    const char *type = unit_is_etm4(unit) ? "ARM-AA64" : "ARMv7-A";
+    if (unit->is_m_profile)
+        type = unit->is_v7 ? "ARMv7-M" : "ARMv8-M";
+    extraction_begin(extraction, "cpu_%d.ini", source->core);
+    extraction_print(extraction, "[device]\nname=cpu_%d\nclass=core\ntype=%s\n", source->core, type);
+    ARRAY_EACH (dump, *dumps) {
+        if (dump->space >= 0 && dump->space / SPACE_COUNT != unit->cpu)
+            continue;
+        extraction_print(extraction,
+                         "\n[dump%td]\nfile=" DUMP_NAME "\naddress=0x%" PRIx64 "\nlength=0x%" PRIx64 "\n",
+                         dump - dumps->items, dump->file, dump->address, dump->size);
+        if (dump->space >= 0 && unit->has_spaces)
+            extraction_print(extraction, "space=%s\n", snapshot_space_names[dump->space % SPACE_COUNT]);
+    }
+}
+
+static void write_trace_index(struct extraction *extraction, const source_list *sources)
+{
+    const struct recording *recording = extraction->recording;
+    const char *separator = "";
+    extraction_begin(extraction, "trace.ini");
+    extraction_print(extraction, "[trace_buffers]\nbuffers=");
+    ARRAY_EACH (stream, recording->streams) {
+        if (!extraction_stream_file(extraction, stream))
+            continue;
+        extraction_print(extraction, "%s%s", separator, stream->info.name);
+        separator = ",";
+    }
+    ARRAY_EACH (stream, recording->streams) {
+        const char *file = extraction_stream_file(extraction, stream);
+        if (file)
+            extraction_print(extraction, "\n\n[%s]\nname=%s\nfile=%s\nformat=%s", stream->info.name,
+                             stream->info.name, file,
+                             snapshot_format_name(framing_of_stream(recording, stream)));
+    }
+    extraction_print(extraction, "\n\n[source_buffers]\n");
+    for (size_t i = 0; i < sources->count; i++)
+        extraction_print(extraction, "source%zu=%s\n", i, sources->items[i].stream->info.name);
+    extraction_print(extraction, "\n[core_trace_sources]\n");
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->items[i].core != NO_CPU)
+            extraction_print(extraction, "cpu_%d=source%zu\n", sources->items[i].core, i);
+}
+
+static void write_index(struct extraction *extraction, const source_list *sources)
+{
+    extraction_begin(extraction, "snapshot.ini");
+    extraction_print(extraction, "[snapshot]\nversion=1.0\n\n[trace]\nmetadata=trace.ini\n\n[device_list]\n");
+    for (size_t i = 0; i < sources->count; i++) {
+        extraction_print(extraction, "device%zu=source%zu.ini\n", 2 * i, i);
+        if (sources->items[i].is_first_of_core)
+            extraction_print(extraction, "device%zu=cpu_%d.ini\n", 2 * i + 1, sources->items[i].core);
+    }
+}
+
+void etm_extract(struct extraction *extraction)
+{
+    source_list sources = {0};
+    dump_list dumps = {0};
+    ARRAY_EACH (stream, extraction->recording->streams)
+        if (extraction_stream_file(extraction, stream))
+            find_sources(extraction, stream, &sources);
+    if (sources.count) {
+        dumps_write(extraction, &dumps);
+        for (size_t i = 0; i < sources.count; i++) {
+            write_source(extraction, &sources.items[i], i);
+            if (sources.items[i].is_first_of_core)
+                write_core(extraction, &sources.items[i], &dumps);
+        }
+        write_trace_index(extraction, &sources);
+        write_index(extraction, &sources);
+    }
+    free(sources.items);
+    free(dumps.items);
+}

@@ -1,0 +1,59 @@
+/* The CoreSight formatter's frames, which mix the bytes of several trace sources. Unframed trace is read
+ * through the same calls, as 16 bytes at a time from one source. */
+#ifndef ETM_FRAMES_H
+#define ETM_FRAMES_H
+
+#include "backends/etm/units.h"
+
+enum { FRAME_SIZE = 16 };
+
+enum frame_type {
+    FRAME_DATA,
+    FRAME_BARRIER,   /* the kernel's mark of lost trace */
+    FRAME_FILLER,    /* a trace port's sync words, and a probe's footers */
+    FRAME_UNALIGNED, /* from a trace port, ahead of the first sync word */
+    FRAME_BROKEN,    /* a sync word where none can be */
+    FRAME_PARTIAL,   /* the run ends inside it */
+};
+
+/* Neighbouring data bytes of one source. */
+struct burst {
+    uint8_t id, first, count;
+};
+
+struct frame {
+    enum frame_type type;
+    uint64_t offset;
+    unsigned size, burst_count;
+    uint8_t bytes[FRAME_SIZE];
+    uint8_t data[FRAME_SIZE];
+    uint32_t distances[FRAME_SIZE]; /* of each data byte from `offset` */
+    struct burst bursts[FRAME_SIZE / 2 + 1];
+};
+
+/* All that it takes to read on from between two frames. */
+struct frame_place {
+    uint64_t offset;
+    uint8_t id;
+    bool aligned;
+};
+
+struct frame_reader {
+    struct stream_reader *bytes;
+    const struct stream *stream;
+    enum framing framing;
+    struct frame_place place;
+    uint64_t end;
+    uint64_t expected_end; /* reading ahead stops here */
+    const uint8_t *window;
+    uint64_t window_begin, window_end;
+};
+
+/* A reader at the first frame boundary at or after `offset`, where the source is not yet known. */
+struct frame_reader frame_reader_at(const struct recording *recording, struct stream_reader *bytes,
+                                    const struct stream *stream, const struct run *run, uint64_t offset);
+
+/* False at the end of the run, and if reading failed. */
+bool frame_next(struct frame_reader *reader, struct frame *frame);
+
+#endif

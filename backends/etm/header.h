@@ -1,0 +1,16 @@
+/* From AUXTRACE_INFO, a snapshot or the user's settings to trace units. */
+#ifndef ETM_HEADER_H
+#define ETM_HEADER_H
+
+#include "backends/etm/units.h"
+
+/* The recording's backend state, made on first use. NULL when memory runs out. */
+struct coresight *coresight_of(struct recording *recording);
+void coresight_free(void *state);
+
+void etm_header_read(struct recording *recording);
+
+/* False, with the reason, if bare trace lacks a setting. */
+bool etm_header_suffices(const struct recording *recording, char *reason, size_t size);
+
+#endif

@@ -1,0 +1,85 @@
+#include "backends/etm/ini_file.h"
+
+#include "base/os.h"
+#include "core/error.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <strings.h>
+
+struct parse {
+    struct arena *arena;
+    const char *next;
+    ARRAY(struct ini_entry) entries;
+    bool out_of_memory;
+};
+
+/* To the library an indented line continues the value above, which no snapshot means. */
+static char *next_line(char *line, int size, void *context)
+{
+    struct parse *parse = context;
+    parse->next += strspn(parse->next, " \t");
+    size_t length = min_u64(strcspn(parse->next, "\n") + 1, strnlen(parse->next, (size_t)size - 1));
+    *(char *)mempcpy(line, parse->next, length) = '\0';
+    parse->next += length;
+    /* A register's name may go on with its number, as in (id:0x4), whose colon would end the key. */
+    char *bracket = line + strcspn(line, "(=[");
+    if (*bracket == '(')
+        memset(bracket, ' ', strcspn(bracket, "=\n"));
+    return length ? line : NULL;
+}
+
+static const char *copy_unquoted(struct arena *arena, const char *text)
+{
+    size_t length = strlen(text);
+    bool is_quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
+    return arena_copy(arena, text + is_quoted, length - 2 * is_quoted);
+}
+
+static int take_entry(void *context, const char *section, const char *key, const char *value)
+{
+    struct parse *parse = context;
+    const struct ini_entry *last = ARRAY_LAST(parse->entries);
+    struct ini_entry entry = {
+        last && strcmp(last->section, section) == 0 ? last->section : copy_unquoted(parse->arena, section),
+        copy_unquoted(parse->arena, key), copy_unquoted(parse->arena, value ? value : "")};
+    parse->out_of_memory |=
+        !entry.section || !entry.key || !entry.value || !ARRAY_PUSH(parse->entries, entry);
+    return !parse->out_of_memory;
+}
+
+bool ini_read(struct recording *recording, const char *name, struct ini *ini, const char **problem)
+{
+    struct arena *arena = &recording->arena;
+    const char *path = arena_format(arena, "%s/%s", recording->directory, name);
+    size_t size = 0;
+    char *text = path ? os_read_file(path, MIB(1), &size) : NULL;
+    if (!text) {
+        *problem = strerror(errno);
+        return false;
+    }
+    struct parse parse = {.arena = arena, .next = text};
+    int bad_line = ini_parse_stream(next_line, &parse, take_entry, &parse);
+    bool is_text = strlen(text) == size;
+    *ini = (struct ini){name, NULL, parse.entries.count};
+    if (ini->count)
+        ini->entries = (void *)arena_copy(arena, parse.entries.items, ini->count * sizeof *ini->entries);
+    free(parse.entries.items);
+    free(text);
+
+    *problem = OUT_OF_MEMORY;
+    if (!recording_allocated(recording, !parse.out_of_memory && (ini->entries || !ini->count)))
+        return false;
+    const char *place =
+        arena_format(arena, "line %d is too long, or is neither [section] nor key=value", bad_line);
+    *problem = !is_text ? "it is not ASCII or UTF-8 text" : place ? place : *problem;
+    return is_text && !bad_line;
+}
+
+const char *ini_value(const struct ini *ini, const char *section, const char *key)
+{
+    for (const struct ini_entry *entry = ini->entries; entry && entry < ini->entries + ini->count; entry++)
+        if (strcasecmp(entry->key, key) == 0 && strcasecmp(entry->section, section) == 0)
+            return entry->value;
+    return NULL;
+}

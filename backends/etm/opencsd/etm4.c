@@ -1,0 +1,74 @@
+/* ETMv4 and ETE: from each packet to its item, and on to the element decoder if that is safe. */
+#include "backends/etm/opencsd/etm4_guard.h"
+#include "backends/etm/opencsd/follower.h"
+#include "backends/etm/opencsd/packets.h"
+
+static void classify(struct packet *packet, ocsd_etmv4_i_pkt_type type, bool has_kind)
+{
+    if (type == ETM4_PKT_I_ASYNC) {
+        packet->role = PACKET_SYNC;
+    } else if (type == ETM4_PKT_I_NOTSYNC) {
+        packet->role = PACKET_UNSYNCED;
+    } else if (type == ETM4_PKT_I_INCOMPLETE_EOT) {
+        packet->role = PACKET_UNFINISHED;
+    } else if (!has_kind) {
+        packet->role = PACKET_BAD;
+        packet->fault = type == ETM4_PKT_I_RESERVED       ? "I_RESERVED"
+                        : type == ETM4_PKT_I_RESERVED_CFG ? "I_RESERVED_CFG"
+                                                          : "I_BAD_SEQUENCE";
+    }
+}
+
+/* An old library takes the header for a reserved one, and then the payload for packets. */
+static bool refuse_instrumentation(struct source *source, struct packet *packet)
+{
+    enum { INSTRUMENTATION_HEADER = 0x09, FIRST_VERSION = 0x53 };
+    if (!source->synced || packet->bytes[0] != INSTRUMENTATION_HEADER ||
+        source->decoding->library >= OPENCSD(1, 4, 0) || unit_version(source->unit) < FIRST_VERSION)
+        return false;
+    *packet = (struct packet){.index = packet->index, .size = packet->size, .bytes = packet->bytes};
+    source_admit(source, packet);
+    source_reject(source, packet, TD_CAUSE_NO_BACKEND,
+                  "an instrumentation packet needs OpenCSD 1.4.0 or later", UPGRADE_ADVICE);
+    source_lose_sync(source);
+    return true;
+}
+
+static void attribute(struct source *source, const ocsd_etmv4_i_pkt *packet)
+{
+    const etmv4_context_t *context = &packet->context;
+    if (packet->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
+        witness_timestamp(source->decoding, &source->witness, source->unit, packet->ts.timestamp);
+    else if (context->updated)
+        witness_context(source->decoding, &source->witness, source->unit,
+                        context->updated_c ? &context->ctxtID : NULL,
+                        context->updated_v ? &context->VMID : NULL);
+}
+
+void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
+                    const void *raw, uint32_t size, const uint8_t *bytes)
+{
+    struct source *source = (struct source *)context;
+    const ocsd_etmv4_i_pkt *fields = raw;
+    if (operation != OCSD_OP_DATA)
+        return;
+    struct packet packet = {.index = (uint32_t)index, .size = size, .bytes = bytes};
+    const struct td_kind *kind = etm4_kind(fields->type);
+    if (UNLIKELY(fields->type >= ETM4_PKT_I_ASYNC || !kind)) {
+        classify(&packet, fields->type, kind != NULL);
+        if (packet.role == PACKET_BAD && refuse_instrumentation(source, &packet))
+            return;
+    }
+    if (!source_admit(source, &packet) || !kind)
+        return;
+
+    source->has_trace_info |= fields->type == ETM4_PKT_I_TRACE_INFO;
+    if (source->attributes_packets)
+        attribute(source, fields);
+    if (source->shows_packets)
+        etm4_describe(source_emit(source, kind, &packet), fields, source);
+    if (source->follower && packet.role != PACKET_UNFINISHED && etm4_guard_passes(source, fields, &packet))
+        follower_feed(source->follower, bytes, size);
+    if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))
+        source_report_overflow(source);
+}

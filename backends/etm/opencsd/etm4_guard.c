@@ -1,0 +1,216 @@
+#include "backends/etm/opencsd/etm4_guard.h"
+
+#include "backends/etm/opencsd/follower.h"
+
+enum {
+    MAX_SPECULATION = 1 << 12,  /* real units stay below 256 */
+    MAX_IDLE_PACKETS = 1 << 18, /* the library keeps each until an instruction is traced */
+    MAX_ATOMS = 24,             /* in one packet */
+};
+
+struct objection {
+    enum td_cause cause;
+    const char *message;
+};
+
+static const struct objection none = {0};
+
+static struct objection damage(const char *message)
+{
+    return (struct objection){TD_CAUSE_DAMAGED, message};
+}
+
+static struct objection unless_library(const struct source *source, uint32_t version, const char *message)
+{
+    return source->decoding->library < version ? (struct objection){TD_CAUSE_NO_BACKEND, message} : none;
+}
+
+static uint32_t max_speculation(const struct source *source)
+{
+    return (uint32_t)min_u64(source->unit->registers[TRCIDR8], MAX_SPECULATION);
+}
+
+static void push_elements(struct etm4_guard *guard, unsigned count, bool are_atoms)
+{
+    guard->atoms = guard->atoms << count | (are_atoms ? low_bits(count) : 0);
+    guard->followed_by_address <<= count;
+}
+
+static void note_address(struct source *source, struct etm4_guard *guard, uint64_t address)
+{
+    if (guard->awaits == AWAITS_RETURN_ADDRESS) {
+        guard->exceptions[guard->exception_count - 1].return_address = address;
+    } else {
+        guard->has_address = true;
+        if (guard->is_at_target && !max_speculation(source))
+            path_announce_target(&source->follower->path, address);
+    }
+    guard->awaits = AWAITS_NOTHING;
+    guard->followed_by_address |= 1;
+    guard->is_at_target = false;
+}
+
+static void note_exception(struct etm4_guard *guard, uint32_t index)
+{
+    if (guard->exception_count == COUNT_OF(guard->exceptions))
+        etm4_guard_forget_exception(guard, guard->exceptions[0].index);
+    guard->exceptions[guard->exception_count++] = (struct exception_note){.index = index};
+    guard->awaits = AWAITS_RETURN_ADDRESS;
+    push_elements(guard, 1, false);
+}
+
+static struct objection check_trace_info(const struct source *source, struct etm4_guard *guard,
+                                         const ocsd_etmv4_i_pkt *fields)
+{
+    enum { RETURN_STACK = 1 << 12 };
+    bool is_first = guard->awaits == AWAITS_TRACE_INFO;
+    guard->awaits = AWAITS_NOTHING;
+    /* From 1.6.1 on the library allocates for each unit of this depth. */
+    if (fields->curr_spec_depth > max_speculation(source))
+        return damage("a Trace Info packet is deeper in speculation than TRCIDR8 allows");
+    if (is_first)
+        guard->atoms = UINT64_MAX;
+    if (fields->curr_spec_depth && (is_first || (source->unit->registers[TRCCONFIGR] & RETURN_STACK)))
+        return unless_library(source, OPENCSD(1, 6, 1),
+                              "a sync point inside speculation needs OpenCSD 1.6.1 or later");
+    return none;
+}
+
+static struct objection check_speculation(const struct source *source, struct etm4_guard *guard,
+                                          const ocsd_etmv4_i_pkt *fields)
+{
+    uint32_t count = fields->type == ETM4_PKT_I_COMMIT ? fields->commit_elements : fields->cancel_elements;
+    if (!max_speculation(source) || count > max_speculation(source) + MAX_ATOMS)
+        return damage("a packet resolves more speculation than TRCIDR8 allows");
+    if (fields->type == ETM4_PKT_I_COMMIT)
+        return none;
+    push_elements(guard, fields->atom.num, true);
+    guard->atoms = count < 64 ? guard->atoms >> count : 0;
+    guard->followed_by_address = count < 64 ? guard->followed_by_address >> count : 0;
+    if (fields->type == ETM4_PKT_I_CANCEL_F1)
+        return none;
+    /* The library would take away the address of an exception in between, and later reach for it. */
+    if (!(guard->atoms & 1))
+        return damage("a mispredict packet follows no atom");
+    bool drops_address = guard->followed_by_address & 1;
+    guard->followed_by_address &= ~UINT64_C(1);
+    return drops_address ? unless_library(source, OPENCSD(1, 4, 1),
+                                          "a mispredict after an address needs OpenCSD 1.4.1 or later")
+                         : none;
+}
+
+static struct objection check_cycle_count(const struct source *source, const ocsd_etmv4_i_pkt *fields)
+{
+    enum { NEVER_COMMITS = 1 << 29 };
+    if ((source->unit->registers[TRCIDR0] & NEVER_COMMITS) || !max_speculation(source) ||
+        !fields->pkt_valid.bits.commit_elem_valid)
+        return none;
+    if (fields->type == ETM4_PKT_I_CCNT_F1 && fields->commit_elements == 0)
+        return none;
+    return unless_library(source, OPENCSD(1, 6, 1), "a commit in a cycle count needs OpenCSD 1.6.1 or later");
+}
+
+static bool is_target_address(ocsd_etmv4_i_pkt_type type)
+{
+    return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
+           type != ETE_PKT_I_TS_MARKER;
+}
+
+/* The library looks for the address without checking that anything is there. */
+static struct objection check_awaited_address(const struct etm4_guard *guard, const ocsd_etmv4_i_pkt *fields)
+{
+    ocsd_etmv4_i_pkt_type type = fields->type;
+    if (guard->awaits == AWAITS_Q_ADDRESS && (fields->context.updated || type == ETM4_PKT_I_CTXT))
+        return (struct objection){TD_CAUSE_NO_BACKEND,
+                                  "OpenCSD cannot follow a Q packet into another context"};
+    bool may_come_first = type == ETM4_PKT_I_CTXT || type == ETM4_PKT_I_IGNORE || type == ETM4_PKT_I_ASYNC ||
+                          type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD;
+    return is_target_address(type) || may_come_first ? none
+                                                     : damage("an exception or Q packet lacks its address");
+}
+
+static struct objection check(struct source *source, struct etm4_guard *guard, const ocsd_etmv4_i_pkt *fields)
+{
+    ocsd_etmv4_i_pkt_type type = fields->type;
+    guard->has_context_id |= fields->context.updated_c;
+    guard->has_vmid |= fields->context.updated_v;
+    if (type >= ETM4_PKT_I_ATOM_F6 && type < ETM4_PKT_I_ASYNC) {
+        push_elements(guard, fields->atom.num, true);
+        guard->is_at_target = true;
+    } else if (is_target_address(type)) {
+        note_address(source, guard, fields->v_addr.val);
+    } else if (type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3) {
+        return check_speculation(source, guard, fields);
+    } else if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3) {
+        return check_cycle_count(source, fields);
+    } else if (type >= ETE_PKT_I_SRC_ADDR_MATCH && type <= ETE_PKT_I_SRC_ADDR_L_64IS1) {
+        push_elements(guard, 1, false);
+        guard->has_address = guard->is_at_target = true;
+    } else if (type == ETM4_PKT_I_TRACE_INFO) {
+        return check_trace_info(source, guard, fields);
+    } else if (type == ETM4_PKT_I_EXCEPT) {
+        note_exception(guard, (uint32_t)source->packet_index);
+    } else if (type == ETM4_PKT_I_Q) {
+        push_elements(guard, 1, false);
+        guard->is_at_target = false;
+        guard->awaits = fields->Q_pkt.addr_present ? AWAITS_NOTHING : AWAITS_Q_ADDRESS;
+    } else if (type == ETM4_PKT_I_TRACE_ON) {
+        guard->is_at_target = false;
+    } else if (type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD) {
+        *guard = (struct etm4_guard){.awaits = AWAITS_SYNC};
+    }
+    return none;
+}
+
+/* Until a Trace Info the library ignores packets, or piles up the events among them. */
+static bool passes_before_start(struct etm4_guard *guard, ocsd_etmv4_i_pkt_type type)
+{
+    if (type == ETM4_PKT_I_ASYNC)
+        guard->awaits = AWAITS_TRACE_INFO;
+    return type != ETM4_PKT_I_EVENT || guard->idle_packets < MAX_SPECULATION;
+}
+
+bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, const struct packet *packet)
+{
+    struct etm4_guard *guard = &source->follower->guard;
+    if (!source->follower->running || fields->type == ETM4_PKT_I_IGNORE)
+        return false;
+    guard->idle_packets++;
+    if (UNLIKELY(guard->awaits == AWAITS_SYNC ||
+                 (guard->awaits == AWAITS_TRACE_INFO && fields->type != ETM4_PKT_I_TRACE_INFO)))
+        return passes_before_start(guard, fields->type);
+
+    struct objection objection = guard->awaits > AWAITS_NOTHING ? check_awaited_address(guard, fields) : none;
+    if (!objection.message)
+        objection = check(source, guard, fields);
+    if (UNLIKELY(guard->idle_packets > MAX_IDLE_PACKETS))
+        objection = (struct objection){TD_CAUSE_DAMAGED, "too many packets in a row trace no instruction"};
+    if (UNLIKELY(objection.message)) {
+        source_reject(source, packet, objection.cause, objection.message,
+                      strstr(objection.message, "or later") ? UPGRADE_ADVICE : NULL);
+        return false;
+    }
+    if (UNLIKELY(fields->type == ETE_PKT_I_PE_RESET)) {
+        /* The library calls it a bad packet. Trace starts afresh after one in any case. */
+        follower_interrupt(source->follower);
+        return false;
+    }
+    return true;
+}
+
+const struct exception_note *etm4_guard_exception(const struct etm4_guard *guard, uint32_t index)
+{
+    for (unsigned i = 0; i < guard->exception_count; i++)
+        if (guard->exceptions[i].index == index)
+            return &guard->exceptions[i];
+    return NULL;
+}
+
+void etm4_guard_forget_exception(struct etm4_guard *guard, uint32_t index)
+{
+    const struct exception_note *note = etm4_guard_exception(guard, index);
+    if (!note)
+        return;
+    guard->exception_count -= (unsigned)(note + 1 - guard->exceptions);
+    memmove(guard->exceptions, note + 1, guard->exception_count * sizeof *note);
+}

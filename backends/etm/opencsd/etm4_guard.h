@@ -1,0 +1,32 @@
+/* Keeps from OpenCSD's ETMv4 element decoder the packets that would crash it, exhaust memory or mislead it.
+ * Every packet has been through a packet decoder of its own by then, so it can simply be held back. */
+#ifndef ETM_ETM4_GUARD_H
+#define ETM_ETM4_GUARD_H
+
+#include "backends/etm/opencsd/source.h"
+
+struct exception_note {
+    uint32_t index; /* of its packet */
+    uint64_t return_address;
+};
+
+/* What the element decoder has been told since it last started. */
+struct etm4_guard {
+    enum { AWAITS_SYNC, AWAITS_TRACE_INFO, AWAITS_NOTHING, AWAITS_RETURN_ADDRESS, AWAITS_Q_ADDRESS } awaits;
+    bool has_address, has_context_id, has_vmid;
+    bool is_at_target; /* the next address is where the last branch went */
+    /* A bit for each recent P0 element, newest first. */
+    uint64_t atoms, followed_by_address;
+    uint32_t idle_packets; /* since the last element came out */
+    unsigned exception_count;
+    struct exception_note exceptions[16]; /* those not yet decoded, oldest first */
+};
+
+/* False if the packet must be held back. Any error has then been reported. */
+bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, const struct packet *packet);
+
+/* The exception that the elements with this index belong to, or NULL. */
+const struct exception_note *etm4_guard_exception(const struct etm4_guard *guard, uint32_t index);
+void etm4_guard_forget_exception(struct etm4_guard *guard, uint32_t index);
+
+#endif

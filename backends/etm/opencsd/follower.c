@@ -1,0 +1,326 @@
+#include "backends/etm/opencsd/follower.h"
+
+#include "backends/etm/opencsd/elements.h"
+#include "core/error.h"
+
+/* No code runs straight for this long. A damaged address would make the library walk a whole binary. */
+enum { MAX_WALK = 1 << 20 };
+
+static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
+                          uint32_t size, uint8_t *code)
+{
+    (void)space;
+    struct follower *follower = (struct follower *)context;
+    const struct decoding *decoding = follower->source->decoding;
+    struct moment *moment = &follower->witness.moment;
+    if (follower->code_budget < size || !follower->running)
+        return 0;
+    if (follower->witness.context.known & TD_KNOWN_TIME) {
+        /* The latest timestamp can be older than the mapping that the code runs in. */
+        struct region region = places_region(decoding->job->places, *moment, address);
+        if (!region.image && region.until <= decoding->piece->run->time && region.until != NO_TIME) {
+            moment->time = region.until;
+            region = places_region(decoding->job->places, *moment, address);
+        }
+        follower->code_until = min_u64(follower->code_until, region.until);
+    }
+    size_t count = places_read_code(decoding->job->places, *moment, address, code, size);
+    /* An instruction can lie across two mappings, or two dumps of a snapshot. */
+    if (count > 0 && count < 4)
+        count +=
+            places_read_code(decoding->job->places, *moment, address + count, code + count, size - count);
+    follower->code_budget -= count;
+    return (uint32_t)count;
+}
+
+static void forget_code(struct follower *follower)
+{
+    follower->code_until = NO_TIME;
+    if (!library_set_code_reader(follower->tree, read_code, follower))
+        job_fail(follower->source->decoding->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+}
+
+static struct td_item *complain(struct follower *follower, enum td_cause cause, const char *message,
+                                const char *advice)
+{
+    struct source *source = follower->source;
+    path_break(&follower->path);
+    show_witness(source->decoding, &follower->witness);
+    return emit_error(source->decoding->job, source->position, cause, message, advice);
+}
+
+static void report_mismatch(struct follower *follower, uint64_t address)
+{
+    struct td_item *item = complain(follower, TD_CAUSE_DAMAGED, "the trace does not fit the code",
+                                    "check that the binary is the one that ran");
+    item_set(item, TD_ERROR_ADDRESS, address);
+}
+
+/* False if the range holds a branch that this version of the library walks past. */
+static bool is_read_rightly(struct follower *follower, const ocsd_generic_trace_elem *range)
+{
+    struct source *source = follower->source;
+    struct decoding *decoding = source->decoding;
+    bool may_differ = range->isa == ocsd_isa_aarch64 || source->unit->is_m_profile;
+    if (!may_differ || decoding->library >= LIBRARY_KNOWS_ALL_BRANCHES)
+        return true;
+    struct cleared_range key = {range->st_addr, (uint32_t)(range->en_addr - range->st_addr),
+                                decoding->piece_serial, follower->witness.moment.pid};
+    struct cleared_range *cleared =
+        &decoding->cleared[(key.start / 4 + key.size) % COUNT_OF(decoding->cleared)];
+    if (LIKELY(cleared->start == key.start && cleared->size == key.size &&
+               cleared->piece_serial == key.piece_serial && cleared->pid == key.pid))
+        return true;
+
+    struct finding finding = find_misread_branch(decoding, follower->witness.moment, range);
+    if (!finding.message) {
+        *cleared = key;
+        return true;
+    }
+    item_set(complain(follower, TD_CAUSE_NO_BACKEND, finding.message, UPGRADE_ADVICE), TD_ERROR_ADDRESS,
+             finding.address);
+    follower->running = false;
+    return false;
+}
+
+/* For an exception the library walks to the return address from wherever it last was, even if it has never
+ * been anywhere, is past that address, or meets branches on the way. */
+static bool is_sound_walk(struct follower *follower, uint32_t index, const ocsd_generic_trace_elem *element)
+{
+    const struct source *source = follower->source;
+    if (!unit_is_etm4(source->unit))
+        return true;
+    struct etm4_guard *guard = &follower->guard;
+    const struct exception_note *exception = etm4_guard_exception(guard, index);
+    if (!guard->has_address)
+        return false;
+    if (!exception)
+        return true;
+    enum { TAIL_CHAINED = -2 };
+    bool is_chained = source->unit->is_m_profile && exception->return_address == (uint32_t)TAIL_CHAINED;
+    bool is_range = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE;
+    bool is_sound = element->st_addr < exception->return_address && !is_chained;
+    if (is_sound && is_range &&
+        (element->en_addr > exception->return_address ||
+         holds_branch(source->decoding, follower->witness.moment, element))) {
+        report_mismatch(follower, element->st_addr);
+        is_sound = false;
+    }
+    if (!is_sound)
+        guard->exceptions[exception - guard->exceptions].return_address = 0; /* so is the rest of this walk */
+    return is_sound;
+}
+
+static bool accept_range(struct follower *follower, uint32_t index, const ocsd_generic_trace_elem *range)
+{
+    if (UNLIKELY(follower->guard.exception_count || !follower->guard.has_address) &&
+        !is_sound_walk(follower, index, range))
+        return false;
+    if (UNLIKELY(range->en_addr - range->st_addr - 1 >= MAX_WALK / 2 || range->isa > ocsd_isa_aarch64)) {
+        report_mismatch(follower, range->st_addr);
+        follower->running = false;
+        return false;
+    }
+    return is_read_rightly(follower, range);
+}
+
+static enum space space_of(const ocsd_pe_context *context)
+{
+    int level = context->el_valid ? context->exception_level : ocsd_EL1;
+    if (level == ocsd_EL3 || context->security_level == ocsd_sec_root)
+        return context->security_level == ocsd_sec_root ? SPACE_ROOT : SPACE_EL3;
+    if (context->security_level == ocsd_sec_realm)
+        return level == ocsd_EL2 ? SPACE_EL2R : SPACE_EL1R;
+    if (context->security_level == ocsd_sec_secure)
+        return level == ocsd_EL2 ? SPACE_EL2S : SPACE_EL1S;
+    return level == ocsd_EL2 ? SPACE_EL2N : SPACE_EL1N;
+}
+
+/* Clears what the library has carried over from before its last reset, and takes in the rest. */
+static void accept_context(struct follower *follower, ocsd_generic_trace_elem *element)
+{
+    const struct source *source = follower->source;
+    ocsd_pe_context *context = &element->context;
+    if (unit_is_etm4(source->unit)) {
+        context->ctxt_id_valid &= follower->guard.has_context_id;
+        context->vmid_valid &= follower->guard.has_vmid;
+    } else if (source->unit->protocol == PROTOCOL_ETM3) {
+        element->isa = follower->isa;
+    }
+    int32_t pid = follower->witness.moment.pid;
+    witness_context(source->decoding, &follower->witness, source->unit,
+                    context->ctxt_id_valid ? &context->context_id : NULL,
+                    context->vmid_valid ? &context->vmid : NULL);
+    if (source->unit->has_spaces)
+        follower->witness.moment.pid = source->unit->cpu * SPACE_COUNT + (int32_t)space_of(context);
+    if (pid != follower->witness.moment.pid)
+        forget_code(follower);
+}
+
+static void accept_timestamp(struct follower *follower, uint64_t timestamp)
+{
+    const struct source *source = follower->source;
+    struct witness before = follower->witness;
+    witness_timestamp(source->decoding, &follower->witness, source->unit, timestamp);
+    struct moment *moment = &follower->witness.moment;
+    bool was_timed = before.context.known & TD_KNOWN_TIME;
+    if (was_timed && before.context.time <= follower->witness.context.time)
+        moment->time = max_u64(moment->time, before.moment.time);
+    if (moment->pid != before.moment.pid || moment->time < before.moment.time ||
+        (moment->time != before.moment.time && (!was_timed || moment->time >= follower->code_until)))
+        forget_code(follower);
+}
+
+/* False if the element is not to be shown. */
+static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
+{
+    switch (element->elem_type) {
+    case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
+        accept_context(follower, element);
+        return true;
+    case OCSD_GEN_TRC_ELEM_TIMESTAMP:
+        accept_timestamp(follower, element->timestamp);
+        return true;
+    case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+    case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
+        return is_sound_walk(follower, index, element);
+    case OCSD_GEN_TRC_ELEM_EXCEPTION:
+        etm4_guard_forget_exception(&follower->guard, index);
+        return true;
+    case OCSD_GEN_TRC_ELEM_NO_SYNC:
+        /* Whether a tree is new or used again must not show. */
+        if (element->unsync_eot_info == UNSYNC_RESET_DECODER)
+            element->unsync_eot_info = UNSYNC_INIT_DECODER;
+        return true;
+    case OCSD_GEN_TRC_ELEM_EO_TRACE:
+        return !follower->hides_end;
+    default:
+        return true;
+    }
+}
+
+static void show(struct follower *follower, const ocsd_generic_trace_elem *element)
+{
+    struct source *source = follower->source;
+    struct decoding *decoding = source->decoding;
+    show_witness(decoding, &follower->witness);
+    if (follower->shows_elements)
+        emit_element(decoding->job, source->position, element);
+    if (follower->shows_flow)
+        path_take(&follower->path, element);
+}
+
+/* Says why flow stops, where the element alone would not be an error or would not be shown. */
+static void explain(struct follower *follower, const ocsd_generic_trace_elem *element)
+{
+    const struct source *source = follower->source;
+    struct decoding *decoding = source->decoding;
+    if (element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC) {
+        flow_missing_code(decoding->flow, source->position, follower->witness.moment, element->st_addr);
+    } else if (element->elem_type == OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH && follower->shows_flow) {
+        emit_gap(decoding->job, source->position, TD_GAP_PARTIAL, 0);
+    } else if (element->elem_type != OCSD_GEN_TRC_ELEM_NO_SYNC) {
+        return;
+    } else if (element->unsync_eot_info == UNSYNC_DISCARD) {
+        emit_gap(decoding->job, source->position, TD_GAP_UNSYNCED, 0);
+    } else if (element->unsync_eot_info == UNSYNC_BAD_PACKET && source->unit->protocol != PROTOCOL_STM) {
+        complain(follower, TD_CAUSE_DAMAGED, "CoreSight packets come in an impossible order", NULL);
+        follower->running = false;
+    }
+}
+
+static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, uint8_t id,
+                                       const ocsd_generic_trace_elem *element)
+{
+    (void)id;
+    struct follower *follower = (struct follower *)context;
+    follower->guard.idle_packets = 0;
+    if (!follower->running)
+        return OCSD_RESP_CONT;
+    if (LIKELY(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
+        if (accept_range(follower, (uint32_t)index, element))
+            show(follower, element);
+        return OCSD_RESP_CONT;
+    }
+    ocsd_generic_trace_elem corrected = *element;
+    if (accept_other(follower, (uint32_t)index, &corrected)) {
+        show(follower, &corrected);
+        explain(follower, &corrected);
+    }
+    return OCSD_RESP_CONT;
+}
+
+struct follower *follower_create(struct source *source)
+{
+    struct follower *follower = calloc(1, sizeof *follower);
+    if (!follower)
+        return NULL;
+    follower->source = source;
+    follower->shows_elements = source->decoding->job->levels & TD_LEVEL_ELEMENT;
+    follower->shows_flow = source->decoding->job->levels & FLOW_LEVELS;
+    follower->tree = library_element_tree(source->unit, on_element, follower);
+    return follower;
+}
+
+void follower_free(struct follower *follower)
+{
+    if (follower)
+        library_free_tree(follower->tree);
+    free(follower);
+}
+
+void follower_reset(struct follower *follower)
+{
+    follower->running = follower->reported_refusal = false;
+    follower->path = (struct path){.source = follower->source, .witness = &follower->witness};
+}
+
+void follower_begin(struct follower *follower)
+{
+    struct source *source = follower->source;
+    if (follower->running)
+        return;
+    witness_reset(source->decoding, &follower->witness, source->unit, source->id);
+    if (!follower->tree) {
+        if (!follower->reported_refusal)
+            complain(follower, TD_CAUSE_NO_BACKEND,
+                     "OpenCSD cannot follow trace that includes data or conditional instructions",
+                     "the packet level still works");
+        follower->reported_refusal = true;
+        return;
+    }
+    library_signal(follower->tree, OCSD_OP_RESET);
+    forget_code(follower);
+    follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
+    follower->running = true;
+}
+
+void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size)
+{
+    if (!follower->running)
+        return;
+    follower->code_budget = MAX_WALK;
+    if (!library_feed(follower->tree, follower->source->packet_index, bytes, size) && follower->running) {
+        complain(follower, TD_CAUSE_DAMAGED, "OpenCSD cannot follow the trace past this packet", NULL);
+        follower->running = false;
+    }
+}
+
+static void stop(struct follower *follower, bool hides_end)
+{
+    follower->hides_end = hides_end;
+    if (follower->running)
+        library_signal(follower->tree, OCSD_OP_EOT);
+    path_break(&follower->path);
+    follower->running = false;
+}
+
+void follower_interrupt(struct follower *follower)
+{
+    stop(follower, true);
+}
+
+void follower_finish(struct follower *follower)
+{
+    stop(follower, false);
+}

@@ -1,0 +1,39 @@
+/* One source's elements: the library follows its packets through the code, and this checks what comes back
+ * before showing it. After any trouble it starts again at the next sync point. */
+#ifndef ETM_FOLLOWER_H
+#define ETM_FOLLOWER_H
+
+#include "backends/etm/opencsd/etm4_guard.h"
+#include "backends/etm/opencsd/path.h"
+
+#define UPGRADE_ADVICE "build tracedump with a newer OpenCSD"
+
+struct follower {
+    struct source *source;
+    dcd_tree_handle_t tree; /* NULL if the library cannot follow this unit's trace */
+    struct witness witness;
+    struct path path;
+    struct etm4_guard guard;
+    bool running, hides_end, reported_refusal;
+    bool shows_elements, shows_flow;
+    ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
+    uint64_t code_budget; /* how much more code this packet may walk through */
+    uint64_t code_until;  /* the time at which code in the library's cache may be unmapped */
+};
+
+/* NULL when memory runs out. */
+struct follower *follower_create(struct source *source);
+void follower_free(struct follower *follower);
+void follower_reset(struct follower *follower);
+
+/* Call it at each sync point, before feeding that packet. */
+void follower_begin(struct follower *follower);
+
+/* Takes the bytes of the source's latest packet. */
+void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size);
+
+/* Each lets out what is complete, and stops until the next sync point. */
+void follower_interrupt(struct follower *follower);
+void follower_finish(struct follower *follower);
+
+#endif

@@ -1,0 +1,25 @@
+/* The little that we need to know about Arm instructions, beside what the library decodes. */
+#ifndef ETM_INSTRUCTIONS_H
+#define ETM_INSTRUCTIONS_H
+
+#include "backends/etm/opencsd/decoding.h"
+
+enum { LIBRARY_KNOWS_ALL_BRANCHES = OPENCSD(1, 8, 0) };
+
+struct finding {
+    const char *message; /* NULL if nothing was found */
+    uint64_t address;
+};
+
+/* The first branch in a range that the loaded library takes for a plain instruction. */
+struct finding find_misread_branch(const struct decoding *decoding, struct moment moment,
+                                   const ocsd_generic_trace_elem *range);
+
+/* Whether an A64 range holds a branch of any kind. */
+bool holds_branch(const struct decoding *decoding, struct moment moment,
+                  const ocsd_generic_trace_elem *range);
+
+/* Where the direct A64 branch at `address` goes, or NO_ADDRESS. */
+uint64_t a64_branch_target(const struct decoding *decoding, struct moment moment, uint64_t address);
+
+#endif

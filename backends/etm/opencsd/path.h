@@ -1,0 +1,30 @@
+/* From elements to blocks and branches. An element says that a branch was taken, but only a later one says
+ * where to, so one branch at a time waits here. */
+#ifndef ETM_PATH_H
+#define ETM_PATH_H
+
+#include "backends/etm/opencsd/instructions.h"
+#include "backends/etm/opencsd/source.h"
+
+struct path {
+    struct source *source;
+    const struct witness *witness;
+    enum { PATH_LOST, PATH_STRAIGHT, PATH_BRANCHING } state;
+    uint64_t last, next; /* the instruction that ran last, and the one after it in memory */
+    enum td_branch_kind kind;
+    bool is_direct_a64;
+    uint64_t target; /* NO_ADDRESS unless a packet has announced it */
+};
+
+void path_take(struct path *path, const ocsd_generic_trace_elem *element);
+
+/* For a branch after which trace may stop before any code at its target has run. */
+static inline void path_announce_target(struct path *path, uint64_t address)
+{
+    path->target = address;
+}
+
+/* What follows does not continue what came before. */
+void path_break(struct path *path);
+
+#endif

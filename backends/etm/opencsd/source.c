@@ -1,0 +1,239 @@
+#include "backends/etm/opencsd/source.h"
+
+#include "backends/etm/opencsd/follower.h"
+#include "backends/etm/opencsd/packets.h"
+
+/* No real packet comes near this. The library would collect an endless one without limit. */
+enum { MAX_PACKET_SIZE = SOURCE_HISTORY - SOURCE_CHUNK - 2 * FRAME_SIZE };
+
+struct source *source_create(struct decoding *decoding, const struct unit *unit, uint8_t id)
+{
+    static const FnDefPktDataMon callbacks[] = {
+        [PROTOCOL_ETM3] = etm3_on_packet, [PROTOCOL_PTM] = ptm_on_packet, [PROTOCOL_ETM4] = etm4_on_packet,
+        [PROTOCOL_ETE] = etm4_on_packet,  [PROTOCOL_STM] = stm_on_packet,
+    };
+    struct source *source = calloc(1, sizeof *source);
+    if (!source)
+        return NULL;
+    source->decoding = decoding;
+    source->unit = unit;
+    source->id = id;
+    source->shows_packets = decoding->job->levels & TD_LEVEL_PACKET;
+    source->attributes_packets = decoding->job->selection->attributes_packets;
+    source->tree = library_packet_tree(unit, callbacks[unit->protocol], source);
+    if (decoding->flow && !(source->follower = follower_create(source))) {
+        source_free(source);
+        return NULL;
+    }
+    return source;
+}
+
+void source_free(struct source *source)
+{
+    if (!source)
+        return;
+    follower_free(source->follower);
+    library_free_tree(source->tree);
+    free(source);
+}
+
+void source_start(struct source *source, uint64_t offset)
+{
+    source->fed = source->unsynced_index = source->burst_start = 0;
+    source->unsynced_offset = offset;
+    source->waiting = source->zeros = 0;
+    source->synced = source->is_ending = false;
+    memset(source->recent, 0, sizeof source->recent);
+    witness_reset(source->decoding, &source->witness, source->unit, source->id);
+    if (source->follower)
+        follower_reset(source->follower);
+}
+
+void source_take(struct source *source, const struct frame *frame, struct burst burst)
+{
+    uint64_t index = source->fed + source->waiting;
+    for (unsigned i = 0; i < burst.count; i++) {
+        source->chunk[source->waiting + i] = frame->data[burst.first + i];
+        source->offsets[(index + i) % SOURCE_HISTORY] = frame->offset + frame->distances[burst.first + i];
+    }
+    source->waiting += burst.count;
+    if (source->waiting >= SOURCE_CHUNK)
+        source_flush(source);
+}
+
+static void feed(struct source *source, const uint8_t *bytes, unsigned count)
+{
+    source->fed += count;
+    bool is_sound = library_feed(source->tree, source->fed - count, bytes, count);
+    if (source->synced && (!is_sound || source->fed > source->next_index + MAX_PACKET_SIZE)) {
+        struct packet packet = {.index = (uint32_t)min_u64(source->next_index, source->fed - 1)};
+        source_admit(source, &packet);
+        source_reject(source, &packet, TD_CAUSE_DAMAGED, "a CoreSight packet does not end", NULL);
+        source_lose_sync(source);
+    }
+}
+
+/* STM packets share bytes, so they cannot be handed on one by one. */
+static void feed_stm(struct source *source, uint8_t byte)
+{
+    memmove(source->recent, source->recent + 1, sizeof source->recent - 1);
+    source->recent[sizeof source->recent - 1] = byte;
+    if (!source->synced) {
+        source->fed++;
+        return;
+    }
+    feed(source, &byte, 1);
+    if (source->follower)
+        follower_feed(source->follower, &byte, 1);
+}
+
+static void report_passed_over(struct source *source, uint64_t end_index)
+{
+    if (end_index > source->unsynced_index)
+        report_unsynced(source->decoding, &source->witness.context, source->position, source->unsynced_offset,
+                        end_index - source->unsynced_index);
+}
+
+/* Readies the library for the sync packet of `size` bytes that has just gone by. Its own search for one
+ * misplaces packets, and depends on how the bytes are split over calls. */
+static void rewind_to_sync(struct source *source, unsigned size)
+{
+    library_signal(source->tree, OCSD_OP_EOT); /* a reset leaves part of a PTM packet behind */
+    library_signal(source->tree, OCSD_OP_RESET);
+    source->fed -= size;
+    source_locate(source, (uint32_t)source->fed, 0);
+    report_ownerless(source->decoding, source->position);
+    report_passed_over(source, source->fed);
+    source->has_trace_info = false;
+    source->synced = source->decoding->saw_sync = true;
+    if (source->follower)
+        follower_begin(source->follower);
+}
+
+/* Passes over bytes up to and including an A-sync. */
+static void hunt(struct source *source, const uint8_t *bytes, unsigned count)
+{
+    static const uint8_t longest_sync[] = {[11] = 0x80};
+    unsigned size = protocol_facts[source->unit->protocol].sync_zeros + 1U;
+    for (unsigned i = 0; i < count; i++) {
+        bool ends_sync = bytes[i] == 0x80 && source->zeros == size - 1;
+        source->zeros = bytes[i] ? 0 : (unsigned)min_u64(source->zeros + 1, size - 1);
+        if (ends_sync) {
+            source->fed += i + 1;
+            rewind_to_sync(source, size);
+            feed(source, longest_sync + sizeof longest_sync - size, size);
+            return;
+        }
+    }
+    source->fed += count;
+}
+
+/* STM's sync is 21 nibbles of ones and one of zeros, low nibble first. */
+static void hunt_stm(struct source *source)
+{
+    static const uint8_t ones[10] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+    uint8_t sync[sizeof ones + 2];
+    memcpy(sync, source->recent + sizeof source->recent - sizeof sync, sizeof sync);
+    bool starts_mid_byte = sync[0] >= 0xf0 && (sync[sizeof sync - 1] & 15) == 0;
+    if (memcmp(sync + 1, ones, sizeof ones) != 0 || !(starts_mid_byte || sync[sizeof sync - 1] == 0x0f))
+        return;
+    sync[0] = 0xf0;
+    rewind_to_sync(source, sizeof sync - !starts_mid_byte);
+    for (unsigned i = !starts_mid_byte; i < sizeof sync; i++)
+        feed_stm(source, sync[i]);
+}
+
+void source_flush(struct source *source)
+{
+    unsigned count = source->waiting;
+    uint64_t first = source->fed;
+    source->waiting = 0;
+    for (unsigned done = 0; done < count; done = (unsigned)(source->fed - first)) {
+        if (source->unit->protocol == PROTOCOL_STM) {
+            feed_stm(source, source->chunk[done]);
+            if (!source->synced)
+                hunt_stm(source);
+        } else if (!source->synced) {
+            hunt(source, source->chunk + done, count - done);
+        } else {
+            feed(source, source->chunk + done, count - done);
+            if (!source->synced)
+                source->fed = max_u64(min_u64(source->next_index, source->fed), first + done);
+        }
+    }
+}
+
+void source_finish(struct source *source, uint64_t offset, enum ending ending)
+{
+    source->burst_start = source->position = offset;
+    if (!source->synced)
+        report_passed_over(source, source->fed);
+    /* The trace went on where the file does not, so there is no end to show. */
+    if (ending == ENDING_IN_CUT_FILE)
+        return;
+    source->may_end_in_packet = ending == ENDING_IN_LOSS;
+    source->is_ending = true;
+    if (source->synced)
+        library_signal(source->tree, OCSD_OP_EOT);
+    if (source->follower)
+        follower_finish(source->follower);
+}
+
+void source_reject(struct source *source, const struct packet *packet, enum td_cause cause,
+                   const char *message, const char *advice)
+{
+    struct job *job = source->decoding->job;
+    if (source->follower)
+        follower_interrupt(source->follower);
+    show_witness(source->decoding, &source->witness);
+    struct td_item *item = emit_error(job, source->position, cause, message, advice);
+    item->offset = source->packet_offset;
+    const uint8_t *bytes = packet->size ? job_copy_bytes(job, packet->bytes, packet->size) : NULL;
+    item_set_bytes(item, bytes, bytes ? packet->size : 0);
+    if (packet->fault)
+        item_set_text(item, TD_ERROR_DETAIL, job_copy_text(job, packet->fault, strlen(packet->fault)));
+}
+
+void source_lose_sync(struct source *source)
+{
+    source->synced = false;
+    source->zeros = 0;
+    source->unsynced_index = source->packet_index;
+    source->unsynced_offset = source->packet_offset;
+    if (source->follower)
+        follower_interrupt(source->follower);
+}
+
+void source_report_overflow(struct source *source)
+{
+    show_witness(source->decoding, &source->witness);
+    emit_gap(source->decoding->job, source->position, TD_GAP_OVERFLOW, 0);
+}
+
+static void reject_bad_packet(struct source *source, const struct packet *packet)
+{
+    source_reject(source, packet, TD_CAUSE_DAMAGED, "bad CoreSight packet", NULL);
+    /* Too many zeros may still end in an A-sync, which the library would miss. */
+    unsigned zeros = protocol_facts[source->unit->protocol].sync_zeros;
+    bool is_zeros = packet->size > zeros && !packet->bytes[0] &&
+                    memcmp(packet->bytes, packet->bytes + 1, packet->size - 1) == 0;
+    if (is_zeros || source->unit->protocol == PROTOCOL_STM) {
+        source_lose_sync(source);
+        source->zeros = zeros;
+    }
+}
+
+bool source_admit_unusual(struct source *source, const struct packet *packet)
+{
+    if (packet->role == PACKET_SYNC && source->follower)
+        follower_begin(source->follower);
+    if (packet->role == PACKET_SYNC || (packet->role == PACKET_UNFINISHED && source->may_end_in_packet))
+        return true;
+    if (packet->role == PACKET_UNSYNCED)
+        source_lose_sync(source);
+    else if (packet->role == PACKET_BAD)
+        reject_bad_packet(source, packet);
+    else
+        source_reject(source, packet, TD_CAUSE_DAMAGED, "the CoreSight trace ends inside a packet", NULL);
+    return false;
+}

@@ -1,0 +1,109 @@
+/* One trace source's packets. The library splits its bytes; this keeps track of where in the stream each
+ * packet lay and whether the source is in sync. Each protocol's file turns the packets into items. */
+#ifndef ETM_SOURCE_H
+#define ETM_SOURCE_H
+
+#include "backends/etm/frames.h"
+#include "backends/etm/opencsd/decoding.h"
+
+enum {
+    SOURCE_CHUNK = 128,   /* bytes that go to the library in one call */
+    SOURCE_HISTORY = 256, /* bytes whose offsets are remembered */
+};
+
+struct source {
+    struct decoding *decoding;
+    const struct unit *unit;
+    uint8_t id;
+    dcd_tree_handle_t tree;    /* NULL if the library refused the unit */
+    struct follower *follower; /* NULL unless elements are needed */
+    struct witness witness;
+    bool shows_packets, attributes_packets;
+
+    /* Indexes count the source's own bytes. */
+    uint64_t fed, packet_index, next_index, unsynced_index;
+    uint64_t unsynced_offset;
+    uint64_t burst_start; /* where another source last gave way to this one */
+    uint64_t packet_offset;
+    uint64_t position; /* what the latest packet's items are ordered by: it never falls */
+    bool synced;
+    bool has_trace_info; /* ETMv4 addresses and timestamps are whole only after one */
+    bool is_ending, may_end_in_packet;
+    unsigned zeros;     /* in a row, while not in sync */
+    uint8_t recent[32]; /* STM only: the latest bytes */
+
+    unsigned waiting;
+    uint8_t chunk[SOURCE_CHUNK + 2 * FRAME_SIZE];
+    uint64_t offsets[SOURCE_HISTORY];
+};
+
+enum ending { ENDING_CLEAN, ENDING_IN_LOSS, ENDING_IN_CUT_FILE };
+
+/* NULL when memory runs out. */
+struct source *source_create(struct decoding *decoding, const struct unit *unit, uint8_t id);
+void source_free(struct source *source);
+
+void source_start(struct source *source, uint64_t offset);
+void source_take(struct source *source, const struct frame *frame, struct burst burst);
+void source_flush(struct source *source);
+void source_finish(struct source *source, uint64_t offset, enum ending ending);
+
+enum packet_role { PACKET_PLAIN, PACKET_SYNC, PACKET_UNSYNCED, PACKET_BAD, PACKET_UNFINISHED };
+
+struct packet {
+    enum packet_role role;
+    uint32_t index; /* the low bits */
+    uint32_t size;
+    const uint8_t *bytes;
+    const char *fault; /* the library's name for a bad one */
+};
+
+bool source_admit_unusual(struct source *source, const struct packet *packet);
+
+static ALWAYS_INLINE void source_locate(struct source *source, uint32_t index, uint32_t size)
+{
+    source->packet_index = source->fed - (uint32_t)((uint32_t)source->fed - index);
+    source->next_index = source->packet_index + size;
+    source->packet_offset = source->offsets[index % SOURCE_HISTORY];
+    source->position = max_u64(source->packet_offset, source->burst_start);
+}
+
+/* Notes a packet, and deals with any that is not sound. True if it is to be shown and followed. */
+static ALWAYS_INLINE bool source_admit(struct source *source, const struct packet *packet)
+{
+    if (UNLIKELY(!source->synced))
+        return false;
+    source_locate(source, packet->index, packet->size);
+    return LIKELY(packet->role == PACKET_PLAIN) || source_admit_unusual(source, packet);
+}
+
+/* The item for the packet just admitted. */
+static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const struct td_kind *kind,
+                                                 const struct packet *packet)
+{
+    struct decoding *decoding = source->decoding;
+    if (UNLIKELY(decoding->kept_size + packet->size > sizeof decoding->kept_bytes - TD_BYTES_SLACK)) {
+        job_flush(decoding->job);
+        decoding->kept_size = 0;
+    }
+    uint8_t *bytes = decoding->kept_bytes + decoding->kept_size;
+    decoding->kept_size += packet->size;
+    for (uint32_t i = 0; i < packet->size; i++)
+        bytes[i] = packet->bytes[i];
+    show_witness(decoding, &source->witness);
+    struct td_item *item = emit(decoding->job, kind, source->position);
+    item->offset = source->packet_offset;
+    item_set_bytes(item, bytes, packet->size);
+    return item;
+}
+
+/* Reports the packet just admitted as an error. Flow resumes at the next sync point. */
+void source_reject(struct source *source, const struct packet *packet, enum td_cause cause,
+                   const char *message, const char *advice);
+
+/* Passes over everything after the latest packet, up to the next sync point. */
+void source_lose_sync(struct source *source);
+
+void source_report_overflow(struct source *source);
+
+#endif

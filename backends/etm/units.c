@@ -1,0 +1,181 @@
+#include "backends/etm/units.h"
+
+#include <stdio.h>
+
+const char *const register_names[REGISTER_COUNT] = {
+    "TRCCONFIGR",  "TRCTRACEIDR",   "TRCIDR0",    "TRCIDR1",   "TRCIDR2",
+    "TRCIDR8",     "TRCAUTHSTATUS", "TRCDEVARCH", "TS_SOURCE", "ETMCR",
+    "ETMTRACEIDR", "ETMCCER",       "ETMIDR",     "STMTCSR",   "ITMTCR",
+};
+
+/* clang-format off */
+#define ETM3_FACTS \
+    .registers = {ETMCR, ETMTRACEIDR, ETMCCER, ETMIDR}, .register_count = 4, \
+    .needed = BIT(ETMCR) | BIT(ETMCCER) | BIT(ETMIDR), .id_register = ETMTRACEIDR, .sync_zeros = 5
+#define ETM4_REGISTERS TRCCONFIGR, TRCTRACEIDR, TRCIDR0, TRCIDR1, TRCIDR2, TRCIDR8, TRCAUTHSTATUS
+#define ETM4_NEEDS (BIT(TRCCONFIGR) | BIT(TRCIDR0) | BIT(TRCIDR2))
+
+const struct protocol_facts protocol_facts[] = {
+    [PROTOCOL_OTHER] = {"unknown", "", {ITMTCR}, 1, 0, ITMTCR, 16, 0},
+    [PROTOCOL_ETM3] = {"ETMv3", "ETM3", ETM3_FACTS},
+    [PROTOCOL_PTM] = {"PTM", "PTM1", ETM3_FACTS},
+    [PROTOCOL_ETM4] = {"ETMv4", "ETM4", {ETM4_REGISTERS, TS_SOURCE}, 8,
+                       ETM4_NEEDS | BIT(TRCIDR1), TRCTRACEIDR, 0, 11},
+    [PROTOCOL_ETE] = {"ETE", "ETE", {ETM4_REGISTERS, TRCDEVARCH, TS_SOURCE}, 9,
+                      ETM4_NEEDS | BIT(TRCDEVARCH), TRCTRACEIDR, 0, 11},
+    [PROTOCOL_STM] = {"STM", "STM", {STMTCSR}, 1, 0, STMTCSR, 16, 0},
+};
+/* clang-format on */
+
+static void keep_register(struct unit *unit, enum unit_register name, uint64_t value)
+{
+    unit->registers[name] = (uint32_t)value;
+    unit->stated |= 1U << name;
+}
+
+void unit_state_register(struct recording *recording, struct unit *unit, enum unit_register name,
+                         uint64_t value)
+{
+    keep_register(unit, name, setting_number(recording, register_names[name], TD_FIELD_ADDRESS, value));
+}
+
+bool unit_take_supplied_register(struct recording *recording, struct unit *unit, enum unit_register name)
+{
+    uint64_t value;
+    if (!setting_supplied_number(recording, register_names[name], TD_FIELD_ADDRESS, &value))
+        return false;
+    keep_register(unit, name, value);
+    return true;
+}
+
+void unit_add(struct recording *recording, struct unit *unit)
+{
+    struct coresight *coresight = recording->backend_state;
+    const struct protocol_facts *facts = &protocol_facts[unit->protocol];
+    for (unsigned i = 0; i < facts->register_count; i++)
+        if (!(unit->stated & BIT(facts->registers[i])))
+            unit_take_supplied_register(recording, unit, facts->registers[i]);
+
+    const char *profile = setting_supplied_text(recording, "profile");
+    if (profile) {
+        unit->is_m_profile = strpbrk(profile, "Mm") != NULL;
+        unit->is_v7 = strchr(profile, '7') != NULL;
+        if (!strpbrk(profile, "ARMarm"))
+            recording_fail(recording, TD_BAD_CALL, "profile must be A, R, v7-M or v8-M");
+    }
+    recording_allocated(recording, ARRAY_PUSH(coresight->units, *unit));
+}
+
+size_t unit_list_missing(const struct unit *unit, char *list, size_t size)
+{
+    size_t length = 0;
+    list[0] = '\0';
+    for (unsigned name = 0; name < REGISTER_COUNT && length < size; name++)
+        if (protocol_facts[unit->protocol].needed & ~unit->stated & BIT(name))
+            length += (size_t)snprintf(list + length, size - length, "%s%s", length ? ", " : "",
+                                       register_names[name]);
+    return length;
+}
+
+uint8_t unit_stated_id(const struct unit *unit)
+{
+    const struct protocol_facts *facts = &protocol_facts[unit->protocol];
+    if (!(unit->stated & BIT(facts->id_register)))
+        return NO_ID;
+    return (uint8_t)bit_field(unit->registers[facts->id_register], facts->id_shift, 7);
+}
+
+unsigned unit_version(const struct unit *unit)
+{
+    /* simpleperf calls any unit with a TRCDEVARCH an ETE, so the register decides. */
+    uint32_t architecture = unit->registers[TRCDEVARCH];
+    if (unit->protocol == PROTOCOL_ETE && architecture)
+        return (unsigned)(bit_field(architecture, 12, 4) << 4 | bit_field(architecture, 16, 4));
+    return (unsigned)bit_field(unit->registers[TRCIDR1], 4, 8);
+}
+
+bool unit_is_timed(const struct recording *recording, const struct unit *unit)
+{
+    enum { TIMESTAMPS_ON = 1 << 11, VIRTUAL_COUNTER = 1 };
+    return recording->clock.known && unit->registers[TS_SOURCE] == VIRTUAL_COUNTER &&
+           (unit->registers[TRCCONFIGR] & TIMESTAMPS_ON);
+}
+
+static bool writes_to(const struct unit *unit, const struct stream *stream)
+{
+    return unit->stream < 0 || (uint32_t)unit->stream == stream->info.context.stream;
+}
+
+static bool is_own_cpu(const struct unit *unit, const struct stream *stream)
+{
+    return (stream->info.context.known & TD_KNOWN_CPU) && unit->cpu == stream->info.context.cpu;
+}
+
+static const struct id_claim *own_claim(const struct coresight *coresight, const struct stream *stream)
+{
+    ARRAY_EACH (claim, coresight->claims)
+        if (is_own_cpu(&coresight->units.items[claim->unit], stream))
+            return claim;
+    return NULL;
+}
+
+const struct unit *unit_of_id(const struct recording *recording, const struct stream *stream, uint8_t id)
+{
+    const struct coresight *coresight = recording->backend_state;
+    const struct id_claim *own = own_claim(coresight, stream);
+    const struct unit *found = NULL;
+    ARRAY_EACH (claim, coresight->claims) {
+        const struct unit *unit = &coresight->units.items[claim->unit];
+        bool matches = claim->id == id || (claim->id == NO_ID && recording->container == CONTAINER_BARE);
+        if (!matches || !writes_to(unit, stream) || (own && own->sink != claim->sink))
+            continue;
+        /* Legacy IDs repeat on large machines, where the buffer's own CPU is the likely one. */
+        if (!found || is_own_cpu(unit, stream))
+            found = unit;
+    }
+    return found;
+}
+
+const struct unit *unit_of_stream(const struct recording *recording, const struct stream *stream, uint8_t *id)
+{
+    const struct coresight *coresight = recording->backend_state;
+    bool by_cpu = recording->container == CONTAINER_PERF && (stream->info.context.known & TD_KNOWN_CPU);
+    ARRAY_EACH (claim, coresight->claims) {
+        const struct unit *unit = &coresight->units.items[claim->unit];
+        if (by_cpu ? is_own_cpu(unit, stream) : writes_to(unit, stream)) {
+            /* A thread's buffer does not say which CPUs it ran on, and theirs are taken to be alike. */
+            *id = by_cpu || unit->stream >= 0 || coresight->units.count == 1 ? claim->id : NO_ID;
+            return unit;
+        }
+    }
+    *id = NO_ID;
+    return NULL;
+}
+
+struct td_context source_context(const struct stream *stream, const struct unit *unit, uint8_t id)
+{
+    struct td_context context = stream->info.context;
+    if (id != NO_ID) {
+        context.id = id;
+        context.known |= TD_KNOWN_ID;
+    }
+    if (unit && unit->cpu != NO_CPU && (id != NO_ID || unit->stream >= 0)) {
+        context.cpu = unit->cpu;
+        context.known |= TD_KNOWN_CPU;
+    }
+    return context;
+}
+
+enum framing framing_of_run(const struct recording *recording, const struct stream *stream,
+                            const struct run *run)
+{
+    const struct coresight *coresight = recording->backend_state;
+    if (coresight->framing != FRAMING_UNSTATED)
+        return coresight->framing;
+    if (stream->info.context.stream < coresight->stream_framings.count)
+        return coresight->stream_framings.items[stream->info.context.stream];
+    if (recording->container == CONTAINER_BARE)
+        return FRAMING_NONE;
+    /* Bytes whose AUX record was lost are like the rest of their stream. */
+    return framing_of_flags(run->described ? run->aux_flags : stream->aux_flags);
+}
