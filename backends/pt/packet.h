@@ -77,6 +77,12 @@ static inline uint64_t packet_field(enum packet_type type, unsigned field, const
     return bit_field(word, run.lowest_bit, run.width);
 }
 
+/* Or a PAD. */
+static inline bool is_short_tnt(uint8_t first_byte)
+{
+    return !(first_byte & 1) && first_byte != 2;
+}
+
 static inline unsigned tnt_count(uint64_t value)
 {
     return 63 - (unsigned)__builtin_clzll(value | 1);

@@ -3,9 +3,17 @@
 
 static char *append_outcomes(char *out, uint64_t value)
 {
-    for (unsigned bit = tnt_count(value); bit--;)
-        *out++ = value >> bit & 1 ? 'T' : 'N';
-    return out;
+    const uint64_t each_byte = 0x0101010101010101;
+    unsigned count = tnt_count(value), done = 0;
+    uint64_t bits = value << 1 << (63 - count);
+    do {
+        /* The product holds the top eight bits one to a byte, the highest first. */
+        uint64_t taken = ((bits >> 56) * 0x8040201008040201 >> 7) & each_byte;
+        uint64_t letters = 'N' * each_byte + ('T' - 'N') * taken;
+        memcpy(out + done, &letters, sizeof letters);
+        bits <<= 8;
+    } while ((done += 8) < count);
+    return out + count;
 }
 
 /* clang-format off */

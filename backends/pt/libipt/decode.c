@@ -12,6 +12,7 @@ struct worker {
     struct stream_reader scout; /* looks ahead without disturbing the bytes that items point to */
     struct segment segment;
     struct code code;
+    struct flow *flow;
 };
 
 void pt_free_worker(void *state)
@@ -21,6 +22,7 @@ void pt_free_worker(void *state)
         return;
     stream_reader_free(&worker->scout);
     segment_free(&worker->segment);
+    flow_free(worker->flow);
     code_free(&worker->code);
     free(worker);
 }
@@ -36,6 +38,7 @@ static struct worker *worker_of(struct job *job)
         return NULL;
     }
     worker->config = library_config(job->recording->backend_state);
+    worker->segment.drops_outcomes = !(job->levels & FLOW_LEVELS);
     worker->scout.inputs = job->recording->inputs.items;
     return job->backend_worker = worker;
 }
@@ -110,7 +113,9 @@ static bool follow_segments(struct worker *worker, struct listing *listing)
 {
     struct job *job = listing->job;
     const struct pt_setup *setup = job->recording->backend_state;
-    struct flow *flow = flow_create(job, code_measure, &worker->code);
+    if (!worker->flow)
+        worker->flow = flow_create(job, code_measure, &worker->code);
+    struct flow *flow = worker->flow;
     if (!flow)
         return false;
     struct follower follower = {
@@ -124,8 +129,7 @@ static bool follow_segments(struct worker *worker, struct listing *listing)
     };
     bool done = decode_segments(worker, listing, &follower);
     walk_free(&follower.walk);
-    job_flush(job);
-    flow_free(flow);
+
     return done;
 }
 

@@ -8,8 +8,9 @@ size_t follower_find(struct follower *follower, unsigned mark)
     if (mark != PACKET_TNT)
         from = max_u64(from, follower->last_ip_packet);
     const uint8_t *marks = segment->marks.items;
-    const uint8_t *found =
-        from < segment->size ? memchr(marks + from, (int)mark, segment->size - from) : NULL;
+    const uint8_t *found = from >= segment->size ? NULL
+                           : marks[from] == mark ? marks + from
+                                                 : memchr(marks + from, (int)mark, segment->size - from);
     size_t position = found ? (size_t)(found - marks) : segment->size;
     follower->searched[mark] = position + 1;
     return position;
@@ -54,7 +55,7 @@ static int draw_outcome(struct follower *follower, int *taken)
         size_t position = follower_find(follower, PACKET_TNT);
         follower->outcomes_left = 1;
         if (position < follower->segment->size)
-            follower->outcomes_left = tnt_count(segment_packet_at(follower->segment, position).value);
+            follower->outcomes_left = segment_outcomes_at(follower->segment, position);
         follower_reach(follower, position);
     }
     follower->outcomes_left--;

@@ -29,7 +29,7 @@ static ALWAYS_INLINE enum packet_result packet_read(struct packet_reader *reader
                                                     struct packet *packet)
 {
     uint8_t first = reader->bytes[position];
-    if (first & 1 || first == 2 || reader->item_size)
+    if (!is_short_tnt(first) || reader->item_size)
         return packet_read_rare(reader, position, packet);
     *packet = (struct packet){.type = first ? PACKET_TNT : PACKET_PAD, .size = 1, .value = first >> 1};
     return PACKET_WHOLE;

@@ -1,5 +1,7 @@
 #include "backends/pt/libipt/segment.h"
 
+enum { ONE_OUTCOME = 0x04 };
+
 static const uint8_t sentinel[SENTINEL_SIZE] = {0x02, 0x83};
 static const struct segment_header empty_header = {.tsc = NO_TSC, .ip = NO_ADDRESS};
 
@@ -49,6 +51,9 @@ static void rewrite(struct segment *segment, size_t position, const struct packe
     if (position < segment->header.size || packet->spoilt)
         return;
     switch (packet->type) {
+    case PACKET_TNT:
+        segment->copy.items[position] = ONE_OUTCOME;
+        break;
     case PACKET_MODE_EXEC:
     case PACKET_MWAIT:
     case PACKET_PWRE:
@@ -67,9 +72,10 @@ static void rewrite(struct segment *segment, size_t position, const struct packe
 
 static void mark_packets(struct segment *segment)
 {
-    static const uint64_t rewritten = BIT(PACKET_MODE_EXEC) | BIT(PACKET_MWAIT) | BIT(PACKET_PWRE) |
-                                      BIT(PACKET_EXSTOP) | BIT(PACKET_BBP) | BIT(PACKET_BIP) |
-                                      BIT(PACKET_BEP) | BIT(PACKET_CFE) | BIT(PACKET_EVD) | BIT(PACKET_TRIG);
+    const uint64_t rewritten = (segment->drops_outcomes ? BIT(PACKET_TNT) : 0) | BIT(PACKET_MODE_EXEC) |
+                               BIT(PACKET_MWAIT) | BIT(PACKET_PWRE) | BIT(PACKET_EXSTOP) | BIT(PACKET_BBP) |
+                               BIT(PACKET_BIP) | BIT(PACKET_BEP) | BIT(PACKET_CFE) | BIT(PACKET_EVD) |
+                               BIT(PACKET_TRIG);
     static const uint64_t timing =
         BIT(PACKET_PAD) | BIT(PACKET_CYC) | BIT(PACKET_MTC) | BIT(PACKET_TSC) | BIT(PACKET_TMA);
     size_t position = 0, open_mode = 0;

@@ -29,6 +29,7 @@ struct segment_header {
 };
 
 struct segment {
+    bool drops_outcomes; /* with no flow wanted, each TNT in the copy is cut to one outcome, for its time */
     uint64_t offset;
     const uint8_t *bytes;
     size_t size; /* of the packets ahead of any bad one */
@@ -46,6 +47,13 @@ bool segment_read_header(struct segment_header *header, const struct pt_config *
 
 /* The packet at a mark. */
 struct packet segment_packet_at(struct segment *segment, size_t position);
+
+/* How many outcomes the library finds in the TNT at a mark. */
+static inline unsigned segment_outcomes_at(struct segment *segment, size_t position)
+{
+    uint8_t first = segment->copy.items[position];
+    return tnt_count(is_short_tnt(first) ? first >> 1 : segment_packet_at(segment, position).value);
+}
 
 void segment_free(struct segment *segment);
 
