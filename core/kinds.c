@@ -68,9 +68,7 @@ const struct td_kind raw_kind = {
 const struct td_kind branch_kind = {
     .type = "branch",
     .level = TD_LEVEL_BRANCH,
-    .text = "{who}{kind} {?from}" PLACE_TEXT(
-        "from", "from_") "{/}{!from}(trace starts){/} => "
-                         "{?to}" PLACE_TEXT("to", "to_") "{/}{!to}(trace stops){/}{events}",
+    .text = "{who}{kind} {from:place}{!from}(trace starts){/} => {to:place}{!to}(trace stops){/}{events}",
     FIELDS(PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
            PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
            NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD),
@@ -80,14 +78,14 @@ const struct td_kind insn_kind = {
     .type = "insn",
     .level = TD_LEVEL_INSN,
     .flags = TD_KIND_BYTES,
-    .text = "{who}" PLACE_TEXT("ip", "") "  {bytes}{?text}  {text}{/}",
+    .text = "{who}{ip:place}  {bytes}{?text}  {text}{/}",
     FIELDS(PLACE_FIELDS("ip", "", "the instruction's address"), FIELD("text", TEXT, "its disassembly")),
 };
 
 const struct td_kind range_kind = {
     .type = "range",
     .level = TD_LEVEL_RANGE,
-    .text = "{who}range " PLACE_TEXT("start", "") " to {last}{?count}, {count} instructions{/}{events}",
+    .text = "{who}range {start:place} to {last}{?count}, {count} instructions{/}{events}",
     FIELDS(PLACE_FIELDS("start", "", "the first instruction"), FIELD("last", ADDRESS, "the last instruction"),
            FIELD("count", NUMBER, "how many instructions"), EVENTS_FIELD),
 };
@@ -95,7 +93,7 @@ const struct td_kind range_kind = {
 const struct td_kind sample_kind = {
     .type = "sample",
     .level = TD_LEVEL_SAMPLE,
-    .text = "{who}sample " PLACE_TEXT("pc", "") " weight={weight}{?op} {op}{/}{events}",
+    .text = "{who}sample {pc:place} weight={weight}{?op} {op}{/}{events}",
     FIELDS(PLACE_FIELDS("pc", "", "the instruction's address"),
            FIELD("weight", NUMBER, "how many operations it stands for"),
            NAMED_FIELD("op", NAME, "the sort of operation", op_names), EVENTS_FIELD,

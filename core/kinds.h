@@ -26,12 +26,6 @@
     FIELD(prefix "symbol_offset", NUMBER, "bytes from its start"), \
     FIELD(prefix "source", TEXT, "file:line, when asked for")
 
-/* Its text, as "0x401000 main+0x10 file.c:3". */
-#define PLACE_TEXT(address, prefix) \
-    "{" address "}{?" prefix "symbol} {" prefix "symbol}+0x{" prefix "symbol_offset:x}{/}" \
-    "{!" prefix "symbol}{?" prefix "dso} {" prefix "dso}+{" prefix "dso_offset}{/}{/}" \
-    "{?" prefix "source} {" prefix "source}{/}"
-
 /* The item that opens a buffer. `heading` is perf's line for the format, and may use {size}. */
 #define BUFFER_KIND(heading) \
     {.type = "buffer", .level = TD_LEVEL_BUFFER, FIELD_TABLE(buffer_fields), \

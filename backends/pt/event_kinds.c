@@ -9,7 +9,7 @@ static const char *const wake_reasons[] = {"interrupt", "store", "hardware"};
     FIELD("tsc", WIDE, "the time stamp counter, where it cannot be turned into a time")
 #define EVENT_HEAD(event_name) \
     .type = "pt.event", .name = (event_name), .level = TD_LEVEL_EVENT, \
-    .text = "{who}[{name}]{*}{?ip} at " PLACE_TEXT("ip", "") "{/}"
+    .text = "{who}[{name}]{*}{?ip} at {ip:place}{/}"
 #define PLAIN_EVENT(event_name) {EVENT_HEAD(event_name), FIELD_TABLE(common_fields)}
 #define EVENT(event_name, ...) {EVENT_HEAD(event_name), FIELDS(COMMON_FIELDS, __VA_ARGS__)}
 #define TARGET FIELD("to", ADDRESS, "where execution went")

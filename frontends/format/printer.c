@@ -122,12 +122,43 @@ static ALWAYS_INLINE char *put_context(struct printer *printer, char *out, const
     return put_padded(out, printer->context_text, printer->context_size);
 }
 
+/* Most names are short enough for a few moves that overlap, which cost less than a call. */
+static ALWAYS_INLINE char *put_short(char *out, const char *text, size_t size)
+{
+    if (size - 8 > 24)
+        return size ? mempcpy(out, text, size) : out;
+    size_t last = size - 8, second = min_u64(8, last), third = min_u64(16, last);
+    memcpy(out, text, 8);
+    memcpy(out + second, text + second, 8);
+    memcpy(out + third, text + third, 8);
+    memcpy(out + last, text + last, 8);
+    return out + size;
+}
+
 static ALWAYS_INLINE char *put_text(const struct printer *printer, char *out, const struct td_text *text)
 {
     if (UNLIKELY((text->traits & printer->safe_traits) != printer->safe_traits ||
                  (printer->format == FORMAT_CSV && starts_like_formula(text))))
         return put_escaped(out, text, printer->format);
-    return text->size ? mempcpy(out, text->data, text->size) : out;
+    return put_short(out, text->data, text->size);
+}
+
+static ALWAYS_INLINE char *put_place(const struct printer *printer, char *out, const union td_value *values,
+                                     uint64_t present, bool in_color)
+{
+    out = put_hex(PUT_LITERAL(out, "0x"), values[TD_PLACE_ADDRESS].number, 1);
+    if (present & BIT(TD_PLACE_SYMBOL)) {
+        out = in_color ? PUT_LITERAL(out, " " SYMBOL_COLOR) : PUT_LITERAL(out, " ");
+        out = put_text(printer, out, values[TD_PLACE_SYMBOL].text);
+        out = in_color ? PUT_LITERAL(out, RESET "+0x") : PUT_LITERAL(out, "+0x");
+        out = put_hex(out, values[TD_PLACE_SYMBOL_OFFSET].number, 1);
+    } else if (present & BIT(TD_PLACE_DSO)) {
+        out = put_text(printer, PUT_LITERAL(out, " "), values[TD_PLACE_DSO].text);
+        out = put_hex(PUT_LITERAL(out, "+0x"), values[TD_PLACE_DSO_OFFSET].number, 1);
+    }
+    if (present & BIT(TD_PLACE_SOURCE))
+        out = put_text(printer, PUT_LITERAL(out, " "), values[TD_PLACE_SOURCE].text);
+    return out;
 }
 
 static char *put_custom(const struct printer *printer, char *out, const struct step *step, uint64_t value)
@@ -317,6 +348,9 @@ static ALWAYS_INLINE char *run_program(struct printer *printer, const struct ste
             continue;
         case OP_HEXDUMP:
             out = put_hexdump(printer, out, item);
+            continue;
+        case OP_PLACE:
+            out = put_place(printer, out, values + step->field, item->present >> step->field, step->width);
             continue;
         case OP_WHO:
             out = put_context(printer, out, item->context, put_who);

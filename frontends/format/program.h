@@ -25,6 +25,7 @@ enum operation {
     OP_ITEM_BYTES,
     OP_PACKET_COLUMNS,
     OP_HEXDUMP,
+    OP_PLACE, /* the td_place_field values from `field` on; in colour if `width` is set */
     OP_WHO,
     OP_JSON_PLACE, /* the context and the offset */
     OP_COLUMN,
@@ -33,6 +34,9 @@ enum operation {
 };
 
 enum member { MEMBER_STREAM, MEMBER_CPU, MEMBER_ID, MEMBER_PID, MEMBER_TID, MEMBER_TIME, MEMBER_OFFSET };
+
+#define SYMBOL_COLOR "\033[36m"
+#define RESET "\033[0m"
 
 enum { LITERAL_CHUNK = 32 };
 

@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-#define RESET "\033[0m"
-
 enum { MAX_DEPTH = 8, KEY_COLUMN = 22 };
 
 struct template
@@ -85,12 +83,29 @@ static void add_value(struct builder *builder, const char *tag)
     struct column column = column_of(builder, tag);
     const char *name = column.source == COLUMN_FIELD ? builder->kind->fields[column.index].name : "";
     bool is_symbol = strlen(name) >= 6 && strcmp(name + strlen(name) - 6, "symbol") == 0;
-    const char *color = is_symbol ? "\033[36m" : column.source == COLUMN_BYTES ? "\033[2m" : NULL;
+    const char *color = is_symbol ? SYMBOL_COLOR : column.source == COLUMN_BYTES ? "\033[2m" : NULL;
     if (color)
         add_colored(builder, color, true);
     builder_value(builder, column, "", spelling);
     if (color)
         add_colored(builder, color, false);
+}
+
+static bool is_place(const struct builder *builder, const char *tag)
+{
+    struct column column = column_of(builder, tag);
+    return strncmp(tag + strcspn(tag, ":}"), ":place}", 7) == 0 && column.source == COLUMN_FIELD &&
+           column.index + TD_PLACE_FIELDS <= builder->kind->field_count;
+}
+
+/* Flow is mostly places, so one has a step of its own. */
+static void add_place(struct builder *builder, struct column column)
+{
+    struct step *step = builder_step(builder, OP_PLACE, 64);
+    builder_require(step, column);
+    step->width = builder->style->color && !line_color(builder);
+    builder->program->sized_fields |= (BIT(TD_PLACE_DSO) | BIT(TD_PLACE_SYMBOL) | BIT(TD_PLACE_SOURCE))
+                                      << column.index;
 }
 
 static void add_dimmed(struct builder *builder, enum operation operation)
@@ -116,6 +131,8 @@ static void add_tag(struct template *template, const char *tag)
         add_dimmed(builder, OP_WHO);
     } else if (strncmp(tag, "hexdump}", 8) == 0) {
         builder_step(builder, OP_HEXDUMP, 160);
+    } else if (is_place(builder, tag)) {
+        add_place(builder, column_of(builder, tag));
     } else {
         add_value(builder, tag);
     }
@@ -127,7 +144,8 @@ void compile_template(struct builder *builder)
     struct template template = {.builder = builder};
     for (const char *tag = text; (tag = strchr(tag, '{')); tag++) {
         struct column column = column_of(builder, tag + 1);
-        template.named_fields |= column.source == COLUMN_FIELD ? BIT(column.index) : 0;
+        uint64_t fields = low_bits(is_place(builder, tag + 1) ? TD_PLACE_FIELDS : 1);
+        template.named_fields |= column.source == COLUMN_FIELD ? fields << column.index : 0;
     }
     if (color)
         builder_string(builder, color);
