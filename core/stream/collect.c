@@ -46,7 +46,7 @@ int collect_whole_input(struct recording *recording, int index, const char *name
     if (!stream)
         return -1;
     const struct buffer *last = ARRAY_LAST(stream->buffers);
-    struct buffer buffer = {.size = input->size,
+    struct buffer buffer = {.size = input->size, .tid = -1,
                             .aux_offset = last ? last->aux_offset + last->size : 0,
                             .input = (uint16_t)(input - recording->inputs.items)};
     if (buffer.size)
@@ -145,6 +145,7 @@ void collect_buffer(struct collector *collector, const struct td_context *owner,
     struct stream *stream = buffer.size ? stream_of(collector, owner, by_thread) : NULL;
     if (!stream)
         return;
+    buffer.tid = owner->known & TD_KNOWN_TID ? owner->tid : -1;
     stream->in_samples |= in_sample;
     adopt_strays(collector, stream, &buffer);
     add_buffer(collector->recording, stream, buffer, record_end);

@@ -1,0 +1,165 @@
+#include "backends/spe/header.h"
+
+#include "backends/spe/packet.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define CPU_MAGIC UINT64_C(0x1010101010101010)
+
+enum { V1_WORDS = 2, V2_HEAD_WORDS = 4, TS_ENABLE = 1 };
+
+struct cpu_entry {
+    struct table_key key;
+    const struct cpu_model *model;
+};
+
+struct models {
+    struct table by_cpu;
+    const struct cpu_model *shared; /* for a stream of no listed CPU */
+    bool mixed;
+};
+
+static void note_damage(struct recording *recording, const char *what)
+{
+    recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "--set midr=VALUE names the CPU", "the SPE header %s", what);
+}
+
+/* Without a list of CPUs, one MIDR stands for the whole machine. */
+static void read_machine_midr(struct recording *recording, struct models *models)
+{
+    char *end = NULL;
+    uint64_t midr = recording->cpuid ? strtoull(recording->cpuid, &end, 16) : 0;
+    if (end && !*end)
+        midr = setting_number(recording, "midr", TD_FIELD_ADDRESS, midr);
+    else if (!setting_supplied_number(recording, "midr", TD_FIELD_ADDRESS, &midr))
+        midr = 0;
+    models->shared = cpu_model_of(midr);
+}
+
+static void read_cpu(struct recording *recording, struct models *models, int32_t cpu, struct cursor words)
+{
+    static const struct {
+        const char *key;
+        enum td_field_type type;
+    } known[] = {{"midr", TD_FIELD_ADDRESS}, {"pmu_type", TD_FIELD_SIGNED}, {"min_interval", TD_FIELD_NUMBER}, {"event_filter", TD_FIELD_ADDRESS}};
+    uint64_t midr = 0, pmu_type = 0;
+    for (unsigned index = 0; words.left; index++) {
+        char extra[24];
+        snprintf(extra, sizeof extra, "param%u", index);
+        bool is_known = index < COUNT_OF(known);
+        uint64_t value = setting_number(recording, is_known ? known[index].key : extra, is_known ? known[index].type : TD_FIELD_ADDRESS, cursor_u64(&words));
+        midr = index == 0 ? value : midr;
+        pmu_type = index == 1 ? value : pmu_type;
+    }
+    struct cpu_entry *entry = table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
+    if (!recording_allocated(recording, entry))
+        return;
+    entry->model = cpu_model_of(midr);
+    if (pmu_type == UINT64_MAX) /* it has no SPE */
+        return;
+    models->mixed |= models->shared && models->shared != entry->model;
+    models->shared = entry->model;
+}
+
+static void read_cpus(struct recording *recording, struct models *models, struct cursor words, uint64_t count)
+{
+    for (; count; count--) {
+        uint64_t magic = cursor_u64(&words);
+        int32_t cpu = (int32_t)cursor_u64(&words);
+        struct cursor parameters = cursor_slice(&words, cursor_u64(&words), 8);
+        if (words.overrun) {
+            note_damage(recording, "stops short of the CPUs that it counts");
+            return;
+        }
+        settings_begin_block(recording, cpu);
+        if (magic == CPU_MAGIC) {
+            read_cpu(recording, models, cpu, parameters);
+            continue;
+        }
+        setting_number(recording, "magic", TD_FIELD_ADDRESS, magic);
+        settings_show_words(recording, parameters);
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "its packets still decode, but its data sources have no names",
+                       "the SPE header's block for CPU %" PRId32 " has the unknown magic 0x%016" PRIx64, cpu, magic);
+        struct cpu_entry *entry = table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
+        if (recording_allocated(recording, entry))
+            entry->model = cpu_model_of(0);
+        models->mixed = true;
+    }
+}
+
+static void read_pmu_type(struct recording *recording, struct cursor *words)
+{
+    recording->trace_event = recording_event_of_type(recording, setting_number(recording, "pmu_type", TD_FIELD_NUMBER, cursor_u64(words)));
+}
+
+/* Version 1 has no version word: its size tells it. */
+static void read_header(struct recording *recording, struct models *models)
+{
+    struct cursor words = recording->aux_info, peek = words;
+    uint64_t version = words.left <= V1_WORDS * sizeof(uint64_t) ? 1 : cursor_u64(&peek);
+    if (words.left < V1_WORDS * sizeof(uint64_t)) {
+        if (recording->has_aux_info)
+            note_damage(recording, "is too short");
+        settings_show_words(recording, words);
+        read_machine_midr(recording, models);
+        return;
+    }
+    setting_number(recording, "version", TD_FIELD_NUMBER, version);
+    if (words.left <= V1_WORDS * sizeof(uint64_t)) {
+        read_pmu_type(recording, &words);
+        setting_number(recording, "per_cpu_mmaps", TD_FIELD_NUMBER, cursor_u64(&words));
+        read_machine_midr(recording, models);
+    } else if (version == 2) {
+        uint64_t head_words = setting_number(recording, "header_words", TD_FIELD_NUMBER, cursor_u64(&peek));
+        read_pmu_type(recording, &peek);
+        uint64_t cpu_count = setting_number(recording, "cpu_count", TD_FIELD_NUMBER, cursor_u64(&peek));
+        settings_show_words(recording, cursor_slice(&peek, max_u64(head_words, V2_HEAD_WORDS) - V2_HEAD_WORDS, 8));
+        read_cpus(recording, models, peek, cpu_count);
+    } else {
+        settings_show_words(recording, words);
+        recording->undecodable = true;
+        recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET, "--dump raw shows the bytes; --extract, then -r, decodes them without the header",
+                       "the SPE header has version %" PRIu64 "; versions 1 and 2 are supported", version);
+    }
+}
+
+/* Where the event does not say that timestamps are on, the first record does. */
+static bool has_timestamps(const struct recording *recording)
+{
+    if (recording->trace_event && recording->trace_event->config[0] & TS_ENABLE)
+        return true;
+    if (!recording->arrivals.count)
+        return false;
+    const struct buffer *buffer = recording->streams.items[recording->arrivals.items->stream].buffers.items;
+    uint8_t bytes[4096 + MAX_PACKET_SIZE] = {0};
+    size_t size = min_u64(buffer->size, sizeof bytes - MAX_PACKET_SIZE);
+    if (input_read(&recording->inputs.items[buffer->input], buffer->position, bytes, size))
+        for (size_t at = 0; at < size; at += spe_read_packet(bytes + at, at).size)
+            if (spe_slot_of_header[bytes[at]] == SLOT_TIMESTAMP)
+                return true;
+    return false;
+}
+
+void spe_open(struct recording *recording)
+{
+    struct spe_setup *setup = arena_alloc(&recording->arena, sizeof *setup);
+    const struct cpu_model **stream_models = arena_alloc(&recording->arena, recording->streams.count * sizeof *stream_models);
+    if (!recording_allocated(recording, setup && stream_models) || !setup)
+        return;
+    recording->backend_state = setup;
+    setup->models = stream_models;
+    for (unsigned code = 0; code < OPERATION_COUNT; code++)
+        setup->operations[code] = operation_decode(code);
+
+    struct models models = {0};
+    read_header(recording, &models);
+    ARRAY_EACH (stream, recording->streams) {
+        const struct td_context *owner = &stream->info.context;
+        const struct cpu_entry *entry = owner->known & TD_KNOWN_CPU ? table_find(&models.by_cpu, sizeof *entry, (struct table_key){(uint32_t)owner->cpu, 0}) : NULL;
+        setup->models[owner->stream] = entry ? entry->model : models.shared && !models.mixed ? models.shared : cpu_model_of(0);
+        recording->snapshots |= stream->aux_flags & AUX_OVERWRITE;
+    }
+    table_free(&models.by_cpu);
+    recording->timed = recording->clock.known && has_timestamps(recording);
+}

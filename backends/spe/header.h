@@ -1,0 +1,16 @@
+/* SPE's AUXTRACE_INFO, and what decoding takes from it. */
+#ifndef SPE_HEADER_H
+#define SPE_HEADER_H
+
+#include "backends/spe/cpu.h"
+#include "backends/spe/operation.h"
+#include "core/recording.h"
+
+struct spe_setup {
+    const struct cpu_model **models; /* one for each stream */
+    struct operation operations[OPERATION_COUNT];
+};
+
+void spe_open(struct recording *recording);
+
+#endif

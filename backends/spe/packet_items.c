@@ -1,0 +1,202 @@
+#include "backends/spe/packet_items.h"
+
+#include "backends/spe/packet.h"
+
+#include <stdio.h>
+
+enum { PC, TGT, VA, PA, PBT, ADDR, LAT, OTHER_LAT, CONTEXT, EV, SOURCE, TS, END, PAD, OPERATION };
+_Static_assert(OPERATION + FORM_UNKNOWN + 1 == SPE_PACKET_KINDS, "each form of operation has a kind");
+
+#define COMMON_EVENTS (low_bits(COUNT_OF(event_names)) & ~UINT64_C(0xf000))
+
+static char *append_bit_numbers(char *out, uint64_t bits)
+{
+    for (; bits; bits &= bits - 1)
+        out += sprintf(out, bits & (bits - 1) ? "%d," : "%d", __builtin_ctzll(bits));
+    return out;
+}
+
+static const char *const counter_names[] = {"TOT", "ISSUE", "XLAT"};
+
+/* clang-format off */
+#define PACKET(packet_name, more_flags, line, ...) \
+    {.type = "spe.packet", .name = (packet_name), .level = TD_LEVEL_PACKET, \
+     .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | (more_flags), .text = (line), __VA_ARGS__}
+#define ADDRESS FIELD("addr", ADDRESS, "the address as the packet holds it")
+#define NON_SECURE FIELD("ns", NUMBER, "1 if non-secure")
+#define LEVEL FIELD("el", NUMBER, "the exception level")
+#define INDEX FIELD("index", NUMBER, "which address or counter")
+#define CYCLES FIELD("cycles", NUMBER, "the latency")
+#define CODE_ADDRESS(packet_name) PACKET(packet_name, 0, packet_name " {addr} el{el} ns={ns}", FIELDS(ADDRESS, LEVEL, NON_SECURE))
+#define PAYLOAD FIELD("payload", NUMBER, "the operation's byte")
+#define FLAGS NAMED_FIELD("flags", FLAGS, "the operation's properties", spe_op_flag_names)
+#define EVLEN FIELD("evlen", NUMBER, "the vector's effective length in bits")
+
+const struct td_kind spe_packet_kinds[SPE_PACKET_KINDS] = {
+    [PC] = CODE_ADDRESS("PC"),
+    [TGT] = CODE_ADDRESS("TGT"),
+    [PBT] = CODE_ADDRESS("PBT"),
+    [VA] = PACKET("VA", 0, "VA {addr}", FIELDS(ADDRESS)),
+    [PA] = PACKET("PA", 0, "PA {addr} ns={ns} ch={ch} pat={pat:x}",
+        FIELDS(ADDRESS, NON_SECURE, FIELD("ch", NUMBER, "1 if the tag was checked"), FIELD("pat", NUMBER, "the physical tag"))),
+    [ADDR] = PACKET("ADDR", 0, "ADDR {addr} ({index})", FIELDS(ADDRESS, INDEX)),
+    [LAT] = PACKET("LAT", 0, "LAT {cycles} {counter}", FIELDS(CYCLES, NAMED_FIELD("counter", NAME, "what it measures", counter_names))),
+    [OTHER_LAT] = PACKET("LAT", 0, "LAT {cycles} ", FIELDS(CYCLES, INDEX)),
+    [CONTEXT] = PACKET("CONTEXT", 0, "CONTEXT 0x{context:x} el{el}", FIELDS(FIELD("context", NUMBER, "CONTEXTIDR; on Linux, the thread"), LEVEL)),
+    [EV] = PACKET("EV", 0, "EV{events}{cpu_events}{?impdef} IMPDEF:{impdef}{/}",
+        FIELDS(NAMED_FIELD("events", FLAGS, "what happened", event_names),
+               NAMED_FIELD("cpu_events", FLAGS, "events that only this CPU defines", spe_own_event_names),
+               CUSTOM_FIELD("impdef", "the numbers of the event bits that have no name", append_bit_numbers))),
+    [SOURCE] = PACKET("DATA-SOURCE", 0, "DATA-SOURCE {source:s}", FIELDS(FIELD("source", WIDE, "where the data came from, as the CPU codes it"))),
+    [TS] = PACKET("TS", TD_KIND_SYNC | TD_KIND_TIMING, "TS {ts:s}", FIELDS(FIELD("ts", WIDE, "the generic timer's count"))),
+    [END] = PACKET("END", TD_KIND_SYNC, "END", .field_count = 0),
+    [PAD] = PACKET("PAD", TD_KIND_PADDING, "PAD", .field_count = 0),
+    [OPERATION + FORM_OTHER] = PACKET("OTHER", 0, "OTHER{flags}", FIELDS(PAYLOAD, FLAGS)),
+    [OPERATION + FORM_SVE_OTHER] = PACKET("SVE-OTHER", 0, "SVE-OTHER EVLEN {evlen}{flags}", FIELDS(PAYLOAD, FLAGS, EVLEN)),
+    [OPERATION + FORM_SME_OTHER] = PACKET("SME-OTHER", 0, "SME-OTHER ETS {ets}{flags}", FIELDS(PAYLOAD, FLAGS, FIELD("ets", NUMBER, "the tile's effective size in bits"))),
+    [OPERATION + FORM_LOAD] = PACKET("LD", 0, "LD{flags}", FIELDS(PAYLOAD, FLAGS)),
+    [OPERATION + FORM_STORE] = PACKET("ST", 0, "ST{flags}", FIELDS(PAYLOAD, FLAGS)),
+    [OPERATION + FORM_SVE_LOAD] = PACKET("LD", 0, "LD SVE-SME-REG EVLEN {evlen}{flags}", FIELDS(PAYLOAD, FLAGS, EVLEN)),
+    [OPERATION + FORM_SVE_STORE] = PACKET("ST", 0, "ST SVE-SME-REG EVLEN {evlen}{flags}", FIELDS(PAYLOAD, FLAGS, EVLEN)),
+    [OPERATION + FORM_BRANCH] = PACKET("B", 0, "B{flags}", FIELDS(PAYLOAD, FLAGS)),
+    [OPERATION + FORM_UNKNOWN] = PACKET("OP-TYPE", 0, "OP-TYPE 0x{payload:x} ({class})", FIELDS(PAYLOAD, FIELD("class", NUMBER, "the operation's class"))),
+};
+/* clang-format on */
+
+static ALWAYS_INLINE struct td_item *emit_packet(struct job *job, unsigned kind, uint64_t at, const uint8_t *bytes, size_t size)
+{
+    struct td_item *item = emit(job, &spe_packet_kinds[kind], at);
+    item_set_bytes(item, bytes, size);
+    return item;
+}
+
+static ALWAYS_INLINE void set_first(struct td_item *item, unsigned count, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
+{
+    const uint64_t values[] = {a, b, c, d};
+    union td_value *into = item->values;
+    item->present = low_bits(count);
+    for (unsigned i = 0; i < count; i++)
+        into[i].number = values[i];
+}
+
+void spe_emit_unknown_packet(struct spe_window *window, uint64_t at, unsigned size)
+{
+    struct td_item *item = emit_error(window->job, at, TD_CAUSE_DAMAGED, "SPE packet of unknown type",
+                                      "it was stepped over by its length bits; the trace is damaged there, or newer than this version");
+    item_set_bytes(item, spe_bytes_at(window, at), size);
+}
+
+static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct spe_packet packet, uint64_t at, const uint8_t *bytes)
+{
+    struct job *job = window->job;
+    uint64_t payload = packet.payload;
+#define EMIT(kind) emit_packet(job, kind, at, bytes, packet.size)
+    switch ((unsigned)packet.slot) {
+    case SLOT_PC:
+    case SLOT_TARGET:
+    case SLOT_PBT:
+        set_first(EMIT(packet.slot), 3, spe_address(payload), spe_exception_level(payload), spe_non_secure(payload), 0);
+        break;
+    case SLOT_VA:
+        set_first(EMIT(VA), 1, payload, 0, 0, 0);
+        break;
+    case SLOT_PA:
+        set_first(EMIT(PA), 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1), bit_field(payload, 56, 4));
+        break;
+    case SLOT_TOTAL:
+    case SLOT_ISSUE:
+    case SLOT_XLAT:
+        set_first(EMIT(LAT), 2, payload, packet.index, 0, 0);
+        break;
+    case SLOT_CONTEXT:
+    case SLOT_CONTEXT + 1:
+    case SLOT_CONTEXT + 2:
+    case SLOT_CONTEXT + 3:
+        set_first(EMIT(CONTEXT), 2, payload, packet.slot - SLOT_CONTEXT + 1, 0, 0);
+        break;
+    case SLOT_OPERATION: {
+        const struct operation *operation = &window->setup->operations[operation_code(packet.index, payload)];
+        struct td_item *item = EMIT(OPERATION + operation->form);
+        set_first(item, 2, payload, operation->form == FORM_UNKNOWN ? packet.index & 3 : operation->flags, 0, 0);
+        if (operation->bits)
+            item_set(item, 2, operation->bits);
+        break;
+    }
+    case SLOT_EVENTS: {
+        uint64_t own = payload & window->model->own_events, unnamed = payload & ~(COMMON_EVENTS | own);
+        struct td_item *item = EMIT(EV);
+        set_first(item, 3, payload & COMMON_EVENTS, own, unnamed, 0);
+        item->present = 1 | (own ? 2U : 0) | (unnamed ? 4U : 0);
+        break;
+    }
+    case SLOT_SOURCE:
+    case SLOT_TIMESTAMP:
+        set_first(EMIT(packet.slot == SLOT_SOURCE ? SOURCE : TS), 1, payload, 0, 0, 0);
+        break;
+    case SLOT_END:
+    case SLOT_ALIGNMENT:
+        EMIT(packet.slot == SLOT_END ? END : PAD);
+        break;
+    case SLOT_UNKNOWN:
+        spe_emit_unknown_packet(window, at, packet.size);
+        break;
+    default:
+        set_first(EMIT(packet.slot < SLOT_TOTAL || packet.slot == SLOT_FAR_ADDRESS ? ADDR : OTHER_LAT), 2, payload, packet.index, 0, 0);
+    }
+#undef EMIT
+}
+
+static const uint8_t zeros[MAX_PACKET_SIZE + TD_BYTES_SLACK];
+
+/* The zeros that round a buffer up are not in the stream, but perf lists them, so they are listed too. */
+static uint64_t emit_last_zeros(struct spe_window *window, uint64_t at, unsigned count)
+{
+    const struct buffer *buffer = window->buffer;
+    unsigned total = count + buffer->padding, first = count ? (unsigned)min_u64(total, MAX_PACKET_SIZE) : 0;
+    if (buffer->cut_short && total < MAX_PACKET_SIZE) /* the line would have been longer */
+        return at + count;
+    if (first)
+        emit_packet(window->job, PAD, at, zeros, first);
+    if (total > first)
+        emit_packet(window->job, PAD, at + count - 1, zeros, total - first)->offset = at + first;
+    return at + count;
+}
+
+static uint64_t emit_cut_packet(struct spe_window *window, uint64_t at)
+{
+    if (!window->piece->run->ends_in_loss) {
+        struct td_item *item = emit_error(window->job, at, TD_CAUSE_DAMAGED, "the trace ends inside an SPE packet", NULL);
+        item_set_bytes(item, spe_bytes_at(window, at), window->end - at);
+    }
+    return window->end;
+}
+
+uint64_t spe_emit_packets(struct spe_window *window, uint64_t at, uint64_t limit)
+{
+    while (at < limit) {
+        while (at >= window->buffer->offset + window->buffer->size)
+            window->buffer++;
+        const uint64_t buffer_end = window->buffer->offset + window->buffer->size, end = window->end;
+        for (uint64_t stop = min_u64(limit, buffer_end); at < stop;) {
+            const uint8_t *bytes = spe_bytes_at(window, at);
+            if (*bytes == 0) {
+                unsigned count = (unsigned)min_u64(spe_leading_zeros(bytes), min_u64(buffer_end, end) - at);
+                if (UNLIKELY(at + count == buffer_end)) {
+                    at = emit_last_zeros(window, at, count);
+                } else {
+                    emit_packet(window->job, PAD, at, bytes, count);
+                    at += count;
+                }
+                continue;
+            }
+            struct spe_packet packet = spe_read_packet(bytes, at);
+            if (UNLIKELY(packet.size > end - at))
+                return emit_cut_packet(window, at);
+            emit_known_packet(window, packet, at, bytes);
+            at += packet.size;
+            if (UNLIKELY(at == buffer_end))
+                emit_last_zeros(window, at, 0);
+        }
+    }
+    return at;
+}

@@ -1,0 +1,39 @@
+/* Gathering packets into records, and telling sound records from damaged ones.
+ *
+ * A record has no length or checksum, so damage shows only as a shape that hardware would not write. */
+#ifndef SPE_RECORD_H
+#define SPE_RECORD_H
+
+#include "backends/spe/packet.h"
+#include "backends/spe/packet_items.h"
+
+enum { MAX_RECORD_BYTES = 2048 };
+
+enum record_fault {
+    RECORD_SOUND,
+    RECORD_UNFINISHED,
+    RECORD_WITHOUT_PC,
+    RECORD_WITHOUT_TERMINATOR,
+    RECORD_REPEATS_PACKET,
+    RECORD_LACKS_PACKET,
+    RECORD_TOO_LONG,
+};
+
+struct spe_record {
+    uint64_t begin, end;
+    uint64_t slots; /* one bit for each that it has */
+    unsigned operation;
+    enum record_fault fault;
+    uint64_t payloads[SLOT_EXTENDED];
+};
+
+/* For each class of operation, the slots that every sound record so far has had. Zero it to start. */
+struct record_habits {
+    uint64_t slots[4];
+};
+
+/* Reads the record that starts at `at`. The window must hold twice MAX_RECORD_BYTES from there, or the rest
+ * of the run. */
+void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at, struct spe_record *record);
+
+#endif

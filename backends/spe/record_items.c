@@ -1,0 +1,277 @@
+#include "backends/spe/record_items.h"
+
+#include "core/flow/flow.h"
+
+enum {
+    PLACE,
+    EL = TD_PLACE_FIELDS, NS, OP, SUBCLASS, OP_FLAGS, EVENTS, CPU_EVENTS, ISSUE_LAT, TOTAL_LAT, XLAT_LAT, VADDR, VADDR_TAG, PADDR,
+    DATA_SOURCE, DATA_SOURCE_NAME, TARGET, TARGET_EL, PBT, PBT_EL, CONTEXT, TS, ATOMIC, EXCL, AR, CONDITION, INDIRECT,
+    SVE_EVL, SVE_PRED, SVE_SG, SVE_FP,
+};
+
+enum { SUBCLASS_OTHER = OP_MEMSET - OP_SIMD_FP + 1, SUBCLASS_SVE, SUBCLASS_SME, SUBCLASS_GCS };
+
+static const char *const subclass_names[] = {"SIMD-FP", "GP-REG", "UNSPEC-REG", "NV-SYSREG", "MTE-TAG", "MEMCPY", "MEMSET", "OTHER", "SVE", "SME", "GCS"};
+
+const struct td_kind spe_record_kind = {
+    .type = "spe.record",
+    .level = TD_LEVEL_RECORD,
+    .text = "{who}" PLACE_TEXT("pc", "") " el{el}{?op} {op}{/}{op_flags}{?sve_evl} EVLEN {sve_evl}{/}{?vaddr} va={vaddr}{/}{?paddr} pa={paddr}{/}"
+            "{?target} target={target}{/}{?pbt} pbt={pbt}{/}{?total_lat} total={total_lat}{/}{?issue_lat} issue={issue_lat}{/}"
+            "{?xlat_lat} xlat={xlat_lat}{/}{?data_source} source={data_source}{?data_source_name}:{data_source_name}{/}{/}"
+            "{?context} context={context}{/}{?ts} ts={ts}{/}{events}{cpu_events}",
+    FIELDS(PLACE_FIELDS("pc", "", "the instruction's address"), FIELD("el", NUMBER, "its exception level"),
+           FIELD("ns", NUMBER, "1 if it is non-secure"), NAMED_FIELD("op", NAME, "the sort of operation", op_names),
+           NAMED_FIELD("subclass", NAME, "what it works on", subclass_names),
+           NAMED_FIELD("op_flags", FLAGS, "every property in the operation packet", spe_op_flag_names),
+           NAMED_FIELD("events", FLAGS, "what happened; a bit with no name is bitN", event_names),
+           NAMED_FIELD("cpu_events", FLAGS, "events that only this CPU defines", spe_own_event_names),
+           FIELD("issue_lat", NUMBER, "cycles from dispatch to issue"), FIELD("total_lat", NUMBER, "cycles from dispatch to finish"),
+           FIELD("xlat_lat", NUMBER, "cycles spent translating the address"),
+           FIELD("vaddr", ADDRESS, "the data's virtual address, without its tag"), FIELD("vaddr_tag", NUMBER, "the address's top byte, if it is a tag"),
+           FIELD("paddr", ADDRESS, "the data's physical address"), FIELD("data_source", NUMBER, "where the data came from, as the CPU codes it"),
+           NAMED_FIELD("data_source_name", NAME, "the same by name, for a load on a known CPU", data_source_names),
+           FIELD("target", ADDRESS, "a branch's target"), FIELD("br_tgt_lvl", NUMBER, "its exception level"),
+           FIELD("pbt", ADDRESS, "the target of the taken branch before"), FIELD("pbt_lvl", NUMBER, "its exception level"),
+           FIELD("context", NUMBER, "CONTEXTIDR; on Linux, the thread"), FIELD("ts", WIDE, "the generic timer's count"),
+           FIELD("atomic", BOOL, "an atomic access"), FIELD("excl", BOOL, "an exclusive access"), FIELD("ar", BOOL, "an acquire or release"),
+           FIELD("condition", BOOL, "a conditional branch or select"), FIELD("indirect", BOOL, "an indirect branch"),
+           FIELD("sve_evl", NUMBER, "the vector's effective length, or the tile's size, in bits"), FIELD("sve_pred", BOOL, "it is predicated"),
+           FIELD("sve_sg", BOOL, "it gathers or scatters"), FIELD("sve_fp", BOOL, "it is floating-point")),
+};
+
+static bool has(const struct spe_record *record, enum slot slot)
+{
+    return record->slots & BIT(slot);
+}
+
+/* Packets hold 56 bits. Above EL0, an address in the upper half has its top byte set. */
+static uint64_t code_address(const struct spe_record *record, enum slot slot)
+{
+    uint64_t payload = record->payloads[slot];
+    return spe_address(payload) | (spe_exception_level(payload) && payload & BIT(55) ? ~low_bits(56) : 0);
+}
+
+static uint64_t data_address(uint64_t payload)
+{
+    return spe_address(payload) | (bit_field(payload, 52, 4) == 15 ? ~low_bits(56) : 0);
+}
+
+/* Under a hypervisor both may be there, and EL2's is the recording kernel's. */
+static enum slot context_slot(const struct spe_record *record)
+{
+    return has(record, SLOT_CONTEXT + 1) ? SLOT_CONTEXT + 1 : SLOT_CONTEXT;
+}
+
+static uint64_t time_of(const struct job *job)
+{
+    return job->context.known & TD_KNOWN_TIME ? job->context.time : NO_TIME;
+}
+
+static struct tenancy thread_of(struct spe_window *window, const struct spe_record *record)
+{
+    struct job *job = window->job;
+    struct tenancy thread = {.pid = NO_THREAD, .tid = NO_THREAD};
+    if (has(record, context_slot(record)))
+        thread.tid = (int32_t)record->payloads[context_slot(record)];
+    else if (job->context.known & TD_KNOWN_CPU && job->context.known & TD_KNOWN_TIME)
+        thread = places_thread_on_cpu(job->places, job->context.cpu, job->context.time);
+    if (thread.tid == NO_THREAD) {
+        int32_t tid = stream_buffer_at(window->piece->stream, record->begin)->tid;
+        thread.tid = tid > 0 ? tid : NO_THREAD;
+    }
+    if (thread.tid != NO_THREAD && thread.pid == NO_THREAD)
+        thread.pid = places_process_of(job->places, thread.tid, time_of(job));
+    return thread;
+}
+
+void spe_attribute(struct spe_window *window, const struct spe_record *record)
+{
+    struct job *job = window->job;
+    const struct td_context *owner = &window->piece->stream->info.context;
+    job->context.known = owner->known;
+    job->context.tid = owner->tid;
+    if (LIKELY(!record->fault)) {
+        if (has(record, SLOT_TIMESTAMP) && job->recording->clock.known) {
+            job->context.time = clock_nanoseconds(&job->recording->clock, record->payloads[SLOT_TIMESTAMP]);
+            job->context.known |= TD_KNOWN_TIME;
+        }
+        struct tenancy thread = thread_of(window, record);
+        job->context.pid = thread.pid;
+        job->context.tid = thread.tid;
+        job->context.known = (job->context.known & ~(uint32_t)TD_KNOWN_TID) | (thread.pid == NO_THREAD ? 0 : TD_KNOWN_PID) | (thread.tid == NO_THREAD ? 0 : TD_KNOWN_TID);
+    }
+    job_update_context(job);
+}
+
+static ALWAYS_INLINE void set_if(struct td_item *item, unsigned field, bool present, uint64_t value)
+{
+    item->values[field].number = value;
+    item->present |= (uint64_t)present << field;
+}
+
+static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record, enum slot slot)
+{
+    set_if(item, field, has(record, slot), record->payloads[slot]);
+}
+
+static const enum td_op op_of_form[] = {
+    [FORM_LOAD] = TD_OP_LOAD, [FORM_SVE_LOAD] = TD_OP_LOAD, [FORM_STORE] = TD_OP_STORE, [FORM_SVE_STORE] = TD_OP_STORE,
+    [FORM_BRANCH] = TD_OP_BRANCH, [FORM_UNKNOWN] = TD_OP_OTHER,
+};
+
+/* A record with what its items need, worked out once. */
+struct sampled {
+    const struct spe_record *record;
+    const struct operation *operation;
+    enum td_op op;
+    bool has_op;
+    struct moment moment;
+    uint64_t pc;
+};
+
+static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field, const struct spe_window *window, const struct sampled *sampled)
+{
+    uint64_t code = sampled->record->payloads[SLOT_SOURCE];
+    bool present = has(sampled->record, SLOT_SOURCE);
+    unsigned source = present && sampled->op == TD_OP_LOAD && code < SOURCE_CODES ? window->model->sources[code] : 0;
+    set_if(item, field, present, code);
+    set_if(item, field + 1, source, source - 1);
+}
+
+static void set_operation(struct td_item *item, const struct sampled *sampled)
+{
+    const struct operation *operation = sampled->operation;
+    uint32_t flags = operation->flags, registers = (uint32_t)bit_field(flags, OP_SIMD_FP, SUBCLASS_OTHER);
+    bool is_memory = sampled->op == TD_OP_LOAD || sampled->op == TD_OP_STORE, is_vector = operation->bits;
+    unsigned subclass = registers ? (unsigned)__builtin_ctz(registers) : operation->form == FORM_SME_OTHER ? SUBCLASS_SME
+                        : is_vector ? SUBCLASS_SVE : is_memory ? SUBCLASS_GCS : SUBCLASS_OTHER;
+    item_set(item, OP, sampled->op);
+    if (operation->form == FORM_UNKNOWN)
+        return;
+    item_set(item, OP_FLAGS, flags);
+    set_if(item, SUBCLASS, is_memory ? registers || is_vector || flags & BIT(OP_GCS) : sampled->op == TD_OP_OTHER, subclass);
+    set_if(item, ATOMIC, is_memory, bit_field(flags, OP_AT, 1));
+    set_if(item, EXCL, is_memory, bit_field(flags, OP_EXCL, 1));
+    set_if(item, AR, is_memory, bit_field(flags, OP_AR, 1));
+    set_if(item, CONDITION, !is_memory && !is_vector, (flags & (BIT(OP_COND) | BIT(OP_COND_SELECT))) != 0);
+    set_if(item, INDIRECT, sampled->op == TD_OP_BRANCH, bit_field(flags, OP_IND, 1));
+    if (!is_vector)
+        return;
+    item_set(item, SVE_EVL, operation->bits);
+    set_if(item, SVE_PRED, operation->form != FORM_SME_OTHER, bit_field(flags, OP_PRED, 1));
+    set_if(item, SVE_SG, is_memory, bit_field(flags, OP_SG, 1));
+    set_if(item, SVE_FP, !is_memory, bit_field(flags, OP_FP, 1));
+}
+
+static void set_code_address(struct td_item *item, unsigned field, const struct spe_record *record, enum slot slot)
+{
+    set_if(item, field, has(record, slot), code_address(record, slot));
+    set_if(item, field + 1, has(record, slot), spe_exception_level(record->payloads[slot]));
+}
+
+static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind, const struct sampled *sampled, uint64_t address)
+{
+    struct td_item *item = emit(job, kind, sampled->record->begin);
+    item_set_place(item, PLACE, places_resolve(job->places, sampled->moment, address));
+    return item;
+}
+
+static void emit_full_record(struct spe_window *window, const struct sampled *sampled)
+{
+    const struct spe_record *record = sampled->record;
+    struct td_item *item = emit_at(window->job, &spe_record_kind, sampled, sampled->pc);
+    uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events, va = record->payloads[SLOT_VA];
+    item_set(item, EL, spe_exception_level(record->payloads[SLOT_PC]));
+    item_set(item, NS, spe_non_secure(record->payloads[SLOT_PC]));
+    if (sampled->has_op)
+        set_operation(item, sampled);
+    set_if(item, EVENTS, has(record, SLOT_EVENTS), events & ~own);
+    set_if(item, CPU_EVENTS, has(record, SLOT_EVENTS) && own, own);
+    set_payload(item, ISSUE_LAT, record, SLOT_ISSUE);
+    set_payload(item, TOTAL_LAT, record, SLOT_TOTAL);
+    set_payload(item, XLAT_LAT, record, SLOT_XLAT);
+    set_if(item, VADDR, has(record, SLOT_VA), data_address(va));
+    set_if(item, VADDR_TAG, has(record, SLOT_VA) && va >> 56 && va != data_address(va), va >> 56);
+    set_if(item, PADDR, has(record, SLOT_PA), spe_address(record->payloads[SLOT_PA]));
+    set_data_source(item, DATA_SOURCE, window, sampled);
+    set_code_address(item, TARGET, record, SLOT_TARGET);
+    set_code_address(item, PBT, record, SLOT_PBT);
+    set_payload(item, CONTEXT, record, context_slot(record));
+    set_payload(item, TS, record, SLOT_TIMESTAMP);
+}
+
+static void emit_sample(struct spe_window *window, const struct sampled *sampled)
+{
+    const struct spe_record *record = sampled->record;
+    struct td_item *item = emit_at(window->job, &sample_kind, sampled, sampled->pc);
+    item_set(item, TD_SAMPLE_WEIGHT, 1);
+    set_if(item, TD_SAMPLE_OP, sampled->has_op, sampled->op);
+    set_payload(item, TD_SAMPLE_EVENTS, record, SLOT_EVENTS);
+    set_payload(item, TD_SAMPLE_ISSUE_LAT, record, SLOT_ISSUE);
+    set_payload(item, TD_SAMPLE_XLAT_LAT, record, SLOT_XLAT);
+    set_payload(item, TD_SAMPLE_TOTAL_LAT, record, SLOT_TOTAL);
+    set_if(item, TD_SAMPLE_VADDR, has(record, SLOT_VA), data_address(record->payloads[SLOT_VA]));
+    set_data_source(item, TD_SAMPLE_DATA_SOURCE, window, sampled);
+}
+
+static uint64_t events_of(const struct spe_record *record)
+{
+    return has(record, SLOT_EVENTS) ? record->payloads[SLOT_EVENTS] : 0;
+}
+
+/* No branch was taken between the previous target and the sample, so all that lies between them ran. */
+static void emit_range(struct job *job, const struct sampled *sampled)
+{
+    const struct spe_record *record = sampled->record;
+    uint64_t start = has(record, SLOT_PBT) ? code_address(record, SLOT_PBT) : sampled->pc;
+    if (start != sampled->pc) {
+        struct region region = places_region(job->places, sampled->moment, sampled->pc);
+        start = region.image && start >= region.first && start < sampled->pc ? start : sampled->pc;
+    }
+    struct td_item *item = emit_at(job, &range_kind, sampled, start);
+    item_set(item, TD_RANGE_LAST, sampled->pc);
+    item_set(item, TD_RANGE_EVENTS, events_of(record));
+}
+
+/* Only newer CPUs say whether a branch is a call, a return or neither. */
+static enum td_branch_kind branch_kind_of(uint32_t flags)
+{
+    return flags & BIT(OP_CALL) ? TD_BRANCH_CALL : flags & BIT(OP_RETURN) ? TD_BRANCH_RETURN : flags & BIT(OP_COND) ? TD_BRANCH_CONDITIONAL
+           : flags & BIT(OP_IND) ? TD_BRANCH_INDIRECT : flags & BIT(OP_NEITHER) ? TD_BRANCH_JUMP : TD_BRANCH_DIRECT;
+}
+
+static void emit_fault(struct spe_window *window, const struct spe_record *record)
+{
+    static const char *const messages[] = {
+        [RECORD_UNFINISHED] = "the trace ends inside an SPE record",
+        [RECORD_WITHOUT_PC] = "damaged SPE record: it has no PC",
+        [RECORD_WITHOUT_TERMINATOR] = "damaged SPE record: its terminator is lost",
+        [RECORD_REPEATS_PACKET] = "damaged SPE record: a packet comes twice",
+        [RECORD_LACKS_PACKET] = "damaged SPE record: it lacks a packet that its neighbours have",
+        [RECORD_TOO_LONG] = "damaged SPE record: it has no terminator within 2048 bytes",
+    };
+    if (record->fault != RECORD_UNFINISHED || !window->piece->run->ends_in_loss)
+        emit_error(window->job, record->begin, TD_CAUSE_DAMAGED, messages[record->fault], "it was left out; --dump raw,packet shows what is there");
+}
+
+void spe_emit_record(struct spe_window *window, const struct spe_record *record)
+{
+    struct job *job = window->job;
+    if (UNLIKELY(record->fault)) {
+        emit_fault(window, record);
+        return;
+    }
+    const struct operation *operation = &window->setup->operations[record->operation];
+    struct sampled sampled = {record, operation, op_of_form[operation->form], has(record, SLOT_OPERATION),
+                              {job->context.known & TD_KNOWN_PID ? job->context.pid : NO_THREAD, time_of(job)}, code_address(record, SLOT_PC)};
+    if (job->levels & TD_LEVEL_RECORD)
+        emit_full_record(window, &sampled);
+    if (job->levels & TD_LEVEL_SAMPLE)
+        emit_sample(window, &sampled);
+    if (job->levels & TD_LEVEL_RANGE)
+        emit_range(job, &sampled);
+    if (job->levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) && !(events_of(record) & TD_EVENT_NOT_TAKEN))
+        item_set(emit_branch(job, record->begin, sampled.moment, sampled.pc, code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
+                 TD_BRANCH_EVENTS, events_of(record));
+}

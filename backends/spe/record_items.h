@@ -1,0 +1,15 @@
+/* A record as items: its own, and those of the levels that all formats share. */
+#ifndef SPE_RECORD_ITEMS_H
+#define SPE_RECORD_ITEMS_H
+
+#include "backends/spe/record.h"
+
+extern const struct td_kind spe_record_kind;
+
+/* Gives the job's context the record's time and thread. */
+void spe_attribute(struct spe_window *window, const struct spe_record *record);
+
+/* The context must be the record's. */
+void spe_emit_record(struct spe_window *window, const struct spe_record *record);
+
+#endif
