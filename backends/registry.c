@@ -1,5 +1,8 @@
 #include "core/backend.h"
 
-extern const struct backend etm_backend, pt_backend;
+extern const struct backend spe_backend, etm_backend, pt_backend, bts_backend, cpumsf_backend, ptt_backend,
+    dtl_backend;
 
-const struct backend *const backends[] = {&etm_backend, &pt_backend, NULL};
+const struct backend *const backends[] = {
+    &spe_backend, &etm_backend, &pt_backend, &bts_backend, &cpumsf_backend, &ptt_backend, &dtl_backend, NULL,
+};

@@ -23,7 +23,7 @@ static const char *const gap_names[TD_GAP_COUNT] = {
 
 static const char *const branch_names[] = {
     "jump",      "conditional",      "indirect", "call",  "return",  "syscall",
-    "exception", "exception-return", "far",      "abort", "unknown",
+    "exception", "exception-return", "far",      "abort", "unknown", "direct",
 };
 
 #define EVENTS_FIELD NAMED_FIELD("events", FLAGS, "what happened to a sampled operation", event_names)

@@ -6,19 +6,29 @@ enum { RECORD_SIZE = 24, RECORDS_A_READ = 4096, PREDICTED = 0x10 };
 enum { FROM, TO, WAS_PREDICTED };
 
 static const struct td_kind kinds[] = {
-    {.type = "bts.packet", .name = "BRANCH", .level = TD_LEVEL_PACKET, .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | TD_KIND_SYNC,
+    {.type = "bts.packet",
+     .name = "BRANCH",
+     .level = TD_LEVEL_PACKET,
+     .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | TD_KIND_SYNC,
      .text = "BRANCH {from} -> {to} {?predicted}pred{/}{!predicted}miss{/}",
-     FIELDS(FIELD("from", ADDRESS, "the branch"), FIELD("to", ADDRESS, "its target"), FIELD("predicted", BOOL, "the CPU predicted it"))},
-    {.type = "bts.packet", .name = "PAD", .level = TD_LEVEL_PACKET, .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | TD_KIND_PADDING, .text = "PAD"},
+     FIELDS(FIELD("from", ADDRESS, "the branch"), FIELD("to", ADDRESS, "its target"),
+            FIELD("predicted", BOOL, "the CPU predicted it"))},
+    {.type = "bts.packet",
+     .name = "PAD",
+     .level = TD_LEVEL_PACKET,
+     .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | TD_KIND_PADDING,
+     .text = "PAD"},
 };
 
 static void open_header(struct recording *recording)
 {
-    static const char *const keys[] = {"pmu_type", "time_shift", "time_mult", "time_zero", "cap_user_time_zero", "snapshot_mode"};
+    static const char *const keys[] = {"pmu_type",  "time_shift",         "time_mult",
+                                       "time_zero", "cap_user_time_zero", "snapshot_mode"};
     struct cursor words = recording->aux_info;
     uint64_t values[COUNT_OF(keys)] = {0};
     for (size_t i = 0; i < COUNT_OF(keys) && words.left >= 8; i++)
-        values[i] = setting_number(recording, keys[i], i == 3 ? TD_FIELD_WIDE : TD_FIELD_NUMBER, cursor_u64(&words));
+        values[i] =
+            setting_number(recording, keys[i], i == 3 ? TD_FIELD_WIDE : TD_FIELD_NUMBER, cursor_u64(&words));
     settings_show_words(recording, words);
     recording->trace_event = recording_event_of_type(recording, values[0]);
     recording->snapshots = values[5];
@@ -26,7 +36,8 @@ static void open_header(struct recording *recording)
 
 static bool find_cut(const struct cut_search *search, struct cut *cut)
 {
-    uint64_t offset = search->lowest + (RECORD_SIZE - (search->lowest - search->run->begin) % RECORD_SIZE) % RECORD_SIZE;
+    uint64_t offset =
+        search->lowest + (RECORD_SIZE - (search->lowest - search->run->begin) % RECORD_SIZE) % RECORD_SIZE;
     *cut = (struct cut){offset, offset};
     return offset <= search->highest;
 }
@@ -70,7 +81,8 @@ static void decode(struct job *job, const struct piece *piece)
         for (; bytes && end - at >= RECORD_SIZE; at += RECORD_SIZE, bytes += RECORD_SIZE)
             emit_record(job, at, bytes, moment);
         if (bytes && at < end && !piece->run->ends_in_loss)
-            item_set_bytes(emit_error(job, at, TD_CAUSE_DAMAGED, "the trace ends inside a BTS record", NULL), bytes, end - at);
+            item_set_bytes(emit_error(job, at, TD_CAUSE_DAMAGED, "the trace ends inside a BTS record", NULL),
+                           bytes, end - at);
         at = end;
     }
 }

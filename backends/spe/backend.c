@@ -16,14 +16,16 @@ static void emit_unknown_packets(struct spe_window *window, const struct spe_rec
 }
 
 /* Decodes the records that start below `limit`, and returns where the next may start. */
-static uint64_t decode_records(struct spe_window *window, struct record_habits *habits, struct spe_record *record, uint64_t at, uint64_t limit)
+static uint64_t decode_records(struct spe_window *window, struct record_habits *habits,
+                               struct spe_record *record, uint64_t at, uint64_t limit)
 {
     struct job *job = window->job;
     bool lists_packets = job->levels & TD_LEVEL_PACKET;
     while (at < limit) {
         const uint8_t *bytes = spe_bytes_at(window, at);
         if (UNLIKELY(*bytes == 0 || (*bytes >> 2 == 0x20 >> 2 && bytes[1] == 0))) {
-            at = lists_packets ? spe_emit_packets(window, at, at + 1) : at + (*bytes ? spe_read_packet(bytes, at).size : spe_leading_zeros(bytes));
+            at = lists_packets ? spe_emit_packets(window, at, at + 1)
+                               : at + (*bytes ? spe_read_packet(bytes, at).size : spe_leading_zeros(bytes));
             continue;
         }
         spe_read_record(window, habits, at, record);
@@ -40,10 +42,12 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
 /* A snapshot starts at any byte, so it is taken up at the first place that is surely a record's end. */
 static uint64_t first_sound_offset(struct job *job, const struct piece *piece)
 {
-    if (!job->recording->snapshots || piece->start != piece->run->begin || (piece->start == 0 && piece->stream->buffers.items->aux_offset == 0))
+    if (!job->recording->snapshots || piece->start != piece->run->begin ||
+        (piece->start == 0 && piece->stream->buffers.items->aux_offset == 0))
         return piece->start;
     job_flush(job);
-    struct cut_search search = {job->recording, &job->trace, piece->stream, piece->run, job->levels, piece->start, piece->run->end};
+    struct cut_search search = {job->recording, &job->trace,  piece->stream,  piece->run,
+                                job->levels,    piece->start, piece->run->end};
     struct cut cut;
     uint64_t offset = spe_find_cut(&search, &cut) ? cut.start : piece->run->end;
     emit_unsynced(job, piece->start, offset - piece->start);
@@ -53,7 +57,8 @@ static uint64_t first_sound_offset(struct job *job, const struct piece *piece)
 static void decode(struct job *job, const struct piece *piece)
 {
     const struct spe_setup *setup = job->recording->backend_state;
-    struct spe_window window = {job, piece, setup, setup->models[job->context.stream], .buffer = stream_buffer_at(piece->stream, piece->start)};
+    struct spe_window window = {job, piece, setup, setup->models[job->context.stream],
+                                .buffer = stream_buffer_at(piece->stream, piece->start)};
     struct record_habits habits = {0};
     struct spe_record record = {0};
     bool needs_records = job->selection->attributes_packets;
@@ -63,16 +68,32 @@ static void decode(struct job *job, const struct piece *piece)
         window.end = min_u64(limit + (needs_records ? LOOK_AHEAD : MAX_PACKET_SIZE), piece->run->end);
         window.bytes = job_read(job, at, window.end - at);
         if (window.bytes)
-            at = needs_records ? decode_records(&window, &habits, &record, at, limit) : spe_emit_packets(&window, at, limit);
+            at = needs_records ? decode_records(&window, &habits, &record, at, limit)
+                               : spe_emit_packets(&window, at, limit);
     }
 }
 
 static const struct event_option event_options[] = {
-    {"ts_enable", 0, 0, 1}, {"pa_enable", 0, 1, 1}, {"pct_enable", 0, 2, 1}, {"jitter", 0, 16, 1}, {"branch_filter", 0, 32, 1},
-    {"load_filter", 0, 33, 1}, {"store_filter", 0, 34, 1}, {"discard", 0, 35, 1}, {"branch_filter_mask", 0, 36, 1},
-    {"load_filter_mask", 0, 37, 1}, {"store_filter_mask", 0, 38, 1}, {"simd_filter", 0, 39, 1}, {"simd_filter_mask", 0, 40, 1},
-    {"float_filter", 0, 41, 1}, {"float_filter_mask", 0, 42, 1}, {"event_filter", 1, 0, 64}, {"min_latency", 2, 0, 12},
-    {"inv_event_filter", 3, 0, 64}, {"inv_data_src_filter", 4, 0, 64}, {NULL, 0, 0, 0},
+    {"ts_enable", 0, 0, 1},
+    {"pa_enable", 0, 1, 1},
+    {"pct_enable", 0, 2, 1},
+    {"jitter", 0, 16, 1},
+    {"branch_filter", 0, 32, 1},
+    {"load_filter", 0, 33, 1},
+    {"store_filter", 0, 34, 1},
+    {"discard", 0, 35, 1},
+    {"branch_filter_mask", 0, 36, 1},
+    {"load_filter_mask", 0, 37, 1},
+    {"store_filter_mask", 0, 38, 1},
+    {"simd_filter", 0, 39, 1},
+    {"simd_filter_mask", 0, 40, 1},
+    {"float_filter", 0, 41, 1},
+    {"float_filter_mask", 0, 42, 1},
+    {"event_filter", 1, 0, 64},
+    {"min_latency", 2, 0, 12},
+    {"inv_event_filter", 3, 0, 64},
+    {"inv_data_src_filter", 4, 0, 64},
+    {NULL, 0, 0, 0},
 };
 
 const struct backend spe_backend = {
@@ -80,9 +101,11 @@ const struct backend spe_backend = {
     .name = "spe",
     .title = "Arm SPE",
     .pmu = "arm_spe",
-    .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_RECORD | TD_LEVEL_BRANCH | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
+    .levels =
+        TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_RECORD | TD_LEVEL_BRANCH | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
     .buffer_kind = BUFFER_KIND("ARM SPE data: size 0x{size:x} bytes"),
-    .kinds = (const struct kind_list[]){{spe_packet_kinds, SPE_PACKET_KINDS}, {&spe_record_kind, 1}, {NULL, 0}},
+    .kinds =
+        (const struct kind_list[]){{spe_packet_kinds, SPE_PACKET_KINDS}, {&spe_record_kind, 1}, {NULL, 0}},
     .event_options = event_options,
     .open = spe_open,
     .find_cut = spe_find_cut,

@@ -3,7 +3,11 @@
 #include "core/kinds.h"
 
 #define IS(source) (SOURCE_##source + 1)
-#define COMMON_SOURCES {[0] = IS(L1D), [8] = IS(L2D), IS(PEER_CPU), IS(LOCAL_CLUSTER), IS(LL_CACHE), IS(PEER_CLUSTER), IS(REMOTE), IS(DRAM)}
+#define COMMON_SOURCES                                                                                       \
+    {                                                                                                        \
+        [0] = IS(L1D), [8] = IS(L2D), IS(PEER_CPU), IS(LOCAL_CLUSTER), IS(LL_CACHE), IS(PEER_CLUSTER),       \
+        IS(REMOTE), IS(DRAM)                                                                                 \
+    }
 
 enum { LATE_PREFETCH = 12 };
 
@@ -12,12 +16,14 @@ const char *const spe_own_event_names[13] = {[LATE_PREFETCH] = "LATE-PREFETCH"};
 static const struct cpu_model unlisted;
 static const struct cpu_model common = {COMMON_SOURCES, 0};
 static const struct cpu_model neoverse_n1 = {COMMON_SOURCES, BIT(LATE_PREFETCH)};
-static const struct cpu_model ampere_one = {{[0] = IS(LOCAL_CHIP), [3] = IS(LL_CACHE), [5] = IS(REMOTE), [7] = IS(DRAM), IS(L1D), IS(L2D)}, 0};
+static const struct cpu_model ampere_one = {
+    {[0] = IS(LOCAL_CHIP), [3] = IS(LL_CACHE), [5] = IS(REMOTE), [7] = IS(DRAM), IS(L1D), IS(L2D)}, 0};
 
 /* Each of its caches has a second code, for a line that was modified. */
-static const struct cpu_model hip12 = {
-    {IS(PEER_CPU), IS(PEER_CPU), IS(L3), IS(L3), IS(PEER_CLUSTER), IS(PEER_CLUSTER), IS(REMOTE), IS(REMOTE), IS(DRAM), IS(REMOTE_DRAM),
-     [13] = IS(DEVICE), [16] = IS(L2D), IS(L2D), IS(L1D)}, 0};
+static const struct cpu_model hip12 = {{IS(PEER_CPU), IS(PEER_CPU), IS(L3), IS(L3), IS(PEER_CLUSTER),
+                                        IS(PEER_CLUSTER), IS(REMOTE), IS(REMOTE), IS(DRAM),
+                                        IS(REMOTE_DRAM), [13] = IS(DEVICE), [16] = IS(L2D), IS(L2D), IS(L1D)},
+                                       0};
 
 const struct cpu_model *cpu_model_of(uint64_t midr)
 {

@@ -11,7 +11,8 @@ bool spe_find_cut(const struct cut_search *search, struct cut *cut)
     uint64_t readings = low_bits(MAX_PACKET_SIZE); /* bit N: some reading has a packet at offset `at` + N */
     for (uint64_t at = search->lowest; at < search->highest;) {
         uint64_t begin = at, end = min_u64(at + WINDOW, search->highest);
-        const uint8_t *bytes = stream_read(search->reader, search->stream, begin, min_u64(end + MAX_PACKET_SIZE, search->run->end) - begin);
+        const uint8_t *bytes = stream_read(search->reader, search->stream, begin,
+                                           min_u64(end + MAX_PACKET_SIZE, search->run->end) - begin);
         if (!bytes)
             return false;
         while (at < end) {

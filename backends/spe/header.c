@@ -22,7 +22,8 @@ struct models {
 
 static void note_damage(struct recording *recording, const char *what)
 {
-    recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "--set midr=VALUE names the CPU", "the SPE header %s", what);
+    recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "--set midr=VALUE names the CPU",
+                   "the SPE header %s", what);
 }
 
 /* Without a list of CPUs, one MIDR stands for the whole machine. */
@@ -42,17 +43,22 @@ static void read_cpu(struct recording *recording, struct models *models, int32_t
     static const struct {
         const char *key;
         enum td_field_type type;
-    } known[] = {{"midr", TD_FIELD_ADDRESS}, {"pmu_type", TD_FIELD_SIGNED}, {"min_interval", TD_FIELD_NUMBER}, {"event_filter", TD_FIELD_ADDRESS}};
+    } known[] = {{"midr", TD_FIELD_ADDRESS},
+                 {"pmu_type", TD_FIELD_SIGNED},
+                 {"min_interval", TD_FIELD_NUMBER},
+                 {"event_filter", TD_FIELD_ADDRESS}};
     uint64_t midr = 0, pmu_type = 0;
     for (unsigned index = 0; words.left; index++) {
         char extra[24];
         snprintf(extra, sizeof extra, "param%u", index);
         bool is_known = index < COUNT_OF(known);
-        uint64_t value = setting_number(recording, is_known ? known[index].key : extra, is_known ? known[index].type : TD_FIELD_ADDRESS, cursor_u64(&words));
+        uint64_t value = setting_number(recording, is_known ? known[index].key : extra,
+                                        is_known ? known[index].type : TD_FIELD_ADDRESS, cursor_u64(&words));
         midr = index == 0 ? value : midr;
         pmu_type = index == 1 ? value : pmu_type;
     }
-    struct cpu_entry *entry = table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
+    struct cpu_entry *entry =
+        table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
     if (!recording_allocated(recording, entry))
         return;
     entry->model = cpu_model_of(midr);
@@ -79,9 +85,12 @@ static void read_cpus(struct recording *recording, struct models *models, struct
         }
         setting_number(recording, "magic", TD_FIELD_ADDRESS, magic);
         settings_show_words(recording, parameters);
-        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "its packets still decode, but its data sources have no names",
-                       "the SPE header's block for CPU %" PRId32 " has the unknown magic 0x%016" PRIx64, cpu, magic);
-        struct cpu_entry *entry = table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET,
+                       "its packets still decode, but its data sources have no names",
+                       "the SPE header's block for CPU %" PRId32 " has the unknown magic 0x%016" PRIx64, cpu,
+                       magic);
+        struct cpu_entry *entry =
+            table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
         if (recording_allocated(recording, entry))
             entry->model = cpu_model_of(0);
         models->mixed = true;
@@ -90,7 +99,8 @@ static void read_cpus(struct recording *recording, struct models *models, struct
 
 static void read_pmu_type(struct recording *recording, struct cursor *words)
 {
-    recording->trace_event = recording_event_of_type(recording, setting_number(recording, "pmu_type", TD_FIELD_NUMBER, cursor_u64(words)));
+    recording->trace_event = recording_event_of_type(
+        recording, setting_number(recording, "pmu_type", TD_FIELD_NUMBER, cursor_u64(words)));
 }
 
 /* Version 1 has no version word: its size tells it. */
@@ -114,12 +124,14 @@ static void read_header(struct recording *recording, struct models *models)
         uint64_t head_words = setting_number(recording, "header_words", TD_FIELD_NUMBER, cursor_u64(&peek));
         read_pmu_type(recording, &peek);
         uint64_t cpu_count = setting_number(recording, "cpu_count", TD_FIELD_NUMBER, cursor_u64(&peek));
-        settings_show_words(recording, cursor_slice(&peek, max_u64(head_words, V2_HEAD_WORDS) - V2_HEAD_WORDS, 8));
+        settings_show_words(recording,
+                            cursor_slice(&peek, max_u64(head_words, V2_HEAD_WORDS) - V2_HEAD_WORDS, 8));
         read_cpus(recording, models, peek, cpu_count);
     } else {
         settings_show_words(recording, words);
         recording->undecodable = true;
-        recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET, "--dump raw shows the bytes; --extract, then -r, decodes them without the header",
+        recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET,
+                       "--dump raw shows the bytes; --extract, then -r, decodes them without the header",
                        "the SPE header has version %" PRIu64 "; versions 1 and 2 are supported", version);
     }
 }
@@ -144,7 +156,8 @@ static bool has_timestamps(const struct recording *recording)
 void spe_open(struct recording *recording)
 {
     struct spe_setup *setup = arena_alloc(&recording->arena, sizeof *setup);
-    const struct cpu_model **stream_models = arena_alloc(&recording->arena, recording->streams.count * sizeof *stream_models);
+    const struct cpu_model **stream_models =
+        arena_alloc(&recording->arena, recording->streams.count * sizeof *stream_models);
     if (!recording_allocated(recording, setup && stream_models) || !setup)
         return;
     recording->backend_state = setup;
@@ -156,8 +169,13 @@ void spe_open(struct recording *recording)
     read_header(recording, &models);
     ARRAY_EACH (stream, recording->streams) {
         const struct td_context *owner = &stream->info.context;
-        const struct cpu_entry *entry = owner->known & TD_KNOWN_CPU ? table_find(&models.by_cpu, sizeof *entry, (struct table_key){(uint32_t)owner->cpu, 0}) : NULL;
-        setup->models[owner->stream] = entry ? entry->model : models.shared && !models.mixed ? models.shared : cpu_model_of(0);
+        const struct cpu_entry *entry =
+            owner->known & TD_KNOWN_CPU
+                ? table_find(&models.by_cpu, sizeof *entry, (struct table_key){(uint32_t)owner->cpu, 0})
+                : NULL;
+        setup->models[owner->stream] = entry                            ? entry->model
+                                       : models.shared && !models.mixed ? models.shared
+                                                                        : cpu_model_of(0);
         recording->snapshots |= stream->aux_flags & AUX_OVERWRITE;
     }
     table_free(&models.by_cpu);

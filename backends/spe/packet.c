@@ -24,7 +24,8 @@ const uint8_t spe_slot_of_header[256] = {
 struct spe_packet spe_read_extended(const uint8_t *bytes, uint64_t offset)
 {
     unsigned payload_size = spe_payload_size(bytes[1]), slot = spe_slot_of_header[bytes[1]];
-    struct spe_packet packet = {SLOT_UNKNOWN, 2 + payload_size, (bytes[0] & 3U) * 8 + (bytes[1] & 7U), load_le(bytes + 2, payload_size)};
+    struct spe_packet packet = {SLOT_UNKNOWN, 2 + payload_size, (bytes[0] & 3U) * 8 + (bytes[1] & 7U),
+                                load_le(bytes + 2, payload_size)};
     if (bytes[0] > 0x23)
         return packet;
     if (slot == SLOT_PAD) {

@@ -58,14 +58,17 @@ static ALWAYS_INLINE struct spe_packet spe_read_packet(const uint8_t *bytes, uin
     if (UNLIKELY(slot == SLOT_EXTENDED))
         return spe_read_extended(bytes, offset);
     unsigned payload_size = spe_payload_size(bytes[0]);
-    return (struct spe_packet){slot, 1 + payload_size, bytes[0] & 7U, load_le(bytes + 1, 8) & masks[payload_size]};
+    return (struct spe_packet){slot, 1 + payload_size, bytes[0] & 7U,
+                               load_le(bytes + 1, 8) & masks[payload_size]};
 }
 
 /* How many zeros lead these 16 bytes. */
 static ALWAYS_INLINE unsigned spe_leading_zeros(const uint8_t *bytes)
 {
     uint64_t first = load_le(bytes, 8), second = load_le(bytes + 8, 8);
-    return first ? (unsigned)__builtin_ctzll(first) / 8 : second ? 8 + (unsigned)__builtin_ctzll(second) / 8 : 16;
+    return first    ? (unsigned)__builtin_ctzll(first) / 8
+           : second ? 8 + (unsigned)__builtin_ctzll(second) / 8
+                    : 16;
 }
 
 /* The parts of an address payload. */

@@ -63,14 +63,16 @@ const struct td_kind spe_packet_kinds[SPE_PACKET_KINDS] = {
 };
 /* clang-format on */
 
-static ALWAYS_INLINE struct td_item *emit_packet(struct job *job, unsigned kind, uint64_t at, const uint8_t *bytes, size_t size)
+static ALWAYS_INLINE struct td_item *emit_packet(struct job *job, unsigned kind, uint64_t at,
+                                                 const uint8_t *bytes, size_t size)
 {
     struct td_item *item = emit(job, &spe_packet_kinds[kind], at);
     item_set_bytes(item, bytes, size);
     return item;
 }
 
-static ALWAYS_INLINE void set_first(struct td_item *item, unsigned count, uint64_t a, uint64_t b, uint64_t c, uint64_t d)
+static ALWAYS_INLINE void set_first(struct td_item *item, unsigned count, uint64_t a, uint64_t b, uint64_t c,
+                                    uint64_t d)
 {
     const uint64_t values[] = {a, b, c, d};
     union td_value *into = item->values;
@@ -81,12 +83,14 @@ static ALWAYS_INLINE void set_first(struct td_item *item, unsigned count, uint64
 
 void spe_emit_unknown_packet(struct spe_window *window, uint64_t at, unsigned size)
 {
-    struct td_item *item = emit_error(window->job, at, TD_CAUSE_DAMAGED, "SPE packet of unknown type",
-                                      "it was stepped over by its length bits; the trace is damaged there, or newer than this version");
+    struct td_item *item = emit_error(
+        window->job, at, TD_CAUSE_DAMAGED, "SPE packet of unknown type",
+        "it was stepped over by its length bits; the trace is damaged there, or newer than this version");
     item_set_bytes(item, spe_bytes_at(window, at), size);
 }
 
-static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct spe_packet packet, uint64_t at, const uint8_t *bytes)
+static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct spe_packet packet, uint64_t at,
+                                            const uint8_t *bytes)
 {
     struct job *job = window->job;
     uint64_t payload = packet.payload;
@@ -95,13 +99,15 @@ static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct sp
     case SLOT_PC:
     case SLOT_TARGET:
     case SLOT_PBT:
-        set_first(EMIT(packet.slot), 3, spe_address(payload), spe_exception_level(payload), spe_non_secure(payload), 0);
+        set_first(EMIT(packet.slot), 3, spe_address(payload), spe_exception_level(payload),
+                  spe_non_secure(payload), 0);
         break;
     case SLOT_VA:
         set_first(EMIT(VA), 1, payload, 0, 0, 0);
         break;
     case SLOT_PA:
-        set_first(EMIT(PA), 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1), bit_field(payload, 56, 4));
+        set_first(EMIT(PA), 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1),
+                  bit_field(payload, 56, 4));
         break;
     case SLOT_TOTAL:
     case SLOT_ISSUE:
@@ -117,7 +123,8 @@ static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct sp
     case SLOT_OPERATION: {
         const struct operation *operation = &window->setup->operations[operation_code(packet.index, payload)];
         struct td_item *item = EMIT(OPERATION + operation->form);
-        set_first(item, 2, payload, operation->form == FORM_UNKNOWN ? packet.index & 3 : operation->flags, 0, 0);
+        set_first(item, 2, payload, operation->form == FORM_UNKNOWN ? packet.index & 3 : operation->flags, 0,
+                  0);
         if (operation->bits)
             item_set(item, 2, operation->bits);
         break;
@@ -141,7 +148,8 @@ static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct sp
         spe_emit_unknown_packet(window, at, packet.size);
         break;
     default:
-        set_first(EMIT(packet.slot < SLOT_TOTAL || packet.slot == SLOT_FAR_ADDRESS ? ADDR : OTHER_LAT), 2, payload, packet.index, 0, 0);
+        set_first(EMIT(packet.slot < SLOT_TOTAL || packet.slot == SLOT_FAR_ADDRESS ? ADDR : OTHER_LAT), 2,
+                  payload, packet.index, 0, 0);
     }
 #undef EMIT
 }
@@ -165,7 +173,8 @@ static uint64_t emit_last_zeros(struct spe_window *window, uint64_t at, unsigned
 static uint64_t emit_cut_packet(struct spe_window *window, uint64_t at)
 {
     if (!window->piece->run->ends_in_loss) {
-        struct td_item *item = emit_error(window->job, at, TD_CAUSE_DAMAGED, "the trace ends inside an SPE packet", NULL);
+        struct td_item *item =
+            emit_error(window->job, at, TD_CAUSE_DAMAGED, "the trace ends inside an SPE packet", NULL);
         item_set_bytes(item, spe_bytes_at(window, at), window->end - at);
     }
     return window->end;

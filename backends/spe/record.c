@@ -3,9 +3,11 @@
 #define ESSENTIAL (BIT(SLOT_PC) | BIT(SLOT_OPERATION))
 
 /* A packet that comes twice opens the next record if it also opened this one, and this one looks whole. */
-static bool opens_next_record(const struct spe_window *window, const struct spe_record *record, uint64_t slots, enum slot slot)
+static bool opens_next_record(const struct spe_window *window, const struct spe_record *record,
+                              uint64_t slots, enum slot slot)
 {
-    return (slots & ESSENTIAL) == ESSENTIAL && spe_read_packet(spe_bytes_at(window, record->begin), record->begin).slot == slot;
+    return (slots & ESSENTIAL) == ESSENTIAL &&
+           spe_read_packet(spe_bytes_at(window, record->begin), record->begin).slot == slot;
 }
 
 static ALWAYS_INLINE void gather(const struct spe_window *window, uint64_t at, struct spe_record *record)
@@ -47,11 +49,13 @@ static bool is_followed_by_scrap(const struct spe_window *window, const struct s
 {
     struct spe_record next;
     gather(window, record->end, &next);
-    return next.slots & low_bits(SLOT_COUNT) && !(next.slots & BIT(SLOT_PC)) && next.fault != RECORD_UNFINISHED &&
+    return next.slots & low_bits(SLOT_COUNT) && !(next.slots & BIT(SLOT_PC)) &&
+           next.fault != RECORD_UNFINISHED &&
            !(next.slots & record->slots & (BIT(SLOT_OPERATION) | BIT(SLOT_EVENTS)));
 }
 
-void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at, struct spe_record *record)
+void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at,
+                     struct spe_record *record)
 {
     bool follows_lost_terminator = record->fault == RECORD_WITHOUT_TERMINATOR;
     gather(window, at, record);

@@ -34,6 +34,7 @@ struct record_habits {
 
 /* Reads the record that starts at `at`. The window must hold twice MAX_RECORD_BYTES from there, or the rest
  * of the run. */
-void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at, struct spe_record *record);
+void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at,
+                     struct spe_record *record);
 
 #endif

@@ -4,40 +4,81 @@
 
 enum {
     PLACE,
-    EL = TD_PLACE_FIELDS, NS, OP, SUBCLASS, OP_FLAGS, EVENTS, CPU_EVENTS, ISSUE_LAT, TOTAL_LAT, XLAT_LAT, VADDR, VADDR_TAG, PADDR,
-    DATA_SOURCE, DATA_SOURCE_NAME, TARGET, TARGET_EL, PBT, PBT_EL, CONTEXT, TS, ATOMIC, EXCL, AR, CONDITION, INDIRECT,
-    SVE_EVL, SVE_PRED, SVE_SG, SVE_FP,
+    EL = TD_PLACE_FIELDS,
+    NS,
+    OP,
+    SUBCLASS,
+    OP_FLAGS,
+    EVENTS,
+    CPU_EVENTS,
+    ISSUE_LAT,
+    TOTAL_LAT,
+    XLAT_LAT,
+    VADDR,
+    VADDR_TAG,
+    PADDR,
+    DATA_SOURCE,
+    DATA_SOURCE_NAME,
+    TARGET,
+    TARGET_EL,
+    PBT,
+    PBT_EL,
+    CONTEXT,
+    TS,
+    ATOMIC,
+    EXCL,
+    AR,
+    CONDITION,
+    INDIRECT,
+    SVE_EVL,
+    SVE_PRED,
+    SVE_SG,
+    SVE_FP,
 };
 
 enum { SUBCLASS_OTHER = OP_MEMSET - OP_SIMD_FP + 1, SUBCLASS_SVE, SUBCLASS_SME, SUBCLASS_GCS };
 
-static const char *const subclass_names[] = {"SIMD-FP", "GP-REG", "UNSPEC-REG", "NV-SYSREG", "MTE-TAG", "MEMCPY", "MEMSET", "OTHER", "SVE", "SME", "GCS"};
+static const char *const subclass_names[] = {"SIMD-FP", "GP-REG", "UNSPEC-REG", "NV-SYSREG",
+                                             "MTE-TAG", "MEMCPY", "MEMSET",     "OTHER",
+                                             "SVE",     "SME",    "GCS"};
 
 const struct td_kind spe_record_kind = {
     .type = "spe.record",
     .level = TD_LEVEL_RECORD,
-    .text = "{who}" PLACE_TEXT("pc", "") " el{el}{?op} {op}{/}{op_flags}{?sve_evl} EVLEN {sve_evl}{/}{?vaddr} va={vaddr}{/}{?paddr} pa={paddr}{/}"
-            "{?target} target={target}{/}{?pbt} pbt={pbt}{/}{?total_lat} total={total_lat}{/}{?issue_lat} issue={issue_lat}{/}"
-            "{?xlat_lat} xlat={xlat_lat}{/}{?data_source} source={data_source}{?data_source_name}:{data_source_name}{/}{/}"
+    .text = "{who}{pc:place} el{el}{?op} {op}{/}{op_flags}{?sve_evl} EVLEN {sve_evl}{/}{?vaddr} "
+            "va={vaddr}{/}{?paddr} pa={paddr}{/}"
+            "{?target} target={target}{/}{?pbt} pbt={pbt}{/}{?total_lat} total={total_lat}{/}{?issue_lat} "
+            "issue={issue_lat}{/}"
+            "{?xlat_lat} xlat={xlat_lat}{/}{?data_source} "
+            "source={data_source}{?data_source_name}:{data_source_name}{/}{/}"
             "{?context} context={context}{/}{?ts} ts={ts}{/}{events}{cpu_events}",
     FIELDS(PLACE_FIELDS("pc", "", "the instruction's address"), FIELD("el", NUMBER, "its exception level"),
-           FIELD("ns", NUMBER, "1 if it is non-secure"), NAMED_FIELD("op", NAME, "the sort of operation", op_names),
+           FIELD("ns", NUMBER, "1 if it is non-secure"),
+           NAMED_FIELD("op", NAME, "the sort of operation", op_names),
            NAMED_FIELD("subclass", NAME, "what it works on", subclass_names),
            NAMED_FIELD("op_flags", FLAGS, "every property in the operation packet", spe_op_flag_names),
            NAMED_FIELD("events", FLAGS, "what happened; a bit with no name is bitN", event_names),
            NAMED_FIELD("cpu_events", FLAGS, "events that only this CPU defines", spe_own_event_names),
-           FIELD("issue_lat", NUMBER, "cycles from dispatch to issue"), FIELD("total_lat", NUMBER, "cycles from dispatch to finish"),
+           FIELD("issue_lat", NUMBER, "cycles from dispatch to issue"),
+           FIELD("total_lat", NUMBER, "cycles from dispatch to finish"),
            FIELD("xlat_lat", NUMBER, "cycles spent translating the address"),
-           FIELD("vaddr", ADDRESS, "the data's virtual address, without its tag"), FIELD("vaddr_tag", NUMBER, "the address's top byte, if it is a tag"),
-           FIELD("paddr", ADDRESS, "the data's physical address"), FIELD("data_source", NUMBER, "where the data came from, as the CPU codes it"),
-           NAMED_FIELD("data_source_name", NAME, "the same by name, for a load on a known CPU", data_source_names),
+           FIELD("vaddr", ADDRESS, "the data's virtual address, without its tag"),
+           FIELD("vaddr_tag", NUMBER, "the address's top byte, if it is a tag"),
+           FIELD("paddr", ADDRESS, "the data's physical address"),
+           FIELD("data_source", NUMBER, "where the data came from, as the CPU codes it"),
+           NAMED_FIELD("data_source_name", NAME, "the same by name, for a load on a known CPU",
+                       data_source_names),
            FIELD("target", ADDRESS, "a branch's target"), FIELD("br_tgt_lvl", NUMBER, "its exception level"),
-           FIELD("pbt", ADDRESS, "the target of the taken branch before"), FIELD("pbt_lvl", NUMBER, "its exception level"),
-           FIELD("context", NUMBER, "CONTEXTIDR; on Linux, the thread"), FIELD("ts", WIDE, "the generic timer's count"),
-           FIELD("atomic", BOOL, "an atomic access"), FIELD("excl", BOOL, "an exclusive access"), FIELD("ar", BOOL, "an acquire or release"),
-           FIELD("condition", BOOL, "a conditional branch or select"), FIELD("indirect", BOOL, "an indirect branch"),
-           FIELD("sve_evl", NUMBER, "the vector's effective length, or the tile's size, in bits"), FIELD("sve_pred", BOOL, "it is predicated"),
-           FIELD("sve_sg", BOOL, "it gathers or scatters"), FIELD("sve_fp", BOOL, "it is floating-point")),
+           FIELD("pbt", ADDRESS, "the target of the taken branch before"),
+           FIELD("pbt_lvl", NUMBER, "its exception level"),
+           FIELD("context", NUMBER, "CONTEXTIDR; on Linux, the thread"),
+           FIELD("ts", WIDE, "the generic timer's count"), FIELD("atomic", BOOL, "an atomic access"),
+           FIELD("excl", BOOL, "an exclusive access"), FIELD("ar", BOOL, "an acquire or release"),
+           FIELD("condition", BOOL, "a conditional branch or select"),
+           FIELD("indirect", BOOL, "an indirect branch"),
+           FIELD("sve_evl", NUMBER, "the vector's effective length, or the tile's size, in bits"),
+           FIELD("sve_pred", BOOL, "it is predicated"), FIELD("sve_sg", BOOL, "it gathers or scatters"),
+           FIELD("sve_fp", BOOL, "it is floating-point")),
 };
 
 static bool has(const struct spe_record *record, enum slot slot)
@@ -99,7 +140,9 @@ void spe_attribute(struct spe_window *window, const struct spe_record *record)
         struct tenancy thread = thread_of(window, record);
         job->context.pid = thread.pid;
         job->context.tid = thread.tid;
-        job->context.known = (job->context.known & ~(uint32_t)TD_KNOWN_TID) | (thread.pid == NO_THREAD ? 0 : TD_KNOWN_PID) | (thread.tid == NO_THREAD ? 0 : TD_KNOWN_TID);
+        job->context.known = (job->context.known & ~(uint32_t)TD_KNOWN_TID) |
+                             (thread.pid == NO_THREAD ? 0 : TD_KNOWN_PID) |
+                             (thread.tid == NO_THREAD ? 0 : TD_KNOWN_TID);
     }
     job_update_context(job);
 }
@@ -110,14 +153,15 @@ static ALWAYS_INLINE void set_if(struct td_item *item, unsigned field, bool pres
     item->present |= (uint64_t)present << field;
 }
 
-static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record, enum slot slot)
+static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record,
+                                      enum slot slot)
 {
     set_if(item, field, has(record, slot), record->payloads[slot]);
 }
 
 static const enum td_op op_of_form[] = {
-    [FORM_LOAD] = TD_OP_LOAD, [FORM_SVE_LOAD] = TD_OP_LOAD, [FORM_STORE] = TD_OP_STORE, [FORM_SVE_STORE] = TD_OP_STORE,
-    [FORM_BRANCH] = TD_OP_BRANCH, [FORM_UNKNOWN] = TD_OP_OTHER,
+    [FORM_LOAD] = TD_OP_LOAD,       [FORM_SVE_LOAD] = TD_OP_LOAD, [FORM_STORE] = TD_OP_STORE,
+    [FORM_SVE_STORE] = TD_OP_STORE, [FORM_BRANCH] = TD_OP_BRANCH, [FORM_UNKNOWN] = TD_OP_OTHER,
 };
 
 /* A record with what its items need, worked out once. */
@@ -130,11 +174,13 @@ struct sampled {
     uint64_t pc;
 };
 
-static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field, const struct spe_window *window, const struct sampled *sampled)
+static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field,
+                                          const struct spe_window *window, const struct sampled *sampled)
 {
     uint64_t code = sampled->record->payloads[SLOT_SOURCE];
     bool present = has(sampled->record, SLOT_SOURCE);
-    unsigned source = present && sampled->op == TD_OP_LOAD && code < SOURCE_CODES ? window->model->sources[code] : 0;
+    unsigned source =
+        present && sampled->op == TD_OP_LOAD && code < SOURCE_CODES ? window->model->sources[code] : 0;
     set_if(item, field, present, code);
     set_if(item, field + 1, source, source - 1);
 }
@@ -144,13 +190,17 @@ static void set_operation(struct td_item *item, const struct sampled *sampled)
     const struct operation *operation = sampled->operation;
     uint32_t flags = operation->flags, registers = (uint32_t)bit_field(flags, OP_SIMD_FP, SUBCLASS_OTHER);
     bool is_memory = sampled->op == TD_OP_LOAD || sampled->op == TD_OP_STORE, is_vector = operation->bits;
-    unsigned subclass = registers ? (unsigned)__builtin_ctz(registers) : operation->form == FORM_SME_OTHER ? SUBCLASS_SME
-                        : is_vector ? SUBCLASS_SVE : is_memory ? SUBCLASS_GCS : SUBCLASS_OTHER;
+    unsigned subclass = registers                           ? (unsigned)__builtin_ctz(registers)
+                        : operation->form == FORM_SME_OTHER ? SUBCLASS_SME
+                        : is_vector                         ? SUBCLASS_SVE
+                        : is_memory                         ? SUBCLASS_GCS
+                                                            : SUBCLASS_OTHER;
     item_set(item, OP, sampled->op);
     if (operation->form == FORM_UNKNOWN)
         return;
     item_set(item, OP_FLAGS, flags);
-    set_if(item, SUBCLASS, is_memory ? registers || is_vector || flags & BIT(OP_GCS) : sampled->op == TD_OP_OTHER, subclass);
+    set_if(item, SUBCLASS,
+           is_memory ? registers || is_vector || flags & BIT(OP_GCS) : sampled->op == TD_OP_OTHER, subclass);
     set_if(item, ATOMIC, is_memory, bit_field(flags, OP_AT, 1));
     set_if(item, EXCL, is_memory, bit_field(flags, OP_EXCL, 1));
     set_if(item, AR, is_memory, bit_field(flags, OP_AR, 1));
@@ -164,13 +214,15 @@ static void set_operation(struct td_item *item, const struct sampled *sampled)
     set_if(item, SVE_FP, !is_memory, bit_field(flags, OP_FP, 1));
 }
 
-static void set_code_address(struct td_item *item, unsigned field, const struct spe_record *record, enum slot slot)
+static void set_code_address(struct td_item *item, unsigned field, const struct spe_record *record,
+                             enum slot slot)
 {
     set_if(item, field, has(record, slot), code_address(record, slot));
     set_if(item, field + 1, has(record, slot), spe_exception_level(record->payloads[slot]));
 }
 
-static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind, const struct sampled *sampled, uint64_t address)
+static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind,
+                                             const struct sampled *sampled, uint64_t address)
 {
     struct td_item *item = emit(job, kind, sampled->record->begin);
     item_set_place(item, PLACE, places_resolve(job->places, sampled->moment, address));
@@ -181,7 +233,8 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
 {
     const struct spe_record *record = sampled->record;
     struct td_item *item = emit_at(window->job, &spe_record_kind, sampled, sampled->pc);
-    uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events, va = record->payloads[SLOT_VA];
+    uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events,
+             va = record->payloads[SLOT_VA];
     item_set(item, EL, spe_exception_level(record->payloads[SLOT_PC]));
     item_set(item, NS, spe_non_secure(record->payloads[SLOT_PC]));
     if (sampled->has_op)
@@ -237,8 +290,12 @@ static void emit_range(struct job *job, const struct sampled *sampled)
 /* Only newer CPUs say whether a branch is a call, a return or neither. */
 static enum td_branch_kind branch_kind_of(uint32_t flags)
 {
-    return flags & BIT(OP_CALL) ? TD_BRANCH_CALL : flags & BIT(OP_RETURN) ? TD_BRANCH_RETURN : flags & BIT(OP_COND) ? TD_BRANCH_CONDITIONAL
-           : flags & BIT(OP_IND) ? TD_BRANCH_INDIRECT : flags & BIT(OP_NEITHER) ? TD_BRANCH_JUMP : TD_BRANCH_DIRECT;
+    return flags & BIT(OP_CALL)      ? TD_BRANCH_CALL
+           : flags & BIT(OP_RETURN)  ? TD_BRANCH_RETURN
+           : flags & BIT(OP_COND)    ? TD_BRANCH_CONDITIONAL
+           : flags & BIT(OP_IND)     ? TD_BRANCH_INDIRECT
+           : flags & BIT(OP_NEITHER) ? TD_BRANCH_JUMP
+                                     : TD_BRANCH_DIRECT;
 }
 
 static void emit_fault(struct spe_window *window, const struct spe_record *record)
@@ -252,7 +309,8 @@ static void emit_fault(struct spe_window *window, const struct spe_record *recor
         [RECORD_TOO_LONG] = "damaged SPE record: it has no terminator within 2048 bytes",
     };
     if (record->fault != RECORD_UNFINISHED || !window->piece->run->ends_in_loss)
-        emit_error(window->job, record->begin, TD_CAUSE_DAMAGED, messages[record->fault], "it was left out; --dump raw,packet shows what is there");
+        emit_error(window->job, record->begin, TD_CAUSE_DAMAGED, messages[record->fault],
+                   "it was left out; --dump raw,packet shows what is there");
 }
 
 void spe_emit_record(struct spe_window *window, const struct spe_record *record)
@@ -263,15 +321,22 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         return;
     }
     const struct operation *operation = &window->setup->operations[record->operation];
-    struct sampled sampled = {record, operation, op_of_form[operation->form], has(record, SLOT_OPERATION),
-                              {job->context.known & TD_KNOWN_PID ? job->context.pid : NO_THREAD, time_of(job)}, code_address(record, SLOT_PC)};
+    struct sampled sampled = {
+        record,
+        operation,
+        op_of_form[operation->form],
+        has(record, SLOT_OPERATION),
+        {job->context.known & TD_KNOWN_PID ? job->context.pid : NO_THREAD, time_of(job)},
+        code_address(record, SLOT_PC)};
     if (job->levels & TD_LEVEL_RECORD)
         emit_full_record(window, &sampled);
     if (job->levels & TD_LEVEL_SAMPLE)
         emit_sample(window, &sampled);
     if (job->levels & TD_LEVEL_RANGE)
         emit_range(job, &sampled);
-    if (job->levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) && !(events_of(record) & TD_EVENT_NOT_TAKEN))
-        item_set(emit_branch(job, record->begin, sampled.moment, sampled.pc, code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
+    if (job->levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) &&
+        !(events_of(record) & TD_EVENT_NOT_TAKEN))
+        item_set(emit_branch(job, record->begin, sampled.moment, sampled.pc,
+                             code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
                  TD_BRANCH_EVENTS, events_of(record));
 }

@@ -173,18 +173,23 @@ void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const 
     }
 }
 
-void flow_branch(struct flow *flow, uint64_t offset, struct moment moment, uint64_t from, uint64_t to,
-                 enum td_branch_kind kind)
+struct td_item *emit_branch(struct job *job, uint64_t offset, struct moment moment, uint64_t from,
+                            uint64_t to, enum td_branch_kind kind)
 {
-    struct job *job = flow->job;
-    if (!(job->levels & TD_LEVEL_BRANCH))
-        return;
     struct td_item *item = emit(job, &branch_kind, offset);
     if (from != NO_ADDRESS)
         item_set_place(item, TD_BRANCH_FROM, places_resolve(job->places, moment, from));
     if (to != NO_ADDRESS)
         item_set_place(item, TD_BRANCH_TO, places_resolve(job->places, moment, to));
     item_set(item, TD_BRANCH_KIND, kind);
+    return item;
+}
+
+void flow_branch(struct flow *flow, uint64_t offset, struct moment moment, uint64_t from, uint64_t to,
+                 enum td_branch_kind kind)
+{
+    if (flow->job->levels & TD_LEVEL_BRANCH)
+        emit_branch(flow->job, offset, moment, from, to, kind);
 }
 
 static const char *advice_for(const struct recording *recording, const struct region *region)

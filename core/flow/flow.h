@@ -38,6 +38,10 @@ void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const 
 void flow_branch(struct flow *flow, uint64_t offset, struct moment moment, uint64_t from, uint64_t to,
                  enum td_branch_kind kind);
 
+/* The same for a format that records branches without the flow between them. */
+struct td_item *emit_branch(struct job *job, uint64_t offset, struct moment moment, uint64_t from,
+                            uint64_t to, enum td_branch_kind kind);
+
 /* Reports that flow reached an address whose code is missing, naming the mapping and its binary. */
 void flow_missing_code(struct flow *flow, uint64_t offset, struct moment moment, uint64_t address);
 

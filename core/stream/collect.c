@@ -46,7 +46,8 @@ int collect_whole_input(struct recording *recording, int index, const char *name
     if (!stream)
         return -1;
     const struct buffer *last = ARRAY_LAST(stream->buffers);
-    struct buffer buffer = {.size = input->size, .tid = -1,
+    struct buffer buffer = {.size = input->size,
+                            .tid = -1,
                             .aux_offset = last ? last->aux_offset + last->size : 0,
                             .input = (uint16_t)(input - recording->inputs.items)};
     if (buffer.size)

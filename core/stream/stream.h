@@ -25,7 +25,7 @@ struct buffer {
     uint64_t aux_offset; /* in the kernel's ring */
     uint64_t reference;  /* AUXTRACE.reference; for trace inside a sample, the sample's time */
     uint32_t skipped;    /* leading bytes left out because the buffer before has them */
-    int32_t tid;         /* as its record gives it, or -1; for a CPU's buffer, only the thread that was recorded */
+    int32_t tid; /* as its record gives it, or -1; for a CPU's buffer, only the thread that was recorded */
     uint16_t input;
     uint8_t padding; /* zeros that follow in the file, and are not part of the stream */
     bool cut_short;  /* the file ends inside it */

@@ -76,6 +76,7 @@ enum td_branch_kind {
     TD_BRANCH_FAR,
     TD_BRANCH_ABORT,
     TD_BRANCH_UNKNOWN,
+    TD_BRANCH_DIRECT, /* a jump or a call: the trace does not say which */
 };
 
 enum td_insn_field { TD_INSN_PLACE = 0, TD_INSN_TEXT = TD_PLACE_FIELDS };
