@@ -61,7 +61,7 @@ void timeline_switch(struct timeline *timeline, uint64_t offset, bool runs)
 }
 
 /* With no time to place the switches by, only what all of the CPU's threads share is known. */
-static void take_sole_tenant(struct timeline *timeline)
+static void take_sole_tenant(struct timeline *timeline, uint64_t offset)
 {
     struct tenancy sole = {.pid = NO_THREAD, .tid = NO_THREAD};
     uint64_t time = 0;
@@ -75,8 +75,12 @@ static void take_sole_tenant(struct timeline *timeline)
         if (tenancy.tid != sole.tid)
             sole.tid = NO_THREAD;
         if (tenancy.pid != sole.pid || switches >= MAX_UNTIMED_SWITCHES) {
-            sole.pid = sole.tid = NO_THREAD;
-            break;
+            if (timeline->job->levels & FLOW_LEVELS)
+                emit_error(
+                    timeline->job, offset, TD_CAUSE_NO_SETTING,
+                    "several processes ran on this CPU, and the trace has no time to tell them apart by",
+                    "record with tsc=1, or with --per-thread");
+            return;
         }
     }
     set_thread(timeline, sole.pid, sole.tid);
@@ -101,7 +105,7 @@ void timeline_begin_segment(struct timeline *timeline, uint64_t offset, uint64_t
         int32_t pid = places_process_of(job->places, owner->tid, timeline->moment.time);
         set_thread(timeline, pid == NO_THREAD && owner->known & TD_KNOWN_PID ? owner->pid : pid, owner->tid);
     } else if (owner->known & TD_KNOWN_CPU && timeline->moment.time == NO_TIME) {
-        take_sole_tenant(timeline);
+        take_sole_tenant(timeline, offset);
     } else if (owner->known & TD_KNOWN_CPU) {
         timeline->switch_time = timeline->moment.time;
     }
