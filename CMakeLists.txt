@@ -63,6 +63,8 @@ target_link_libraries(frontends PUBLIC base m)
 add_executable(tracedump frontends/cli/main.c $<TARGET_OBJECTS:base>)
 target_link_libraries(tracedump PRIVATE frontends tracedump_static $<$<BOOL:${TRACEDUMP_STATIC}>:-static>)
 
+include(Packaging)
+
 if(BUILD_TESTING AND NOT TRACEDUMP_STATIC)
     enable_testing()
     add_subdirectory(tests)

@@ -1,0 +1,46 @@
+#compdef tracedump
+
+_arguments -s \
+    '--records[every perf record]' \
+    '--dump=[levels of any format]:levels:_values -s , level raw packet record element event branch insn range sample' \
+    '--dump-spe=[levels of Arm SPE]:levels:_values -s , level raw packet record branch range sample' \
+    '--dump-etm=[levels of CoreSight]:levels:_values -s , level raw packet element branch insn range sample' \
+    '--dump-pt=[levels of Intel PT]:levels:_values -s , level raw packet event branch insn range sample' \
+    '--dump-bts=[levels of Intel BTS]:levels:_values -s , level raw packet branch' \
+    {-D,--dump-raw-trace}'[records and packets]' \
+    '--check[a verdict on each stream]' \
+    '--top=-[the hottest places]::key:(symbol pc line dso data)' \
+    '--sort=[the column that orders --top]:column:' \
+    '--limit=[rows of --top]:count:' \
+    '--profile=[a profile for the compiler]:tool:(autofdo bolt)' \
+    '--binary=[the binary to profile]:name:_files' \
+    '--event=[the SPE event to profile]:event:(retired l1d-miss llc-miss tlb-miss branch-miss all)' \
+    '--extract=[write the streams for other tools]:directory:_directories' \
+    '--format=[the output format]:format:(text jsonl csv)' \
+    {-o+,--output=}'[write to a file]:file:_files' \
+    {-i+,--input=}'[read this file]:file:_files' \
+    '--fields=[show only these fields]:fields:' \
+    '--list-fields[describe every field]' \
+    '--lines[look up source lines]' \
+    {-r,--raw-buffer}'[the file is bare trace]' \
+    '*--set=[supply or override a setting]:KEY=VALUE:' \
+    '*--symdir=[search here for binaries]:directory:_directories' \
+    '--symfs=[the root of the traced file system]:directory:_directories' \
+    '--buildid-dir=[the build-id cache]:directory:_directories' \
+    '--vmlinux=[the kernel]:file:_files' \
+    '--kallsyms=[the symbols of the kernel]:file:_files' \
+    '*--image=[code for a bare trace]:FILE@ADDRESS:_files' \
+    '--cpu=[only these CPUs]:list:' \
+    '--pid=[only these processes]:list:' \
+    '--tid=[only these threads]:list:' \
+    '--id=[only these trace IDs]:list:' \
+    '--time=[only this span of time]:A,B:' \
+    '--offset=[only these bytes of each stream]:A-B:' \
+    '--tail=[only the last items of each stream]:count:' \
+    '--no-pad[hide padding]' \
+    '--no-timing[hide timing packets]' \
+    {-j+,--jobs=}'[threads]:count:' \
+    '--color=[when to colour]:when:(auto always never)' \
+    '(- *)'{-V,--version}'[the version and the backends]' \
+    '(- *)'{-h,--help}'[a summary]' \
+    '*:recording:_files'
