@@ -68,9 +68,10 @@ static bool add_member(struct threads *threads, struct turn turn)
     struct timeline *line = table_find_or_add(&threads->by_tid, sizeof *line, key_of(turn.tid));
     if (!line)
         return false;
-    const struct turn *last = ARRAY_LAST(line->turns);
-    bool is_known = last && last->pid == turn.pid && last->time <= turn.time;
-    return (is_known && turn.record_type != RECORD_FORK) || add_turn(line, turn);
+    if (!line->turns.count || turn.record_type == RECORD_FORK)
+        return add_turn(line, turn);
+    const struct turn *last = &line->turns.items[line->turns.count - 1];
+    return (last->pid == turn.pid && last->time <= turn.time) || add_turn(line, turn);
 }
 
 /* Either may be NULL. */

@@ -70,6 +70,7 @@ static bool build_has(const struct case_reader *reader, const char *need)
         bool is_met;
     } needs[] = {{"opencsd", TD_WITH_OPENCSD},
                  {"libipt", TD_WITH_LIBIPT},
+                 {"capstone", TD_WITH_CAPSTONE},
                  {"no opencsd", !TD_WITH_OPENCSD},
                  {"no libipt", !TD_WITH_LIBIPT}};
     for (size_t i = 0; i < sizeof needs / sizeof needs[0]; i++)
