@@ -195,6 +195,12 @@ char *os_real_path(const char *path)
     return realpath(path, NULL);
 }
 
+const char *os_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 static int compare_names(const FTSENT **a, const FTSENT **b)
 {
     return strverscmp((*a)->fts_name, (*b)->fts_name);

@@ -101,27 +101,12 @@ static void emit_insns(struct job *job, uint64_t offset, const struct stretch *s
     }
 }
 
-/* A stay in a symbol goes on from block to block while its sample is the last item. */
-static bool extend_stay(struct job *job, uint64_t offset, const struct insn *insn)
-{
-    if (!job->count || offset - job->open_begin >= job->open_size)
-        return false;
-    struct td_item *last = &job->items[job->count - 1];
-    if (last->kind != &sample_kind || last->context != job->published ||
-        !same_symbol(last->values, insn->place.values))
-        return false;
-    last->values[TD_SAMPLE_WEIGHT].number += insn->stay;
-    return true;
-}
-
 static void emit_samples(struct job *job, uint64_t offset, const struct stretch *stretch)
 {
     bool each = job->selection->asked.flags & TD_SELECT_SAMPLE_EACH_INSN;
     for (uint32_t i = 0, weight; i < stretch->count; i += weight) {
         const struct insn *insn = &stretch->insns[i];
         weight = each ? 1 : insn->stay;
-        if (!each && extend_stay(job, offset, insn))
-            continue;
         struct td_item *item = emit(job, &sample_kind, offset);
         item_set_place(item, TD_SAMPLE_PLACE, &insn->place);
         item_set(item, TD_SAMPLE_WEIGHT, weight);

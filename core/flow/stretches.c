@@ -91,6 +91,12 @@ static enum walk_fault measure_all(const struct stretches *stretches, const stru
     return WALK_SOUND;
 }
 
+static bool same_symbol(const union td_value *a, const union td_value *b)
+{
+    return a[TD_PLACE_SYMBOL].text == b[TD_PLACE_SYMBOL].text &&
+           a[TD_PLACE_DSO].image == b[TD_PLACE_DSO].image;
+}
+
 static void make_room(struct stretches *stretches, uint32_t count)
 {
     if (stretches->insn_count + count > MAX_CACHED_INSNS) {

@@ -56,10 +56,4 @@ static inline const struct stretch *stretch_find(const struct stretches *stretch
 
 void stretches_free(struct stretches *stretches);
 
-static inline bool same_symbol(const union td_value *a, const union td_value *b)
-{
-    return a[TD_PLACE_SYMBOL].text == b[TD_PLACE_SYMBOL].text &&
-           a[TD_PLACE_DSO].image == b[TD_PLACE_DSO].image;
-}
-
 #endif

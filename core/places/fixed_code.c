@@ -53,7 +53,7 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
         errno = 0;
         address = strtoull(at + 1, &end, at[1] == '0' && (at[2] | 0x20) == 'x' ? 16 : 10);
         if (at[1] < '0' || at[1] > '9' || *end || errno)
-            return machine_fail(error, TD_BAD_CALL, "image %s: write the address as in FILE@0x400000",
+            return !error_set(error, TD_BAD_CALL, "image %s: write the address as in FILE@0x400000",
                                 argument);
     }
     struct image *image =
@@ -61,7 +61,7 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
     if (!image)
         return false;
     if (!image->path)
-        return machine_fail(error, TD_BAD_CALL, "image %s is not a readable file with code in it",
+        return !error_set(error, TD_BAD_CALL, "image %s is not a readable file with code in it",
                             image->is.name.data);
 
     /* A copy of memory can start with an ELF header too, but it has no sections. */
@@ -69,7 +69,7 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
     if (at && !(has_segments && image->facts->type == ET_DYN && image->facts->has_sections))
         return add_mapping(&machine->fixed, image, (struct segment){address, 0, image->facts->size});
     if (!has_segments)
-        return machine_fail(error, TD_BAD_CALL,
+        return !error_set(error, TD_BAD_CALL,
                             "image %s is not a linked ELF file: say where it lay, as in FILE@0x400000",
                             argument);
     const struct segment *lowest = image->segments.list.items;

@@ -222,7 +222,7 @@ const struct td_text *image_source(struct image *image, uint64_t offset)
     char text[320];
     const char *path = lines_find(image->lines, address, &line);
     if (path)
-        snprintf(text, sizeof text, "%.300s:%d", path_name(path), line);
+        snprintf(text, sizeof text, "%.300s:%d", os_file_name(path), line);
     const struct td_text *source = path ? intern(image->catalog, text) : NULL;
     os_unlock(&image->catalog->lock);
     return source;

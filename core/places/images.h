@@ -109,10 +109,4 @@ static inline struct image *image_of(const struct td_image *shown)
     return (struct image *)shown;
 }
 
-static inline const char *path_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 #endif

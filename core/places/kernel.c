@@ -62,7 +62,7 @@ static bool try_cached_kcore(void *context, const char *path, const char *name)
     char *owned;
     bool fits = kallsyms_address(read_kallsyms(path, &owned), image->anchor) == image->is.base;
     free(owned);
-    return !fits || !use_kcore(catalog, path, (int)(path_name(path) - path - 1));
+    return !fits || !use_kcore(catalog, path, (int)(os_file_name(path) - path - 1));
 }
 
 void kernel_load(struct catalog *catalog)
@@ -199,7 +199,7 @@ static void add_module_symbols(struct image *image)
     struct catalog *catalog = image->catalog;
     /* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
     char module[MODULE_NAME_SIZE];
-    const char *name = path_name(image->is.name.data);
+    const char *name = os_file_name(image->is.name.data);
     name += *name == '[';
     snprintf(module, sizeof module, "%.*s", (int)min_u64(strcspn(name, ".]"), sizeof module - 1), name);
     for (char *dash; (dash = strchr(module, '-'));)

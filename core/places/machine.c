@@ -1,17 +1,5 @@
 #include "core/places/machine.h"
 
-#include <stdio.h>
-
-bool machine_fail(struct td_error *error, enum td_status status, const char *format, ...)
-{
-    *error = (struct td_error){.status = status, .offset = TD_NO_OFFSET};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
 static struct table_key process_key(int32_t pid)
 {
     return (struct table_key){(uint32_t)pid, 0};
@@ -34,24 +22,20 @@ static bool each_space(struct machine *machine, bool (*visit)(struct space *spac
     return going;
 }
 
-/* A mistyped option must not pass for a missing binary. */
-static bool check_path(const char *path, enum os_type type, const char *purpose, struct td_error *error)
+static bool check_file(const char *path, const char *purpose, struct td_error *error)
 {
-    return !path || os_path_status(path).type == type ||
-           machine_fail(error, TD_BAD_CALL, "%s, given as %s, is not a %s", path, purpose,
-                        type == OS_REGULAR ? "regular file" : "directory");
+    return !path || os_path_status(path).type == OS_REGULAR ||
+           !error_set(error, TD_BAD_CALL, "%s, given as %s, is not a regular file", path, purpose);
 }
 
 struct machine *machine_build(const struct recording *recording, struct td_error *error)
 {
-    struct td_error ignored;
-    error = error ? error : &ignored;
-    if (!check_path(recording->options.vmlinux, OS_REGULAR, "vmlinux", error) ||
-        !check_path(recording->options.kallsyms, OS_REGULAR, "kallsyms", error))
+    if (!check_file(recording->options.vmlinux, "vmlinux", error) ||
+        !check_file(recording->options.kallsyms, "kallsyms", error))
         return NULL;
 
     struct td_error failure;
-    machine_fail(&failure, TD_NO_MEMORY, "out of memory for the recording's threads and mappings");
+    error_set(&failure, TD_NO_MEMORY, "out of memory for the recording's threads and mappings");
     struct machine *machine = calloc(1, sizeof *machine);
     if (machine) {
         catalog_init(&machine->catalog, recording);
@@ -61,7 +45,7 @@ struct machine *machine_build(const struct recording *recording, struct td_error
             return machine;
     }
     machine_free(machine);
-    *error = failure;
+    error_copy(error, &failure);
     return NULL;
 }
 

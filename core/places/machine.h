@@ -2,6 +2,7 @@
 #ifndef PLACES_MACHINE_H
 #define PLACES_MACHINE_H
 
+#include "core/error.h"
 #include "core/places/images.h"
 #include "core/places/spaces.h"
 #include "core/places/threads.h"
@@ -32,9 +33,6 @@ struct process *machine_process(struct machine *machine, int32_t pid);
 /* Each is false on failure, and sets `error` unless memory ran out. */
 bool machine_read_sideband(struct machine *machine, struct td_error *error);
 bool machine_add_fixed_code(struct machine *machine, struct td_error *error);
-
-/* Sets `error`. Returns false. */
-bool machine_fail(struct td_error *error, enum td_status status, const char *format, ...) PRINTF_LIKE(3);
 
 struct region machine_region(const struct machine *machine, struct moment moment, uint64_t address);
 

@@ -1,5 +1,7 @@
 #include "core/places/search.h"
 
+#include "core/perf/features.h"
+
 #include <stdio.h>
 
 enum { PATH_SIZE = 4096, FEATURE_OS_RELEASE = 4 };
@@ -203,8 +205,8 @@ static void try_debug_link(struct search *search)
     const char *link = image->facts->debug_link;
     if (!*link)
         return;
-    int beside = (int)(path_name(image->path) - image->path);
-    int recorded = (int)(path_name(search->path) - search->path);
+    int beside = (int)(os_file_name(image->path) - image->path);
+    int recorded = (int)(os_file_name(search->path) - search->path);
     search->by_link = true;
     try_path(search, "%.*s%s", beside, image->path, link);
     try_path(search, "%.*s.debug/%s", beside, image->path, link);
@@ -225,7 +227,7 @@ static void try_debug_directories(struct search *search)
 static void try_installed_kernels(struct search *search)
 {
     struct cursor feature = search->catalog->recording->features[FEATURE_OS_RELEASE];
-    struct string release = cursor_padded_string(&feature, cursor_u32(&feature));
+    struct string release = cursor_counted_string(&feature);
     const char *const places[][2] = {{"/boot/vmlinux-", ""},
                                      {"/usr/lib/debug/boot/vmlinux-", ""},
                                      {"/lib/modules/", "/build/vmlinux"},
@@ -274,7 +276,7 @@ static void try_everywhere(struct search *search)
     if (is_kernel && vmlinux)
         try_path(search, "%s", vmlinux);
     if (!search->found.path)
-        try_bucket(search, files_named(search->catalog, is_kernel ? "vmlinux" : path_name(search->path)));
+        try_bucket(search, files_named(search->catalog, is_kernel ? "vmlinux" : os_file_name(search->path)));
     if (!search->found.path && search->id.size)
         try_bucket(search, files_with_id(search->catalog, &search->id));
     try_cache(search);

@@ -1,4 +1,5 @@
 /* Building the address spaces: the records are gathered in file order, then replayed in time order. */
+#include "core/perf/features.h"
 #include "core/places/kernel.h"
 #include "core/places/machine.h"
 
@@ -163,7 +164,7 @@ static bool take_fork_or_exec(struct gathering *gathering, const struct record *
 static bool take_kallsyms(struct catalog *catalog, const struct record *record)
 {
     struct cursor body = record->body;
-    struct string text = cursor_padded_string(&body, cursor_u32(&body));
+    struct string text = cursor_counted_string(&body);
     catalog->kallsyms = (struct string){arena_copy(&catalog->arena, text.data, text.size), text.size};
     return catalog->kallsyms.data;
 }
@@ -289,7 +290,7 @@ static bool store_patches(struct gathering *gathering, struct td_error *error)
     catalog->scratch = os_open_temporary();
     if (catalog->scratch < 0 ||
         !os_write(catalog->scratch, gathering->patch_bytes.items, gathering->patch_bytes.count))
-        return machine_fail(error, TD_IO_FAILED, "cannot keep the kernel's patches in a temporary file: %s",
+        return !error_set(error, TD_IO_FAILED, "cannot keep the kernel's patches in a temporary file: %s",
                             strerror(errno));
     catalog->scratch_path = catalog_format(catalog, "%s", os_descriptor_path(catalog->scratch).text);
     return catalog->scratch_path;
@@ -314,7 +315,7 @@ bool machine_read_sideband(struct machine *machine, struct td_error *error)
     bool done =
         records_each(machine->catalog.recording, machine->threads.sched_switch, take_record, &gathering);
     if (!done && !gathering.exhausted)
-        machine_fail(error, TD_IO_FAILED, "the input changed or failed while its records were being read");
+        error_set(error, TD_IO_FAILED, READ_FAILED);
     done = done && map_given_kernel(&gathering) && store_patches(&gathering, error);
     catalog_finish(&machine->catalog);
     done = done && replay_all(&gathering);

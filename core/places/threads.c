@@ -1,5 +1,7 @@
 #include "core/places/threads.h"
 
+#include "core/perf/sample.h"
+
 enum { TRACEPOINT_PMU = 2, USUAL_NEXT_PID_OFFSET = 56 };
 
 struct turn {
@@ -90,24 +92,6 @@ static bool add_switch(struct threads *threads, const struct record *record, con
     return !coming || add_turn(line, *coming);
 }
 
-/* The raw data of a tracepoint's sample. */
-static struct cursor raw_data(const struct record *record)
-{
-    enum { WORDS = 0x103cf, READ = 1 << 4, CALLCHAIN = 1 << 5, RAW = 1 << 10 };
-    enum { READ_TIMES = 3, READ_EXTRAS = 4 | 16, READ_GROUP = 8 };
-    uint64_t type = record->event->sample_type, format = record->event->read_format;
-    struct cursor body = record->body;
-    cursor_slice(&body, (uint64_t)__builtin_popcountll(type & WORDS), 8);
-    if (type & READ) {
-        uint64_t count = format & READ_GROUP ? cursor_u64(&body) : 1;
-        cursor_slice(&body, (uint64_t)__builtin_popcountll(format & READ_TIMES), 8);
-        cursor_slice(&body, count, 8 + 8 * (size_t)__builtin_popcountll(format & READ_EXTRAS));
-    }
-    if (type & CALLCHAIN)
-        cursor_slice(&body, cursor_u64(&body), 8);
-    return cursor_slice(&body, type & RAW ? cursor_u32(&body) : 0, 1);
-}
-
 bool threads_take_record(struct threads *threads, const struct record *record)
 {
     const struct td_context *context = &record->context;
@@ -115,6 +99,7 @@ bool threads_take_record(struct threads *threads, const struct record *record)
                               context->known & TD_KNOWN_TID ? context->tid : NO_THREAD);
     struct turn named = turn_of(record, NO_THREAD, NO_THREAD);
     struct cursor body = record->body;
+    struct sample sample;
     bool is_out = record->misc & MISC_SWITCH_OUT;
 
     switch (record->type) {
@@ -122,9 +107,9 @@ bool threads_take_record(struct threads *threads, const struct record *record)
         /* The next thread is not traced, and the last of this one's trace comes after the record. */
         return add_switch(threads, record, is_out ? &own : NULL, is_out ? NULL : &own);
     case RECORD_SAMPLE:
-        if (!record->event || record->event != threads->sched_switch)
+        if (record->event != threads->sched_switch || !sample_split(record, &sample))
             return true;
-        body = raw_data(record);
+        body = sample.parts[SAMPLE_RAW];
         cursor_take(&body, threads->next_pid_offset);
         named.tid = cursor_i32(&body);
         return body.overrun || add_switch(threads, record, &own, &named);

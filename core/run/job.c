@@ -63,6 +63,8 @@ static void apply_slices(struct job *job)
 void job_flush(struct job *job)
 {
     struct job_course *course = job->course;
+    if (job->places && machine_is_exhausted(course->view->machine))
+        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     if (job->selection->filters_items)
         apply_slices(job);
     struct td_batch batch = {job->items, job->count, job->problem_count, course->sequence};

@@ -158,12 +158,6 @@ static size_t unpadded_size(const char *id)
     return size;
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* By its recorded path or the end of it, by the start of its build-id, or as the file that was found for it.
  */
 static bool answers_to(const struct td_image *image, const char *name, const char *wanted)
@@ -179,10 +173,10 @@ static bool answers_to(const struct td_image *image, const char *name, const cha
     if (given.type != OS_REGULAR)
         return false;
     if (!td_image_path(image))
-        return !strcmp(last_part(name), last_part(wanted));
+        return !strcmp(os_file_name(name), os_file_name(wanted));
     struct os_status found = os_path_status(td_image_path(image));
     return (given.device == found.device && given.inode == found.inode) ||
-           (given.size == found.size && !strcmp(last_part(name), last_part(wanted)));
+           (given.size == found.size && !strcmp(os_file_name(name), os_file_name(wanted)));
 }
 
 static bool to_address(const struct td_image *image, uint64_t *place)

@@ -121,7 +121,7 @@ enum td_select_flags {
     TD_SELECT_NO_PADDING = 1 << 0,
     TD_SELECT_NO_TIMING = 1 << 1,
     TD_SELECT_SOURCE_LINES = 1 << 2,
-    TD_SELECT_SAMPLE_EACH_INSN = 1 << 3, /* else traced flow gives one sample for each stay in a symbol */
+    TD_SELECT_SAMPLE_EACH_INSN = 1 << 3, /* else a traced block gives one sample for each symbol */
 };
 
 struct td_selection {
