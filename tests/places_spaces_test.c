@@ -3,7 +3,7 @@
 
 #include <criterion/criterion.h>
 
-enum { ADDRESSES = 96, TIMES = 40, GENERATIONS = 3 };
+enum { ADDRESSES = 96, TIMES = 40, GENERATIONS = 9 };
 
 struct family {
     struct space spaces[GENERATIONS];
@@ -20,7 +20,7 @@ static uint64_t next_random(uint64_t *state, uint64_t limit)
 static void make_family(struct family *family, uint64_t seed)
 {
     for (uint64_t time = 0, alive = 1; time < TIMES; time++) {
-        if (alive < GENERATIONS && time && !next_random(&seed, 6)) {
+        if (alive < GENERATIONS && time && !next_random(&seed, 3)) {
             space_inherit(&family->spaces[alive], &family->spaces[alive - 1]);
             family->born[alive++] = time;
         }
@@ -28,8 +28,7 @@ static void make_family(struct family *family, uint64_t seed)
             uint64_t first = next_random(&seed, ADDRESSES), size = next_random(&seed, 24);
             struct space *space = &family->spaces[next_random(&seed, alive)];
             uint64_t last = size ? first + size - 1 : UINT64_MAX;
-            cr_assert(
-                ARRAY_PUSH(space->mappings, (struct mapping){.time = time, .first = first, .last = last}));
+            cr_assert(space_add(space, (struct mapping){.time = time, .first = first, .last = last}));
         }
     }
     for (size_t i = 0; i < GENERATIONS; i++)
@@ -60,7 +59,7 @@ static bool agrees(const struct family *family, size_t generation, uint64_t addr
 
 Test(places_spaces, answer_as_the_model_does_all_over_the_region)
 {
-    for (uint64_t seed = 0; seed < 100; seed++) {
+    for (uint64_t seed = 0; seed < 60; seed++) {
         struct family family = {0};
         make_family(&family, seed);
         size_t wrong = 0;

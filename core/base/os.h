@@ -45,7 +45,7 @@ char *os_read_file(const char *path, size_t limit, size_t *size);
 bool os_make_directory(const char *path); /* true if it is there afterwards */
 bool os_rename(const char *from, const char *to);
 bool os_remove(const char *path);
-char *os_real_path(const char *path); /* the caller frees it */
+char *os_real_path(const char *path);       /* the caller frees it */
 const char *os_file_name(const char *path); /* its last part */
 
 /* Calls `visit` for each regular file, in the order of their names, until it returns false. Links to

@@ -14,12 +14,10 @@ static struct image *given_image(struct machine *machine, struct string path)
 
 static bool add_mapping(struct space *space, struct image *image, struct segment place)
 {
-    return !place.size ||
-           ARRAY_PUSH(space->mappings, (struct mapping){.first = place.address,
-                                                        .last = add_saturating(place.address, place.size - 1),
-                                                        .offset = place.offset,
-                                                        .image = image,
-                                                        .file_offset = TD_NO_OFFSET});
+    struct mapping mapping = mapping_of(place.address, place.size);
+    mapping.offset = place.offset;
+    mapping.image = image;
+    return !place.size || space_add(space, mapping);
 }
 
 static struct space *fixed_space(struct machine *machine, int32_t pid)
@@ -54,7 +52,7 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
         address = strtoull(at + 1, &end, at[1] == '0' && (at[2] | 0x20) == 'x' ? 16 : 10);
         if (at[1] < '0' || at[1] > '9' || *end || errno)
             return !error_set(error, TD_BAD_CALL, "image %s: write the address as in FILE@0x400000",
-                                argument);
+                              argument);
     }
     struct image *image =
         given_image(machine, (struct string){argument, at ? (size_t)(at - argument) : strlen(argument)});
@@ -62,7 +60,7 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
         return false;
     if (!image->path)
         return !error_set(error, TD_BAD_CALL, "image %s is not a readable file with code in it",
-                            image->is.name.data);
+                          image->is.name.data);
 
     /* A copy of memory can start with an ELF header too, but it has no sections. */
     bool has_segments = image->segments.list.count;
@@ -70,8 +68,8 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
         return add_mapping(&machine->fixed, image, (struct segment){address, 0, image->facts->size});
     if (!has_segments)
         return !error_set(error, TD_BAD_CALL,
-                            "image %s is not a linked ELF file: say where it lay, as in FILE@0x400000",
-                            argument);
+                          "image %s is not a linked ELF file: say where it lay, as in FILE@0x400000",
+                          argument);
     const struct segment *lowest = image->segments.list.items;
     uint64_t shift = at ? address - (lowest->address - lowest->offset) : 0;
     ARRAY_EACH (segment, image->segments.list) {

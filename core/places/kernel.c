@@ -1,6 +1,7 @@
 #include "core/places/kernel.h"
 
 #include "core/places/search.h"
+#include "core/places/spaces.h"
 
 #include <stdio.h>
 
@@ -248,11 +249,6 @@ bool kernel_code(const struct image *image, uint64_t offset, struct code_file *c
            find_code(image->path, &image->segments, image->link_base, offset, code);
 }
 
-static void widen(struct td_span *extent, uint64_t first, uint64_t last)
-{
-    *extent = (struct td_span){min_u64(extent->first, first), max_u64(extent->last, last)};
-}
-
 bool kernel_given_extent(struct catalog *catalog, struct td_span *extent)
 {
     *extent = (struct td_span){UINT64_MAX, 0};
@@ -263,7 +259,7 @@ bool kernel_given_extent(struct catalog *catalog, struct td_span *extent)
     struct string text = catalog->kernel->kallsyms;
     for (struct kallsyms_line line; kallsyms_next(&text, &line);) {
         if (is_code(line.type) && line.address && !line.module.size)
-            widen(extent, line.address, add_saturating(line.address, LAST_SYMBOL_REACH - 1));
+            *extent = span_around(*extent, span_of(line.address, LAST_SYMBOL_REACH));
     }
     const char *vmlinux = catalog->recording->options.vmlinux;
     struct segments segments = {0};
@@ -271,7 +267,7 @@ bool kernel_given_extent(struct catalog *catalog, struct td_span *extent)
         catalog_allocated(catalog, segments_read(&segments, vmlinux));
     ARRAY_EACH (segment, segments.list) {
         if (segment->address) /* per-CPU data is linked at 0 */
-            widen(extent, segment->address, add_saturating(segment->address, segment->size - 1));
+            *extent = span_around(*extent, span_of(segment->address, segment->size));
     }
     free(segments.list.items);
     return extent->last;

@@ -39,11 +39,6 @@ static bool add_change(struct gathering *gathering, const struct record *record,
     return ARRAY_PUSH(gathering->changes, change);
 }
 
-static struct mapping mapping_of(uint64_t start, uint64_t size)
-{
-    return (struct mapping){.first = start, .last = add_saturating(start, size - 1)};
-}
-
 static enum image_kind user_image_kind(struct string name)
 {
     const char *const anonymous[] = {"[", "//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "/memfd:"};
@@ -243,7 +238,7 @@ static bool replay(struct machine *machine, struct change *change)
         change->mapping.last <= UINT32_MAX)
         change->mapping.image = vdso_for(&machine->catalog, space, &change->mapping);
     if (change->kind != NEW_SPACE)
-        return ARRAY_PUSH(space->mappings, change->mapping);
+        return space_add(space, change->mapping);
     if (change->parent == NO_THREAD)
         return true;
     const struct space *parent = current_space(machine, change->parent);
@@ -270,8 +265,7 @@ static bool replay_all(struct gathering *gathering)
             continue;
         struct mapping old = mapping_of(change->mapping.first, change->old_size);
         old.offset = change->mapping.offset - change->old_size;
-        old.file_offset = TD_NO_OFFSET;
-        if (!ARRAY_PUSH(machine->patches.mappings, old))
+        if (!space_add(&machine->patches, old))
             return false;
     }
     ARRAY_EACH (change, gathering->changes) {
@@ -291,7 +285,7 @@ static bool store_patches(struct gathering *gathering, struct td_error *error)
     if (catalog->scratch < 0 ||
         !os_write(catalog->scratch, gathering->patch_bytes.items, gathering->patch_bytes.count))
         return !error_set(error, TD_IO_FAILED, "cannot keep the kernel's patches in a temporary file: %s",
-                            strerror(errno));
+                          strerror(errno));
     catalog->scratch_path = catalog_format(catalog, "%s", os_descriptor_path(catalog->scratch).text);
     return catalog->scratch_path;
 }
@@ -305,8 +299,7 @@ static bool map_given_kernel(struct gathering *gathering)
         return true;
     struct image_identity identity = {.name = {KERNEL_NAME, strlen(KERNEL_NAME)}};
     struct mapping mapping = {.first = extent.first, .last = extent.last, .file_offset = TD_NO_OFFSET};
-    return map_kernel(catalog, identity, &mapping) &&
-           ARRAY_PUSH(gathering->machine->kernel.mappings, mapping);
+    return map_kernel(catalog, identity, &mapping) && space_add(&gathering->machine->kernel, mapping);
 }
 
 bool machine_read_sideband(struct machine *machine, struct td_error *error)

@@ -1,11 +1,26 @@
 #include "core/places/spaces.h"
 
+bool space_add(struct space *space, struct mapping mapping)
+{
+    struct td_span span = {mapping.first, mapping.last};
+    space->extent = space->mappings.count ? span_around(space->extent, span) : span;
+    return ARRAY_PUSH(space->mappings, mapping);
+}
+
 void space_inherit(struct space *space, const struct space *parent)
 {
-    /* Stepping over an empty parent keeps a long line of forks quick to search. */
-    bool is_empty = !parent->mappings.count;
-    space->parent = is_empty ? parent->parent : parent;
-    space->inherited = is_empty ? parent->inherited : parent->mappings.count;
+    const struct ancestry *near = &parent->ancestry, *far = near->far ? &near->far->ancestry : NULL;
+    if (!parent->mappings.count) {
+        space->ancestry = *near;
+        return;
+    }
+    space->ancestry = (struct ancestry){parent, parent->mappings.count, parent, 1, parent->extent};
+    /* Two short cuts of one length join, so that any ancestor is a logarithmic number of steps away. */
+    if (far && far->distance == near->distance) {
+        space->ancestry.far = far->far;
+        space->ancestry.distance += 2 * near->distance;
+        space->ancestry.passed = span_around(parent->extent, span_around(near->passed, far->passed));
+    }
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -131,7 +146,19 @@ const struct mapping *space_find(const struct space *space, uint64_t address, ui
         region->until = min_u64(region->until, space->mappings.items[next].time);
     if (found)
         region->from = max_u64(region->from, found->time);
-    for (; !found && space->parent; space = space->parent)
-        found = find_among(space->parent, space->inherited, address, region, &next);
+    for (const struct ancestry *link = &space->ancestry; !found && link->parent;) {
+        if (address < link->passed.first) {
+            region->last = min_u64(region->last, link->passed.first - 1);
+            link = &link->far->ancestry;
+        } else if (address > link->passed.last) {
+            region->first = max_u64(region->first, link->passed.last + 1);
+            link = &link->far->ancestry;
+        } else {
+            region->first = max_u64(region->first, link->passed.first);
+            region->last = min_u64(region->last, link->passed.last);
+            found = find_among(link->parent, link->inherited, address, region, &next);
+            link = &link->parent->ancestry;
+        }
+    }
     return found;
 }

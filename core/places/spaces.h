@@ -16,17 +16,45 @@ struct mapping {
     uint32_t record_type;
 };
 
+static inline struct td_span span_of(uint64_t start, uint64_t size)
+{
+    return (struct td_span){start, add_saturating(start, size - 1)};
+}
+
+static inline struct mapping mapping_of(uint64_t start, uint64_t size)
+{
+    return (struct mapping){.first = start, .last = span_of(start, size).last, .file_offset = TD_NO_OFFSET};
+}
+
+static inline struct td_span span_around(struct td_span a, struct td_span b)
+{
+    return (struct td_span){min_u64(a.first, b.first), max_u64(a.last, b.last)};
+}
+
+/* What a space has from a fork. */
+struct ancestry {
+    const struct space *parent;
+    size_t inherited; /* how many mappings the parent had then */
+    /* A short cut through a long line of forks: `distance` generations up to `far` map only `passed`. */
+    const struct space *far;
+    size_t distance;
+    struct td_span passed;
+};
+
 /* A zeroed space is empty. */
 struct space {
     ARRAY(struct mapping) mappings; /* in time order */
-    const struct space *parent;
-    size_t inherited; /* how many mappings the parent had at the fork */
+    struct td_span extent;          /* of them all */
+    struct ancestry ancestry;
 
     uint64_t *cells; /* where each starts */
     size_t cell_count;
     uint32_t *list_ends; /* in `lists`, for each node */
     uint32_t *lists;
 };
+
+/* False when memory runs out. */
+bool space_add(struct space *space, struct mapping mapping);
 
 /* Gives an empty space all that `parent` holds so far. */
 void space_inherit(struct space *space, const struct space *parent);
