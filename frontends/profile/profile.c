@@ -1,7 +1,7 @@
-#include "profile/profile.h"
-
+/* Profiles for compilers: gathering the counts of every binary, and picking one. */
 #include "base/array.h"
 #include "base/os.h"
+#include "profile/writers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -81,9 +81,7 @@ static inline struct binary *binary_of(struct worker *worker, const struct td_im
 
 static inline bool count(struct binary *binary, enum series series, uint64_t a, uint64_t b, uint64_t events)
 {
-    struct counter *counter =
-        binary ? table_find_or_add(&binary->counts.series[series], sizeof *counter, (struct table_key){a, b})
-               : NULL;
+    struct counter *counter = binary ? counter_at(&binary->counts.series[series], a, b) : NULL;
     for (size_t i = 0; counter && i < EVENT_COUNT; i++)
         counter->counts[i] += (events & event_bits[i]) != 0;
     return counter;
@@ -100,16 +98,13 @@ static bool take_range(struct worker *worker, const struct td_item *range)
     uint64_t first = values[TD_PLACE_DSO_OFFSET].number;
     uint64_t last = first + (values[TD_RANGE_LAST].number - values[TD_PLACE_ADDRESS].number);
     binary->weight++;
-    if (!td_item_has(range, TD_RANGE_EVENTS)) {
-        binary->counts.is_traced |= td_item_has(range, TD_RANGE_COUNT);
+    if (!td_item_has(range, TD_RANGE_EVENTS))
         return count(binary, RANGES, first, last, TD_EVENT_RETIRED);
-    }
     uint64_t events = values[TD_RANGE_EVENTS].number;
-    if (!count(binary, ADDRESSES, last, last, events))
-        return false;
-    return !(events & TD_EVENT_RETIRED) ||
-           (count(binary, RANGES, first, last, TD_EVENT_RETIRED) &&
-            (!(events & TD_EVENT_NOT_TAKEN) || count(binary, NOT_TAKEN, last, last, TD_EVENT_RETIRED)));
+    bool is_taken = !(events & TD_EVENT_NOT_TAKEN);
+    return count(binary, ADDRESSES, last, last, events) &&
+           (!(events & TD_EVENT_RETIRED) ||
+            count(binary, is_taken ? RUN_UPS : NOT_TAKEN, is_taken ? first : last, last, TD_EVENT_RETIRED));
 }
 
 static bool take_branch(struct worker *worker, const struct td_item *branch)
@@ -186,7 +181,6 @@ static bool to_address(const struct td_image *image, uint64_t *place)
 
 static bool merge_counts(const struct profile *profile, struct binary *binary, const struct binary *other)
 {
-    binary->counts.is_traced |= other->counts.is_traced;
     for (size_t series = 0; series < SERIES_COUNT; series++) {
         TABLE_EACH (const struct counter, counter, other->counts.series[series]) {
             struct table_key key = counter->key;
@@ -195,7 +189,7 @@ static bool merge_counts(const struct profile *profile, struct binary *binary, c
                 binary->lacks_addresses = true;
                 continue;
             }
-            struct counter *sum = table_find_or_add(&binary->counts.series[series], sizeof *sum, key);
+            struct counter *sum = counter_at(&binary->counts.series[series], key.a, key.b);
             if (!sum)
                 return false;
             for (size_t i = 0; i < EVENT_COUNT; i++)
@@ -225,10 +219,8 @@ static bool merge_binary(struct profile *profile, const struct binary *other)
 
 static void free_binaries(struct table *binaries)
 {
-    TABLE_EACH (struct binary, binary, *binaries) {
-        for (size_t i = 0; i < SERIES_COUNT; i++)
-            table_free(&binary->counts.series[i]);
-    }
+    TABLE_EACH (struct binary, binary, *binaries)
+        counts_free(&binary->counts);
     table_free(binaries);
 }
 
@@ -320,9 +312,23 @@ static struct binary *pick_binary(struct profile *profile)
 static bool write_profile(const struct profile *profile, struct console *console, const struct binary *binary,
                           enum profile_event event)
 {
-    if (profile->style == BOLT)
-        return write_bolt(console, &binary->counts, event);
-    write_autofdo(console, &binary->counts, event);
+    return (profile->style == BOLT ? write_bolt : write_autofdo)(console, &binary->counts, event);
+}
+
+/* False when memory runs out. */
+static bool write_profiles(struct profile *profile, struct console *console, const struct binary *binary)
+{
+    if (profile->event != ALL_EVENTS && !write_profile(profile, console, binary, profile->event))
+        complain("the profile is empty: no record of %s has the event %s", binary->name,
+                 profile_event_names[profile->event]);
+    for (unsigned event = 0; profile->event == ALL_EVENTS && event < EVENT_COUNT; event++) {
+        const char *path = arena_format(&profile->arena, "%s/%s.%s", profile->options->output,
+                                        profile_event_names[event], style_names[profile->style]);
+        if (!path)
+            return false;
+        console_switch_file(console, path);
+        write_profile(profile, console, binary, event);
+    }
     return true;
 }
 
@@ -343,18 +349,10 @@ static enum exit_status print(void *report, struct console *console)
         complain("cannot make the directory %s: %s", directory, strerror(errno));
         return EXIT_FAILED;
     }
-    counts_sort(&binary->counts);
-    bool written = profile->event == ALL_EVENTS || write_profile(profile, console, binary, profile->event);
-    for (unsigned event = 0; written && profile->event == ALL_EVENTS && event < EVENT_COUNT; event++) {
-        const char *path = arena_format(&profile->arena, "%s/%s.%s", directory, profile_event_names[event],
-                                        style_names[profile->style]);
-        if (path)
-            console_switch_file(console, path);
-        written = path && write_profile(profile, console, binary, event);
-    }
-    if (!written)
-        complain("out of memory");
-    return written ? EXIT_WHOLE : EXIT_FAILED;
+    if (counts_finish(&binary->counts) && write_profiles(profile, console, binary))
+        return EXIT_WHOLE;
+    complain("out of memory");
+    return EXIT_FAILED;
 }
 
 static void destroy(void *report)
