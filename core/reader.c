@@ -93,6 +93,11 @@ const struct td_setting *td_reader_setting(const struct td_reader *reader, size_
     return index < settings->list.count ? &settings->list.items[index].shown : NULL;
 }
 
+bool td_reader_next_absence(const struct td_reader *reader, size_t *position, struct td_absence *absence)
+{
+    return reader->machine && machine_next_absence(reader->machine, position, absence);
+}
+
 static enum td_status need_machine(struct td_reader *reader, struct td_error *error)
 {
     struct td_error failure = {0};

@@ -4,11 +4,6 @@
 #include "core/places/lines.h"
 #include "core/places/search.h"
 
-struct image_entry {
-    struct table_key key;
-    struct image *image;
-};
-
 bool catalog_allocated(struct catalog *catalog, bool allocated)
 {
     if (!allocated)

@@ -54,6 +54,7 @@ static void load_file(struct image *image)
     struct finding found = search_binary(image, CONTENT_CODE);
     const char *words = explain_want_of_code(image, &found);
     image->want_of_code = words ? words : "code is missing";
+    image->has_namesake = found.passed_over;
     if (!found.path)
         return;
     image->path = found.path;
@@ -183,11 +184,6 @@ const char *image_want_of_code(struct image *image)
 {
     image_load(image, STAGE_FILE);
     return image->want_of_code;
-}
-
-const char *image_absence(const struct td_image *image)
-{
-    return td_image_path(image) ? NULL : image_of(image)->want_of_code;
 }
 
 const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset)

@@ -39,6 +39,7 @@ struct image {
 
     const char *path;
     const char *want_of_code;       /* why an address has none; without a path, why there is no file */
+    bool has_namesake;              /* without a path: a file was passed over */
     const struct file_facts *facts; /* with `path` */
     struct segments segments;
     uint64_t link_base; /* the anchor's address in vmlinux */
@@ -48,6 +49,11 @@ struct image {
     uint64_t symbol_base;
 
     struct lines *lines;
+};
+
+struct image_entry {
+    struct table_key key;
+    struct image *image;
 };
 
 /* What the recording says about a path. */

@@ -54,6 +54,20 @@ bool machine_is_exhausted(const struct machine *machine)
     return machine->catalog.exhausted;
 }
 
+bool machine_next_absence(const struct machine *machine, size_t *position, struct td_absence *absence)
+{
+    const struct image_entry *entries = machine->catalog.images.entries;
+    while (*position < machine->catalog.images.count) {
+        const struct image *image = entries[(*position)++].image;
+        if (image && image->stages & STAGE_SYMBOLS && !image->path && !image->symbols.list.count &&
+            image->is.kind != IMAGE_ANONYMOUS) {
+            *absence = (struct td_absence){&image->shown, image->want_of_code, image->has_namesake};
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool release_space(struct space *space)
 {
     space_free(space);

@@ -19,6 +19,8 @@ void machine_free(struct machine *machine);
 /* Whether memory ran out while a binary was loading, so that answers may have been short. */
 bool machine_is_exhausted(const struct machine *machine);
 
+bool machine_next_absence(const struct machine *machine, size_t *position, struct td_absence *absence);
+
 /* NULL when memory runs out. */
 struct places *places_create(struct machine *machine, bool source_lines);
 void places_free(struct places *places);
@@ -106,9 +108,5 @@ static inline void item_set_place(struct td_item *item, unsigned first_field, co
     memcpy(&item->values[first_field], place->values, sizeof place->values);
     item->present |= place->present << first_field;
 }
-
-/* Why an image's file is not in use: its name and build-id, and any file passed over for a wrong one. NULL
- * if it was found. */
-const char *image_absence(const struct td_image *image);
 
 #endif

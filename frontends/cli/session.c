@@ -107,9 +107,24 @@ static void list_problem(const struct session *session, const struct problem *pr
              problem->advice ? problem->advice : "");
 }
 
+/* Samples are whole without their binaries, so these are no errors. Only --top is all about symbols. */
+static void list_absences(const struct session *session, const struct problems *problems)
+{
+    const char *key = session->options->top_key;
+    bool wants_symbols = session->options->action == ACTION_TOP &&
+                         (!key || (strcmp(key, "dso") != 0 && strcmp(key, "data") != 0));
+    struct td_absence absence;
+    for (size_t position = 0; td_reader_next_absence(session->reader, &position, &absence);)
+        if ((wants_symbols || absence.has_namesake) &&
+            !table_find(&problems->table, sizeof(struct problem),
+                        table_key_of(absence.message, strlen(absence.message))))
+            complain("no symbols: %s; give it with --symdir DIR", absence.message);
+}
+
 static enum exit_status list_problems(const struct session *session, struct problems *problems)
 {
     size_t errors = 0;
+    list_absences(session, problems);
     problems_sort(problems);
     TABLE_EACH (const struct problem, problem, problems->table) {
         errors += !problem->is_gap;

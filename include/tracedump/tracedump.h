@@ -106,6 +106,17 @@ TD_API const char *td_image_path(const struct td_image *image);
 /* Turns a `dso_offset` into the address that the binary was linked at. False without the binary. */
 TD_API bool td_image_address(const struct td_image *image, uint64_t dso_offset, uint64_t *address);
 
+/* A binary in which symbols were looked for, with no file and no other source of them. */
+struct td_absence {
+    const struct td_image *image;
+    const char *message; /* as in the error that traced flow gives for it */
+    bool has_namesake;   /* a file was passed over, such as for its build-id; the message names it */
+};
+
+/* Steps through those met so far, with a `position` that starts at 0. False past the last. */
+TD_API bool td_reader_next_absence(const struct td_reader *reader, size_t *position,
+                                   struct td_absence *absence);
+
 /* Both ends are included. */
 struct td_span {
     uint64_t first, last;
