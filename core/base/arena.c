@@ -3,7 +3,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* AddressSanitizer sees an overrun only if each allocation is a block of its own. */
+#ifndef __has_feature
+#define __has_feature(feature) 0 // NOLINT(bugprone-reserved-identifier)
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+enum { BLOCK_SIZE = 8 };
+#else
 enum { BLOCK_SIZE = 32 * 1024 };
+#endif
 
 struct arena_block {
     struct arena_block *older;
