@@ -74,7 +74,8 @@ static void add(struct recording *recording, const char *key, enum td_field_type
                 uint64_t number)
 {
     struct settings *settings = &recording->settings;
-    if (type == TD_FIELD_NUMBER && number >= BIT(53))
+    if ((type == TD_FIELD_NUMBER && number >= BIT(53)) ||
+        (type == TD_FIELD_SIGNED && number + BIT(53) > BIT(54)))
         type = TD_FIELD_WIDE;
     struct setting setting = {{keep(recording, key), settings->cpu, text, number}, type, settings->block};
     recording_allocated(recording, ARRAY_PUSH(settings->list, setting));

@@ -51,7 +51,7 @@ static void emit_build_ids(struct job *job, const struct feature_form *form, str
 static void emit_event_names(struct job *job, const struct feature_form *form, struct cursor *section)
 {
     uint32_t count = cursor_u32(section), attr_size = cursor_u32(section);
-    for (; count && cursor_take(section, attr_size); count--) {
+    for (; count && cursor_take(section, attr_size) && !section->overrun; count--) {
         struct filler filler = begin_item(job, form);
         uint32_t id_count = cursor_u32(section);
         fill_layout(&filler, section, "S");
