@@ -98,6 +98,7 @@ struct recording {
     ARRAY(struct event) events;
     struct table event_of_id;
     struct cursor features[FEATURE_COUNT]; /* `next` is NULL where the file has none */
+    uint64_t feature_bytes;                /* kept so far; a pipe can state a feature many times */
     const char *cpuid, *arch;              /* or NULL */
     struct clock clock;
     ARRAY(struct section) sections;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { NEWEST_VERSION = 2, MAX_SHOWN_WORDS = 48 };
+enum { NEWEST_VERSION = 2, MAX_SHOWN_WORDS = 48, MAX_CLAIMS = 4 * MAX_UNITS };
 
 #define MAGIC(byte) (UINT64_C(0x0101010101010101) * (byte))
 
@@ -121,7 +121,10 @@ static void read_aux_info(struct recording *recording, const struct coresight *c
     }
     while (blocks_read < min_u64(block_count, MAX_UNITS) && read_block(recording, &words, version))
         blocks_read++;
-    if (blocks_read < block_count || !block_count)
+    if (blocks_read == MAX_UNITS && block_count > MAX_UNITS)
+        recording_fail(recording, TD_BAD_INPUT, "the CoreSight header has more than the limit of %d CPUs",
+                       MAX_UNITS);
+    else if (blocks_read < block_count || !block_count)
         recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, NULL,
                        "the CoreSight header is damaged: %" PRIu64 " of its %" PRIu64
                        " CPU blocks can be read",
@@ -161,7 +164,7 @@ static enum framing supplied_framing(struct recording *recording)
 }
 
 /* The kernel's HW_ID records, where a CPU has any, replace the ID that the recorder guessed. */
-static bool claim_ids(const struct recording *recording, struct coresight *coresight)
+static bool claim_ids(struct recording *recording, struct coresight *coresight)
 {
     ARRAY_EACH (unit, coresight->units) {
         uint32_t index = (uint32_t)(unit - coresight->units.items);
@@ -175,6 +178,9 @@ static bool claim_ids(const struct recording *recording, struct coresight *cores
             if (!ARRAY_PUSH(coresight->claims, claim))
                 return false;
         }
+        if (coresight->claims.count > MAX_CLAIMS)
+            return recording_fail(recording, TD_BAD_INPUT,
+                                  "the CPUs have more than the limit of %d trace IDs", MAX_CLAIMS);
         if (coresight->claims.count == before &&
             !ARRAY_PUSH(coresight->claims, (struct id_claim){index, 0, unit_stated_id(unit)}))
             return false;

@@ -55,7 +55,7 @@ bool ini_read(struct recording *recording, const char *name, struct ini *ini, co
     size_t size = 0;
     char *text = path ? os_read_file(path, MIB(1), &size) : NULL;
     if (!text) {
-        *problem = strerror(errno);
+        *problem = errno == EFBIG ? "it is larger than the limit of 1 MiB" : strerror(errno);
         return false;
     }
     struct parse parse = {.arena = arena, .next = text};

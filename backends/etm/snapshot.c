@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { MAX_DEVICES = 1024, MAX_BUFFERS = 1024, MAX_DUMPS = 1 << 20 };
+enum { MAX_DEVICES = 1024, MAX_BUFFERS = 1024, MAX_DUMPS = 1 << 20, MAX_ENTRIES = 1 << 20 };
 
 struct snapshot {
     struct ini trace;
@@ -118,7 +118,12 @@ static void add_buffers(struct recording *recording, struct snapshot *snapshot)
     if (!list)
         recording_fail(recording, TD_BAD_INPUT, "%s has no list of buffers under [trace_buffers]",
                        snapshot->trace.name);
-    while (list && *(list += strspn(list, separators)) && recording->streams.count < MAX_BUFFERS) {
+    while (list && *(list += strspn(list, separators))) {
+        if (recording->streams.count == MAX_BUFFERS) {
+            recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d buffers",
+                           MAX_BUFFERS);
+            return;
+        }
         size_t length = strcspn(list, separators);
         const char *section = arena_copy(&recording->arena, list, length);
         if (recording_allocated(recording, section != NULL))
@@ -129,18 +134,25 @@ static void add_buffers(struct recording *recording, struct snapshot *snapshot)
 
 static void read_devices(struct recording *recording, struct snapshot *snapshot, const struct ini *index)
 {
-    for (size_t i = 0; i < index->count; i++) {
+    size_t listed_count = 0, entry_count = 0;
+    for (size_t i = 0; i < index->count && !recording->failure.status; i++) {
         const char *problem, *name = index->entries[i].value;
         if (!equals(index->entries[i].section, "device_list"))
             continue;
-        if (snapshot->device_count == MAX_DEVICES) {
-            recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than %d devices", MAX_DEVICES);
+        if (++listed_count > MAX_DEVICES) {
+            recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d devices",
+                           MAX_DEVICES);
             return;
         }
-        if (ini_read(recording, name, &snapshot->devices[snapshot->device_count], &problem))
-            snapshot->device_count++;
+        struct ini device = {0};
+        if (ini_read(recording, name, &device, &problem))
+            snapshot->devices[snapshot->device_count++] = device;
         else
             note_fault(recording, index->name, name, problem);
+        entry_count += device.count;
+        if (entry_count > MAX_ENTRIES)
+            recording_fail(recording, TD_BAD_INPUT,
+                           "the snapshot's device files have more than the limit of %d entries", MAX_ENTRIES);
     }
 }
 
@@ -214,11 +226,14 @@ static void add_dump(struct recording *recording, const struct ini *dump, int32_
     }
     code.path = arena_format(&recording->arena, "%s/%s", recording->directory, file);
     unsigned spaces = by_space ? spaces_named(ini_value(dump, section, "space")) : 1;
-    for (int32_t space = 0; space < SPACE_COUNT && recording->fixed_code.count < MAX_DUMPS; space++) {
+    for (int32_t space = 0; space < SPACE_COUNT; space++) {
         code.space = cpu * SPACE_COUNT + space;
         if (spaces & BIT(space))
             recording_allocated(recording, code.path && ARRAY_PUSH(recording->fixed_code, code));
     }
+    if (recording->fixed_code.count > MAX_DUMPS)
+        recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d memory dumps",
+                       MAX_DUMPS);
 }
 
 static void add_dumps(struct recording *recording, const struct ini *core, int32_t cpu)
@@ -298,7 +313,7 @@ static void add_source(struct recording *recording, const struct snapshot *snaps
 
 void snapshot_state_units(struct recording *recording, const struct snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->device_count; i++) {
+    for (size_t i = 0; i < snapshot->device_count && !recording->failure.status; i++) {
         const struct ini *device = &snapshot->devices[i];
         if (!device_value(device, "class") || !device_value(device, "name"))
             note_fault(recording, device->name, "[device]", "it needs a name and a class");

@@ -151,7 +151,13 @@ char *os_read_file(const char *path, size_t limit, size_t *size)
     if (file < 0)
         return NULL;
     /* Files under /proc say that they are empty, so the size is only a first guess. */
-    size_t capacity = min_u64(os_file_status(file).size, limit) + 4096;
+    uint64_t stated_size = os_file_status(file).size;
+    if (stated_size > limit) {
+        close(file);
+        errno = EFBIG;
+        return NULL;
+    }
+    size_t capacity = stated_size + 4096;
     char *data = NULL;
     for (*size = 0;; capacity *= 2) {
         char *grown = realloc(data, capacity + 1);

@@ -10,6 +10,7 @@
 #include <inttypes.h>
 
 enum { PIPE_HEADER_SIZE = 16, HEADER_SIZE = 104, EXTENT_SIZE = 16 };
+enum { MAX_PARTS = MAX_INPUTS - 4 }; /* the rest are the main file and temporary ones */
 
 struct extent {
     uint64_t offset, size;
@@ -166,8 +167,8 @@ static bool note_highest_part(void *context, const char *path, const char *name)
     char *end = NULL;
     uint64_t number =
         strncmp(name, "data.", 5) == 0 && isdigit((unsigned char)name[5]) ? strtoull(name + 5, &end, 10) : 0;
-    if (end && !*end && number < MAX_INPUTS)
-        *count = max_u64(*count, number + 1);
+    if (end && !*end)
+        *count = max_u64(*count, add_saturating(number, 1));
     return true;
 }
 
@@ -184,8 +185,11 @@ static void read_parts(struct recording *recording, struct scan *scan)
                            "data.1 and so on");
             return;
         }
-        count = max_u64(count, min_u64(max_u64(scan->ring_count, 1), MAX_INPUTS));
+        count = max_u64(count, min_u64(max_u64(scan->ring_count, 1), MAX_PARTS));
     }
+    if (count > MAX_PARTS)
+        recording_fail(recording, TD_BAD_INPUT, "the directory has a file past the limit of data.%d",
+                       MAX_PARTS - 1);
     for (uint64_t part = 0; part < count && !recording->failure.status; part++) {
         const char *name = arena_format(&recording->arena, "data.%" PRIu64, part);
         const char *path = name ? arena_format(&recording->arena, "%s/%s", recording->directory, name) : NULL;

@@ -24,6 +24,12 @@ void features_add(struct recording *recording, uint64_t number, struct cursor co
 {
     if (number >= FEATURE_COUNT || contents.overrun)
         return;
+    recording->feature_bytes += contents.left;
+    if (recording->feature_bytes > MAX_FEATURE_BYTES) {
+        recording_fail(recording, TD_BAD_INPUT, "more than the limit of %d MiB of feature records",
+                       MAX_FEATURE_BYTES >> 20);
+        return;
+    }
     contents.next = (const uint8_t *)arena_copy(&recording->arena, contents.next, contents.left);
     if (!recording_allocated(recording, contents.next))
         return;

@@ -3,6 +3,8 @@
 #include "core/perf/features.h"
 #include "core/perf/scan.h"
 
+enum { MAX_HARDWARE_IDS = 64 * 1024 };
+
 static void learn_event(struct recording *recording, const struct record *record)
 {
     struct cursor body = record->body, peek = body;
@@ -68,7 +70,12 @@ static void learn_hardware_id(struct scan *scan, const struct record *record)
     struct hardware_id id = {record->context.known & TD_KNOWN_CPU ? record->context.cpu : -1,
                              cursor_u64(&body)};
     struct table_key key = {(uint32_t)id.cpu, id.value};
-    if (!body.overrun && !table_find(&scan->hardware_ids, sizeof key, key))
+    if (body.overrun || table_find(&scan->hardware_ids, sizeof key, key))
+        return;
+    if (scan->hardware_ids.count == MAX_HARDWARE_IDS)
+        recording_fail(scan->recording, TD_BAD_INPUT, "more than the limit of %d different HW_ID records",
+                       MAX_HARDWARE_IDS);
+    else
         recording_allocated(scan->recording, table_add(&scan->hardware_ids, sizeof key, key) &&
                                                  ARRAY_PUSH(scan->recording->hardware_ids, id));
 }
