@@ -1,0 +1,6 @@
+add_executable(tracedump-damage main.c $<TARGET_OBJECTS:base>)
+string(REPLACE "," " " sanitizers "${TRACEDUMP_SANITIZE}")
+target_compile_definitions(tracedump-damage PRIVATE TD_SANITIZED=$<BOOL:${sanitizers}>)
+target_compile_options(tracedump-damage PRIVATE ${strict_warnings})
+target_link_libraries(tracedump-damage PRIVATE base)
+set_target_properties(tracedump-damage PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,58 @@
+/* Randomly damaged copies of recordings, at the deepest level. docs/limits.md has the longer runs. */
+#include "support/workspace.h"
+
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+#define CORPUS TRACEDUMP_SOURCE_DIR "/../shared/corpus"
+#define PROGRAMS " --symdir testdata/programs"
+
+static void expect_survival(const char *recording, const char *options)
+{
+    struct workspace workspace = workspace_create();
+    struct command_result result = workspace_run(
+        &workspace, "tracedump-damage 25 1 '%s' tracedump -j2 --records %s", recording, options);
+    cr_expect(result.status == 0 && strstr(result.out, "25 copies, 0 failed"), "%s\n%s%s", recording,
+              result.out, result.err);
+    cr_expect(!strstr(result.out, "exit 1: 0,"), "no copy of %s was read in part: %s", recording, result.out);
+    command_result_free(&result);
+    workspace_remove(&workspace);
+}
+
+Test(damage, synthetic_spe)
+{
+    expect_survival("testdata/spe.data", "--dump packet,record,branch" PROGRAMS);
+}
+
+Test(damage, synthetic_etm)
+{
+    expect_survival("testdata/etm.data", "--dump packet,element,branch,insn" PROGRAMS);
+    expect_survival("testdata/etm-ete.data", "--dump packet,element,branch,insn" PROGRAMS);
+}
+
+Test(damage, synthetic_pt)
+{
+    expect_survival("testdata/pt.data", "--dump packet,event,branch,insn" PROGRAMS);
+}
+
+Test(damage, public_recordings)
+{
+    if (access(CORPUS, R_OK) != 0)
+        cr_skip_test("needs the corpus");
+    expect_survival(CORPUS "/etm/perf-neoverse-n1.data", "--dump element,insn");
+    expect_survival(CORPUS "/pt/wrapped-unzip.data", "--dump event,branch --symfs '" CORPUS "/pt/images'");
+}
+
+Test(damage, the_tool_sees_a_crash_and_a_silent_error)
+{
+    struct workspace workspace = workspace_create();
+    struct command_result result = workspace_run(
+        &workspace,
+        "tracedump-damage 1 7 testdata/pt.data sh -c 'kill -SEGV $$';"
+        "tracedump-damage 1 8 testdata/pt.data false || ! cmp -s testdata/pt.data damaged-8.data");
+    cr_expect(strstr(result.out, "damaged-7.data: Segmentation fault"), "%s", result.out);
+    cr_expect(strstr(result.out, "damaged-8.data: an error with no message"), "%s", result.out);
+    cr_expect_eq(result.status, 0);
+    command_result_free(&result);
+    workspace_remove(&workspace);
+}
