@@ -75,7 +75,12 @@ static const char *find_binary(struct extraction *extraction, const struct recor
     return kept;
 }
 
-static bool encode(struct encoding *encoding, const struct record *record, const char *binary)
+static uint64_t time_of(const struct record *record)
+{
+    return record->context.known & TD_KNOWN_TIME ? record->context.time : 0;
+}
+
+static bool encode(struct encoding *encoding, const struct record *record, const char *binary, uint64_t time)
 {
     struct cursor body = record->body;
     encoding->size = 0;
@@ -93,7 +98,7 @@ static bool encode(struct encoding *encoding, const struct record *record, const
     const struct td_context *context = &record->context;
     put(encoding, context->known & TD_KNOWN_PID ? (uint32_t)context->pid : UINT32_MAX, 4);
     put(encoding, context->known & TD_KNOWN_TID ? (uint32_t)context->tid : UINT32_MAX, 4);
-    put(encoding, context->known & TD_KNOWN_TIME ? context->time : 0, 8);
+    put(encoding, time, 8);
     put(encoding, context->known & TD_KNOWN_CPU ? (uint32_t)context->cpu : UINT32_MAX, 8);
     memcpy(encoding->bytes + 6, &encoding->size, 2);
     return !body.overrun;
@@ -118,11 +123,12 @@ static bool take_record(void *context, const struct record *record)
     if (binary && (record->misc & MISC_CPU_MODE) == MISC_KERNEL && !sideband->kernel)
         sideband->kernel = binary;
     struct encoding encoding;
-    if (!encode(&encoding, record, binary))
+    /* Beside a trace with no time, only records of time 0 would ever be applied. */
+    if (!encode(&encoding, record, binary, extraction->recording->timed ? time_of(record) : 0))
         return true;
     struct entry entry = {
         .owner = owner_of(sideband, &record->context),
-        .time = record->context.known & TD_KNOWN_TIME ? record->context.time : 0,
+        .time = time_of(record),
         .order = sideband->entries.count,
         .bytes = arena_copy(&extraction->arena, encoding.bytes, encoding.size),
         .size = encoding.size,
@@ -132,6 +138,20 @@ static bool take_record(void *context, const struct record *record)
         return true;
     extraction->status = TD_NO_MEMORY;
     return false;
+}
+
+/* The tools learn whose trace it is only from sideband, so a thread's stream says so there. */
+static void name_owner(struct sideband *sideband, const struct stream *stream)
+{
+    struct td_context context = stream->info.context;
+    context.pid = places_process_of(sideband->extraction->places, context.tid, 0);
+    if (!(context.known & TD_KNOWN_TID) || context.pid == NO_THREAD)
+        return;
+    context.known |= TD_KNOWN_PID;
+    const int32_t ids[] = {context.pid, context.tid};
+    take_record(sideband, &(struct record){.type = RECORD_ITRACE_START,
+                                           .body = {.next = (const uint8_t *)ids, .left = sizeof ids},
+                                           .context = context});
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -214,6 +234,9 @@ void pt_extract(struct extraction *extraction)
     struct sideband sideband = {.extraction = extraction};
     ARRAY_EACH (stream, recording->streams)
         sideband.by_cpu |= stream->info.context.known & TD_KNOWN_CPU;
+    ARRAY_EACH (stream, recording->streams)
+        if (!sideband.by_cpu && extraction_stream_file(extraction, stream))
+            name_owner(&sideband, stream);
     if (!records_each(recording, false, take_record, &sideband) && extraction->status == TD_OK)
         extraction->status = TD_IO_FAILED;
     write_sideband(&sideband);

@@ -1,6 +1,6 @@
 #include "backends/pt/timeline.h"
 
-enum { TSC_BITS = 56, MAX_UNTIMED_SWITCHES = 1 << 16 };
+enum { TSC_BITS = 56 };
 
 static uint64_t counter_at(const struct clock *clock, uint64_t time)
 {
@@ -60,30 +60,37 @@ void timeline_switch(struct timeline *timeline, uint64_t offset, bool runs)
     flow_sideband(timeline->flow, offset, tenancy.record_type, tenancy.file_offset);
 }
 
-/* With no time to place the switches by, only what all of the CPU's threads share is known. */
-static void take_sole_tenant(struct timeline *timeline, uint64_t offset)
+static void find_tenants(const struct timeline *timeline, struct tenants *tenants)
 {
-    struct tenancy sole = {.pid = NO_THREAD, .tid = NO_THREAD};
-    uint64_t time = 0;
-    for (int switches = 0; time != NO_TIME; switches++) {
+    *tenants = (struct tenants){timeline->stream, NO_THREAD, NO_THREAD, false};
+    for (uint64_t time = 0; time != NO_TIME;) {
         struct tenancy tenancy = tenancy_at(timeline, time);
         time = tenancy.until;
-        if (tenancy.tid == NO_THREAD)
+        if (tenancy.pid == NO_THREAD)
             continue;
-        if (sole.pid == NO_THREAD)
-            sole = tenancy;
-        if (tenancy.tid != sole.tid)
-            sole.tid = NO_THREAD;
-        if (tenancy.pid != sole.pid || switches >= MAX_UNTIMED_SWITCHES) {
-            if (timeline->job->levels & FLOW_LEVELS)
-                emit_error(
-                    timeline->job, offset, TD_CAUSE_NO_SETTING,
-                    "several processes ran on this CPU, and the trace has no time to tell them apart by",
-                    "record with tsc=1, or with --per-thread");
+        if (tenants->pid == NO_THREAD) {
+            *tenants = (struct tenants){timeline->stream, tenancy.pid, tenancy.tid, false};
+        } else if (tenancy.pid != tenants->pid) {
+            *tenants = (struct tenants){timeline->stream, NO_THREAD, NO_THREAD, true};
             return;
+        } else if (tenancy.tid != tenants->tid) {
+            tenants->tid = NO_THREAD;
         }
     }
-    set_thread(timeline, sole.pid, sole.tid);
+}
+
+/* With no time to place the switches by, only what all of the CPU's threads share is known. */
+static void take_untimed_thread(struct timeline *timeline, uint64_t offset)
+{
+    struct job *job = timeline->job;
+    struct tenants *tenants = timeline->tenants;
+    if (tenants->stream != timeline->stream)
+        find_tenants(timeline, tenants);
+    set_thread(timeline, tenants->pid, tenants->tid);
+    if (tenants->are_mixed && !job->recording->timed && job->levels & FLOW_LEVELS)
+        emit_error(job, offset, TD_CAUSE_NO_SETTING,
+                   "several processes ran on this CPU, and the trace has no time to tell them apart by",
+                   "record with tsc=1, or with --per-thread");
 }
 
 void timeline_begin_segment(struct timeline *timeline, uint64_t offset, uint64_t tsc, uint64_t next_tsc)
@@ -104,9 +111,9 @@ void timeline_begin_segment(struct timeline *timeline, uint64_t offset, uint64_t
     if (owner->known & TD_KNOWN_TID) {
         int32_t pid = places_process_of(job->places, owner->tid, timeline->moment.time);
         set_thread(timeline, pid == NO_THREAD && owner->known & TD_KNOWN_PID ? owner->pid : pid, owner->tid);
-    } else if (owner->known & TD_KNOWN_CPU && timeline->moment.time == NO_TIME) {
-        take_sole_tenant(timeline, offset);
     } else if (owner->known & TD_KNOWN_CPU) {
-        timeline->switch_time = timeline->moment.time;
+        timeline->switch_time = 0;
+        if (timeline->moment.time == NO_TIME)
+            take_untimed_thread(timeline, offset);
     }
 }

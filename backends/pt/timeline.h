@@ -10,9 +10,17 @@
 
 #define NO_TSC UINT64_MAX
 
+/* What all the threads that ever ran on a stream's CPU share. It is kept from piece to piece. */
+struct tenants {
+    const struct stream *stream;
+    int32_t pid, tid;
+    bool are_mixed;
+};
+
 struct timeline {
     struct job *job;
-    struct flow *flow; /* NULL without places */
+    struct flow *flow;
+    struct tenants *tenants;
     const struct pt_setup *setup;
     const struct stream *stream;
     uint64_t reference; /* a whole counter value from near the segment */
@@ -29,7 +37,7 @@ void timeline_set_tsc(struct timeline *timeline, uint64_t tsc);
 
 static inline bool timeline_switch_is_due(const struct timeline *timeline)
 {
-    return timeline->moment.time >= timeline->switch_time && timeline->switch_time != NO_TIME;
+    return timeline->moment.time >= timeline->switch_time && timeline->moment.time != NO_TIME;
 }
 
 /* Makes a switch that is due. `runs` says that the trace shows code running here. */

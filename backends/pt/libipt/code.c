@@ -124,8 +124,12 @@ static const struct code_block *decode_block(struct code *code, struct places *p
 
     struct code_block block = {0};
     while (block.last.exit == X86_NEXT && block.size < room && block.count < MAX_BLOCK_INSNS) {
-        struct x86_insn insn;
-        enum code_fault fault = decode_insn(code, isa, bytes + block.size, size - block.size, &insn);
+        const uint8_t *next = bytes + block.size;
+        size_t left = size - block.size;
+        /* Filler repeats one instruction, which need be decoded only once. */
+        struct x86_insn insn = block.last;
+        bool repeats = insn.size && insn.size <= left && !memcmp(next, next - insn.size, insn.size);
+        enum code_fault fault = repeats ? CODE_SOUND : decode_insn(code, isa, next, left, &insn);
         if (fault != CODE_SOUND) {
             block.fault = block.count ? CODE_SOUND : fault;
             break;

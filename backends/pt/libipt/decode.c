@@ -13,6 +13,7 @@ struct worker {
     struct segment segment;
     struct code code;
     struct flow *flow;
+    struct tenants tenants;
 };
 
 void pt_free_worker(void *state)
@@ -123,7 +124,11 @@ static bool follow_segments(struct worker *worker, struct listing *listing)
         .config = &worker->config,
         .segment = &worker->segment,
         .listing = listing,
-        .timeline = {.job = job, .flow = flow, .setup = setup, .stream = listing->piece->stream},
+        .timeline = {.job = job,
+                     .flow = flow,
+                     .tenants = &worker->tenants,
+                     .setup = setup,
+                     .stream = listing->piece->stream},
         .walk =
             {.job = job, .flow = flow, .timeline = &follower.timeline, .code = &worker->code, .setup = setup},
     };

@@ -4,8 +4,8 @@ size_t follower_find(struct follower *follower, unsigned mark)
 {
     const struct segment *segment = follower->segment;
     size_t from = follower->searched[mark];
-    /* The library drops some packets at an overflow, but never a TNT. */
-    if (mark != PACKET_TNT)
+    /* The library drops some packets at an overflow, but never these. */
+    if (mark != PACKET_TNT && mark != PACKET_TSC)
         from = max_u64(from, follower->last_ip_packet);
     const uint8_t *marks = segment->marks.items;
     const uint8_t *found = from >= segment->size ? NULL
@@ -22,13 +22,25 @@ static void list_up_to(struct follower *follower, size_t position)
         listing_advance(follower->listing, follower->segment->offset + position);
 }
 
+/* Goes past the packets ahead of a position. Each TSC among them takes effect at itself. */
+static void pass_packets(struct follower *follower, size_t position)
+{
+    struct segment *segment = follower->segment;
+    while (UNLIKELY(follower->next_tsc < min_u64(position, segment->size))) {
+        list_up_to(follower, follower->next_tsc);
+        timeline_set_tsc(&follower->timeline, segment_packet_at(segment, follower->next_tsc).value);
+        follower->next_tsc = follower_find(follower, PACKET_TSC);
+    }
+    list_up_to(follower, position);
+}
+
 void follower_reach(struct follower *follower, size_t position)
 {
     struct timeline *timeline = &follower->timeline;
     if (position < follower->segment->size && position > follower->position) {
         follower->position = position;
         follower->walk.offset = follower->segment->offset + position;
-        list_up_to(follower, position);
+        pass_packets(follower, position);
     }
     uint64_t tsc;
     if (follower->segment->has_time && pt_qry_time(follower->decoder, &tsc, NULL, NULL) >= 0)
@@ -178,6 +190,7 @@ static void begin_segment(struct follower *follower, const struct segment_header
     follower->outcomes_left = 0;
     follower->aborting = follower->defers_ips = false;
     memset(follower->searched, 0, sizeof follower->searched);
+    follower->next_tsc = follower_find(follower, PACKET_TSC);
     timeline_begin_segment(&follower->timeline, segment->offset, segment->header.tsc,
                            next ? next->tsc : NO_TSC);
     walk_begin_segment(&follower->walk);
@@ -203,7 +216,7 @@ void follow_segment(struct follower *follower, const struct segment_header *next
     pt_qry_free_decoder(follower->decoder);
     if (status != -pte_eos)
         report_disorder(follower, status);
-    list_up_to(follower, follower->listing->end - segment->offset);
+    pass_packets(follower, follower->listing->end - segment->offset);
     if (status != -pte_eos || segment->offset + segment->size < follower->listing->end)
         return;
 

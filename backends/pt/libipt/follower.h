@@ -22,6 +22,7 @@ struct follower {
     size_t position;             /* of the last packet reached */
     size_t searched[MARK_COUNT]; /* where the search for each mark goes on */
     size_t last_ip_packet;       /* no event that is still to come has its packet before this one */
+    size_t next_tsc;             /* the position of the first TSC not yet passed */
     unsigned outcomes_left;      /* in the last TNT packet */
     bool enabled, in_kernel;
     bool starting;   /* the packet being reached turns tracing on */

@@ -1,5 +1,8 @@
 #include "backends/pt/libipt/plan.h"
 
+/* No real code runs this far on no trace, but a stray address in a stretch of zeros would. */
+enum { MAX_PLAN_INSNS = 1 << 22 };
+
 static const struct code_block missing_block = {.fault = CODE_MISSING};
 
 static void find_region(struct walk *walk, uint64_t address)
@@ -105,7 +108,7 @@ enum plan_result plan_make(struct walk *walk, enum walk_goal goal, uint64_t addr
         return ARRAY_PUSH(walk->plan, (struct step){&missing_block, ip, ip, ip, 0}) ? PLAN_REACHED
                                                                                     : PLAN_NO_MEMORY;
     /* A loop is found by coming back to a step that is moved on at each power of two. */
-    for (size_t landmark = 0;;) {
+    for (size_t landmark = 0, insns = 0;;) {
         const struct code_block *block = block_at(walk, ip);
         if (UNLIKELY(!block || !ARRAY_RESERVE(walk->plan, walk->plan.count + 1)))
             return PLAN_NO_MEMORY;
@@ -121,6 +124,8 @@ enum plan_result plan_make(struct walk *walk, enum walk_goal goal, uint64_t addr
             return PLAN_REACHED;
         if (block->last.exit >= X86_CONDITIONAL)
             return PLAN_NEEDS_TRACE;
+        if (UNLIKELY((insns += block->count) > MAX_PLAN_INSNS))
+            return PLAN_TOO_LONG;
         ip = step->next;
         if (UNLIKELY(ip == walk->plan.items[landmark].address)) {
             keep_one_round(walk, walk->plan.count - landmark);

@@ -9,6 +9,7 @@ enum plan_result {
     PLAN_NEEDS_TRACE, /* a decision comes before the goal */
     PLAN_SPINS,       /* the plan goes round the loop once */
     PLAN_FAULT,       /* the plan ends where the code fails */
+    PLAN_TOO_LONG,
     PLAN_NO_MEMORY,
 };
 

@@ -180,6 +180,9 @@ const struct step *walk_plan(struct walk *walk, enum walk_goal goal, uint64_t ad
         walk_mismatch(walk, goal == TO_PTWRITE ? "a PTWRITE that the code does not lead to"
                                                : "an address that the code does not lead to");
         break;
+    case PLAN_TOO_LONG:
+        walk_mismatch(walk, "nothing for millions of instructions");
+        break;
     case PLAN_SPINS:
         report_spin(walk);
         break;
