@@ -19,20 +19,20 @@ static struct td_item *show(struct follower *follower, enum pt_event_kind kind, 
 
 /* Shows an event whose own fields are the first of `values`. */
 static void show_with(struct follower *follower, enum pt_event_kind kind, uint64_t ip, const uint64_t *values,
-                      uint64_t present)
+                      size_t count, uint64_t present)
 {
     struct td_item *item = show(follower, kind, ip);
-    for (unsigned field = PT_EVENT_OWN; item && field < item->kind->field_count; field++)
-        if (present & BIT(field - PT_EVENT_OWN))
-            item_set(item, field, values[field - PT_EVENT_OWN]);
+    for (unsigned own = 0; item && own < count && PT_EVENT_OWN + own < item->kind->field_count; own++)
+        if (present & BIT(own))
+            item_set(item, PT_EVENT_OWN + own, values[own]);
 }
 
-#define SHOW(follower, kind, ip, ...)                                                                        \
-    show_with(follower, kind, ip, (const uint64_t[]){__VA_ARGS__}, UINT64_MAX)
+#define VALUES(...) (const uint64_t[]){__VA_ARGS__}, COUNT_OF(((const uint64_t[]){__VA_ARGS__}))
+#define SHOW(follower, kind, ip, ...) show_with(follower, kind, ip, VALUES(__VA_ARGS__), UINT64_MAX)
 
 static void show_transfer(struct follower *follower, enum pt_event_kind kind, uint64_t from, uint64_t to)
 {
-    show_with(follower, kind, from, &to, to != NO_ADDRESS);
+    show_with(follower, kind, from, VALUES(to), to != NO_ADDRESS);
 }
 
 static uint64_t ip_of(const struct pt_event *event, uint64_t ip)
@@ -71,6 +71,14 @@ static void start_at(struct follower *follower, size_t position, enum pt_event_k
     walk_jump(&follower->walk, ip);
     show(follower, kind, ip);
     walk_transfer(&follower->walk, NO_ADDRESS, ip, TD_BRANCH_UNKNOWN);
+}
+
+static void on_enabled(struct follower *follower, uint64_t ip)
+{
+    /* By erratum BDM70, a header just ahead of this may have said that tracing was on already. */
+    if (follower->walk.state == WALK_ON && follower->last_ip_packet > follower->segment->header.size)
+        walk_mismatch(&follower->walk, "a TIP.PGE while tracing is on");
+    start_at(follower, follower_find(follower, PACKET_TIP_PGE), PT_ENABLED, ip);
 }
 
 static void stop_tracing(struct follower *follower)
@@ -219,7 +227,7 @@ static void show_control_flow_event(struct follower *follower, size_t position, 
         present |= BIT(1);
     if (kind == PT_VMEXIT && find_event_data(segment, position, DATA_REASON, &values[2]))
         present |= BIT(2);
-    show_with(follower, kind, ip, values, present);
+    show_with(follower, kind, ip, values, COUNT_OF(values), present);
 }
 
 static void on_stand_in(struct follower *follower, uint64_t ip)
@@ -255,7 +263,7 @@ static void on_stand_in(struct follower *follower, uint64_t ip)
         break;
     case PACKET_TRIG:
         show_with(follower, PT_TRIG, ip,
-                  (const uint64_t[]){fields[TRIG_TRIGGERS], fields[TRIG_MULTIPLE], fields[TRIG_COUNT]},
+                  VALUES(fields[TRIG_TRIGGERS], fields[TRIG_MULTIPLE], fields[TRIG_COUNT]),
                   low_bits(packet.size > packet_layouts[PACKET_TRIG][TRIG_COUNT].first_byte ? 3 : 2));
         break;
     default:
@@ -294,8 +302,8 @@ static void on_plain_event(struct follower *follower, const struct pt_event *eve
     case ptev_pwrx:
         reach(follower, PACKET_PWRX);
         SHOW(follower, PT_PWRX, NO_ADDRESS, event->variant.pwrx.last, event->variant.pwrx.deepest,
-             event->variant.pwrx.interrupt | event->variant.pwrx.store << 1U |
-                 event->variant.pwrx.autonomous << 2U);
+             BIT(0) * event->variant.pwrx.interrupt | BIT(1) * event->variant.pwrx.store |
+                 BIT(2) * event->variant.pwrx.autonomous);
         break;
     case ptev_mnt:
         reach(follower, PACKET_MNT);
@@ -316,8 +324,7 @@ void follow_event(struct follower *follower, const struct pt_event *event)
         return;
     switch (event->type) {
     case ptev_enabled:
-        start_at(follower, follower_find(follower, PACKET_TIP_PGE), PT_ENABLED,
-                 ip_of(event, event->variant.enabled.ip));
+        on_enabled(follower, ip_of(event, event->variant.enabled.ip));
         break;
     case ptev_disabled:
         on_disabled(follower, ip_of(event, event->variant.disabled.ip));
