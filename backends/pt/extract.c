@@ -203,7 +203,8 @@ static void print_sideband_options(const struct sideband *sideband, const struct
         extraction_print(extraction, "--pevent:kcore %s\n", sideband->kernel);
     uint64_t owner = owner_of(sideband, &stream->info.context);
     size_t rank = ARRAY_RANK(sideband->entries, owner, owner);
-    if (rank && sideband->entries.count && sideband->entries.items[rank - 1].owner == owner)
+    const struct entry *entries = sideband->entries.items;
+    if (rank && entries && entries[rank - 1].owner == owner)
         extraction_print(extraction, "--pevent:primary %s\n", file_of(sideband, owner));
     ARRAY_EACH (mapper, sideband->mappers)
         if (*mapper != owner)
