@@ -160,6 +160,17 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
     return append_aside(job, kind, offset, &job->context);
 }
 
+void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
+{
+    if (item == &job->course->dropped)
+        return;
+    struct td_context own = *item->context;
+    job_update_context(job);
+    own.buffer_start = buffer_start(stream_buffer_at(job->course->piece->stream, item->offset));
+    job->contexts[job->count - 1] = own;
+    item->context = &job->contexts[job->count - 1];
+}
+
 static void begin_piece(struct job *job, const struct piece *piece)
 {
     struct job_course *course = job->course;

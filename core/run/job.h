@@ -58,6 +58,16 @@ static inline void job_update_context(struct job *job)
     job->published = &job->contexts[job->count];
 }
 
+void job_move_to_earlier_buffer(struct job *job, struct td_item *item);
+
+/* Gives the item last emitted an earlier offset: that of a packet's start, where its end set the order. */
+static ALWAYS_INLINE void job_move_back(struct job *job, struct td_item *item, uint64_t offset)
+{
+    item->offset = offset;
+    if (UNLIKELY(offset < job->open_begin))
+        job_move_to_earlier_buffer(job, item);
+}
+
 /* Hands the batch to the sink. Call it before changing memory that emitted items point to. */
 void job_flush(struct job *job);
 

@@ -23,7 +23,7 @@ static void check_place(const struct item_rules *rules, const struct td_item *it
     RULE(item->offset <= end && size <= end - item->offset,
          "%s has %" PRIu64 " bytes at %" PRIu64 " of %" PRIu64, item->kind->type, size, item->offset,
          stream->bytes);
-    RULE(!(item->kind->flags & TD_KIND_PACKET_LINE) || item->context->buffer_start <= item->offset,
+    RULE(!(item->kind->flags & TD_KIND_PACKET_LINE) || item->offset - item->context->buffer_start < BIT(63),
          "%s at %" PRIu64 " is ahead of its buffer", item->kind->type, item->offset);
 }
 

@@ -187,7 +187,7 @@ void source_reject(struct source *source, const struct packet *packet, enum td_c
         follower_interrupt(source->follower);
     show_witness(source->decoding, &source->witness);
     struct td_item *item = emit_error(job, source->position, cause, message, advice);
-    item->offset = source->packet_offset;
+    job_move_back(job, item, source->packet_offset);
     const uint8_t *bytes = packet->size ? job_copy_bytes(job, packet->bytes, packet->size) : NULL;
     item_set_bytes(item, bytes, bytes ? packet->size : 0);
     if (packet->fault)

@@ -92,7 +92,7 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
         bytes[i] = packet->bytes[i];
     show_witness(decoding, &source->witness);
     struct td_item *item = emit(decoding->job, kind, source->position);
-    item->offset = source->packet_offset;
+    job_move_back(decoding->job, item, source->packet_offset);
     item_set_bytes(item, bytes, packet->size);
     return item;
 }
