@@ -85,6 +85,17 @@ static char *put_who(char *out, const struct td_context *context)
     return context->known & (TD_KNOWN_PID | TD_KNOWN_TID) ? PUT_LITERAL(out, " ") : out;
 }
 
+static ALWAYS_INLINE char *put_trace_id(char *out, uint32_t id)
+{
+    out = PUT_LITERAL(out, "ID:");
+    if (UNLIKELY(id > UINT8_MAX))
+        return PUT_LITERAL(put_hex(out, id, 1), "; ");
+    *out = "0123456789abcdef"[id >> 4];
+    out += id > 15;
+    *out++ = "0123456789abcdef"[id & 15];
+    return PUT_LITERAL(out, "; ");
+}
+
 static char *put_json_context(char *out, const struct td_context *context)
 {
     if (context->known & TD_KNOWN_STREAM)
@@ -354,6 +365,9 @@ static ALWAYS_INLINE char *run_program(struct printer *printer, const struct ste
             continue;
         case OP_WHO:
             out = put_context(printer, out, item->context, put_who);
+            continue;
+        case OP_TRACE_ID:
+            out = unknown & TD_KNOWN_ID ? out : put_trace_id(out, item->context->id);
             continue;
         case OP_JSON_PLACE:
             out = put_context(printer, out, item->context, put_json_context);

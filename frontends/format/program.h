@@ -27,6 +27,7 @@ enum operation {
     OP_HEXDUMP,
     OP_PLACE, /* the td_place_field values from `field` on; in colour if `width` is set */
     OP_WHO,
+    OP_TRACE_ID,
     OP_JSON_PLACE, /* the context and the offset */
     OP_COLUMN,
     OP_SKIP,          /* where its needs are met, steps over `width` steps */

@@ -59,14 +59,36 @@ static void open_section(struct template *template, struct column column, bool i
         template->open_sections[template->depth++] = builder->steps.count - 1;
 }
 
+/* A section that holds only its own field, some text before it and a character after it, is one step. */
+static bool fuse_section(struct builder *builder, size_t opening)
+{
+    struct step *test = &builder->steps.items[opening], *value = test + 1;
+    if (opening + 2 != builder->steps.count || test->operation != OP_SKIP_IF_UNMET || test->needs_truth ||
+        !test->needed_fields || value->needed_fields != test->needed_fields || value->operation > OP_TEXT ||
+        value->closer || builder->next.literal_size > 1 ||
+        test->literal_size + value->literal_size > (int)sizeof test->literal)
+        return false;
+    memmove(value->literal + test->literal_size, value->literal, value->literal_size);
+    memcpy(value->literal, test->literal, test->literal_size);
+    value->literal_size += test->literal_size;
+    value->literal_size_unmet = test->literal_size;
+    value->closer = builder->next.literal[0];
+    builder->next = (struct step){0};
+    *test = *value;
+    builder->steps.count--;
+    return true;
+}
+
 static void close_section(struct template *template)
 {
     struct builder *builder = template->builder;
-    if (builder->next.literal_size)
-        builder_step(builder, OP_LITERAL, 0);
     if (!template->depth || builder->failed)
         return;
     size_t opening = template->open_sections[--template->depth];
+    if (fuse_section(builder, opening))
+        return;
+    if (builder->next.literal_size)
+        builder_step(builder, OP_LITERAL, 0);
     builder->steps.items[opening].width = (uint16_t)(builder->steps.count - 1 - opening);
 }
 
@@ -129,6 +151,8 @@ static void add_tag(struct template *template, const char *tag)
         builder_step(builder, OP_COLUMN, column)->width = column;
     } else if (strncmp(tag, "who}", 4) == 0) {
         add_dimmed(builder, OP_WHO);
+    } else if (strncmp(tag, "trace_id}", 9) == 0) {
+        builder_step(builder, OP_TRACE_ID, 32);
     } else if (strncmp(tag, "hexdump}", 8) == 0) {
         builder_step(builder, OP_HEXDUMP, 160);
     } else if (is_place(builder, tag)) {
