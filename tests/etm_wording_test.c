@@ -63,7 +63,8 @@ static bool is_misprinted(ocsd_trace_protocol_t protocol, const void *packet)
         return etm3->type == ETM3_PKT_VMID || (etm3->exception.bits.present && etm3->exception.number >= 16);
     if (protocol == OCSD_PROTOCOL_PTM)
         return ((const ocsd_ptm_pkt *)packet)->type == PTM_PKT_VMID;
-    if (protocol == OCSD_PROTOCOL_ETMV4I && etm4->type == ETM4_PKT_I_TRACE_INFO && etm4->trace_info.bits.cc_enabled && !etm4->pkt_valid.bits.cc_thresh_valid)
+    if (protocol == OCSD_PROTOCOL_ETMV4I && etm4->type == ETM4_PKT_I_TRACE_INFO &&
+        etm4->trace_info.bits.cc_enabled && !etm4->pkt_valid.bits.cc_thresh_valid)
         return true;
     return protocol == OCSD_PROTOCOL_ETMV4I && ocsd_get_version() < OPENCSD(1, 6, 1) &&
            ((etm4->context.updated && etm4->context.NSE) ||

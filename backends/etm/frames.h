@@ -26,8 +26,8 @@ struct frame {
     uint64_t offset;
     unsigned size, burst_count;
     uint8_t bytes[FRAME_SIZE];
-    uint8_t data[FRAME_SIZE];
-    uint32_t distances[FRAME_SIZE]; /* of each data byte from `offset` */
+    uint8_t data[2 * FRAME_SIZE];       /* with room to read a frame's worth from any burst */
+    uint32_t distances[2 * FRAME_SIZE]; /* of each data byte from `offset` */
     struct burst bursts[FRAME_SIZE / 2 + 1];
 };
 

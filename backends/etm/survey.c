@@ -27,7 +27,7 @@ static void meet_source(const struct survey *survey, struct surveyed_source *sou
     source->replay_from = source->next_replay_from = place;
 }
 
-static bool has_zero(const uint8_t data[FRAME_SIZE], unsigned count)
+static bool has_zero(const uint8_t *data, unsigned count)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     uint64_t low = load_le(data, 8), high = load_le(data + 8, 8) | (count < FRAME_SIZE ? BIT(56) : 0);

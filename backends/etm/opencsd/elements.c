@@ -45,7 +45,7 @@ static const char *const software_errors[] = {"Master Error.", "Global Error."};
 #define ELEMENT_WITH(suffix, kind_flags, rest, ...) \
     [OCSD_GEN_TRC_ELEM_##suffix - 1] = { \
         .type = "etm.element", .name = "OCSD_GEN_TRC_ELEM_" #suffix, .level = TD_LEVEL_ELEMENT, .flags = (kind_flags), \
-        .text = "{who}{?id}ID:{id:x}; {/}{name}(" rest "{?cycles} [CC={cycles}]; {/})", FIELDS(CYCLES_FIELD, __VA_ARGS__)}
+        .text = "{who}{trace_id}{name}(" rest "{?cycles} [CC={cycles}]; {/})", FIELDS(CYCLES_FIELD, __VA_ARGS__)}
 #define ELEMENT(suffix, ...) ELEMENT_WITH(suffix, 0, __VA_ARGS__)
 #define RANGE_FIELDS \
     FIELD("start", ADDRESS, "the first instruction"), FIELD("end", ADDRESS, "the address after the last one"), \

@@ -53,7 +53,8 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
     if (operation != OCSD_OP_DATA)
         return;
     struct packet packet = {.index = (uint32_t)index, .size = size, .bytes = bytes};
-    const struct td_kind *kind = etm4_kind(fields->type);
+    unsigned slot = fields->type < COUNT_OF(etm4_slots) ? etm4_slots[fields->type] : 0;
+    const struct td_kind *kind = slot ? &etm4_kinds[slot - 1] : NULL;
     if (UNLIKELY(fields->type >= ETM4_PKT_I_ASYNC || !kind)) {
         classify(&packet, fields->type, kind != NULL);
         if (packet.role == PACKET_BAD && refuse_instrumentation(source, &packet))

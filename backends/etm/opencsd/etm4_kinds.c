@@ -150,15 +150,10 @@ static const struct td_field
 
 enum { PACKETS(PACKET_ENUM) KIND_COUNT };
 const struct td_kind etm4_kinds[] = {PACKETS(PACKET_KIND)};
-static const uint8_t slots[] = {PACKETS(PACKET_SLOT)};
+const uint8_t etm4_slots[] = {PACKETS(PACKET_SLOT)};
 /* clang-format on */
 
 _Static_assert((int)KIND_COUNT == ETM4_KIND_COUNT, "the count in packets.h is wrong");
-
-const struct td_kind *etm4_kind(ocsd_etmv4_i_pkt_type type)
-{
-    return type < COUNT_OF(slots) && slots[type] ? &etm4_kinds[slots[type] - 1] : NULL;
-}
 
 static void describe_context(struct td_item *item, unsigned first, const etmv4_context_t *context)
 {

@@ -148,5 +148,7 @@ bool library_set_code_reader(dcd_tree_handle_t tree, Fn_MemAcc_CB read, void *co
 {
     /* Removing the reader is the only way to the cache that every version has. */
     ocsd_dt_remove_mem_acc(tree, 0, OCSD_MEM_SPACE_ANY);
-    return ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read, context) == OCSD_OK;
+    /* The cache reads outside itself for an instruction that would wrap around the address space. */
+    const uint64_t last_address = UINT64_MAX - 4;
+    return ocsd_dt_add_callback_mem_acc(tree, 0, last_address, OCSD_MEM_SPACE_ANY, read, context) == OCSD_OK;
 }

@@ -17,8 +17,10 @@ typedef void packet_callback(const void *source, ocsd_datapath_op_t operation, o
                              const void *packet, uint32_t size, const uint8_t *bytes);
 packet_callback etm4_on_packet, etm3_on_packet, ptm_on_packet, stm_on_packet;
 
-/* Sets the fields of an item of the kind that etm4_kind gives. */
-const struct td_kind *etm4_kind(ocsd_etmv4_i_pkt_type type);
+/* For each of the library's types, the index of its kind plus one, or 0. */
+extern const uint8_t etm4_slots[ETE_PKT_I_TRANS_FAIL + 1];
+
+/* Sets the fields of an item of that kind. */
 void etm4_describe(struct td_item *item, const ocsd_etmv4_i_pkt *packet, const struct source *source);
 
 /* clang-format off */
@@ -27,7 +29,7 @@ void etm4_describe(struct td_item *item, const ocsd_etmv4_i_pkt *packet, const s
 #define PACKET_KIND(type_value, kind_name, kind_flags, rest, ...) \
     {.type = "etm.packet", .name = (kind_name), .level = TD_LEVEL_PACKET, \
      .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | (kind_flags), \
-     .text = "{?id}ID:{id:x}; {/}{name}" rest, __VA_ARGS__},
+     .text = "{trace_id}{name}" rest, __VA_ARGS__},
 #define PACKET_ENUM(type_value, ...) INDEX_OF_##type_value,
 #define PACKET_SLOT(type_value, ...) [type_value] = INDEX_OF_##type_value + 1,
 #define NO_FIELDS .field_count = 0

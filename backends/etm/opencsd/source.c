@@ -52,10 +52,13 @@ void source_start(struct source *source, uint64_t offset)
 void source_take(struct source *source, const struct frame *frame, struct burst burst)
 {
     uint64_t index = source->fed + source->waiting;
-    for (unsigned i = 0; i < burst.count; i++) {
-        source->chunk[source->waiting + i] = frame->data[burst.first + i];
-        source->offsets[(index + i) % SOURCE_HISTORY] = frame->offset + frame->distances[burst.first + i];
-    }
+    /* Copying a whole frame's worth is quicker than counting. The excess is overwritten before it is read. */
+    memcpy(source->chunk + source->waiting, frame->data + burst.first, FRAME_SIZE);
+    uint64_t *offsets = &source->offsets[index % SOURCE_HISTORY], base = frame->offset;
+    for (unsigned i = 0; i < FRAME_SIZE; i++)
+        offsets[i] = base + frame->distances[burst.first + i];
+    if (index % SOURCE_HISTORY > SOURCE_HISTORY - FRAME_SIZE)
+        memcpy(source->offsets, source->offsets + SOURCE_HISTORY, FRAME_SIZE * sizeof *offsets);
     source->waiting += burst.count;
     if (source->waiting >= SOURCE_CHUNK)
         source_flush(source);
@@ -146,7 +149,7 @@ static void hunt_stm(struct source *source)
 void source_flush(struct source *source)
 {
     unsigned count = source->waiting;
-    uint64_t first = source->fed;
+    uint64_t first = source->chunk_index = source->fed;
     source->waiting = 0;
     for (unsigned done = 0; done < count; done = (unsigned)(source->fed - first)) {
         if (source->unit->protocol == PROTOCOL_STM) {

@@ -33,8 +33,9 @@ struct source {
     uint8_t recent[32]; /* STM only: the latest bytes */
 
     unsigned waiting;
+    uint64_t chunk_index;
     uint8_t chunk[SOURCE_CHUNK + 2 * FRAME_SIZE];
-    uint64_t offsets[SOURCE_HISTORY];
+    uint64_t offsets[SOURCE_HISTORY + FRAME_SIZE]; /* a ring, with room to write past its end */
 };
 
 enum ending { ENDING_CLEAN, ENDING_IN_LOSS, ENDING_IN_CUT_FILE };
@@ -88,8 +89,12 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
     }
     uint8_t *bytes = decoding->kept_bytes + decoding->kept_size;
     decoding->kept_size += packet->size;
-    for (uint32_t i = 0; i < packet->size; i++)
-        bytes[i] = packet->bytes[i];
+    /* The chunk has room after it for a copy of fixed size, which the library's bytes lack. */
+    uint64_t at = source->packet_index - source->chunk_index;
+    if (LIKELY(at < SOURCE_CHUNK + FRAME_SIZE && packet->size <= TD_BYTES_SLACK))
+        memcpy(bytes, source->chunk + at, TD_BYTES_SLACK);
+    else
+        memcpy(bytes, packet->bytes, packet->size);
     show_witness(decoding, &source->witness);
     struct td_item *item = emit(decoding->job, kind, source->position);
     job_move_back(decoding->job, item, source->packet_offset);
