@@ -29,6 +29,9 @@ static size_t edit_distance(const char *a, const char *b)
         size_t diagonal = row[0]++;
         for (size_t j = 0; j < width; j++) {
             size_t replaced = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j]));
+            /* Two letters swapped cost one, not two. */
+            if (i && j && a[i] == b[j - 1] && a[i - 1] == b[j] && diagonal)
+                replaced = diagonal;
             diagonal = row[j + 1];
             row[j + 1] = min_u64(replaced, min_u64(row[j], diagonal) + 1);
         }
@@ -38,19 +41,18 @@ static size_t edit_distance(const char *a, const char *b)
 
 const char *nearest_choice(const char *word, const char *const *choices, size_t count)
 {
-    const char *nearest = NULL;
+    const char *nearest = NULL, *completion = NULL;
     size_t best = strlen(word) / 3 + 2;
     for (size_t i = 0; i < count; i++) {
         size_t distance = edit_distance(word, choices[i]);
-        if (distance > 2 && strlen(word) > 2 &&
-            (strstr(choices[i], word) == choices[i] || strncmp(word, choices[i], 3) == 0))
-            distance = min_u64(distance, best - 1 > 2 ? best - 1 : 2);
         if (distance < best) {
             best = distance;
             nearest = choices[i];
         }
+        if (!completion && strlen(word) > 2 && strncmp(word, choices[i], 3) == 0)
+            completion = choices[i];
     }
-    return nearest;
+    return nearest ? nearest : completion;
 }
 
 int choose(const char *what, const char *word, const char *const *choices, size_t count)

@@ -118,7 +118,7 @@ static const char *const file_kind_names[] = {"kernel", "module", "elf", "dex", 
 /* clang-format off */
 #define FORM(number, feature, repeat, layout, emit, line, ...) \
     {(number), (repeat), (layout), (emit), {.type = "perf.feature", .name = (feature), .level = TD_LEVEL_OVERVIEW, \
-     .text = "  {name}{>17}" line, FIELDS(__VA_ARGS__)}}
+     .text = "  {name}{>18}" line, FIELDS(__VA_ARGS__)}}
 #define VALUE FIELD("value", TEXT, "what it says")
 #define TEXT_FORM(number, feature) FORM(number, feature, ONCE, "S", NULL, " {value}", VALUE)
 #define SIZE_FORM(number, feature) FORM(number, feature, ONCE, "", emit_size, " {size} bytes", FIELD("size", NUMBER, "the section's size"))

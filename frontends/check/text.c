@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { LINE_WIDTH = 100, MAX_ERRORS = 4, MAX_BINARIES = 12, MAX_DETAILED_STREAMS = 2 };
+enum { LINE_WIDTH = 100, MAX_ERRORS = 4, MAX_BINARIES = 12, MAX_DETAILED_STREAMS = 2, MAX_STREAMS_WITH_ERRORS = 4 };
 
 static void print_name(struct console *console, const char *before, const char *name)
 {
@@ -73,7 +73,7 @@ static void print_finding(const struct check_result *result, const struct findin
     if (result->findings.count <= MAX_DETAILED_STREAMS)
         print_packet_kinds(console, "  packets:", finding->packet_kinds, finding->packet_kind_count);
     print_problems(console, "  ", finding->problems, finding->problem_count,
-                   result->findings.count <= MAX_DETAILED_STREAMS ? MAX_ERRORS : 1);
+                   result->findings.count <= MAX_STREAMS_WITH_ERRORS ? MAX_ERRORS : 1);
 }
 
 static void print_binaries(struct console *console, const struct named_count *binaries, size_t count)
