@@ -57,10 +57,11 @@ file(GLOB_RECURSE frontend_sources CONFIGURE_DEPENDS frontends/*.c)
 list(FILTER frontend_sources EXCLUDE REGEX "/frontends/cli/main\\.c$")
 add_library(frontends OBJECT ${frontend_sources})
 target_include_directories(frontends PUBLIC frontends include)
-target_compile_options(frontends PUBLIC ${strict_warnings})
+target_compile_options(frontends PRIVATE ${strict_warnings})
 target_link_libraries(frontends PUBLIC base m)
 
 add_executable(tracedump frontends/cli/main.c $<TARGET_OBJECTS:base>)
+target_compile_options(tracedump PRIVATE ${strict_warnings})
 target_link_libraries(tracedump PRIVATE frontends tracedump_static $<$<BOOL:${TRACEDUMP_STATIC}>:-static>)
 
 include(Packaging)

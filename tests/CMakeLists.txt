@@ -2,6 +2,13 @@ add_subdirectory(builder)
 add_subdirectory(damage)
 add_subdirectory(fuzz)
 
+add_executable(tracedump-pull bench/pull.c)
+target_link_libraries(tracedump-pull PRIVATE tracedump_static)
+
+# Built here too, so that the linter knows their flags.
+add_library(examples OBJECT ../docs/examples/count_packets.c ../docs/examples/list_branches.c)
+target_link_libraries(examples PRIVATE tracedump_static)
+
 find_library(criterion_LIBRARY criterion)
 if(NOT criterion_LIBRARY)
     message(STATUS "Tests: no, Criterion is not found; install libcriterion-dev")

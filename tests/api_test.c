@@ -13,7 +13,8 @@ static struct td_reader *open_built(const char *description)
 {
     struct workspace workspace = workspace_create();
     struct td_error error;
-    struct td_reader *reader = td_reader_open(workspace_build(&workspace, "perf.data", description).text, NULL, &error);
+    struct td_reader *reader =
+        td_reader_open(workspace_build(&workspace, "perf.data", description).text, NULL, &error);
     workspace_remove(&workspace);
     cr_assert_not_null(reader, "%s", error.message);
     return reader;
@@ -21,7 +22,8 @@ static struct td_reader *open_built(const char *description)
 
 static enum td_status select_levels(struct td_reader *reader, uint32_t levels)
 {
-    return td_reader_select(reader, &(struct td_selection){.size = sizeof(struct td_selection), .levels = levels}, NULL);
+    return td_reader_select(
+        reader, &(struct td_selection){.size = sizeof(struct td_selection), .levels = levels}, NULL);
 }
 
 Test(api, a_path_a_descriptor_and_memory_give_the_same_items)
@@ -29,7 +31,8 @@ Test(api, a_path_a_descriptor_and_memory_give_the_same_items)
     size_t size;
     char *memory = read_whole_file(SPE_FILE, &size);
     int fd = open(SPE_FILE, O_RDONLY);
-    struct td_reader *readers[] = {td_reader_open(SPE_FILE, NULL, NULL), td_reader_open_fd(fd, NULL, NULL), td_reader_open_memory(memory, size, NULL, NULL)};
+    struct td_reader *readers[] = {td_reader_open(SPE_FILE, NULL, NULL), td_reader_open_fd(fd, NULL, NULL),
+                                   td_reader_open_memory(memory, size, NULL, NULL)};
     cr_expect_eq(close(fd), 0, "the descriptor stays the caller's");
     char *first = list_items(readers[0], TD_LEVEL_PACKET, NULL);
     cr_expect_not_null(strstr(first, "\"name\":\"PC\""));
@@ -45,7 +48,8 @@ Test(api, a_path_a_descriptor_and_memory_give_the_same_items)
 
 Test(api, lists_streams_and_settings)
 {
-    struct td_reader *reader = open_built("spe version=2 { spe.cpu 3 midr=0x410fd490 }\ntrace cpu=3 every=16 { fill 32 }\n");
+    struct td_reader *reader =
+        open_built("spe version=2 { spe.cpu 3 midr=0x410fd490 }\ntrace cpu=3 every=16 { fill 32 }\n");
     struct td_format format;
     cr_expect(td_reader_format(reader, &format) && strcmp(format.name, "spe") == 0);
     const struct td_stream *stream = td_reader_stream(reader, 0);
@@ -66,7 +70,8 @@ Test(api, reads_fields_by_name_and_by_index)
     union td_value value;
     cr_expect(td_item_get(item, "pc", &value) && value.number == 0x400100);
     cr_expect(td_item_get(item, "tid", &value) && value.signed_number == 9);
-    cr_expect_not(td_item_get(item, "paddr", &value) || td_item_get(item, "time", &value) || td_item_get(item, "nothing", &value));
+    cr_expect_not(td_item_get(item, "paddr", &value) || td_item_get(item, "time", &value) ||
+                  td_item_get(item, "nothing", &value));
     cr_expect_eq(item->values[td_kind_find_field(item->kind, "total_lat")].number, 77);
     td_reader_close(reader);
 }
@@ -128,7 +133,11 @@ Test(api, a_sink_can_stop_the_run)
     int calls = 0;
     struct td_reader *reader = td_reader_open(SPE_FILE, NULL, NULL);
     select_levels(reader, TD_LEVEL_PACKET);
-    cr_expect_eq(td_reader_run(reader, &(struct td_sink){.size = sizeof(struct td_sink), .context = &calls, .consume = refuse}, 1, NULL), TD_STOPPED);
+    cr_expect_eq(
+        td_reader_run(reader,
+                      &(struct td_sink){.size = sizeof(struct td_sink), .context = &calls, .consume = refuse},
+                      1, NULL),
+        TD_STOPPED);
     cr_expect_eq(calls, 1);
     td_reader_close(reader);
 }
@@ -142,7 +151,8 @@ Test(api, no_kind_repeats_a_field_name)
             cr_expect_lt(td_kind_find_field(kind, "type"), 0);
             cr_expect_lt(td_kind_find_field(kind, "offset"), 0);
             for (uint32_t field = 0; field < kind->field_count; field++)
-                cr_expect_eq(td_kind_find_field(kind, kind->fields[field].name), (int)field, "%s %s", kind->type, kind->fields[field].name);
+                cr_expect_eq(td_kind_find_field(kind, kind->fields[field].name), (int)field, "%s %s",
+                             kind->type, kind->fields[field].name);
         }
     }
 }

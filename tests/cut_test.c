@@ -1,4 +1,5 @@
-/* A file cut at any byte gives only trace items that the whole file gives, in order, and says that it is cut. */
+/* A file cut at any byte gives only trace items that the whole file gives, in order, and says that it is cut.
+ */
 #include "support/listing.h"
 #include "support/workspace.h"
 
@@ -39,8 +40,8 @@ static void cut_everywhere(const char *description, uint32_t levels, const char 
         errors = 0;
         char *part = list_start(file, cut, levels, &errors);
         const char *invented = first_invented(part, whole);
-        cr_expect_null(invented, "cut at %zu invents %.300s", cut, invented);
-        cr_expect_gt(errors, 0, "the cut at %zu is not reported", cut);
+        cr_assert_null(invented, "cut at %zu invents %.300s", cut, invented);
+        cr_assert_gt(errors, 0, "the cut at %zu is not reported", cut);
         fruitful_cuts += *part && strlen(part) < strlen(whole);
         free(part);
     }
@@ -50,32 +51,41 @@ static void cut_everywhere(const char *description, uint32_t levels, const char 
     workspace_remove(&workspace);
 }
 
-#define SPE_TRACE "{ repeat 5 { spe.load pc=0x400100+4*i va=0x7000 total=256 context=100 ts=100+i align=16 } }\n"
+#define SPE_TRACE                                                                                            \
+    "{ repeat 5 { spe.load pc=0x400100+4*i va=0x7000 total=256 context=100 ts=100+i align=16 } }\n"
 
 Test(cut, spe)
 {
-    cut_everywhere("spe version=2 cpus=2\ntrace every=53 " SPE_TRACE "trace cpu=1 " SPE_TRACE, TD_LEVEL_PACKET | TD_LEVEL_RECORD, "spe.record");
+    cut_everywhere("spe version=2 cpus=2\ntrace every=53 " SPE_TRACE "trace cpu=1 " SPE_TRACE,
+                   TD_LEVEL_PACKET | TD_LEVEL_RECORD, "spe.record");
 }
 
 Test(cut, compressed_spe)
 {
-    cut_everywhere("file simpleperf\nspe version=2\nsimpleperf.meta_info simpleperf_version=1\nzstd { comm a }\n"
-                   "trace compressed " SPE_TRACE "trace compressed " SPE_TRACE, TD_LEVEL_PACKET | TD_LEVEL_RECORD, "spe.record");
+    cut_everywhere(
+        "file simpleperf\nspe version=2\nsimpleperf.meta_info simpleperf_version=1\nzstd { comm a }\n"
+        "trace compressed " SPE_TRACE "trace compressed " SPE_TRACE,
+        TD_LEVEL_PACKET | TD_LEVEL_RECORD, "spe.record");
 }
 
 Test(cut, bts)
 {
-    cut_everywhere("bts\ntrace every=40 { repeat 6 { bts.branch 0x1000+i 0x2000 } }\n", TD_LEVEL_PACKET | TD_LEVEL_BRANCH, "\"branch\"");
+    cut_everywhere("bts\ntrace every=40 { repeat 6 { bts.branch 0x1000+i 0x2000 } }\n",
+                   TD_LEVEL_PACKET | TD_LEVEL_BRANCH, "\"branch\"");
 }
 
 Test(cut, etm, .disabled = !TD_WITH_OPENCSD)
 {
-    cut_everywhere("etm cpus=2\nrepeat 2 as=c { trace cpu=c { repeat 3 { etm.start 0x400000; etm.atoms EEN NE; "
-                   "etm.timestamp 1000+i; etm.address 0x400100 } } }\n", TD_LEVEL_PACKET, "I_ATOM_F3");
+    cut_everywhere(
+        "etm cpus=2\nrepeat 2 as=c { trace cpu=c { repeat 3 { etm.start 0x400000; etm.atoms EEN NE; "
+        "etm.timestamp 1000+i; etm.address 0x400100 } } }\n",
+        TD_LEVEL_PACKET, "I_ATOM_F3");
 }
 
 Test(cut, pt, .disabled = !TD_WITH_LIBIPT)
 {
-    cut_everywhere("pt\ntrace every=61 { repeat 3 { pt.sync tsc=1000+i; pt.pge 0x400000; pt.tnt TTN; pt.ptw 5; "
-                   "pt.tip 0x400100; fill 3; pt.pgd } }\n", TD_LEVEL_PACKET, "TIP.PGE");
+    cut_everywhere(
+        "pt\ntrace every=64 pad=0 { repeat 3 { pt.sync tsc=1000+i; pt.pge 0x400000; pt.tnt TTN; pt.ptw 5; "
+        "pt.tip 0x400100; pt.pgd } }\n",
+        TD_LEVEL_PACKET, "TIP.PGE");
 }

@@ -14,7 +14,8 @@ static void expect_spelling(uint64_t value)
     end = stpcpy(put_hex(end, value, 1), " ");
     end = stpcpy(put_hex(end, value, 8), " ");
     *put_seconds(end, value) = '\0';
-    snprintf(theirs, sizeof theirs, "%" PRIu64 " %" PRId64 " %" PRIx64 " %08" PRIx64 " %" PRIu64 ".%09" PRIu64, value,
+    snprintf(theirs, sizeof theirs,
+             "%" PRIu64 " %" PRId64 " %" PRIx64 " %08" PRIx64 " %" PRIu64 ".%09" PRIu64, value,
              (int64_t)value, value, value, value / 1000000000, value % 1000000000);
     if (strcmp(ours, theirs) != 0)
         cr_assert_fail("%s, not %s", ours, theirs);
@@ -34,7 +35,8 @@ Test(digits, numbers_of_every_length)
 
 Test(digits, cells_with_and_without_vector_shuffles)
 {
-    const uint8_t bytes[16] = {0x00, 0x19, 0x2a, 0x3b, 0x4c, 0x5d, 0x6e, 0x7f, 0x80, 0x91, 0xa2, 0xb3, 0xc4, 0xd5, 0xe6, 0xff};
+    const uint8_t bytes[16] = {0x00, 0x19, 0x2a, 0x3b, 0x4c, 0x5d, 0x6e, 0x7f,
+                               0x80, 0x91, 0xa2, 0xb3, 0xc4, 0xd5, 0xe6, 0xff};
     for (size_t size = 0; size <= 16; size++)
         for (int shuffles = 0; shuffles <= vector_can_shuffle(); shuffles++) {
             char ours[CELLS_WIDTH + DIGITS_SLACK], theirs[CELLS_WIDTH + 1];

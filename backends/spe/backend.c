@@ -24,13 +24,19 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
     while (at < limit) {
         const uint8_t *bytes = spe_bytes_at(window, at);
         if (UNLIKELY(*bytes == 0 || (*bytes >> 2 == 0x20 >> 2 && bytes[1] == 0))) {
+            if (lists_packets && !job->selection->slices_by_context)
+                spe_attribute(window, NULL);
             at = lists_packets ? spe_emit_packets(window, at, at + 1)
                                : at + (*bytes ? spe_read_packet(bytes, at).size : spe_leading_zeros(bytes));
             continue;
         }
         spe_read_record(window, habits, at, record);
-        spe_attribute(window, record);
+        /* A packet tells no time or thread itself. It takes its record's only to be sliced by them. */
+        bool attributes_early = job->selection->slices_by_context || !lists_packets;
+        spe_attribute(window, attributes_early ? record : NULL);
         at = lists_packets ? spe_emit_packets(window, at, record->end) : record->end;
+        if (!attributes_early)
+            spe_attribute(window, record);
         if (UNLIKELY(record->slots & BIT(SLOT_UNKNOWN)) && !lists_packets)
             emit_unknown_packets(window, record);
         if (job->levels & PLACED_LEVELS)

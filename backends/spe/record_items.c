@@ -132,7 +132,7 @@ void spe_attribute(struct spe_window *window, const struct spe_record *record)
     const struct td_context *owner = &window->piece->stream->info.context;
     job->context.known = owner->known;
     job->context.tid = owner->tid;
-    if (LIKELY(!record->fault)) {
+    if (LIKELY(record && !record->fault)) {
         if (has(record, SLOT_TIMESTAMP) && job->recording->clock.known) {
             job->context.time = clock_nanoseconds(&job->recording->clock, record->payloads[SLOT_TIMESTAMP]);
             job->context.known |= TD_KNOWN_TIME;

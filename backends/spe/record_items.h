@@ -6,7 +6,7 @@
 
 extern const struct td_kind spe_record_kind;
 
-/* Gives the job's context the record's time and thread. */
+/* Gives the job's context the record's time and thread. With no record, it takes them away. */
 void spe_attribute(struct spe_window *window, const struct spe_record *record);
 
 /* The context must be the record's. */

@@ -1,5 +1,6 @@
 #include "core/run/overview.h"
 
+#include "core/error.h"
 #include "core/perf/feature_items.h"
 #include "core/perf/layout.h"
 #include "core/perf/sample.h"
@@ -215,24 +216,40 @@ void emit_file_overview(struct job *job)
         emit_event(job, event);
 }
 
+static void emit_stream(struct job *job, const struct stream *stream)
+{
+    struct td_context context = stream->info.context;
+    context.known &= ~(uint32_t)TD_KNOWN_STREAM;
+    uint32_t losses = stream->aux_flags & (AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION);
+    struct filler filler = filler_emit(job, &overview_kinds[KIND_STREAM], &context);
+    fill_name(&filler, stream->info.name);
+    fill_number(&filler, stream->info.bytes);
+    fill_number(&filler, stream->info.buffer_count);
+    fill_if(&filler, losses, losses);
+    fill_if(&filler, stream->info.announced_bytes > stream->info.bytes, stream->info.announced_bytes);
+}
+
+static int compare_streams(const void *a, const void *b)
+{
+    return strverscmp((*(const struct stream *const *)a)->info.name,
+                      (*(const struct stream *const *)b)->info.name);
+}
+
 void emit_stream_overview(struct job *job)
 {
     const struct recording *recording = job->recording;
+    ARRAY(const struct stream *) shown = {0};
     bool has_trace = false;
     ARRAY_EACH (stream, recording->streams) {
         has_trace |= stream->info.bytes != 0;
-        if (!selection_takes_stream(job->selection, recording, stream))
-            continue;
-        struct td_context context = stream->info.context;
-        context.known &= ~(uint32_t)TD_KNOWN_STREAM;
-        uint32_t losses = stream->aux_flags & (AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION);
-        struct filler filler = filler_emit(job, &overview_kinds[KIND_STREAM], &context);
-        fill_name(&filler, stream->info.name);
-        fill_number(&filler, stream->info.bytes);
-        fill_number(&filler, stream->info.buffer_count);
-        fill_if(&filler, losses, losses);
-        fill_if(&filler, stream->info.announced_bytes > stream->info.bytes, stream->info.announced_bytes);
+        if (selection_takes_stream(job->selection, recording, stream) && !ARRAY_PUSH(shown, stream))
+            job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     }
+    ARRAY_SORT(shown, compare_streams);
+    ARRAY_EACH (stream, shown)
+        emit_stream(job, *stream);
+    free(shown.items);
+
     const struct backend *backend = recording->backend;
     bool decodable = !recording->undecodable && backend->levels & TD_LEVEL_PACKET &&
                      (!backend->library || backend->library_version);

@@ -209,6 +209,7 @@ enum td_status selection_init(struct selection *selection, const struct recordin
         return error_set(error, TD_BAD_CALL, "%s", meaningless);
 
     bool by_context = asked->pids.count || asked->tids.count || asked->times.count;
+    selection->slices_by_context = by_context;
     selection->decodes =
         selection->levels & DECODED_LEVELS ||
         (selection->levels & TD_LEVEL_RAW && recording->backend->emits_raw && !recording->undecodable);

@@ -15,10 +15,11 @@ enum {
 struct selection {
     struct arena arena;
     struct td_selection asked;
-    uint32_t levels;      /* the asked ones that can be given */
-    struct note refusal;  /* why some cannot; no message if all can */
-    struct td_span bytes; /* the offsets, or all */
-    bool decodes;         /* the backend has work to do */
+    uint32_t levels;        /* the asked ones that can be given */
+    struct note refusal;    /* why some cannot; no message if all can */
+    struct td_span bytes;   /* the offsets, or all */
+    bool decodes;           /* the backend has work to do */
+    bool slices_by_context; /* by time, process or thread */
     bool filters_items;
     bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
 };

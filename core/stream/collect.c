@@ -84,14 +84,35 @@ static void add_chunk(struct recording *recording, struct stream *stream, struct
     stream->aux_flags |= chunk.flags;
     stream->info.announced_bytes =
         min_u64(add_saturating(stream->info.announced_bytes, chunk.size), BIT(53) - 1);
-    /* Where nothing restarts between two records they are kept as one, so memory follows the losses. */
-    struct chunk *last = ARRAY_LAST(stream->chunks);
-    if (last && !last->flags && !(chunk.flags & AUX_OVERWRITE) &&
-        last->aux_offset + last->size == chunk.aux_offset && recording->has_aux_info &&
-        !backend_of_type(recording->aux_type)->run_per_aux_record)
-        *last = (struct chunk){last->aux_offset, last->size + chunk.size, chunk.time, chunk.flags};
-    else
-        recording_allocated(recording, ARRAY_PUSH(stream->chunks, chunk));
+    recording_allocated(recording, ARRAY_PUSH(stream->chunks, chunk));
+}
+
+/* Once a buffer follows on, the AUX records before it that mark nothing can be kept as one. Memory then
+ * follows the losses, not the length. */
+static void merge_chunks_before(const struct recording *recording, struct stream *stream,
+                                const struct buffer *buffer)
+{
+    const struct buffer *before = ARRAY_LAST(stream->buffers);
+    if (!before || before->aux_offset + before->size - buffer->aux_offset >= 8 || !recording->has_aux_info ||
+        backend_of_type(recording->aux_type)->run_per_aux_record)
+        return;
+    struct chunk *chunks = stream->chunks.items;
+    size_t last = stream->merged_chunks, next = last + 1;
+    for (; next < stream->chunks.count && chunks[next].aux_offset <= buffer->aux_offset; next++) {
+        struct chunk chunk = chunks[next];
+        if (!chunks[last].flags && !(chunk.flags & AUX_OVERWRITE) &&
+            chunks[last].aux_offset + chunks[last].size == chunk.aux_offset &&
+            chunk.aux_offset > before->aux_offset)
+            chunks[last] = (struct chunk){chunks[last].aux_offset, chunks[last].size + chunk.size, chunk.time,
+                                          chunk.flags};
+        else
+            chunks[++last] = chunk;
+    }
+    if (next > last + 1) {
+        memmove(chunks + last + 1, chunks + next, (stream->chunks.count - next) * sizeof *chunks);
+        stream->chunks.count -= next - last - 1;
+    }
+    stream->merged_chunks = last;
 }
 
 static bool names_its_stream(const struct collector *collector, const struct td_context *owner)
@@ -149,32 +170,8 @@ void collect_buffer(struct collector *collector, const struct td_context *owner,
     buffer.tid = owner->known & TD_KNOWN_TID ? owner->tid : -1;
     stream->in_samples |= in_sample;
     adopt_strays(collector, stream, &buffer);
+    merge_chunks_before(collector->recording, stream, &buffer);
     add_buffer(collector->recording, stream, buffer, record_end);
-}
-
-static int compare_owners(const void *left, const void *right)
-{
-    const struct td_context *a = &((const struct stream *)left)->info.context;
-    const struct td_context *b = &((const struct stream *)right)->info.context;
-    int order = compare_u64(a->known, b->known);
-    return order ? order : compare_u64((uint32_t)(a->cpu | a->tid), (uint32_t)(b->cpu | b->tid));
-}
-
-static void sort_streams(struct recording *recording)
-{
-    uint32_t *new_index = calloc(recording->streams.count + 1, sizeof *new_index);
-    if (!new_index) {
-        recording_allocated(recording, false);
-        return;
-    }
-    ARRAY_SORT(recording->streams, compare_owners);
-    for (uint32_t index = 0; index < recording->streams.count; index++) {
-        new_index[recording->streams.items[index].info.context.stream] = index;
-        recording->streams.items[index].info.context.stream = index;
-    }
-    ARRAY_EACH (arrival, recording->arrivals)
-        arrival->stream = new_index[arrival->stream];
-    free(new_index);
 }
 
 void collect_finish(struct collector *collector)
@@ -187,7 +184,6 @@ void collect_finish(struct collector *collector)
                   recording->streams.count == 1 ? recording->streams.items
                                                 : stream_of(collector, &stray->owner, collector->per_thread),
                   stray->chunk);
-    sort_streams(recording);
     table_free(&collector->stream_of_owner);
     free(collector->strays.items);
 }

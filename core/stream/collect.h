@@ -1,4 +1,5 @@
-/* Sorts buffers and AUX records into streams as a container meets them. */
+/* Sorts buffers and AUX records into streams as a container meets them. Streams are numbered as they first
+ * appear, so the start of a file numbers them as the whole does. */
 #ifndef CORE_STREAM_COLLECT_H
 #define CORE_STREAM_COLLECT_H
 
@@ -22,7 +23,7 @@ void collect_buffer(struct collector *collector, const struct td_context *owner,
                     uint64_t record_end, bool in_sample);
 void collect_chunk(struct collector *collector, const struct td_context *owner, struct chunk chunk);
 
-/* Puts the streams in the order of their CPUs or threads, and releases the collector. */
+/* Finds a stream for the AUX records that are left, and releases the collector. */
 void collect_finish(struct collector *collector);
 
 /* As recording_add_trace_file, for an input that is open. */

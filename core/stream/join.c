@@ -96,7 +96,7 @@ static void remove_padding(struct joiner *joiner)
         /* The buffer that would tell was lost, and zeros that may be padding must not complete a packet. */
         else if (is_last && joiner->recording->unfinished && !buffer->cut_short && end > aux_end(buffer) &&
                  chunk->aux_offset < aux_end(buffer))
-            buffer->size -= trailing_zeros(joiner->recording, buffer);
+            set_aside_padding(buffer, trailing_zeros(joiner->recording, buffer));
     }
 }
 

@@ -59,7 +59,8 @@ struct stream {
     ARRAY(struct run) runs;
     ARRAY(struct mark) marks;
     ARRAY(struct chunk) chunks; /* only until the stream is joined */
-    uint32_t aux_flags;         /* of all its AUX records together */
+    size_t merged_chunks;
+    uint32_t aux_flags; /* of all its AUX records together */
     bool in_samples;
 };
 

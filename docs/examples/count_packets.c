@@ -28,11 +28,16 @@ int main(int argc, char **argv)
 {
     uint64_t total = 0;
     struct td_selection selection = {.size = sizeof selection, .levels = TD_LEVEL_PACKET};
-    struct td_sink sink = {.size = sizeof sink, .context = &total, .worker_open = open_count, .consume = count_batch, .worker_close = merge_count};
+    struct td_sink sink = {.size = sizeof sink,
+                           .context = &total,
+                           .worker_open = open_count,
+                           .consume = count_batch,
+                           .worker_close = merge_count};
     struct td_error error;
 
     struct td_reader *reader = td_reader_open(argc > 1 ? argv[1] : "perf.data", NULL, &error);
-    if (reader && td_reader_select(reader, &selection, &error) == TD_OK && td_reader_run(reader, &sink, 0, &error) == TD_OK)
+    if (reader && td_reader_select(reader, &selection, &error) == TD_OK &&
+        td_reader_run(reader, &sink, 0, &error) == TD_OK)
         printf("%" PRIu64 " packets\n", total);
     else
         fprintf(stderr, "%s\n", error.message);

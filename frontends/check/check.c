@@ -266,6 +266,11 @@ static size_t take_counts(const struct named_count **next, uint32_t stream)
     return (size_t)(*next - first);
 }
 
+static int compare_findings(const void *a, const void *b)
+{
+    return strverscmp(((const struct finding *)a)->stream.name, ((const struct finding *)b)->stream.name);
+}
+
 static bool end(void *report, struct td_reader *reader)
 {
     struct check *check = report;
@@ -304,6 +309,8 @@ static bool end(void *report, struct td_reader *reader)
     }
     if (!result->findings.count)
         check->failed |= !ARRAY_PUSH(result->findings, (struct finding){.stream.name = "none"});
+    if (!check->failed)
+        ARRAY_SORT(result->findings, compare_findings);
     ARRAY_EACH (finding, result->findings)
         judge(finding, result);
     return !check->failed;

@@ -3,7 +3,13 @@
 
 #include <inttypes.h>
 
-enum { LINE_WIDTH = 100, MAX_ERRORS = 4, MAX_BINARIES = 12, MAX_DETAILED_STREAMS = 2, MAX_STREAMS_WITH_ERRORS = 4 };
+enum {
+    LINE_WIDTH = 100,
+    MAX_ERRORS = 4,
+    MAX_BINARIES = 12,
+    MAX_DETAILED_STREAMS = 2,
+    MAX_STREAMS_WITH_ERRORS = 4
+};
 
 static void print_name(struct console *console, const char *before, const char *name)
 {
@@ -84,9 +90,9 @@ static void print_binaries(struct console *console, const struct named_count *bi
             if ((binaries[i].path != NULL) != found || shown++ >= MAX_BINARIES)
                 continue;
             print_name(console, found ? "binary found:   " : "binary missing: ", binaries[i].name);
-            if (found)
+            if (found && strcmp(binaries[i].name, binaries[i].path) != 0)
                 print_name(console, " as ", binaries[i].path);
-            else if (binaries[i].build_id)
+            else if (!found && binaries[i].build_id)
                 print_name(console, ", build-id ", binaries[i].build_id);
             console_print(console, "\n");
         }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define COMMAND_PREFIX "$ "
 #define FILE_PREFIX "--- "
@@ -65,10 +66,11 @@ static bool at_comment_or_blank(const struct case_reader *reader)
 
 static bool build_has(const struct case_reader *reader, const char *need)
 {
-    static const struct {
+    const struct {
         const char *name;
         bool is_met;
-    } needs[] = {{"opencsd", TD_WITH_OPENCSD},
+    } needs[] = {{"corpus", access(CORPUS_FOLDER, R_OK) == 0},
+                 {"opencsd", TD_WITH_OPENCSD},
                  {"libipt", TD_WITH_LIBIPT},
                  {"capstone", TD_WITH_CAPSTONE},
                  {"no opencsd", !TD_WITH_OPENCSD},

@@ -30,7 +30,8 @@ char *list_items(struct td_reader *reader, uint32_t levels, size_t *errors)
     text->output = (struct td_output){text->block, text->block + sizeof text->block};
 
     struct td_error error;
-    td_reader_select(reader, &(struct td_selection){.size = sizeof(struct td_selection), .levels = levels}, &error);
+    td_reader_select(reader, &(struct td_selection){.size = sizeof(struct td_selection), .levels = levels},
+                     &error);
     for (const struct td_batch *batch; (batch = td_reader_next(reader, &error));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++)
             if (item->kind->level & levels)

@@ -41,6 +41,8 @@ struct workspace workspace_create(void)
     REQUIRE(mkdtemp(workspace.directory), workspace.directory);
     struct workspace_path link = workspace_path(&workspace, "testdata");
     REQUIRE(symlink(TRACEDUMP_SOURCE_DIR "/testdata", link.text) == 0, link.text);
+    link = workspace_path(&workspace, "corpus");
+    REQUIRE(symlink(CORPUS_FOLDER, link.text) == 0, link.text);
     return workspace;
 }
 

@@ -1,12 +1,15 @@
 /*
  * A temporary directory in which a test builds fixtures and runs commands as a user would.
- * It holds a link named `testdata`, and its commands find `tracedump` on their PATH.
+ * It holds links named `testdata` and `corpus`, and its commands find `tracedump` on their PATH.
  * A function here that cannot do its job fails the Criterion test that called it.
  */
 #ifndef TESTS_WORKSPACE_H
 #define TESTS_WORKSPACE_H
 
 #include <stddef.h>
+
+/* Public recordings, which are not part of the project and may be absent. */
+#define CORPUS_FOLDER TRACEDUMP_SOURCE_DIR "/../shared/corpus"
 
 enum { WORKSPACE_PATH_SIZE = 1024 };
 
