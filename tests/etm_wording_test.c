@@ -242,7 +242,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 
 Test(etm_wording, elements)
 {
-    struct unit unit = ETM4_UNIT([TRCCONFIGR] = 0x8d1, [TRCIDR0] = 0x2801cea1, [TRCIDR1] = 0x4100fff0,
+    struct unit unit = ETM4_UNIT([TRCCONFIGR] = 0x68d1, [TRCIDR0] = 0x2801cea1, [TRCIDR1] = 0x4100fff0,
                                  [TRCDEVARCH] = 0x47715a13);
     unit.protocol = PROTOCOL_ETE;
     unit.registers[TRCIDR8] = 0;

@@ -96,9 +96,9 @@ unsigned unit_version(const struct unit *unit)
 
 bool unit_is_timed(const struct recording *recording, const struct unit *unit)
 {
-    enum { TIMESTAMPS_ON = 1 << 11, VIRTUAL_COUNTER = 1 };
+    enum { VIRTUAL_COUNTER = 1 };
     return recording->clock.known && unit->registers[TS_SOURCE] == VIRTUAL_COUNTER &&
-           (unit->registers[TRCCONFIGR] & TIMESTAMPS_ON);
+           (unit->registers[TRCCONFIGR] & CONFIGR_TIMESTAMPS);
 }
 
 static bool writes_to(const struct unit *unit, const struct stream *stream)

@@ -25,6 +25,15 @@ enum unit_register {
     REGISTER_COUNT,
 };
 
+enum {
+    CONFIGR_CONTEXT_ID = 1 << 6,
+    CONFIGR_VMID = 1 << 7,
+    CONFIGR_TIMESTAMPS = 1 << 11,
+    CONFIGR_RETURN_STACK = 1 << 12,
+    CONFIGR_Q_ELEMENTS = 3 << 13,
+    CONFIGR_VMID_IS_CONTEXTIDR = 1 << 15,
+};
+
 extern const char *const register_names[REGISTER_COUNT];
 
 struct protocol_facts {

@@ -5,14 +5,14 @@ enum thread_source { THREAD_UNTRACED, THREAD_IN_CONTEXT_ID, THREAD_IN_VMID };
 /* Only Linux is known to put the thread in one of these, and it uses the VMID when it runs at EL2. */
 static enum thread_source thread_source(const struct recording *recording, const struct unit *unit)
 {
-    enum { CID = 1 << 6, VMID = 1 << 7, VMID_IS_CONTEXTIDR = 1 << 15, ETM3_CONTEXT_ID_SIZE = 3 << 14 };
+    enum { ETM3_CONTEXT_ID_SIZE = 3 << 14 };
     if (recording->container != CONTAINER_PERF)
         return THREAD_UNTRACED;
     if (!unit_is_etm4(unit))
         return unit->registers[ETMCR] & ETM3_CONTEXT_ID_SIZE ? THREAD_IN_CONTEXT_ID : THREAD_UNTRACED;
-    if (unit->registers[TRCCONFIGR] & (VMID | VMID_IS_CONTEXTIDR))
+    if (unit->registers[TRCCONFIGR] & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR))
         return THREAD_IN_VMID;
-    return unit->registers[TRCCONFIGR] & CID ? THREAD_IN_CONTEXT_ID : THREAD_UNTRACED;
+    return unit->registers[TRCCONFIGR] & CONFIGR_CONTEXT_ID ? THREAD_IN_CONTEXT_ID : THREAD_UNTRACED;
 }
 
 static void set_thread(struct decoding *decoding, struct witness *witness, int32_t pid, int32_t tid)

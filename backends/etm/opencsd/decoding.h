@@ -2,7 +2,7 @@
 #ifndef ETM_DECODING_H
 #define ETM_DECODING_H
 
-#include "backends/etm/opencsd/library.h"
+#include "backends/etm/opencsd/blocks.h"
 #include "backends/etm/piece.h"
 #include "core/flow/flow.h"
 
@@ -12,25 +12,17 @@ struct witness {
     struct moment moment;
 };
 
-/* A range of code that is known to hold nothing that the library misreads. */
-struct cleared_range {
-    uint64_t start;
-    uint32_t size, piece_serial;
-    int32_t pid;
-};
-
 struct decoding {
     struct job *job;
     const struct piece *piece;
-    struct flow *flow; /* NULL unless elements are needed */
-    uint32_t library;  /* the loaded version */
-    uint32_t piece_serial;
+    struct flow *flow;           /* NULL unless elements are needed */
+    uint32_t library;            /* the loaded version */
     const struct witness *shown; /* whose context the job has, or NULL */
     bool saw_sync;
     uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
     size_t kept_size;
     uint8_t kept_bytes[KIB(32) + TD_BYTES_SLACK]; /* those of packets that wait in the batch */
-    struct cleared_range cleared[1 << 13];
+    struct blocks blocks;
 };
 
 static inline void show_witness(struct decoding *decoding, const struct witness *witness)

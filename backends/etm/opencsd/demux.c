@@ -242,7 +242,6 @@ bool demux_begin(struct demux **slot, struct job *job, const struct piece *piece
     decoding->shown = NULL;
     decoding->saw_sync = survey->saw_sync;
     decoding->ownerless = 0;
-    decoding->piece_serial++;
     demux->survey = survey;
     demux->was_interrupted = false;
     forget_sources(demux);

@@ -69,7 +69,7 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
     if (source->shows_packets)
         etm4_describe(source_emit(source, kind, &packet), fields, source);
     if (source->follower && packet.role != PACKET_UNFINISHED && etm4_guard_passes(source, fields, &packet))
-        follower_feed(source->follower, bytes, size);
+        shortcut_feed(source->follower, fields, &packet);
     if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))
         source_report_overflow(source);
 }

@@ -62,7 +62,6 @@ static void note_exception(struct etm4_guard *guard, uint32_t index)
 static struct objection check_trace_info(const struct source *source, struct etm4_guard *guard,
                                          const ocsd_etmv4_i_pkt *fields)
 {
-    enum { RETURN_STACK = 1 << 12 };
     bool is_first = guard->awaits == AWAITS_TRACE_INFO;
     guard->awaits = AWAITS_NOTHING;
     /* From 1.6.1 on the library allocates for each unit of this depth. */
@@ -70,7 +69,7 @@ static struct objection check_trace_info(const struct source *source, struct etm
         return damage("a Trace Info packet is deeper in speculation than TRCIDR8 allows");
     if (is_first)
         guard->atoms = UINT64_MAX;
-    if (fields->curr_spec_depth && (is_first || (source->unit->registers[TRCCONFIGR] & RETURN_STACK)))
+    if (fields->curr_spec_depth && (is_first || (source->unit->registers[TRCCONFIGR] & CONFIGR_RETURN_STACK)))
         return unless_library(source, OPENCSD(1, 6, 1),
                               "a sync point inside speculation needs OpenCSD 1.6.1 or later");
     return none;
@@ -112,8 +111,7 @@ static struct objection check_cycle_count(const struct source *source, const ocs
 
 static bool is_target_address(ocsd_etmv4_i_pkt_type type)
 {
-    return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_L_64IS1 &&
-           type != ETE_PKT_I_TS_MARKER;
+    return etm4_is_plain_address(type) || etm4_is_address_with_context(type);
 }
 
 /* The library looks for the address without checking that anything is there. */
@@ -134,7 +132,7 @@ static struct objection check(struct source *source, struct etm4_guard *guard, c
     ocsd_etmv4_i_pkt_type type = fields->type;
     guard->has_context_id |= fields->context.updated_c;
     guard->has_vmid |= fields->context.updated_v;
-    if (type >= ETM4_PKT_I_ATOM_F6 && type < ETM4_PKT_I_ASYNC) {
+    if (etm4_is_atom(type)) {
         push_elements(guard, fields->atom.num, true);
         guard->is_at_target = true;
     } else if (is_target_address(type)) {
@@ -143,7 +141,7 @@ static struct objection check(struct source *source, struct etm4_guard *guard, c
         return check_speculation(source, guard, fields);
     } else if (type >= ETM4_PKT_I_CCNT_F2 && type <= ETM4_PKT_I_CCNT_F3) {
         return check_cycle_count(source, fields);
-    } else if (type >= ETE_PKT_I_SRC_ADDR_MATCH && type <= ETE_PKT_I_SRC_ADDR_L_64IS1) {
+    } else if (etm4_is_source_address(type)) {
         push_elements(guard, 1, false);
         guard->has_address = guard->is_at_target = true;
     } else if (type == ETM4_PKT_I_TRACE_INFO) {
@@ -151,6 +149,8 @@ static struct objection check(struct source *source, struct etm4_guard *guard, c
     } else if (type == ETM4_PKT_I_EXCEPT) {
         note_exception(guard, (uint32_t)source->packet_index);
     } else if (type == ETM4_PKT_I_Q) {
+        if (!(source->unit->registers[TRCCONFIGR] & CONFIGR_Q_ELEMENTS))
+            return damage("there is a Q packet, which TRCCONFIGR does not enable");
         push_elements(guard, 1, false);
         guard->is_at_target = false;
         guard->awaits = fields->Q_pkt.addr_present ? AWAITS_NOTHING : AWAITS_Q_ADDRESS;

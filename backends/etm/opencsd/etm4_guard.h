@@ -5,6 +5,26 @@
 
 #include "backends/etm/opencsd/source.h"
 
+static inline bool etm4_is_atom(ocsd_etmv4_i_pkt_type type)
+{
+    return type >= ETM4_PKT_I_ATOM_F6 && type < ETM4_PKT_I_ASYNC;
+}
+
+static inline bool etm4_is_plain_address(ocsd_etmv4_i_pkt_type type)
+{
+    return type >= ETM4_PKT_I_ADDR_MATCH && type <= ETM4_PKT_I_ADDR_L_64IS1;
+}
+
+static inline bool etm4_is_address_with_context(ocsd_etmv4_i_pkt_type type)
+{
+    return type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_CTXT_L_64IS1;
+}
+
+static inline bool etm4_is_source_address(ocsd_etmv4_i_pkt_type type)
+{
+    return type >= ETE_PKT_I_SRC_ADDR_MATCH && type <= ETE_PKT_I_SRC_ADDR_L_64IS1;
+}
+
 struct exception_note {
     uint32_t index; /* of its packet */
     uint64_t return_address;

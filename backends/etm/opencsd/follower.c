@@ -1,6 +1,5 @@
 #include "backends/etm/opencsd/follower.h"
 
-#include "backends/etm/opencsd/elements.h"
 #include "core/error.h"
 
 /* No code runs straight for this long. A damaged address would make the library walk a whole binary. */
@@ -64,19 +63,13 @@ static bool is_read_rightly(struct follower *follower, const ocsd_generic_trace_
     bool may_differ = range->isa == ocsd_isa_aarch64 || source->unit->is_m_profile;
     if (!may_differ || decoding->library >= LIBRARY_KNOWS_ALL_BRANCHES)
         return true;
-    struct cleared_range key = {range->st_addr, (uint32_t)(range->en_addr - range->st_addr),
-                                decoding->piece_serial, follower->witness.moment.pid};
-    struct cleared_range *cleared =
-        &decoding->cleared[(key.start / 4 + key.size) % COUNT_OF(decoding->cleared)];
-    if (LIKELY(cleared->start == key.start && cleared->size == key.size &&
-               cleared->piece_serial == key.piece_serial && cleared->pid == key.pid))
+    const struct known_block *block =
+        blocks_find(&decoding->blocks, source->unit, follower->witness.moment, range->st_addr);
+    if (block && range->isa == ocsd_isa_aarch64 && range->en_addr - range->st_addr <= block->size)
         return true;
-
     struct finding finding = find_misread_branch(decoding, follower->witness.moment, range);
-    if (!finding.message) {
-        *cleared = key;
+    if (!finding.message)
         return true;
-    }
     item_set(complain(follower, TD_CAUSE_NO_BACKEND, finding.message, UPGRADE_ADVICE), TD_ERROR_ADDRESS,
              finding.address);
     follower->running = false;
@@ -201,13 +194,8 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
 
 static void show(struct follower *follower, const ocsd_generic_trace_elem *element)
 {
-    struct source *source = follower->source;
-    struct decoding *decoding = source->decoding;
-    show_witness(decoding, &follower->witness);
-    if (follower->shows_elements)
-        emit_element(decoding->job, source->position, element);
-    if (follower->shows_flow)
-        path_take(&follower->path, element);
+    shortcut_learn(follower, element);
+    follower_show(follower, element);
 }
 
 /* Says why flow stops, where the element alone would not be an error or would not be shown. */
@@ -235,7 +223,8 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     (void)id;
     struct follower *follower = (struct follower *)context;
     follower->guard.idle_packets = 0;
-    if (!follower->running)
+    follower->shortcut.knows_address = false;
+    if (!follower->running || follower->shortcut.is_muted)
         return OCSD_RESP_CONT;
     if (LIKELY(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
         if (accept_range(follower, (uint32_t)index, element))
@@ -292,6 +281,7 @@ void follower_begin(struct follower *follower)
     library_signal(follower->tree, OCSD_OP_RESET);
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
+    follower->shortcut = shortcut_for(source->unit);
     follower->running = true;
 }
 

@@ -3,8 +3,10 @@
 #ifndef ETM_FOLLOWER_H
 #define ETM_FOLLOWER_H
 
+#include "backends/etm/opencsd/elements.h"
 #include "backends/etm/opencsd/etm4_guard.h"
 #include "backends/etm/opencsd/path.h"
+#include "backends/etm/opencsd/shortcut.h"
 
 #define UPGRADE_ADVICE "build tracedump with a newer OpenCSD"
 
@@ -14,6 +16,7 @@ struct follower {
     struct witness witness;
     struct path path;
     struct etm4_guard guard;
+    struct shortcut shortcut;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
     ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
@@ -31,6 +34,18 @@ void follower_begin(struct follower *follower);
 
 /* Takes the bytes of the source's latest packet. */
 void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size);
+
+/* Shows an element that is known to be sound. */
+static inline void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element)
+{
+    struct source *source = follower->source;
+    follower->guard.idle_packets = 0;
+    show_witness(source->decoding, &follower->witness);
+    if (follower->shows_elements)
+        emit_element(source->decoding->job, source->position, element);
+    if (follower->shows_flow)
+        path_take(&follower->path, element);
+}
 
 /* Each lets out what is complete, and stops until the next sync point. */
 void follower_interrupt(struct follower *follower);

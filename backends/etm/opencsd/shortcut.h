@@ -1,0 +1,29 @@
+/* Most of the library's time goes on walking the same instructions again. Where an ETMv4 or ETE unit neither
+ * speculates nor keeps a return stack, an atom's element depends only on the current address, so atoms over
+ * known blocks are answered with the library's earlier result. Before any other packet it is brought up to
+ * date with a made-up address packet. Its history of addresses is then off, so it gets each one in full. */
+#ifndef ETM_SHORTCUT_H
+#define ETM_SHORTCUT_H
+
+#include "backends/etm/opencsd/source.h"
+
+struct shortcut {
+    bool is_allowed;
+    bool in_a64;
+    bool library_holds_elements; /* which only an atom that it sees will let out */
+    bool library_is_behind;
+    bool in_atoms, is_muted; /* what the library is being fed */
+    bool knows_address;
+    uint64_t address;
+    ocsd_generic_trace_elem range; /* the last one that was answered here */
+};
+
+struct shortcut shortcut_for(const struct unit *unit);
+
+/* Takes a packet in place of follower_feed. */
+void shortcut_feed(struct follower *follower, const ocsd_etmv4_i_pkt *fields, const struct packet *packet);
+
+/* Takes each element that the library gives and that is found sound. */
+void shortcut_learn(struct follower *follower, const ocsd_generic_trace_elem *element);
+
+#endif
