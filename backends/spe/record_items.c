@@ -252,6 +252,12 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
     set_code_address(item, PBT, record, SLOT_PBT);
     set_payload(item, CONTEXT, record, context_slot(record));
     set_payload(item, TS, record, SLOT_TIMESTAMP);
+    if (UNLIKELY(td_item_has(item, DATA_SOURCE) && item->values[DATA_SOURCE].number >= BIT(53))) {
+        item->present &= ~BIT(DATA_SOURCE);
+        emit_error(window->job, record->begin, TD_CAUSE_DAMAGED,
+                   "an SPE record's data source has more than 53 bits, and is left out",
+                   "--dump packet shows it");
+    }
 }
 
 static void emit_sample(struct spe_window *window, const struct sampled *sampled)
