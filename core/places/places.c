@@ -22,7 +22,7 @@ struct cached_region {
 };
 
 struct cached_tenancy {
-    int32_t cpu;
+    int32_t id;
     struct tenancy tenancy;
 };
 
@@ -38,7 +38,7 @@ struct places {
     bool source_lines;
     const char *open_path;
     int open_file;
-    struct cached_tenancy tenancies[TENANCY_COUNT];
+    struct cached_tenancy by_cpu[TENANCY_COUNT], by_tid[TENANCY_COUNT];
     struct cached_region regions[1 << REGION_BITS];
     struct code_page pages[1 << PAGE_BITS];
     struct cached_place places[1 << PLACE_BITS];
@@ -71,18 +71,25 @@ static size_t slot_of(uint64_t value, uint64_t owner, unsigned bits)
     return (value + (owner << 24)) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
+typedef struct tenancy tenancy_finder(const struct threads *threads, int32_t id, uint64_t time);
+
+static inline const struct tenancy *find_tenancy(struct places *places, struct cached_tenancy *cache,
+                                                 tenancy_finder *find, int32_t id, uint64_t time)
+{
+    struct cached_tenancy *cached = &cache[(uint32_t)id % TENANCY_COUNT];
+    if (UNLIKELY(cached->id != id || !time_within(time, cached->tenancy.from, cached->tenancy.until)))
+        *cached = (struct cached_tenancy){id, find(&places->machine->threads, id, settled_time(time))};
+    return &cached->tenancy;
+}
+
 struct tenancy places_thread_on_cpu(struct places *places, int32_t cpu, uint64_t time)
 {
-    struct cached_tenancy *cached = &places->tenancies[(uint32_t)cpu % TENANCY_COUNT];
-    if (cached->cpu != cpu || !time_within(time, cached->tenancy.from, cached->tenancy.until))
-        *cached =
-            (struct cached_tenancy){cpu, threads_on_cpu(&places->machine->threads, cpu, settled_time(time))};
-    return cached->tenancy;
+    return *find_tenancy(places, places->by_cpu, threads_on_cpu, cpu, time);
 }
 
 int32_t places_process_of(struct places *places, int32_t tid, uint64_t time)
 {
-    return threads_process_of(&places->machine->threads, tid, time);
+    return find_tenancy(places, places->by_tid, threads_with_tid, tid, time)->pid;
 }
 
 static const struct region *find_region(struct places *places, struct moment moment, uint64_t address)

@@ -149,7 +149,7 @@ static void complete_turn(const struct threads *threads, struct turn *turn)
     if (turn->tid < 0)
         turn->pid = turn->tid = NO_THREAD;
     else if (turn->pid < 0)
-        turn->pid = threads_process_of(threads, turn->tid, turn->time);
+        turn->pid = threads_with_tid(threads, turn->tid, turn->time).pid;
 }
 
 void threads_finish(struct threads *threads)
@@ -185,27 +185,29 @@ void threads_free(struct threads *threads)
     free_timelines(&threads->by_tid);
 }
 
-struct tenancy threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time)
+/* `earliest` stands for the time before the first turn, unless it is NULL. */
+static struct tenancy tenancy_at(const struct timeline *line, const struct turn *earliest, uint64_t time)
 {
     struct tenancy tenancy = {NO_THREAD, NO_THREAD, 0, NO_TIME, 0, TD_NO_OFFSET};
-    const struct timeline *line = table_find(&threads->by_cpu, sizeof *line, key_of(cpu));
-    if (!line)
-        return tenancy;
-    size_t rank = ARRAY_RANK(line->turns, time, time);
-    const struct turn *turn = rank ? &line->turns.items[rank - 1] : &line->before;
-    if (turn->record_type)
+    size_t rank = line ? ARRAY_RANK(line->turns, time, time) : 0;
+    const struct turn *turn = rank ? &line->turns.items[rank - 1] : earliest;
+    if (turn)
         tenancy = (struct tenancy){turn->pid, turn->tid,         rank ? turn->time : 0,
                                    NO_TIME,   turn->record_type, turn->file_offset};
-    if (rank < line->turns.count)
+    if (line && rank < line->turns.count)
         tenancy.until = line->turns.items[rank].time;
     return tenancy;
 }
 
-int32_t threads_process_of(const struct threads *threads, int32_t tid, uint64_t time)
+struct tenancy threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time)
 {
+    const struct timeline *line = table_find(&threads->by_cpu, sizeof *line, key_of(cpu));
+    return tenancy_at(line, line && line->before.record_type ? &line->before : NULL, time);
+}
+
+struct tenancy threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)
+{
+    static const struct turn idle = {.file_offset = TD_NO_OFFSET};
     const struct timeline *line = table_find(&threads->by_tid, sizeof *line, key_of(tid));
-    if (!line || !line->turns.count)
-        return tid == 0 ? 0 : NO_THREAD;
-    size_t rank = ARRAY_RANK(line->turns, time, time);
-    return line->turns.items[rank ? rank - 1 : 0].pid;
+    return tenancy_at(line, line ? line->turns.items : tid ? NULL : &idle, time);
 }

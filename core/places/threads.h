@@ -25,6 +25,6 @@ void threads_finish(struct threads *threads);
 void threads_free(struct threads *threads);
 
 struct tenancy threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time);
-int32_t threads_process_of(const struct threads *threads, int32_t tid, uint64_t time);
+struct tenancy threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* clang-format off */
 #define COLUMN(column_name, column_type, about) {.name = (column_name), .type = TD_FIELD_##column_type, .help = (about)}
@@ -118,15 +119,20 @@ static bool column_value(const struct top *top, const struct row *row, unsigned 
     }
 }
 
-/* The commonest data source after `previous`, which may be NULL. */
-static const struct bin *next_source(const struct tally *tally, const struct bin *previous)
+static bool is_commoner(bin a, bin b)
 {
-    const struct bin *best = NULL;
-    ARRAY_EACH (bin, tally->bins) {
-        bool is_after =
-            !previous || bin->count < previous->count || (bin->count == previous->count && bin > previous);
-        if (bin_series(bin) >= SERIES_NAMED_SOURCE && is_after && (!best || bin->count > best->count))
-            best = bin;
+    return bin_count(a) != bin_count(b) ? bin_count(a) > bin_count(b) : a < b;
+}
+
+/* The commonest data source after `previous`. */
+static bin next_source(const struct tally *tally, bin previous)
+{
+    bin best = 0;
+    for (uint32_t i = 0; i < tally->bin_capacity; i++) {
+        bin source = tally->bins[i];
+        if (bin_series(source) >= SERIES_NAMED_SOURCE && bin_value(source) < MAX_BIN_VALUE &&
+            is_commoner(previous, source) && is_commoner(source, best))
+            best = source;
     }
     return best;
 }
@@ -135,26 +141,24 @@ static const struct bin *next_source(const struct tally *tally, const struct bin
 static size_t spell_sources(char *text, size_t capacity, const struct tally *tally, bool for_table)
 {
     enum { LONGEST = 64, MOST_IN_TABLE = 3 };
-    uint64_t left = 0;
-    ARRAY_EACH (bin, tally->bins)
-        left += bin_series(bin) >= SERIES_NAMED_SOURCE ? bin->count : 0;
-    const uint64_t all = left;
-    size_t size = 0, shown = 0;
-    for (const struct bin *bin = NULL; left; shown++) {
-        const struct td_field *field = sample_field(TD_SAMPLE_DATA_SOURCE_NAME);
-        bin = next_source(tally, bin);
-        char number[16];
-        snprintf(number, sizeof number, "%" PRIu32, bin->highest);
-        bool is_named = bin_series(bin) == SERIES_NAMED_SOURCE && bin->highest < field->name_count;
-        bool is_rest =
-            bin->count < left && (size + 2 * LONGEST > capacity || (for_table && shown == MOST_IN_TABLE));
-        const char *name = is_rest ? "other" : is_named ? field->names[bin->highest] : number;
-        uint64_t count = is_rest ? left : bin->count;
-        size += (size_t)(for_table
-                             ? snprintf(text + size, LONGEST, "%s%s=%.0f%%", size ? " " : "", name,
-                                        percentage(count, all))
-                             : snprintf(text + size, LONGEST, "%s%s=%" PRIu64, size ? " " : "", name, count));
-        left -= count;
+    const uint64_t all = tally_series_count(tally, SERIES_NAMED_SOURCE, SERIES_NUMBERED_SOURCE);
+    const struct td_field *field = all ? sample_field(TD_SAMPLE_DATA_SOURCE_NAME) : NULL;
+    size_t size = 0;
+    bin source = UINT64_MAX;
+    for (uint64_t left = all, shown = 0, count; left; left -= count, shown++) {
+        source = next_source(tally, source);
+        bool is_full = size + 2 * LONGEST > capacity || (for_table && shown == MOST_IN_TABLE);
+        bool is_rest = !source || (is_full && bin_count(source) < left);
+        count = is_rest ? left : bin_count(source);
+        char *end = stpcpy(text + size, size ? " " : "");
+        if (is_rest)
+            end = stpcpy(end, "other");
+        else if (bin_series(source) == SERIES_NAMED_SOURCE && bin_value(source) < field->name_count)
+            end = stpcpy(end, field->names[bin_value(source)]);
+        else
+            end += sprintf(end, "%" PRIu32, bin_value(source));
+        end += for_table ? sprintf(end, "=%.0f%%", percentage(count, all)) : sprintf(end, "=%" PRIu64, count);
+        size = (size_t)(end - text);
     }
     return size;
 }
@@ -174,7 +178,8 @@ void row_item_fill(struct row_item *filled, const struct top *top, const struct 
 struct ranked {
     const struct row *row;
     const struct td_text *text;
-    uint64_t rank; /* the highest comes first */
+    uint64_t rank;           /* the highest comes first */
+    uint64_t count, address; /* the row's, which settle most ties */
 };
 
 /* A missing text comes last. */
@@ -192,8 +197,8 @@ static int compare_ranked(const void *left, const void *right)
     const struct subject *a = &x->row->subject, *b = &y->row->subject;
     int order = compare_u64(y->rank, x->rank);
     order = order ? order : compare_texts(x->text, y->text);
-    order = order ? order : compare_u64(y->row->tally.count, x->row->tally.count);
-    order = order ? order : compare_u64(a->address, b->address);
+    order = order ? order : compare_u64(y->count, x->count);
+    order = order ? order : compare_u64(x->address, y->address);
     order = order ? order : compare_texts(a->symbol, b->symbol);
     order = order ? order : compare_texts(a->line, b->line);
     order = order ? order : compare_texts(a->dso, b->dso);
@@ -206,7 +211,7 @@ static struct ranked rank_row(const struct top *top, const struct row *row)
 {
     union td_value value;
     enum column column = top->sort == COLUMN_SHARE ? COLUMN_COUNT : top->sort;
-    struct ranked ranked = {.row = row};
+    struct ranked ranked = {.row = row, .count = row->tally.count, .address = row->subject.address};
     if (!column_value(top, row, column, &value))
         return ranked;
     if (top_fields[column].type == TD_FIELD_TEXT)

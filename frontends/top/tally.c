@@ -1,59 +1,85 @@
 #include "top/tally.h"
 
-enum { PRECISION_BITS = 6 };
+#include <stdlib.h>
+
+enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8 };
 
 static const uint64_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
                                                  TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
 
-static inline bool add_bin(struct tally *tally, struct bin bin)
+/* The table must have room. */
+static ALWAYS_INLINE void place_bin(struct tally *tally, bin added)
 {
-    size_t at = 0;
-    for (size_t left = tally->bins.count; left > 1; left -= left / 2)
-        at += tally->bins.items[at + left / 2].key <= bin.key ? left / 2 : 0;
-    if (LIKELY(tally->bins.count && tally->bins.items[at].key == bin.key)) {
-        struct bin *found = &tally->bins.items[at];
-        found->count += bin.count;
-        found->highest = bin.highest > found->highest ? bin.highest : found->highest;
-        return true;
+    uint32_t value = bin_value(added) | 1U << PRECISION_BITS;
+    unsigned blur =
+        bin_series(added) < LATENCY_COUNT ? (unsigned)(31 - PRECISION_BITS - __builtin_clz(value)) : 0;
+    unsigned shift = BIN_COUNT_BITS + blur;
+    uint64_t key = added >> shift, mask = tally->bin_capacity - 1;
+    uint64_t hash = (key + (blur << PRECISION_BITS)) * 0x9e3779b97f4a7c15 >> 32;
+    for (uint64_t slot = hash * tally->bin_capacity >> 32;; slot = (slot + 1) & mask) {
+        bin found = tally->bins[slot];
+        if (LIKELY(found >> shift == key || !found)) {
+            tally->bins_used += !found;
+            tally->bins[slot] = max_u64(found - bin_count(found), added - bin_count(added)) +
+                                bin_count(found) + bin_count(added);
+            return;
+        }
     }
-    at += tally->bins.count && tally->bins.items[at].key < bin.key;
-    if (!ARRAY_RESERVE(tally->bins, tally->bins.count + 1))
+}
+
+static bool grow(struct tally *tally, uint32_t wanted)
+{
+    uint32_t old_capacity = tally->bin_capacity, capacity = old_capacity ? old_capacity : FIRST_CAPACITY;
+    while (wanted > capacity - capacity / 4)
+        capacity *= 2;
+    bin *old = tally->bins, *bins = calloc(capacity, sizeof *bins);
+    if (!bins)
         return false;
-    memmove(&tally->bins.items[at + 1], &tally->bins.items[at], (tally->bins.count++ - at) * sizeof bin);
-    tally->bins.items[at] = bin;
+    tally->bins = bins;
+    tally->bin_capacity = capacity;
+    tally->bins_used = 0;
+    for (uint32_t i = 0; i < old_capacity; i++) {
+        if (old[i])
+            place_bin(tally, old[i]);
+    }
+    free(old);
     return true;
 }
 
-static bool add_latency(struct tally *tally, enum latency latency, uint64_t cycles, uint64_t weight)
+static ALWAYS_INLINE bool make_room(struct tally *tally, uint32_t more)
 {
-    uint32_t value = (uint32_t)min_u64(cycles, UINT32_MAX);
-    unsigned dropped = (unsigned)(31 - PRECISION_BITS - __builtin_clz(value | 1U << PRECISION_BITS));
-    uint32_t index = (dropped << PRECISION_BITS) + (value >> dropped);
-    tally->latency_sums[latency] += value * weight;
-    return add_bin(tally, (struct bin){(uint32_t)latency << BIN_SERIES_SHIFT | index, value, weight});
+    return LIKELY(tally->bins_used + more <= tally->bin_capacity - tally->bin_capacity / 4) ||
+           grow(tally, tally->bins_used + more);
 }
 
-static bool add_source(struct tally *tally, uint32_t series, uint64_t source, uint64_t weight)
+static ALWAYS_INLINE void add_value(struct tally *tally, uint64_t series, uint64_t value, uint64_t weight)
 {
-    uint32_t value = (uint32_t)min_u64(source, low_bits(BIN_SERIES_SHIFT));
-    return add_bin(tally, (struct bin){series << BIN_SERIES_SHIFT | value, value, weight});
+    place_bin(tally, (series << BIN_VALUE_BITS | min_u64(value, MAX_BIN_VALUE)) << BIN_COUNT_BITS | weight);
 }
 
-static bool add_latencies(struct tally *tally, const struct td_item *sample, uint64_t weight)
+static ALWAYS_INLINE void add_latency(struct tally *tally, enum latency latency, uint64_t cycles,
+                                      uint64_t weight)
+{
+    tally->latency_sums[latency] += cycles * weight;
+    add_value(tally, latency, cycles, weight);
+}
+
+static void add_latencies(struct tally *tally, const struct td_item *sample, uint64_t weight)
 {
     bool has_issue = td_item_has(sample, TD_SAMPLE_ISSUE_LAT),
          has_xlat = td_item_has(sample, TD_SAMPLE_XLAT_LAT);
     uint64_t issue = has_issue ? sample->values[TD_SAMPLE_ISSUE_LAT].number : 0;
     uint64_t xlat = has_xlat ? sample->values[TD_SAMPLE_XLAT_LAT].number : 0;
-    if ((has_issue && !add_latency(tally, LATENCY_ISSUE, issue, weight)) ||
-        (has_xlat && !add_latency(tally, LATENCY_XLAT, xlat, weight)))
-        return false;
+    if (has_issue)
+        add_latency(tally, LATENCY_ISSUE, issue, weight);
+    if (has_xlat)
+        add_latency(tally, LATENCY_XLAT, xlat, weight);
     if (!td_item_has(sample, TD_SAMPLE_TOTAL_LAT))
-        return true;
-    /* The counters saturate one by one, so the parts can come to more than the total. */
+        return;
     uint64_t total = sample->values[TD_SAMPLE_TOTAL_LAT].number;
-    return add_latency(tally, LATENCY_TOTAL, total, weight) &&
-           (!has_issue || add_latency(tally, LATENCY_EXEC, total - min_u64(total, issue + xlat), weight));
+    add_latency(tally, LATENCY_TOTAL, total, weight);
+    if (has_issue) /* the counters saturate one by one, so the parts can come to more than the total */
+        add_latency(tally, LATENCY_EXEC, total - min_u64(total, issue + xlat), weight);
 }
 
 bool tally_add(struct tally *tally, const struct td_item *sample)
@@ -68,12 +94,14 @@ bool tally_add(struct tally *tally, const struct td_item *sample)
         for (size_t i = 0; i < MISS_COUNT; i++)
             tally->misses[i] += values[TD_SAMPLE_EVENTS].number & miss_events[i] ? weight : 0;
     }
-    if (!add_latencies(tally, sample, weight))
+    if (!make_room(tally, LATENCY_COUNT + 1))
         return false;
+    add_latencies(tally, sample, weight);
     if (td_item_has(sample, TD_SAMPLE_DATA_SOURCE_NAME))
-        return add_source(tally, SERIES_NAMED_SOURCE, values[TD_SAMPLE_DATA_SOURCE_NAME].number, weight);
-    return !td_item_has(sample, TD_SAMPLE_DATA_SOURCE) ||
-           add_source(tally, SERIES_NUMBERED_SOURCE, values[TD_SAMPLE_DATA_SOURCE].number, weight);
+        add_value(tally, SERIES_NAMED_SOURCE, values[TD_SAMPLE_DATA_SOURCE_NAME].number, weight);
+    else if (td_item_has(sample, TD_SAMPLE_DATA_SOURCE))
+        add_value(tally, SERIES_NUMBERED_SOURCE, values[TD_SAMPLE_DATA_SOURCE].number, weight);
+    return true;
 }
 
 bool tally_merge(struct tally *tally, const struct tally *other)
@@ -84,25 +112,36 @@ bool tally_merge(struct tally *tally, const struct tally *other)
         tally->misses[i] += other->misses[i];
     for (size_t i = 0; i < LATENCY_COUNT; i++)
         tally->latency_sums[i] += other->latency_sums[i];
-    ARRAY_EACH (bin, other->bins) {
-        if (!add_bin(tally, *bin))
-            return false;
+    if (!make_room(tally, other->bins_used))
+        return false;
+    for (uint32_t i = 0; i < other->bin_capacity; i++) {
+        if (other->bins[i])
+            place_bin(tally, other->bins[i]);
     }
     return true;
 }
 
+uint64_t tally_series_count(const struct tally *tally, unsigned first, unsigned last)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < tally->bin_capacity; i++)
+        count += bin_series(tally->bins[i]) - first <= last - first ? bin_count(tally->bins[i]) : 0;
+    return count;
+}
+
 bool tally_latency(const struct tally *tally, enum latency latency, double *mean, uint64_t *p99)
 {
-    uint64_t count = 0, seen = 0;
-    ARRAY_EACH (bin, tally->bins)
-        count += bin_series(bin) == latency ? bin->count : 0;
-    ARRAY_EACH (bin, tally->bins) {
-        seen += bin_series(bin) == latency ? bin->count : 0;
-        if (count && seen >= count - count / 100) {
-            *mean = (double)tally->latency_sums[latency] / (double)count;
-            *p99 = bin->highest;
-            return true;
-        }
+    uint64_t count = tally_series_count(tally, latency, latency);
+    if (!count)
+        return false;
+    bin reached = (bin)(latency + 1) << (BIN_VALUE_BITS + BIN_COUNT_BITS);
+    for (uint64_t passed = 0; passed <= count / 100; passed += bin_count(reached)) {
+        bin next = 0;
+        for (uint32_t i = 0; i < tally->bin_capacity; i++)
+            next = max_u64(next, tally->bins[i] < reached ? tally->bins[i] : 0);
+        reached = next;
     }
-    return false;
+    *mean = (double)tally->latency_sums[latency] / (double)count;
+    *p99 = bin_value(reached);
+    return true;
 }

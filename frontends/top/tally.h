@@ -2,7 +2,7 @@
 #ifndef TOP_TALLY_H
 #define TOP_TALLY_H
 
-#include "base/array.h"
+#include "base/common.h"
 
 #include <tracedump/tracedump.h>
 
@@ -14,22 +14,35 @@ enum latency { LATENCY_ISSUE, LATENCY_XLAT, LATENCY_EXEC, LATENCY_TOTAL, LATENCY
 /* The series of bins, after the latencies': data sources by the index of their name, and by number. */
 enum { SERIES_NAMED_SOURCE = LATENCY_COUNT, SERIES_NUMBERED_SOURCE };
 
-/* Values of one series that are equal or, from 128 up, within 1 part in 64. */
-struct bin {
-    uint32_t key;
-    uint32_t highest;
-    uint64_t count;
-};
+enum { BIN_VALUE_BITS = 21, BIN_COUNT_BITS = 40, MAX_BIN_VALUE = (1 << BIN_VALUE_BITS) - 1 };
 
-enum { BIN_SERIES_SHIFT = 28 };
+/* Values of one series that are equal or, for latencies from 128 up, within 1 part in 64. From the top it
+ * holds the series, the highest of them and their count, so it is 0 only if it is empty. */
+typedef uint64_t bin;
+
+static inline unsigned bin_series(bin packed)
+{
+    return (unsigned)(packed >> (BIN_COUNT_BITS + BIN_VALUE_BITS));
+}
+
+static inline uint32_t bin_value(bin packed)
+{
+    return (uint32_t)bit_field(packed, BIN_COUNT_BITS, BIN_VALUE_BITS);
+}
+
+static inline uint64_t bin_count(bin packed)
+{
+    return bit_field(packed, 0, BIN_COUNT_BITS);
+}
 
 /* A zeroed tally is empty. */
 struct tally {
     uint64_t count;
+    bin *bins; /* a hash table */
+    uint32_t bin_capacity, bins_used;
     bool has_events;
     uint64_t misses[MISS_COUNT];
     uint64_t latency_sums[LATENCY_COUNT];
-    ARRAY(struct bin) bins; /* by key */
 };
 
 /* Each is false when memory runs out. */
@@ -39,9 +52,7 @@ bool tally_merge(struct tally *tally, const struct tally *other);
 /* False if no sample had that latency. */
 bool tally_latency(const struct tally *tally, enum latency latency, double *mean, uint64_t *p99);
 
-static inline unsigned bin_series(const struct bin *bin)
-{
-    return bin->key >> BIN_SERIES_SHIFT;
-}
+/* How many samples the series from `first` to `last` hold. */
+uint64_t tally_series_count(const struct tally *tally, unsigned first, unsigned last);
 
 #endif

@@ -1,5 +1,7 @@
 #include "top/top.h"
 
+#include <stdlib.h>
+
 enum { CACHE_LINE_SIZE = 64, SCREEN_ROWS = 20 };
 
 static const char *const key_names[KEY_COUNT] = {"symbol", "pc", "line", "dso", "data"};
@@ -186,7 +188,7 @@ static void merge_totals(struct totals *totals, const struct totals *other)
 static void free_rows(struct table *rows)
 {
     TABLE_EACH (struct row, row, *rows)
-        free(row->tally.bins.items);
+        free(row->tally.bins);
     table_free(rows);
 }
 
