@@ -2,28 +2,44 @@
 
 #include <stdlib.h>
 
-enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8 };
+enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8, HOT_COUNT = 4096, HOT_SPARSENESS = 6 };
 
 static const uint64_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
                                                  TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
 
-/* The table must have room. */
-static ALWAYS_INLINE void place_bin(struct tally *tally, bin added)
+/* How many low bits the values of a bin differ in. */
+static ALWAYS_INLINE unsigned blur_of(uint64_t series, uint64_t value)
 {
-    uint32_t value = bin_value(added) | 1U << PRECISION_BITS;
-    unsigned blur =
-        bin_series(added) < LATENCY_COUNT ? (unsigned)(31 - PRECISION_BITS - __builtin_clz(value)) : 0;
+    return series < LATENCY_COUNT
+               ? 63U - PRECISION_BITS - (unsigned)__builtin_clzll(value | BIT(PRECISION_BITS))
+               : 0;
+}
+
+/* The table must have room. */
+static ALWAYS_INLINE void place_bin(struct tally *tally, bin added, unsigned blur)
+{
     unsigned shift = BIN_COUNT_BITS + blur;
     uint64_t key = added >> shift, mask = tally->bin_capacity - 1;
     uint64_t hash = (key + (blur << PRECISION_BITS)) * 0x9e3779b97f4a7c15 >> 32;
     for (uint64_t slot = hash * tally->bin_capacity >> 32;; slot = (slot + 1) & mask) {
         bin found = tally->bins[slot];
-        if (LIKELY(found >> shift == key || !found)) {
-            tally->bins_used += !found;
-            tally->bins[slot] = max_u64(found - bin_count(found), added - bin_count(added)) +
-                                bin_count(found) + bin_count(added);
+        if (UNLIKELY(!found)) {
+            tally->bins_used++;
+            tally->bins[slot] = added;
             return;
         }
+        if (LIKELY(found >> shift == key)) {
+            tally->bins[slot] = max_u64(found + bin_count(added), added + bin_count(found));
+            return;
+        }
+    }
+}
+
+static void place_bins(struct tally *tally, const bin *bins, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (bins[i])
+            place_bin(tally, bins[i], blur_of(bin_series(bins[i]), bin_value(bins[i])));
     }
 }
 
@@ -38,23 +54,22 @@ static bool grow(struct tally *tally, uint32_t wanted)
     tally->bins = bins;
     tally->bin_capacity = capacity;
     tally->bins_used = 0;
-    for (uint32_t i = 0; i < old_capacity; i++) {
-        if (old[i])
-            place_bin(tally, old[i]);
-    }
+    place_bins(tally, old, old_capacity);
     free(old);
     return true;
 }
 
 static ALWAYS_INLINE bool make_room(struct tally *tally, uint32_t more)
 {
-    return LIKELY(tally->bins_used + more <= tally->bin_capacity - tally->bin_capacity / 4) ||
-           grow(tally, tally->bins_used + more);
+    /* A hot row is worth a sparse table, in which the first slot tried is nearly always the right one. */
+    uint32_t wanted = (tally->bins_used + more) * (tally->count > HOT_COUNT ? HOT_SPARSENESS : 1);
+    return LIKELY(wanted <= tally->bin_capacity - tally->bin_capacity / 4) || grow(tally, wanted);
 }
 
 static ALWAYS_INLINE void add_value(struct tally *tally, uint64_t series, uint64_t value, uint64_t weight)
 {
-    place_bin(tally, (series << BIN_VALUE_BITS | min_u64(value, MAX_BIN_VALUE)) << BIN_COUNT_BITS | weight);
+    value = min_u64(value, MAX_BIN_VALUE);
+    place_bin(tally, (series << BIN_VALUE_BITS | value) << BIN_COUNT_BITS | weight, blur_of(series, value));
 }
 
 static ALWAYS_INLINE void add_latency(struct tally *tally, enum latency latency, uint64_t cycles,
@@ -114,10 +129,7 @@ bool tally_merge(struct tally *tally, const struct tally *other)
         tally->latency_sums[i] += other->latency_sums[i];
     if (!make_room(tally, other->bins_used))
         return false;
-    for (uint32_t i = 0; i < other->bin_capacity; i++) {
-        if (other->bins[i])
-            place_bin(tally, other->bins[i]);
-    }
+    place_bins(tally, other->bins, other->bin_capacity);
     return true;
 }
 

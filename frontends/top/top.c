@@ -98,20 +98,18 @@ static ALWAYS_INLINE void add_to_totals(struct totals *totals, const struct td_i
     }
 }
 
-static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
+static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch *batch, enum top_key key)
 {
-    (void)output;
-    struct worker *worker = state;
     for (const struct td_item *sample = batch->items; sample < batch->items + batch->count; sample++) {
         if (sample->kind->level != TD_LEVEL_SAMPLE)
             continue;
         uint64_t weight = sample->values[TD_SAMPLE_WEIGHT].number;
         add_to_totals(&worker->totals, sample, weight);
-        if (worker->key == KEY_DATA && !td_item_has(sample, TD_SAMPLE_VADDR))
+        if (key == KEY_DATA && !td_item_has(sample, TD_SAMPLE_VADDR))
             continue;
         worker->totals.in_rows += weight;
-        struct subject subject = subject_of(sample, worker->key);
-        struct row *row = table_find_or_add(&worker->rows, sizeof *row, pointer_key(&subject, worker->key));
+        struct subject subject = subject_of(sample, key);
+        struct row *row = table_find_or_add(&worker->rows, sizeof *row, pointer_key(&subject, key));
         if (row && (!row->tally.count || subject.address < row->subject.address))
             row->subject = subject;
         if (!row || !tally_add(&row->tally, sample)) {
@@ -120,6 +118,15 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
         }
     }
     return true;
+}
+
+static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
+{
+    (void)output;
+    struct worker *worker = state;
+    /* The usual key gets a loop of its own. */
+    return worker->key == KEY_SYMBOL ? add_batch(worker, batch, KEY_SYMBOL)
+                                     : add_batch(worker, batch, worker->key);
 }
 
 static struct table_key text_key(const struct td_text *text)
