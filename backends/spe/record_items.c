@@ -104,47 +104,47 @@ static enum slot context_slot(const struct spe_record *record)
     return has(record, SLOT_CONTEXT + 1) ? SLOT_CONTEXT + 1 : SLOT_CONTEXT;
 }
 
-static uint64_t time_of(const struct job *job)
+static uint64_t time_of(const struct td_context *context)
 {
-    return job->context.known & TD_KNOWN_TIME ? job->context.time : NO_TIME;
+    return context->known & TD_KNOWN_TIME ? context->time : NO_TIME;
 }
 
-static struct tenancy thread_of(struct spe_window *window, const struct spe_record *record)
+static void find_thread(struct spe_window *window, const struct spe_record *record,
+                        struct td_context *context)
 {
-    struct job *job = window->job;
-    struct tenancy thread = {.pid = NO_THREAD, .tid = NO_THREAD};
-    if (has(record, context_slot(record)))
-        thread.tid = (int32_t)record->payloads[context_slot(record)];
-    else if (job->context.known & TD_KNOWN_CPU && job->context.known & TD_KNOWN_TIME)
-        thread = places_thread_on_cpu(job->places, job->context.cpu, job->context.time);
-    if (thread.tid == NO_THREAD) {
-        int32_t tid = stream_buffer_at(window->piece->stream, record->begin)->tid;
-        thread.tid = tid > 0 ? tid : NO_THREAD;
+    struct places *places = window->job->places;
+    uint64_t time = time_of(context);
+    int32_t pid = NO_THREAD, tid = NO_THREAD;
+    if (has(record, context_slot(record))) {
+        tid = (int32_t)record->payloads[context_slot(record)];
+    } else if (context->known & TD_KNOWN_CPU && context->known & TD_KNOWN_TIME) {
+        struct tenancy tenancy = places_thread_on_cpu(places, context->cpu, time);
+        pid = tenancy.pid;
+        tid = tenancy.tid;
     }
-    if (thread.tid != NO_THREAD && thread.pid == NO_THREAD)
-        thread.pid = places_process_of(job->places, thread.tid, time_of(job));
-    return thread;
+    if (tid == NO_THREAD) {
+        int32_t owner = stream_buffer_at(window->piece->stream, record->begin)->tid;
+        tid = owner > 0 ? owner : NO_THREAD;
+    }
+    context->tid = tid;
+    context->pid = tid != NO_THREAD && pid == NO_THREAD ? places_process_of(places, tid, time) : pid;
+    context->known = (context->known & ~(uint32_t)TD_KNOWN_TID) |
+                     (context->pid == NO_THREAD ? 0 : TD_KNOWN_PID) | (tid == NO_THREAD ? 0 : TD_KNOWN_TID);
 }
 
 void spe_attribute(struct spe_window *window, const struct spe_record *record)
 {
     struct job *job = window->job;
-    const struct td_context *owner = &window->piece->stream->info.context;
-    job->context.known = owner->known;
-    job->context.tid = owner->tid;
+    struct td_context context = window->piece->stream->info.context;
+    context.buffer_start = job->context.buffer_start;
     if (LIKELY(record && !record->fault)) {
         if (has(record, SLOT_TIMESTAMP) && job->recording->clock.known) {
-            job->context.time = clock_nanoseconds(&job->recording->clock, record->payloads[SLOT_TIMESTAMP]);
-            job->context.known |= TD_KNOWN_TIME;
+            context.time = clock_nanoseconds(&job->recording->clock, record->payloads[SLOT_TIMESTAMP]);
+            context.known |= TD_KNOWN_TIME;
         }
-        struct tenancy thread = thread_of(window, record);
-        job->context.pid = thread.pid;
-        job->context.tid = thread.tid;
-        job->context.known = (job->context.known & ~(uint32_t)TD_KNOWN_TID) |
-                             (thread.pid == NO_THREAD ? 0 : TD_KNOWN_PID) |
-                             (thread.tid == NO_THREAD ? 0 : TD_KNOWN_TID);
+        find_thread(window, record, &context);
     }
-    job_update_context(job);
+    job_set_context(job, context);
 }
 
 static ALWAYS_INLINE void set_if(struct td_item *item, unsigned field, bool present, uint64_t value)
@@ -332,7 +332,7 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         operation,
         op_of_form[operation->form],
         has(record, SLOT_OPERATION),
-        {job->context.known & TD_KNOWN_PID ? job->context.pid : NO_THREAD, time_of(job)},
+        {job->context.known & TD_KNOWN_PID ? job->context.pid : NO_THREAD, time_of(&job->context)},
         code_address(record, SLOT_PC)};
     if (job->levels & TD_LEVEL_RECORD)
         emit_full_record(window, &sampled);

@@ -52,10 +52,17 @@ static ALWAYS_INLINE struct td_item *emit(struct job *job, const struct td_kind 
     return job_append(job, kind, offset);
 }
 
+/* For a hot path: reading a context back just after changing its members stalls the CPU. */
+static ALWAYS_INLINE void job_set_context(struct job *job, struct td_context context)
+{
+    job->contexts[job->count] = context;
+    job->context = context;
+    job->published = &job->contexts[job->count];
+}
+
 static inline void job_update_context(struct job *job)
 {
-    job->contexts[job->count] = job->context;
-    job->published = &job->contexts[job->count];
+    job_set_context(job, job->context);
 }
 
 void job_move_to_earlier_buffer(struct job *job, struct td_item *item);
