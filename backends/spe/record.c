@@ -44,6 +44,25 @@ static ALWAYS_INLINE void gather(const struct spe_window *window, uint64_t at, s
     record->slots = slots;
 }
 
+static ALWAYS_INLINE void gather_by_shape(const struct spe_window *window, struct spe_shapes *shapes,
+                                          uint64_t at, struct spe_record *record)
+{
+    const uint8_t *bytes = spe_bytes_at(window, at);
+    const struct spe_shape *shape = spe_likely_shape(shapes, bytes);
+    if (UNLIKELY(!spe_has_shape(bytes, shape) || at + shape->size > window->end)) {
+        gather(window, at, record);
+        if (!record->fault)
+            spe_learn_shape(shapes, bytes, record->end - at);
+        return;
+    }
+    spe_take_payloads(bytes, shape, record->payloads);
+    record->begin = at;
+    record->end = at + shape->size;
+    record->slots = shape->slots;
+    record->operation = operation_code(shape->operation_class, record->payloads[SLOT_OPERATION]);
+    record->fault = RECORD_SOUND;
+}
+
 /* A header that damage has turned into END leaves the rest of its record behind, with no PC. */
 static bool is_followed_by_scrap(const struct spe_window *window, const struct spe_record *record)
 {
@@ -58,7 +77,7 @@ void spe_read_record(const struct spe_window *window, struct record_habits *habi
                      struct spe_record *record)
 {
     bool follows_lost_terminator = record->fault == RECORD_WITHOUT_TERMINATOR;
-    gather(window, at, record);
+    gather_by_shape(window, &habits->shapes, at, record);
     if (UNLIKELY(record->fault))
         return;
     uint64_t *usual = &habits->slots[record->operation >> 8], slots = record->slots;

@@ -6,6 +6,7 @@
 
 #include "backends/spe/packet.h"
 #include "backends/spe/packet_items.h"
+#include "backends/spe/shape.h"
 
 enum { MAX_RECORD_BYTES = 2048 };
 
@@ -27,9 +28,10 @@ struct spe_record {
     uint64_t payloads[SLOT_EXTENDED];
 };
 
-/* For each class of operation, the slots that every sound record so far has had. Zero it to start. */
+/* Zero it to start. */
 struct record_habits {
-    uint64_t slots[4];
+    uint64_t slots[4]; /* for each class of operation, those that every sound record so far has had */
+    struct spe_shapes shapes;
 };
 
 /* Reads the record that starts at `at`. The window must hold twice MAX_RECORD_BYTES from there, or the rest

@@ -1,0 +1,32 @@
+#include "backends/spe/shape.h"
+
+/* Where layouts keep changing, learning each would cost more than it saves. */
+enum { MISSES_TO_A_LESSON = 8 };
+
+void spe_learn_shape(struct spe_shapes *shapes, const uint8_t *record, size_t size)
+{
+    if (size > SHAPE_SIZE || shapes->miss_count++ % MISSES_TO_A_LESSON)
+        return;
+    struct spe_shape shape = {.size = (unsigned)size};
+    memset(shape.packet_slots, SLOT_PAD, sizeof shape.packet_slots);
+    unsigned operation_offset = 0;
+    for (unsigned at = 0, count = 0; at < size; at += 1 + spe_payload_size(record[at])) {
+        enum slot slot = spe_slot_of_header[record[at]];
+        if (slot > SLOT_PAD || count == SHAPE_PACKETS)
+            return;
+        shape.fixed[at] = 0xff;
+        shape.bytes[at] = record[at];
+        shape.slots |= BIT(slot);
+        if (slot == SLOT_PAD)
+            continue;
+        operation_offset = slot == SLOT_OPERATION ? at : operation_offset;
+        shape.packet_slots[count] = (uint8_t)slot;
+        shape.offsets[count] = (uint8_t)(at + 1);
+        shape.masks[count++] = low_bits(8 * spe_payload_size(record[at]));
+    }
+    if (!(shape.slots & BIT(SLOT_OPERATION)))
+        return;
+    shape.operation_class = record[operation_offset] & 7;
+    shapes->operation_offset = operation_offset;
+    *spe_likely_shape(shapes, record) = shape;
+}
