@@ -130,7 +130,7 @@ static bin next_source(const struct tally *tally, bin previous)
     bin best = 0;
     for (uint32_t i = 0; i < tally->bin_capacity; i++) {
         bin source = tally->bins[i];
-        if (bin_series(source) >= SERIES_NAMED_SOURCE && bin_value(source) < MAX_BIN_VALUE &&
+        if (bin_series(source) >= SERIES_NUMBERED_SOURCE && bin_value(source) < MAX_BIN_VALUE &&
             is_commoner(previous, source) && is_commoner(source, best))
             best = source;
     }
@@ -141,7 +141,7 @@ static bin next_source(const struct tally *tally, bin previous)
 static size_t spell_sources(char *text, size_t capacity, const struct tally *tally, bool for_table)
 {
     enum { LONGEST = 64, MOST_IN_TABLE = 3 };
-    const uint64_t all = tally_series_count(tally, SERIES_NAMED_SOURCE, SERIES_NUMBERED_SOURCE);
+    const uint64_t all = tally_series_count(tally, SERIES_NUMBERED_SOURCE, SERIES_NAMED_SOURCE);
     const struct td_field *field = all ? sample_field(TD_SAMPLE_DATA_SOURCE_NAME) : NULL;
     size_t size = 0;
     bin source = UINT64_MAX;

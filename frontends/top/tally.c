@@ -2,7 +2,12 @@
 
 #include <stdlib.h>
 
-enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8, HOT_COUNT = 4096, HOT_SPARSENESS = 6 };
+enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8, HOT_COUNT = 256, SMALL_VALUES = 64 };
+
+/* Most values are small, and a row with many samples counts those without a search. */
+struct small_values {
+    uint64_t counts[SERIES_COUNT][SMALL_VALUES];
+};
 
 static const uint64_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
                                                  TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
@@ -59,64 +64,98 @@ static bool grow(struct tally *tally, uint32_t wanted)
     return true;
 }
 
-static ALWAYS_INLINE bool make_room(struct tally *tally, uint32_t more)
+static bool make_room(struct tally *tally, uint32_t more)
 {
-    /* A hot row is worth a sparse table, in which the first slot tried is nearly always the right one. */
-    uint32_t wanted = (tally->bins_used + more) * (tally->count > HOT_COUNT ? HOT_SPARSENESS : 1);
+    uint32_t wanted = tally->bins_used + more;
     return LIKELY(wanted <= tally->bin_capacity - tally->bin_capacity / 4) || grow(tally, wanted);
 }
 
-static ALWAYS_INLINE void add_value(struct tally *tally, uint64_t series, uint64_t value, uint64_t weight)
+__attribute__((noinline)) static bool add_to_bin(struct tally *tally, uint64_t series, uint64_t value,
+                                                 uint64_t weight)
 {
+    if (!make_room(tally, 1))
+        return false;
+    if (series < LATENCY_COUNT)
+        tally->latency_sums[series] += value * weight;
     value = min_u64(value, MAX_BIN_VALUE);
     place_bin(tally, (series << BIN_VALUE_BITS | value) << BIN_COUNT_BITS | weight, blur_of(series, value));
+    return true;
 }
 
-static ALWAYS_INLINE void add_latency(struct tally *tally, enum latency latency, uint64_t cycles,
-                                      uint64_t weight)
+static ALWAYS_INLINE bool add_value(struct tally *tally, unsigned series, uint64_t value, uint64_t weight)
 {
-    tally->latency_sums[latency] += cycles * weight;
-    add_value(tally, latency, cycles, weight);
+    if (UNLIKELY(!tally->small || value >= SMALL_VALUES))
+        return add_to_bin(tally, series, value, weight);
+    tally->small->counts[series][value] += weight;
+    return true;
 }
 
-static void add_latencies(struct tally *tally, const struct td_item *sample, uint64_t weight)
+static ALWAYS_INLINE bool add_latencies(struct tally *tally, const union td_value *values, uint64_t present,
+                                        uint64_t weight)
 {
-    bool has_issue = td_item_has(sample, TD_SAMPLE_ISSUE_LAT),
-         has_xlat = td_item_has(sample, TD_SAMPLE_XLAT_LAT);
-    uint64_t issue = has_issue ? sample->values[TD_SAMPLE_ISSUE_LAT].number : 0;
-    uint64_t xlat = has_xlat ? sample->values[TD_SAMPLE_XLAT_LAT].number : 0;
-    if (has_issue)
-        add_latency(tally, LATENCY_ISSUE, issue, weight);
-    if (has_xlat)
-        add_latency(tally, LATENCY_XLAT, xlat, weight);
-    if (!td_item_has(sample, TD_SAMPLE_TOTAL_LAT))
+    bool has_issue = present & BIT(TD_SAMPLE_ISSUE_LAT), has_xlat = present & BIT(TD_SAMPLE_XLAT_LAT);
+    uint64_t issue = has_issue ? values[TD_SAMPLE_ISSUE_LAT].number : 0;
+    uint64_t xlat = has_xlat ? values[TD_SAMPLE_XLAT_LAT].number : 0;
+    if ((has_issue && !add_value(tally, LATENCY_ISSUE, issue, weight)) ||
+        (has_xlat && !add_value(tally, LATENCY_XLAT, xlat, weight)))
+        return false;
+    if (!(present & BIT(TD_SAMPLE_TOTAL_LAT)))
+        return true;
+    /* The counters saturate one by one, so the parts can come to more than the total. */
+    uint64_t total = values[TD_SAMPLE_TOTAL_LAT].number;
+    return add_value(tally, LATENCY_TOTAL, total, weight) &&
+           (!has_issue || add_value(tally, LATENCY_EXEC, total - min_u64(total, issue + xlat), weight));
+}
+
+static ALWAYS_INLINE void add_misses(struct tally *tally, uint64_t events, uint64_t weight)
+{
+    uint64_t any = 0;
+    for (size_t i = 0; i < MISS_COUNT; i++)
+        any |= miss_events[i];
+    tally->has_events = true;
+    if (!(events & any))
         return;
-    uint64_t total = sample->values[TD_SAMPLE_TOTAL_LAT].number;
-    add_latency(tally, LATENCY_TOTAL, total, weight);
-    if (has_issue) /* the counters saturate one by one, so the parts can come to more than the total */
-        add_latency(tally, LATENCY_EXEC, total - min_u64(total, issue + xlat), weight);
+    for (size_t i = 0; i < MISS_COUNT; i++)
+        tally->misses[i] += (uint64_t)((events & miss_events[i]) != 0) * weight;
 }
 
 bool tally_add(struct tally *tally, const struct td_item *sample)
 {
     const union td_value *values = sample->values;
-    uint64_t weight = values[TD_SAMPLE_WEIGHT].number;
+    uint64_t weight = values[TD_SAMPLE_WEIGHT].number, present = sample->present;
     tally->count += weight;
-    if (!(sample->present >> TD_SAMPLE_EVENTS))
+    if (!(present >> TD_SAMPLE_EVENTS))
         return true;
-    if (td_item_has(sample, TD_SAMPLE_EVENTS)) {
-        tally->has_events = true;
-        for (size_t i = 0; i < MISS_COUNT; i++)
-            tally->misses[i] += values[TD_SAMPLE_EVENTS].number & miss_events[i] ? weight : 0;
-    }
-    if (!make_room(tally, LATENCY_COUNT + 1))
+    if (UNLIKELY(!tally->small && tally->count > HOT_COUNT))
+        tally->small = calloc(1, sizeof *tally->small);
+    if (present & BIT(TD_SAMPLE_EVENTS))
+        add_misses(tally, values[TD_SAMPLE_EVENTS].number, weight);
+    if (!add_latencies(tally, values, present, weight))
         return false;
-    add_latencies(tally, sample, weight);
-    if (td_item_has(sample, TD_SAMPLE_DATA_SOURCE_NAME))
-        add_value(tally, SERIES_NAMED_SOURCE, values[TD_SAMPLE_DATA_SOURCE_NAME].number, weight);
-    else if (td_item_has(sample, TD_SAMPLE_DATA_SOURCE))
-        add_value(tally, SERIES_NUMBERED_SOURCE, values[TD_SAMPLE_DATA_SOURCE].number, weight);
-    return true;
+    if (present & BIT(TD_SAMPLE_DATA_SOURCE_NAME))
+        return add_value(tally, SERIES_NAMED_SOURCE, values[TD_SAMPLE_DATA_SOURCE_NAME].number, weight);
+    return !(present & BIT(TD_SAMPLE_DATA_SOURCE)) ||
+           add_value(tally, SERIES_NUMBERED_SOURCE, values[TD_SAMPLE_DATA_SOURCE].number, weight);
+}
+
+bool tally_settle(struct tally *tally)
+{
+    bool fits = true;
+    for (unsigned series = 0; tally->small && series < SERIES_COUNT; series++) {
+        for (unsigned value = 0; fits && value < SMALL_VALUES; value++) {
+            uint64_t count = tally->small->counts[series][value];
+            fits = !count || add_to_bin(tally, series, value, count);
+        }
+    }
+    free(tally->small);
+    tally->small = NULL;
+    return fits;
+}
+
+void tally_free(struct tally *tally)
+{
+    free(tally->bins);
+    free(tally->small);
 }
 
 bool tally_merge(struct tally *tally, const struct tally *other)

@@ -11,8 +11,8 @@ enum miss { MISS_L1D, MISS_LLC, MISS_TLB, MISS_REMOTE, MISS_BRANCH, MISS_COUNT }
 /* Execution is what the total leaves after issue and translation. */
 enum latency { LATENCY_ISSUE, LATENCY_XLAT, LATENCY_EXEC, LATENCY_TOTAL, LATENCY_COUNT };
 
-/* The series of bins, after the latencies': data sources by the index of their name, and by number. */
-enum { SERIES_NAMED_SOURCE = LATENCY_COUNT, SERIES_NUMBERED_SOURCE };
+/* The series of bins, after the latencies': data sources by number, and by the index of their name. */
+enum { SERIES_NUMBERED_SOURCE = LATENCY_COUNT, SERIES_NAMED_SOURCE, SERIES_COUNT };
 
 enum { BIN_VALUE_BITS = 21, BIN_COUNT_BITS = 40, MAX_BIN_VALUE = (1 << BIN_VALUE_BITS) - 1 };
 
@@ -38,7 +38,8 @@ static inline uint64_t bin_count(bin packed)
 /* A zeroed tally is empty. */
 struct tally {
     uint64_t count;
-    bin *bins; /* a hash table */
+    bin *bins;                  /* a hash table */
+    struct small_values *small; /* of a hot row, until it is settled */
     uint32_t bin_capacity, bins_used;
     bool has_events;
     uint64_t misses[MISS_COUNT];
@@ -47,7 +48,10 @@ struct tally {
 
 /* Each is false when memory runs out. */
 bool tally_add(struct tally *tally, const struct td_item *sample);
+bool tally_settle(struct tally *tally); /* after the last sample, before any other call */
 bool tally_merge(struct tally *tally, const struct tally *other);
+
+void tally_free(struct tally *tally);
 
 /* False if no sample had that latency. */
 bool tally_latency(const struct tally *tally, enum latency latency, double *mean, uint64_t *p99);

@@ -195,7 +195,7 @@ static void merge_totals(struct totals *totals, const struct totals *other)
 static void free_rows(struct table *rows)
 {
     TABLE_EACH (struct row, row, *rows)
-        free(row->tally.bins);
+        tally_free(&row->tally);
     table_free(rows);
 }
 
@@ -206,7 +206,7 @@ static void close_worker(void *context, void *state)
     merge_totals(&top->totals, &worker->totals);
     top->exhausted |= worker->exhausted;
     TABLE_EACH (struct row, row, worker->rows)
-        top->exhausted = top->exhausted || !merge_row(top, row);
+        top->exhausted = top->exhausted || !tally_settle(&row->tally) || !merge_row(top, row);
     free_rows(&worker->rows);
     free(worker);
 }
