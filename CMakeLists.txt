@@ -6,6 +6,7 @@ option(TRACEDUMP_WITH_OPENCSD "Decode CoreSight, if OpenCSD is found" ON)
 option(TRACEDUMP_WITH_LIBIPT "Decode Intel PT, if libipt is found" ON)
 option(TRACEDUMP_WITH_CAPSTONE "Disassemble, if Capstone is found" ON)
 option(TRACEDUMP_STATIC "Build one static program, and no shared library" OFF)
+option(TRACEDUMP_QUICK_START "Link the large libraries into the program, so that it starts sooner" ON)
 option(TRACEDUMP_STRICT "Treat warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests, if Criterion is found" ON)
 set(TRACEDUMP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -62,7 +63,8 @@ target_link_libraries(frontends PUBLIC base m)
 
 add_executable(tracedump frontends/cli/main.c $<TARGET_OBJECTS:base>)
 target_compile_options(tracedump PRIVATE ${strict_warnings})
-target_link_libraries(tracedump PRIVATE frontends tracedump_static $<$<BOOL:${TRACEDUMP_STATIC}>:-static>)
+target_link_libraries(tracedump PRIVATE frontends $<TARGET_FILE:tracedump_static> ${program_dependencies})
+add_dependencies(tracedump tracedump_static)
 
 include(Packaging)
 

@@ -1,5 +1,5 @@
-# Finds the libraries. Sets `dependencies` (what to link), `library_switches` (TD_WITH_...) and
-# `absent_libraries`.
+# Finds the libraries. Sets `dependencies` and `program_dependencies` (what to link), `library_switches`
+# (TD_WITH_...) and `absent_libraries`.
 find_package(Threads REQUIRED)
 if(TRACEDUMP_STATIC)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
@@ -60,4 +60,22 @@ optional_library(Capstone "Disassembly" libcapstone-dev capstone/capstone.h caps
 list(APPEND dependencies stdc++ m)
 if(TRACEDUMP_STATIC)
     list(APPEND dependencies z lzma bz2)
+endif()
+
+# Loading and relocating Capstone, OpenCSD and the C++ runtime takes longer than dumping a small file does.
+set(program_dependencies ${dependencies})
+if(TRACEDUMP_STATIC)
+    list(APPEND program_dependencies -static)
+elseif(TRACEDUMP_QUICK_START AND NOT TRACEDUMP_SANITIZE)
+    set(program_dependencies -no-pie -static-libgcc)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE runtime_archive
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    foreach(library IN LISTS dependencies)
+        string(REGEX REPLACE "(opencsd|opencsd_c_api|capstone)\\.so$" "\\1.a" archive ${library})
+        string(REGEX REPLACE "^stdc\\+\\+$" "${runtime_archive}" archive ${archive})
+        if(IS_ABSOLUTE ${archive} AND EXISTS ${archive})
+            set(library ${archive})
+        endif()
+        list(APPEND program_dependencies ${library})
+    endforeach()
 endif()

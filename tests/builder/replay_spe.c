@@ -20,6 +20,7 @@ enum { PREDICTOR_SIZE = 4096, STRONGLY_TAKEN = 3, CACHE_LINE = 64 };
 struct sampler {
     struct fx_builder *builder;
     uint64_t period, countdown;
+    bool writes_pbt;
     struct fx_symbol missing; /* The function whose loads miss. */
     uint8_t predictor[PREDICTOR_SIZE];
 };
@@ -118,7 +119,7 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
                 .context = fx_present(stretch->tid),
                 .timestamp = fx_present(fx_time_of_step(stretch, i)),
             };
-            if (is_branch)
+            if (is_branch && sampler->writes_pbt)
                 record.addresses[FX_SPE_PREVIOUS_TARGET] = previous_target;
             describe(sampler, step, &record);
             fx_spe_put_record(unit->out, &record);
@@ -130,8 +131,10 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
 
 void fx_replay_as_spe(struct fx_builder *builder)
 {
-    struct sampler sampler = {
-        .builder = builder, .period = fx_positive(builder, "period", 16), .countdown = 1};
+    struct sampler sampler = {.builder = builder,
+                              .period = fx_positive(builder, "period", 16),
+                              .countdown = 1,
+                              .writes_pbt = fx_flag(builder, "pbt", true)};
     const char *missing = fx_text(builder, "misses_in", NULL);
     if (missing)
         sampler.missing = fx_find_symbol(builder, missing, strlen(missing));
