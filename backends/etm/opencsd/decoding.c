@@ -75,18 +75,19 @@ void witness_context(struct decoding *decoding, struct witness *witness, const s
     set_thread(decoding, witness, process_of(decoding, tid, witness->moment.time), tid);
 }
 
-void witness_timestamp(struct decoding *decoding, struct witness *witness, const struct unit *unit,
+bool witness_timestamp(struct decoding *decoding, struct witness *witness, const struct unit *unit,
                        uint64_t timestamp)
 {
     const struct recording *recording = decoding->job->recording;
     /* Zero is what a unit gives when its counter is not running. */
     if (!timestamp || !unit_is_timed(recording, unit))
-        return;
+        return false;
     witness->context.time = witness->moment.time = clock_nanoseconds(&recording->clock, timestamp);
     witness->context.known |= TD_KNOWN_TIME;
     decoding->shown = NULL;
     if (thread_source(recording, unit) == THREAD_UNTRACED)
         take_thread_from_records(decoding, witness, unit);
+    return true;
 }
 
 void report_unsynced(struct decoding *decoding, const struct td_context *context, uint64_t position,

@@ -38,7 +38,9 @@ void witness_reset(struct decoding *decoding, struct witness *witness, const str
 /* Takes the thread from whichever of the two values holds it. Each is NULL if it is not known. */
 void witness_context(struct decoding *decoding, struct witness *witness, const struct unit *unit,
                      const uint32_t *context_id, const uint32_t *vmid);
-void witness_timestamp(struct decoding *decoding, struct witness *witness, const struct unit *unit,
+
+/* False if it cannot be put on perf's clock. */
+bool witness_timestamp(struct decoding *decoding, struct witness *witness, const struct unit *unit,
                        uint64_t timestamp);
 
 /* Reports `size` bytes from `first` on that were passed over. `position` is where that became known, and

@@ -70,6 +70,8 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         etm4_describe(source_emit(source, kind, &packet), fields, source);
     if (source->follower && packet.role != PACKET_UNFINISHED && etm4_guard_passes(source, fields, &packet))
         shortcut_feed(source->follower, fields, &packet);
+    if (source->follower && fields->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
+        follower_foresee_timestamp(source->follower, fields->ts.timestamp);
     if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))
         source_report_overflow(source);
 }

@@ -14,7 +14,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     struct moment *moment = &follower->witness.moment;
     if (follower->code_budget < size || !follower->running)
         return 0;
-    if (follower->witness.context.known & TD_KNOWN_TIME) {
+    if (follower->code_stamp != NO_TIME) {
         /* The latest timestamp can be older than the mapping that the code runs in. */
         struct region region = places_region(decoding->job->places, *moment, address);
         if (!region.image && region.until <= decoding->piece->run->time && region.until != NO_TIME) {
@@ -150,18 +150,38 @@ static void accept_context(struct follower *follower, ocsd_generic_trace_elem *e
         forget_code(follower);
 }
 
+/* Makes the code that is read from now on that of a timestamp's time. */
+static void advance_code(struct follower *follower, uint64_t timestamp)
+{
+    const struct source *source = follower->source;
+    struct witness stamped = follower->witness;
+    if (!witness_timestamp(source->decoding, &stamped, source->unit, timestamp))
+        return;
+    struct moment before = follower->witness.moment, now = stamped.moment;
+    bool goes_on = follower->code_stamp <= now.time;
+    follower->code_stamp = now.time;
+    now.time = goes_on ? max_u64(now.time, before.time) : now.time;
+    follower->witness.moment = now;
+    if (!goes_on || now.pid != before.pid || now.time >= follower->code_until)
+        forget_code(follower);
+}
+
+/* The library walks the code that follows a timestamp before it lets out the timestamp's element. Without
+ * speculation, all that came before the packet has been walked, so the packet can move the code on. */
+void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp)
+{
+    if (follower->running && !follower->source->unit->registers[TRCIDR8])
+        advance_code(follower, timestamp);
+}
+
 static void accept_timestamp(struct follower *follower, uint64_t timestamp)
 {
     const struct source *source = follower->source;
-    struct witness before = follower->witness;
+    if (source->unit->registers[TRCIDR8])
+        advance_code(follower, timestamp);
+    struct moment moment = follower->witness.moment;
     witness_timestamp(source->decoding, &follower->witness, source->unit, timestamp);
-    struct moment *moment = &follower->witness.moment;
-    bool was_timed = before.context.known & TD_KNOWN_TIME;
-    if (was_timed && before.context.time <= follower->witness.context.time)
-        moment->time = max_u64(moment->time, before.moment.time);
-    if (moment->pid != before.moment.pid || moment->time < before.moment.time ||
-        (moment->time != before.moment.time && (!was_timed || moment->time >= follower->code_until)))
-        forget_code(follower);
+    follower->witness.moment = moment;
 }
 
 /* False if the element is not to be shown. */
@@ -281,6 +301,7 @@ void follower_begin(struct follower *follower)
     library_signal(follower->tree, OCSD_OP_RESET);
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
+    follower->code_stamp = NO_TIME;
     follower->shortcut = shortcut_for(source->unit);
     follower->running = true;
 }

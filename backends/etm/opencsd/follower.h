@@ -21,6 +21,7 @@ struct follower {
     bool shows_elements, shows_flow;
     ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
     uint64_t code_budget; /* how much more code this packet may walk through */
+    uint64_t code_stamp;  /* the latest timestamp that code is read by, or NO_TIME */
     uint64_t code_until;  /* the time at which code in the library's cache may be unmapped */
 };
 
@@ -34,6 +35,9 @@ void follower_begin(struct follower *follower);
 
 /* Takes the bytes of the source's latest packet. */
 void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size);
+
+/* Call it after feeding a timestamp packet. */
+void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp);
 
 /* Shows an element that is known to be sound. */
 static inline void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element)

@@ -1,12 +1,13 @@
 #include "backends/etm/opencsd/path.h"
 
-static void show_branch(const struct path *path, uint64_t from, uint64_t to, enum td_branch_kind kind)
+static void show_branch(const struct path *path, struct moment moment, uint64_t from, uint64_t to,
+                        enum td_branch_kind kind)
 {
     struct decoding *decoding = path->source->decoding;
     if (!(decoding->job->levels & TD_LEVEL_BRANCH))
         return;
     show_witness(decoding, path->witness);
-    flow_branch(decoding->flow, path->source->position, path->witness->moment, from, to, kind);
+    flow_branch(decoding->flow, path->source->position, moment, from, to, kind);
 }
 
 static void start_branch(struct path *path, enum td_branch_kind kind, bool is_direct_a64)
@@ -21,24 +22,25 @@ void path_break(struct path *path)
 {
     if (path->state == PATH_BRANCHING) {
         uint64_t target = path->is_direct_a64
-                              ? a64_branch_target(path->source->decoding, path->witness->moment, path->last)
+                              ? a64_branch_target(path->source->decoding, path->moment, path->last)
                               : path->target;
         if (path->last != NO_ADDRESS || target != NO_ADDRESS)
-            show_branch(path, path->last, target, path->kind);
+            show_branch(path, path->moment, path->last, target, path->kind);
     } else if (path->state == PATH_STRAIGHT) {
-        show_branch(path, path->last, NO_ADDRESS, TD_BRANCH_UNKNOWN);
+        show_branch(path, path->moment, path->last, NO_ADDRESS, TD_BRANCH_UNKNOWN);
     }
     path->state = PATH_LOST;
 }
 
 static void arrive(struct path *path, uint64_t address)
 {
+    path->moment = path->witness->moment;
     if (path->state == PATH_BRANCHING)
-        show_branch(path, path->last, address, path->kind);
+        show_branch(path, path->moment, path->last, address, path->kind);
     else if (path->state == PATH_LOST)
-        show_branch(path, NO_ADDRESS, address, TD_BRANCH_UNKNOWN);
+        show_branch(path, path->moment, NO_ADDRESS, address, TD_BRANCH_UNKNOWN);
     else if (address != path->next)
-        show_branch(path, path->last, address, TD_BRANCH_UNKNOWN);
+        show_branch(path, path->moment, path->last, address, TD_BRANCH_UNKNOWN);
 }
 
 static enum td_branch_kind kind_of_branch(const ocsd_generic_trace_elem *range)
@@ -95,6 +97,7 @@ static void take_exception(struct path *path, const ocsd_generic_trace_elem *exc
         path->target = exception->en_addr;
     if (was_branching || (path->state == PATH_STRAIGHT && has_address && exception->en_addr != path->next))
         path_break(path);
+    path->moment = path->witness->moment;
     if (path->state == PATH_LOST)
         path->last = was_branching && has_address ? exception->en_addr : NO_ADDRESS;
     start_branch(path,

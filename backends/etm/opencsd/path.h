@@ -10,7 +10,8 @@ struct path {
     struct source *source;
     const struct witness *witness;
     enum { PATH_LOST, PATH_STRAIGHT, PATH_BRANCHING } state;
-    uint64_t last, next; /* the instruction that ran last, and the one after it in memory */
+    uint64_t last, next;  /* the instruction that ran last, and the one after it in memory */
+    struct moment moment; /* when it ran */
     enum td_branch_kind kind;
     bool is_direct_a64;
     uint64_t target; /* NO_ADDRESS unless a packet has announced it */
