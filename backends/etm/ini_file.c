@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <ini.h>
+#include <stdio.h>
 #include <strings.h>
 
 struct parse {
@@ -14,19 +15,29 @@ struct parse {
     bool out_of_memory;
 };
 
-/* To the library an indented line continues the value above, which no snapshot means. */
+/* Hands the library a line without what it would misread: the indent, which to it continues the value above,
+ * a comment after a #, and a register's number, as in NAME(id:0x4), whose colon would end the key. */
 static char *next_line(char *line, int size, void *context)
 {
     struct parse *parse = context;
     parse->next += strspn(parse->next, " \t");
-    size_t length = min_u64(strcspn(parse->next, "\n") + 1, strnlen(parse->next, (size_t)size - 1));
-    *(char *)mempcpy(line, parse->next, length) = '\0';
+    if (!*parse->next)
+        return NULL;
+    size_t length = strcspn(parse->next, "\r\n");
+    if (length + 2 > (size_t)size)
+        snprintf(line, (size_t)size, "too long");
+    else
+        snprintf(line, (size_t)size, "%.*s\n", (int)length, parse->next);
     parse->next += length;
-    /* A register's name may go on with its number, as in (id:0x4), whose colon would end the key. */
-    char *bracket = line + strcspn(line, "(=[");
+    parse->next += *parse->next == '\r';
+    parse->next += *parse->next == '\n';
+
+    char *comment = strstr(line, " #"), *bracket = line + strcspn(line, "(=[");
+    if (comment)
+        *comment = '\0';
     if (*bracket == '(')
         memset(bracket, ' ', strcspn(bracket, "=\n"));
-    return length ? line : NULL;
+    return line;
 }
 
 static const char *copy_unquoted(struct arena *arena, const char *text)
@@ -80,6 +91,6 @@ const char *ini_value(const struct ini *ini, const char *section, const char *ke
 {
     for (const struct ini_entry *entry = ini->entries; entry && entry < ini->entries + ini->count; entry++)
         if (strcasecmp(entry->key, key) == 0 && strcasecmp(entry->section, section) == 0)
-            return entry->value;
+            return entry->value[0] ? entry->value : NULL;
     return NULL;
 }

@@ -17,7 +17,7 @@ struct ini {
 /* Reads a file of the recording's directory into its arena. False, with `problem` set, if it cannot. */
 bool ini_read(struct recording *recording, const char *name, struct ini *ini, const char **problem);
 
-/* NULL if there is no such entry. */
+/* NULL if there is no such entry, or its value is empty. */
 const char *ini_value(const struct ini *ini, const char *section, const char *key);
 
 #endif

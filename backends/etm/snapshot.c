@@ -225,6 +225,11 @@ static void add_dump(struct recording *recording, const struct ini *dump, int32_
         return;
     }
     code.path = arena_format(&recording->arena, "%s/%s", recording->directory, file);
+    /* With no length either, nothing is mapped, so no error would ever name the file. */
+    if (code.path && !code.size && os_path_status(code.path).type != OS_REGULAR) {
+        settings_begin_block(recording, cpu);
+        setting_text(recording, "missing_dump", file);
+    }
     unsigned spaces = by_space ? spaces_named(ini_value(dump, section, "space")) : 1;
     for (int32_t space = 0; space < SPACE_COUNT; space++) {
         code.space = cpu * SPACE_COUNT + space;
@@ -311,6 +316,41 @@ static void add_source(struct recording *recording, const struct snapshot *snaps
     unit_add(recording, &unit);
 }
 
+static bool has_device(const struct snapshot *snapshot, const char *name, const char *class)
+{
+    for (size_t i = 0; i < snapshot->device_count; i++)
+        if (equals(device_value(&snapshot->devices[i], "name"), name) &&
+            equals(device_value(&snapshot->devices[i], "class"), class))
+            return true;
+    return false;
+}
+
+static bool has_buffer(const struct ini *trace, const char *name)
+{
+    for (size_t i = 0; i < trace->count; i++)
+        if (equals(trace->entries[i].key, "name") && equals(trace->entries[i].value, name))
+            return true;
+    return false;
+}
+
+/* A name that leads nowhere would otherwise show only as trace with no unit, or with no code. */
+static void check_names(struct recording *recording, const struct snapshot *snapshot)
+{
+    const struct ini *trace = &snapshot->trace;
+    for (size_t i = 0; i < min_u64(trace->count, 8 * MAX_DEVICES); i++) {
+        const struct ini_entry *entry = &trace->entries[i];
+        bool ties_core = equals(entry->section, "core_trace_sources");
+        bool ties_buffer = equals(entry->section, "source_buffers");
+        const char *source = ties_core ? entry->value : entry->key;
+        if (ties_core && !has_device(snapshot, entry->key, "core"))
+            note_fault(recording, trace->name, entry->key, "no core has this name");
+        if ((ties_core || ties_buffer) && !has_device(snapshot, source, "trace_source"))
+            note_fault(recording, trace->name, source, "no trace source has this name");
+        if (ties_buffer && !has_buffer(trace, entry->value))
+            note_fault(recording, trace->name, entry->value, "no buffer has this name");
+    }
+}
+
 void snapshot_state_units(struct recording *recording, const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->device_count && !recording->failure.status; i++) {
@@ -322,4 +362,5 @@ void snapshot_state_units(struct recording *recording, const struct snapshot *sn
         else if (equals(device_value(device, "class"), "trace_source"))
             add_source(recording, snapshot, device);
     }
+    check_names(recording, snapshot);
 }
