@@ -264,10 +264,17 @@ static void add_stubs(struct symbols *symbols, Elf *elf, unsigned machine)
     if (!gelf_getshdr(targets, &table))
         return;
     GElf_Rela entry;
-    uint64_t first_slot = UINT64_MAX, count = 0;
-    for (; gelf_getrela(entries, (int)count, &entry); count++)
+    uint64_t first_slot = UINT64_MAX, count = 0, tail_size = 0;
+    for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
+        if (GELF_R_TYPE(entry.r_info) == (machine == EM_AARCH64 ? R_AARCH64_TLSDESC : R_X86_64_TLSDESC)) {
+            tail_size = head_size; /* these may share one stub, after the others */
+            continue;
+        }
         first_slot = min_u64(first_slot, entry.r_offset);
-    if (plt.sh_size != head_size + count * STUB_SIZE)
+        count++;
+    }
+    uint64_t size = head_size + count * STUB_SIZE;
+    if (plt.sh_size != size && plt.sh_size != size + tail_size)
         return;
     for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
         GElf_Sym target;
