@@ -1,6 +1,7 @@
 #include "core/places/symbols.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 static struct string string_of(const char *text)
 {
@@ -66,4 +67,23 @@ Test(places_symbols, a_jit_map_keeps_the_latest_name_and_skips_other_lines)
     expect_symbol(&symbols, 0x4009, "unended");
     cr_expect_eq(symbols.list.count, 2);
     symbols_free(&symbols);
+}
+
+/* Each parameter is a pair of the one before. */
+static char *demangle_pairs(int depth)
+{
+    char name[512] = "_Z1f1PIiiE";
+    for (int i = 0; i < depth; i++) {
+        char id = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i];
+        snprintf(name + strlen(name), 16, "S_IS%c_S%c_E", id, id);
+    }
+    return demangle(name);
+}
+
+Test(places_symbols, a_name_that_would_spell_out_to_gigabytes_stays_mangled)
+{
+    char *small = demangle_pairs(1);
+    cr_expect_str_eq(small, "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+    free(small);
+    cr_expect_null(demangle_pairs(36));
 }

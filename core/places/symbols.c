@@ -1,15 +1,33 @@
 #include "core/places/symbols.h"
 
-enum { MAX_MANGLED_SIZE = 4096 };
+#include "base/table.h"
+
+enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime has no C header
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+/* A name can refer to its own earlier parts, as in S3_ and T0_, and so spell out to an exponential size. */
+static bool stays_small(const char *name)
+{
+    uint16_t uses[256] = {0};
+    double growth = 1;
+    for (const char *at = name; (at = strpbrk(at, "ST")); at++) {
+        size_t size = strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+        if (size > 2 || at[1 + size] != '_')
+            continue;
+        uint16_t *count = &uses[table_hash(table_key_of(at, size + 1)) % COUNT_OF(uses)];
+        ++*count;
+        growth *= (*count + 1.0) / *count;
+    }
+    return growth <= MAX_GROWTH;
+}
 
 char *demangle(const char *name)
 {
     int status;
     bool is_mangled = !strncmp(name, "_Z", 2) && strlen(name) <= MAX_MANGLED_SIZE;
-    return is_mangled ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
+    return is_mangled && stays_small(name) ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
 }
 
 void symbols_add(struct symbols *symbols, struct string name, uint64_t address, uint64_t size, uint64_t limit,
