@@ -150,7 +150,7 @@ void spe_attribute(struct spe_window *window, const struct spe_record *record)
 static ALWAYS_INLINE void set_if(struct td_item *item, unsigned field, bool present, uint64_t value)
 {
     item->values[field].number = value;
-    item->present |= (uint64_t)present << field;
+    item->present |= present * BIT(field);
 }
 
 static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record,

@@ -189,25 +189,32 @@ void threads_free(struct threads *threads)
 static struct tenancy tenancy_at(const struct timeline *line, const struct turn *earliest, uint64_t time)
 {
     struct tenancy tenancy = {NO_THREAD, NO_THREAD, 0, NO_TIME, 0, TD_NO_OFFSET};
-    size_t rank = line ? ARRAY_RANK(line->turns, time, time) : 0;
+    size_t rank = ARRAY_RANK(line->turns, time, time);
     const struct turn *turn = rank ? &line->turns.items[rank - 1] : earliest;
     if (turn)
         tenancy = (struct tenancy){turn->pid, turn->tid,         rank ? turn->time : 0,
                                    NO_TIME,   turn->record_type, turn->file_offset};
-    if (line && rank < line->turns.count)
+    if (rank < line->turns.count)
         tenancy.until = line->turns.items[rank].time;
     return tenancy;
 }
 
+static const struct timeline *timeline_of(const struct table *table, int32_t id)
+{
+    static const struct timeline empty;
+    const struct timeline *line = table_find(table, sizeof *line, key_of(id));
+    return line ? line : &empty;
+}
+
 struct tenancy threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time)
 {
-    const struct timeline *line = table_find(&threads->by_cpu, sizeof *line, key_of(cpu));
-    return tenancy_at(line, line && line->before.record_type ? &line->before : NULL, time);
+    const struct timeline *line = timeline_of(&threads->by_cpu, cpu);
+    return tenancy_at(line, line->before.record_type ? &line->before : NULL, time);
 }
 
 struct tenancy threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)
 {
     static const struct turn idle = {.file_offset = TD_NO_OFFSET};
-    const struct timeline *line = table_find(&threads->by_tid, sizeof *line, key_of(tid));
-    return tenancy_at(line, line ? line->turns.items : tid ? NULL : &idle, time);
+    const struct timeline *line = timeline_of(&threads->by_tid, tid);
+    return tenancy_at(line, line->turns.count ? line->turns.items : tid ? NULL : &idle, time);
 }

@@ -253,12 +253,6 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     return true;
 }
 
-static bool end(void *report, struct td_reader *reader)
-{
-    (void)reader;
-    return !((const struct profile *)report)->exhausted;
-}
-
 static int compare_binaries(const void *left, const void *right)
 {
     const struct binary *a = left, *b = right;
@@ -332,10 +326,18 @@ static bool write_profiles(struct profile *profile, struct console *console, con
     return true;
 }
 
+static enum exit_status run_out(void)
+{
+    complain("out of memory");
+    return EXIT_FAILED;
+}
+
 static enum exit_status print(void *report, struct console *console)
 {
     struct profile *profile = report;
     const char *directory = profile->options->output;
+    if (profile->exhausted)
+        return run_out();
     struct binary *binary = pick_binary(profile);
     if (!binary)
         return EXIT_FAILED;
@@ -349,10 +351,8 @@ static enum exit_status print(void *report, struct console *console)
         complain("cannot make the directory %s: %s", directory, strerror(errno));
         return EXIT_FAILED;
     }
-    if (counts_finish(&binary->counts) && write_profiles(profile, console, binary))
-        return EXIT_WHOLE;
-    complain("out of memory");
-    return EXIT_FAILED;
+    return counts_finish(&binary->counts) && write_profiles(profile, console, binary) ? EXIT_WHOLE
+                                                                                      : run_out();
 }
 
 static void destroy(void *report)
@@ -366,7 +366,6 @@ static void destroy(void *report)
 const struct report profile_report = {
     .create = create,
     .begin = begin,
-    .end = end,
     .print = print,
     .destroy = destroy,
     .kinds = (const struct td_kind *const[]){NULL},

@@ -238,17 +238,11 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     return true;
 }
 
-static bool end(void *report, struct td_reader *reader)
-{
-    (void)reader;
-    return !((const struct top *)report)->exhausted;
-}
-
 static enum exit_status print(void *report, struct console *console)
 {
     const struct top *top = report;
     const struct options *options = top->options;
-    const struct row **rows = top_sorted_rows(top);
+    const struct row **rows = top->exhausted ? NULL : top_sorted_rows(top);
     if (!rows) {
         complain("out of memory");
         return EXIT_FAILED;
@@ -272,7 +266,6 @@ static void destroy(void *report)
 const struct report top_report = {
     .create = create,
     .begin = begin,
-    .end = end,
     .print = print,
     .destroy = destroy,
     .kinds = (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind, NULL},
