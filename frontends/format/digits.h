@@ -51,22 +51,39 @@ static ALWAYS_INLINE char *put_hex_bytes(char *out, const uint8_t *bytes, size_t
     return out + 2 * size;
 }
 
-/* Sixteen cells of a space and two digits, blank from `size` on. Reads 16 bytes. */
-static ALWAYS_INLINE char *put_cells(char *out, const uint8_t *bytes, size_t size, bool can_shuffle)
+static ALWAYS_INLINE void put_eight_cells(char *out, vector digits, int size, bool can_shuffle)
 {
     enum { X = 0x80 };
     static const signed_vector owner = {0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7};
     static const vector head = {X, 0, 1, X, 2, 3, X, 4, 5, X, 6, 7, X, 8, 9, X};
     static const vector rest = {10, 11, X, 12, 13, X, 14, 15, X, X, X, X, X, X, X, X};
-    struct hex_digits digits = hex_of_bytes(vector_load(bytes));
-    vector first = digits.first & (vector)(owner < (int8_t)size),
-           second = digits.second & (vector)(owner + 8 < (int8_t)size);
+    digits &= (vector)(owner < (int8_t)size);
     /* Every digit has the bit of a space, so setting it fills the blanks. */
-    vector_store(out, vector_pick(first, head, can_shuffle) | ' ');
-    vector_store(out + 16, vector_pick(first, rest, can_shuffle) | ' ');
-    vector_store(out + 24, vector_pick(second, head, can_shuffle) | ' ');
-    vector_store(out + 40, vector_pick(second, rest, can_shuffle) | ' ');
+    vector_store(out, vector_pick(digits, head, can_shuffle) | ' ');
+    vector_store(out + 16, vector_pick(digits, rest, can_shuffle) | ' ');
+}
+
+/* Sixteen cells of a space and two digits, blank from `size` on. Reads 16 bytes. */
+static ALWAYS_INLINE char *put_cells(char *out, const uint8_t *bytes, size_t size, bool can_shuffle)
+{
+    struct hex_digits digits = hex_of_bytes(vector_load(bytes));
+    put_eight_cells(out, digits.first, (int)size, can_shuffle);
+    put_eight_cells(out + CELLS_WIDTH / 2, digits.second, (int)size - 8, can_shuffle);
     return out + CELLS_WIDTH;
+}
+
+/* The usual start of a packet's line in one go: eight digits of offset, a colon and a space, then the cells
+ * of up to eight bytes. Reads 8 bytes. */
+static ALWAYS_INLINE char *put_short_cells(char *out, uint32_t offset, const uint8_t *bytes, size_t size,
+                                           bool can_shuffle)
+{
+    typedef uint64_t words __attribute__((vector_size(16)));
+    struct hex_digits digits = hex_of_bytes((vector)(words){load_le(bytes, 8), __builtin_bswap32(offset)});
+    vector_store(out, digits.second);
+    memcpy(out + 8, ": ", 2);
+    put_eight_cells(out + 10, digits.first, (int)size, can_shuffle);
+    memset(out + 10 + CELLS_WIDTH / 2, ' ', 32);
+    return out + 10 + CELLS_WIDTH;
 }
 
 #define EIGHT_ZEROS UINT64_C(0x3030303030303030)

@@ -227,7 +227,11 @@ static ALWAYS_INLINE char *put_offset_and_cells(const struct printer *printer, c
                                                 const struct td_item *item)
 {
     static const uint8_t none[16];
-    out = PUT_LITERAL(put_hex(out, item->offset - item->context->buffer_start, 8), ": ");
+    uint64_t offset = item->offset - item->context->buffer_start;
+    if (LIKELY(item->size - 1 < 8 && offset <= UINT32_MAX))
+        return PUT_LITERAL(
+            put_short_cells(out, (uint32_t)offset, item->bytes, item->size, printer->can_shuffle), " ");
+    out = PUT_LITERAL(put_hex(out, offset, 8), ": ");
     size_t at = 0;
     for (; UNLIKELY(item->size - at > 16); at += 16)
         out = put_cells(out, item->bytes + at, 16, printer->can_shuffle);
@@ -281,6 +285,11 @@ static ALWAYS_INLINE char *run_program(struct printer *printer, const struct ste
     const union td_value *values = item->values;
     const uint64_t absent = ~item->present;
     const uint32_t unknown = ~item->context->known;
+    /* Most lines are those of packets, which start this way. */
+    if (step->operation == OP_PACKET_COLUMNS && !step->literal_size && !(unknown & TD_KNOWN_STREAM)) {
+        out = put_offset_and_cells(printer, PUT_LITERAL(out, ".  "), item);
+        step++;
+    }
     const char *text_start = out;
     for (;; step++) {
         memcpy(out, step->literal, LITERAL_CHUNK);
@@ -383,6 +392,9 @@ static ALWAYS_INLINE char *run_program(struct printer *printer, const struct ste
         }
         *out = step->closer;
         out += step->closer != '\0';
+        /* The end of a line is not worth a turn of the loop. */
+        if (step[1].operation == OP_END && step[1].literal_size <= 8)
+            return (char *)memcpy(out, step[1].literal, 8) + step[1].literal_size;
     }
 }
 
