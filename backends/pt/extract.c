@@ -176,13 +176,16 @@ static const char *file_of(const struct sideband *sideband, uint64_t owner)
 static void write_sideband(struct sideband *sideband)
 {
     struct extraction *extraction = sideband->extraction;
+    uint64_t last_mapper = UINT64_MAX;
     ARRAY_SORT(sideband->entries, compare_entries);
     ARRAY_EACH (entry, sideband->entries) {
         if (entry == sideband->entries.items || entry->owner != entry[-1].owner)
             extraction_begin(extraction, "%s", file_of(sideband, entry->owner));
         extraction_write(extraction, entry->bytes, entry->size);
-        const uint64_t *last = ARRAY_LAST(sideband->mappers);
-        if (entry->maps && (!last || *last != entry->owner) && !ARRAY_PUSH(sideband->mappers, entry->owner))
+        if (!entry->maps || entry->owner == last_mapper)
+            continue;
+        last_mapper = entry->owner;
+        if (!ARRAY_PUSH(sideband->mappers, entry->owner))
             extraction->status = TD_NO_MEMORY;
     }
 }
@@ -203,8 +206,7 @@ static void print_sideband_options(const struct sideband *sideband, const struct
         extraction_print(extraction, "--pevent:kcore %s\n", sideband->kernel);
     uint64_t owner = owner_of(sideband, &stream->info.context);
     size_t rank = ARRAY_RANK(sideband->entries, owner, owner);
-    const struct entry *entries = sideband->entries.items;
-    if (rank && entries && entries[rank - 1].owner == owner)
+    if (rank && sideband->entries.items[rank - 1].owner == owner)
         extraction_print(extraction, "--pevent:primary %s\n", file_of(sideband, owner));
     ARRAY_EACH (mapper, sideband->mappers)
         if (*mapper != owner)

@@ -111,6 +111,13 @@ static inline unsigned exec_mode_bits(const uint8_t *bytes)
     return bits[bytes[1] & 3];
 }
 
+enum { OPCODE_EXTENDED = 0x02, OPCODE_TRIG = 0xd9 };
+
+static inline bool supplement_may_apply(uint8_t first_byte, unsigned item_size)
+{
+    return item_size || first_byte == OPCODE_EXTENDED || first_byte == OPCODE_TRIG;
+}
+
 /* The packets that libipt, or some release of it, does not know or takes for another. `item_size` is that of
  * the open block of items, or 0. False if the bytes start none of them. The packet may be longer than
  * `size`, which is at least 1. */

@@ -21,7 +21,7 @@ static char *append_outcomes(char *out, uint64_t value)
     .type = "pt.packet", .name = (packet_name), .level = TD_LEVEL_PACKET, \
     .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | (kind_flags), .text = packet_name line
 #define IP_PACKET(packet_name) \
-    PACKET(packet_name, 0, " {?payload}{payload}{/}{!payload}no ip{/}"), FIELD_TABLE(ip_fields)
+    PACKET(packet_name, 0, " {payload}{!payload}no ip{/}"), FIELD_TABLE(ip_fields)
 #define BINDS_FUP FIELD("ip_follows", BOOL, "a FUP with its address follows")
 #define PAYLOAD FIELD("payload", ADDRESS, "the packet's payload")
 

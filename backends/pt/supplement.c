@@ -1,9 +1,7 @@
 /* Event Trace, trigger and PEBS block packets, from the layouts in Intel's manual. */
 #include "backends/pt/packet.h"
 
-enum opcode {
-    OPCODE_EXTENDED = 0x02,
-    OPCODE_TRIG = 0xd9,
+enum extended_opcode {
     EXTENDED_CFE = 0x13,
     EXTENDED_BEP = 0x33,
     EXTENDED_EVD = 0x53,

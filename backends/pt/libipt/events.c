@@ -98,7 +98,11 @@ static void on_overflow(struct follower *follower, uint64_t ip)
         position++;
     follower->aborting = false;
     walk_forget_calls(&follower->walk);
-    start_at(follower, position, PT_OVERFLOW, ip);
+    /* The event says where tracing resumed, which a trace that ends here does not tell. */
+    if (ip == NO_ADDRESS && follower_is_at_break(follower, TIMING_MARKS))
+        stop_tracing(follower);
+    else
+        start_at(follower, position, PT_OVERFLOW, ip);
 }
 
 static void on_disabled(struct follower *follower, uint64_t target)
@@ -205,7 +209,7 @@ static bool find_event_data(struct segment *segment, size_t position, unsigned t
             *payload = packet_field(PACKET_EVD, EVD_PAYLOAD, bytes, size);
             if (packet_field(PACKET_EVD, EVD_TYPE, bytes, size) == type)
                 return true;
-        } else if (mark >= PACKET_TYPES || !(packet_kinds[mark].flags & (TD_KIND_PADDING | TD_KIND_TIMING))) {
+        } else if (!(TIMING_MARKS & BIT(mark))) {
             break;
         }
     }

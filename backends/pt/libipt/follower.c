@@ -102,15 +102,13 @@ static int skip_decision(struct follower *follower)
     return status;
 }
 
-/* Whether the trace ends between some outcomes and a TIP that may have been deferred. */
-static bool lacks_deferred_tip(const struct follower *follower)
+bool follower_is_at_break(const struct follower *follower, uint64_t idle_marks)
 {
     const struct segment *segment = follower->segment;
-    const uint8_t *mark = segment->marks.items + follower->position,
-                  *end = segment->marks.items + segment->size;
-    while (mark < end && *mark <= PACKET_TNT)
-        mark++;
-    return follower->breaks_off && mark == end;
+    size_t position = follower->position + 1;
+    while (position < segment->size && idle_marks & BIT(segment->marks.items[position]))
+        position++;
+    return follower->breaks_off && position >= segment->size;
 }
 
 static int follow_decision(struct follower *follower, int last_status)
@@ -135,7 +133,8 @@ static int follow_decision(struct follower *follower, int last_status)
     }
     if (status != -pte_bad_query)
         return status;
-    if (exit != X86_CONDITIONAL && lacks_deferred_tip(follower))
+    /* The trace may end between some outcomes and a TIP that was deferred. */
+    if (exit != X86_CONDITIONAL && follower_is_at_break(follower, BIT(PACKET_PAD) | BIT(PACKET_TNT)))
         walk->state = WALK_LOST;
     else
         walk_mismatch(walk, exit == X86_CONDITIONAL ? "a TIP, where the code has a conditional branch"

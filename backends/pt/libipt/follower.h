@@ -44,6 +44,9 @@ void follower_reach(struct follower *follower, size_t position);
 /* The same for a packet that sets the address. */
 void follower_reach_ip_packet(struct follower *follower, size_t position);
 
+/* Whether the trace breaks off with no more packets but those in a set of marks. */
+bool follower_is_at_break(const struct follower *follower, uint64_t idle_marks);
+
 void follow_event(struct follower *follower, const struct pt_event *event);
 
 static inline enum isa isa_of_mode(unsigned bits)

@@ -85,23 +85,33 @@ static void show_padding(struct job *job, struct td_item *last, uint64_t buffer_
     }
 }
 
-/* Returns the bytes taken: as in perf, a short packet takes in the zeros that follow it in its buffer. */
-static ALWAYS_INLINE size_t show_packet(struct listing *listing, uint64_t offset, const struct packet *packet,
-                                        const uint8_t *bytes)
+/* As in perf, a short packet takes in the zeros that follow it, within `room`. */
+static ALWAYS_INLINE struct td_item *show_packet(struct listing *listing, uint64_t offset,
+                                                 const struct packet *packet, const uint8_t *bytes,
+                                                 uint64_t room)
 {
-    while (UNLIKELY(offset + packet->size > listing->buffer->offset + listing->buffer->size))
-        listing->buffer++;
-    uint64_t buffer_end = listing->buffer->offset + listing->buffer->size;
     size_t size = packet->size;
     if (size < FOLDED_SIZE) {
-        uint64_t following = load_le(bytes, FOLDED_SIZE) & ~low_bits(8 * packet->size);
-        size = following ? (size_t)__builtin_ctzll(following) / 8 : FOLDED_SIZE;
-        size = min_u64(size, min_u64(buffer_end, listing->end) - offset);
+        uint64_t following = load_le(bytes, FOLDED_SIZE) >> 8 * size | BIT(64 - 8 * size);
+        size = min_u64(size + (size_t)__builtin_ctzll(following) / 8, room);
     }
     struct td_item *item = emit(listing->job, &packet_kinds[packet->type], offset);
     item_set_bytes(item, bytes, size);
     set_fields(listing, item, packet, bytes);
-    if (UNLIKELY(offset + size == buffer_end))
+    return item;
+}
+
+/* For a packet that may be near the end of its buffer or segment. Returns the bytes taken. */
+static size_t show_packet_near_end(struct listing *listing, uint64_t offset, const struct packet *packet,
+                                   const uint8_t *bytes)
+{
+    while (offset + packet->size > listing->buffer->offset + listing->buffer->size)
+        listing->buffer++;
+    uint64_t buffer_end = listing->buffer->offset + listing->buffer->size;
+    struct td_item *item =
+        show_packet(listing, offset, packet, bytes, min_u64(buffer_end, listing->end) - offset);
+    size_t size = item->size;
+    if (offset + size == buffer_end)
         show_padding(listing->job, item, buffer_end, listing->buffer->padding);
     return size;
 }
@@ -141,22 +151,44 @@ static uint64_t window_limit(const struct listing *listing)
     return end == listing->end || !listing->reader.size ? end : end - LOOKAHEAD;
 }
 
+/* The usual case: sound packets that are shown, far from any end. It stops at anything else. */
+static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t limit)
+{
+    struct packet_reader *reader = &listing->reader;
+    uint64_t end = min_u64(listing->buffer->offset + listing->buffer->size, listing->end);
+    limit = min_u64(limit, end - min_u64(end, LOOKAHEAD));
+    const uint8_t *bytes = reader->bytes + (offset - listing->reader_offset);
+    for (size_t size; offset < limit && !reader->item_size; offset += size, bytes += size) {
+        if (is_short_tnt(*bytes)) {
+            struct packet packet = packet_of_byte(*bytes);
+            size = show_packet(listing, offset, &packet, bytes, FOLDED_SIZE)->size;
+            continue;
+        }
+        struct packet packet;
+        if (packet_read_rare(reader, (size_t)(bytes - reader->bytes), &packet) != PACKET_WHOLE ||
+            packet.type == PACKET_OVF)
+            break;
+        size = show_packet(listing, offset, &packet, bytes, FOLDED_SIZE)->size;
+    }
+    return offset;
+}
+
 static void list_window(struct listing *listing, uint64_t limit)
 {
     bool shows_packets = listing->job->levels & TD_LEVEL_PACKET;
     uint64_t offset = listing->next;
-    while (offset < limit) {
+    while ((offset = shows_packets ? list_quickly(listing, offset, limit) : offset) < limit) {
         size_t position = offset - listing->reader_offset;
         const uint8_t *bytes = listing->reader.bytes + position;
         struct packet packet;
         enum packet_result result = packet_read(&listing->reader, position, &packet);
-        if (UNLIKELY(result != PACKET_WHOLE)) {
+        if (result != PACKET_WHOLE) {
             listing->next = offset;
             report_undecodable(listing, result, bytes);
             return;
         }
-        size_t size = shows_packets ? show_packet(listing, offset, &packet, bytes) : packet.size;
-        if (UNLIKELY(packet.type == PACKET_OVF))
+        size_t size = shows_packets ? show_packet_near_end(listing, offset, &packet, bytes) : packet.size;
+        if (packet.type == PACKET_OVF)
             emit_gap(listing->job, offset, TD_GAP_OVERFLOW, 0);
         offset += size;
     }

@@ -92,7 +92,8 @@ enum packet_result packet_read_rare(struct packet_reader *reader, size_t positio
 {
     const uint8_t *bytes = reader->bytes + position;
     size_t left = reader->size - position;
-    if (!supplement_decode(bytes, left, reader->item_size, packet)) {
+    if (!supplement_may_apply(bytes[0], reader->item_size) ||
+        !supplement_decode(bytes, left, reader->item_size, packet)) {
         enum packet_result result = read_with_library(reader, position, packet);
         if (result != PACKET_WHOLE)
             return result;

@@ -23,6 +23,11 @@ void packet_reader_close(struct packet_reader *reader);
 
 enum packet_result packet_read_rare(struct packet_reader *reader, size_t position, struct packet *packet);
 
+static inline struct packet packet_of_byte(uint8_t byte)
+{
+    return (struct packet){.type = byte ? PACKET_TNT : PACKET_PAD, .size = 1, .value = byte >> 1};
+}
+
 /* Reads the packet at a position below the size. Half of all packets are one byte of padding or of branch
  * outcomes, which is not worth a call. */
 static ALWAYS_INLINE enum packet_result packet_read(struct packet_reader *reader, size_t position,
@@ -31,7 +36,7 @@ static ALWAYS_INLINE enum packet_result packet_read(struct packet_reader *reader
     uint8_t first = reader->bytes[position];
     if (!is_short_tnt(first) || reader->item_size)
         return packet_read_rare(reader, position, packet);
-    *packet = (struct packet){.type = first ? PACKET_TNT : PACKET_PAD, .size = 1, .value = first >> 1};
+    *packet = packet_of_byte(first);
     return PACKET_WHOLE;
 }
 

@@ -76,8 +76,7 @@ static void mark_packets(struct segment *segment)
                                BIT(PACKET_MWAIT) | BIT(PACKET_PWRE) | BIT(PACKET_EXSTOP) | BIT(PACKET_BBP) |
                                BIT(PACKET_BIP) | BIT(PACKET_BEP) | BIT(PACKET_CFE) | BIT(PACKET_EVD) |
                                BIT(PACKET_TRIG);
-    static const uint64_t timing =
-        BIT(PACKET_PAD) | BIT(PACKET_CYC) | BIT(PACKET_MTC) | BIT(PACKET_TSC) | BIT(PACKET_TMA);
+
     size_t position = 0, open_mode = 0;
     uint64_t seen = 0;
     struct packet packet;
@@ -86,7 +85,7 @@ static void mark_packets(struct segment *segment)
         segment->marks.items[position] = (uint8_t)packet.type;
         seen |= BIT(packet.type);
         /* A MODE.Exec that is followed by a FUP reports a change of the interrupt flag there. */
-        if (UNLIKELY(open_mode) && !(timing & BIT(packet.type))) {
+        if (UNLIKELY(open_mode) && !(TIMING_MARKS & BIT(packet.type))) {
             if (packet.type == PACKET_FUP)
                 put_stand_in(segment, open_mode, true);
             open_mode = 0;

@@ -19,6 +19,9 @@ enum { SENTINEL_SIZE = 2 };
 /* A mark is a packet_type, or one of these. All other bytes have the mark of padding. */
 enum { MARK_STAND_IN = PACKET_TYPES, MARK_BOUND_STAND_IN, MARK_COUNT };
 
+/* What may come between any two packets. */
+#define TIMING_MARKS (BIT(PACKET_PAD) | BIT(PACKET_CYC) | BIT(PACKET_MTC) | BIT(PACKET_TSC) | BIT(PACKET_TMA))
+
 /* What the packets from a PSB to its PSBEND say. */
 struct segment_header {
     size_t size;
