@@ -94,6 +94,10 @@ static void emit_capabilities(struct job *job, const struct feature_form *form, 
         for (uint64_t i = 0; i < 2 * (uint64_t)count && !section->overrun; i++)
             cursor_counted_string(section);
         struct string pmu = cursor_counted_string(section);
+        if (pmu.size > MAX_SHARED_NAME) {
+            emit_error(job, 0, TD_CAUSE_DAMAGED, "a PMU's name is longer than the limit of 255 bytes", NULL);
+            continue;
+        }
         for (; count && !section->overrun; count--) {
             struct filler filler = begin_item(job, form);
             fill_text(&filler, pmu);

@@ -2,6 +2,8 @@
 
 #include "core/perf/binaries.h"
 
+enum { MAX_LISTED_EVENTS = 4096 };
+
 static const char *keep_string(struct recording *recording, struct string string)
 {
     const char *copy = string.size ? arena_copy(&recording->arena, string.data, string.size) : NULL;
@@ -66,8 +68,15 @@ static void name_from_meta_info(struct recording *recording, struct cursor featu
         struct string value = cursor_string(&feature);
         lines = wanted ? value : lines;
     }
+    size_t line_count = 0;
     for (const char *line = lines.data; *line; line += strspn(line, "\n")) {
         struct string name = {line, strcspn(line, ",\n")};
+        if (++line_count > MAX_LISTED_EVENTS || name.size > MAX_SHARED_NAME) {
+            recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, NULL,
+                           "the list of event names passes the limit of %d lines, or of %d bytes for a name",
+                           MAX_LISTED_EVENTS, MAX_SHARED_NAME);
+            return;
+        }
         char *end;
         uint64_t type = line[name.size] == ',' ? strtoull(line + name.size + 1, &end, 10) : UINT64_MAX;
         uint64_t config = type != UINT64_MAX && *end == ',' ? strtoull(end + 1, NULL, 10) : 0;

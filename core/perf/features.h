@@ -6,6 +6,9 @@
 
 enum { MAX_FEATURE_BYTES = 512 << 20 };
 
+/* A name that many items repeat. A PMU's is that of a directory. */
+enum { MAX_SHARED_NAME = 255 };
+
 void features_add(struct recording *recording, uint64_t number, struct cursor contents, uint64_t file_offset);
 void features_name_events(struct recording *recording);
 
