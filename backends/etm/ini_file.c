@@ -50,12 +50,16 @@ static const char *copy_unquoted(struct arena *arena, const char *text)
 static int take_entry(void *context, const char *section, const char *key, const char *value)
 {
     struct parse *parse = context;
+    if (!ARRAY_RESERVE(parse->entries, parse->entries.count + 1) || !parse->entries.items) {
+        parse->out_of_memory = true;
+        return false;
+    }
     const struct ini_entry *last = ARRAY_LAST(parse->entries);
     struct ini_entry entry = {
         last && strcmp(last->section, section) == 0 ? last->section : copy_unquoted(parse->arena, section),
         copy_unquoted(parse->arena, key), copy_unquoted(parse->arena, value ? value : "")};
-    parse->out_of_memory |=
-        !entry.section || !entry.key || !entry.value || !ARRAY_PUSH(parse->entries, entry);
+    parse->out_of_memory |= !entry.section || !entry.key || !entry.value;
+    parse->entries.items[parse->entries.count++] = entry;
     return !parse->out_of_memory;
 }
 

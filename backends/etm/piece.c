@@ -124,7 +124,7 @@ static void report_oddity(struct job *job, const struct frame_reader *reader, co
 static void survey_up_to(struct worker *worker, const struct recording *recording, const struct piece *piece)
 {
     struct survey *survey = &worker->survey;
-    if (survey->run != piece->run || survey->reader.place.offset > piece->start)
+    if (!survey->run || survey->run != piece->run || survey->reader.place.offset > piece->start)
         survey_start(survey, recording, &worker->side_reader, piece->stream, piece->run, piece->run->begin);
     if (piece->start > piece->run->begin)
         survey_advance(survey, piece->start);

@@ -164,7 +164,7 @@ bool snapshot_open(struct recording *recording)
         return false;
     struct coresight *coresight = coresight_of(recording);
     struct snapshot *snapshot = arena_alloc(&recording->arena, sizeof *snapshot);
-    if (!recording_allocated(recording, coresight && snapshot))
+    if (!coresight || !recording_allocated(recording, snapshot != NULL))
         return true;
     coresight->snapshot = snapshot;
 

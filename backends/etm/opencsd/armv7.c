@@ -308,7 +308,7 @@ void etm3_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
                        : etm3->type == ETM3_PKT_BAD_TRACEMODE ? "BAD_TRACEMODE"
                                                               : "I_RESERVED";
     struct td_item *item = take(source, &packet, &fields);
-    if (item && fields.kind->fields == data_fields)
+    if (item && item->kind->fields == data_fields)
         describe_data(item, etm3);
 }
 

@@ -32,22 +32,17 @@ static int32_t process_of(const struct decoding *decoding, int32_t tid, uint64_t
     return pid == NO_THREAD && (stream->known & TD_KNOWN_PID) ? stream->pid : pid;
 }
 
-static void take_thread_from_records(struct decoding *decoding, struct witness *witness,
-                                     const struct unit *unit)
+static void take_thread_on_cpu(struct decoding *decoding, struct witness *witness, const struct unit *unit)
 {
     struct job *job = decoding->job;
-    const struct td_context *stream = &decoding->piece->stream->info.context;
-    if (!job->places || job->recording->container != CONTAINER_PERF)
+    if (!job->places || job->recording->container != CONTAINER_PERF ||
+        (decoding->piece->stream->info.context.known & TD_KNOWN_TID))
         return;
-    if (stream->known & TD_KNOWN_TID) {
-        set_thread(decoding, witness, process_of(decoding, stream->tid, witness->moment.time), stream->tid);
-    } else if (thread_source(job->recording, unit) == THREAD_UNTRACED) {
-        struct tenancy tenancy = places_thread_on_cpu(job->places, unit->cpu, witness->moment.time);
-        /* A run's AUX record can come just after the switch that ended it. */
-        if (tenancy.tid == NO_THREAD && !(witness->context.known & TD_KNOWN_TIME) && tenancy.from)
-            tenancy = places_thread_on_cpu(job->places, unit->cpu, tenancy.from - 1);
-        set_thread(decoding, witness, tenancy.pid, tenancy.tid);
-    }
+    struct tenancy tenancy = places_thread_on_cpu(job->places, unit->cpu, witness->moment.time);
+    /* A run's AUX record can come just after the switch that ended it. */
+    if (tenancy.tid == NO_THREAD && !(witness->context.known & TD_KNOWN_TIME) && tenancy.from)
+        tenancy = places_thread_on_cpu(job->places, unit->cpu, tenancy.from - 1);
+    set_thread(decoding, witness, tenancy.pid, tenancy.tid);
 }
 
 void witness_reset(struct decoding *decoding, struct witness *witness, const struct unit *unit, uint8_t id)
@@ -58,7 +53,11 @@ void witness_reset(struct decoding *decoding, struct witness *witness, const str
     witness->moment =
         (struct moment){in_snapshot ? unit->cpu * SPACE_COUNT : NO_THREAD, decoding->piece->run->time};
     decoding->shown = NULL;
-    take_thread_from_records(decoding, witness, unit);
+    int32_t tid = witness->context.tid;
+    if (witness->context.known & TD_KNOWN_TID)
+        set_thread(decoding, witness, process_of(decoding, tid, witness->moment.time), tid);
+    else if (thread_source(decoding->job->recording, unit) == THREAD_UNTRACED)
+        take_thread_on_cpu(decoding, witness, unit);
 }
 
 void witness_context(struct decoding *decoding, struct witness *witness, const struct unit *unit,
@@ -68,6 +67,8 @@ void witness_context(struct decoding *decoding, struct witness *witness, const s
     const uint32_t *value = source == THREAD_IN_VMID         ? vmid
                             : source == THREAD_IN_CONTEXT_ID ? context_id
                                                              : NULL;
+    if (!value && !(witness->context.known & TD_KNOWN_TID))
+        take_thread_on_cpu(decoding, witness, unit);
     /* A kernel without PID_IN_CONTEXTIDR leaves the register at zero. */
     if (!value || (*value == 0 && (decoding->piece->stream->info.context.known & TD_KNOWN_TID)))
         return;
@@ -86,7 +87,7 @@ bool witness_timestamp(struct decoding *decoding, struct witness *witness, const
     witness->context.known |= TD_KNOWN_TIME;
     decoding->shown = NULL;
     if (thread_source(recording, unit) == THREAD_UNTRACED)
-        take_thread_from_records(decoding, witness, unit);
+        take_thread_on_cpu(decoding, witness, unit);
     return true;
 }
 

@@ -33,6 +33,7 @@ static uint32_t max_speculation(const struct source *source)
 static void push_elements(struct etm4_guard *guard, unsigned count, bool are_atoms)
 {
     guard->atoms = guard->atoms << count | (are_atoms ? low_bits(count) : 0);
+    guard->source_addresses <<= count;
     guard->followed_by_address <<= count;
 }
 
@@ -84,6 +85,10 @@ static struct objection check_speculation(const struct source *source, struct et
     if (fields->type == ETM4_PKT_I_COMMIT)
         return none;
     push_elements(guard, fields->atom.num, true);
+    if (guard->source_addresses & low_bits(count))
+        return (struct objection){TD_CAUSE_NO_BACKEND,
+                                  "OpenCSD miscounts a cancel that takes back a source address"};
+    guard->source_addresses = count < 64 ? guard->source_addresses >> count : 0;
     guard->atoms = count < 64 ? guard->atoms >> count : 0;
     guard->followed_by_address = count < 64 ? guard->followed_by_address >> count : 0;
     if (fields->type == ETM4_PKT_I_CANCEL_F1)
@@ -112,6 +117,14 @@ static struct objection check_cycle_count(const struct source *source, const ocs
 static bool is_target_address(ocsd_etmv4_i_pkt_type type)
 {
     return etm4_is_plain_address(type) || etm4_is_address_with_context(type);
+}
+
+static bool is_other_p0(const struct unit *unit, ocsd_etmv4_i_pkt_type type)
+{
+    enum { TRANSACTION_START_IS_NOT_P0 = 1 << 30 };
+    if (type == ETE_PKT_I_TRANS_ST)
+        return !(unit->registers[TRCIDR0] & TRANSACTION_START_IS_NOT_P0);
+    return unit->is_m_profile && type == (unit->is_v7 ? ETM4_PKT_I_EXCEPT_RTN : ETM4_PKT_I_FUNC_RET);
 }
 
 /* The library looks for the address without checking that anything is there. */
@@ -143,6 +156,7 @@ static struct objection check(struct source *source, struct etm4_guard *guard, c
         return check_cycle_count(source, fields);
     } else if (etm4_is_source_address(type)) {
         push_elements(guard, 1, false);
+        guard->source_addresses |= 1;
         guard->has_address = guard->is_at_target = true;
     } else if (type == ETM4_PKT_I_TRACE_INFO) {
         return check_trace_info(source, guard, fields);
@@ -154,6 +168,8 @@ static struct objection check(struct source *source, struct etm4_guard *guard, c
         push_elements(guard, 1, false);
         guard->is_at_target = false;
         guard->awaits = fields->Q_pkt.addr_present ? AWAITS_NOTHING : AWAITS_Q_ADDRESS;
+    } else if (is_other_p0(source->unit, type)) {
+        push_elements(guard, 1, false);
     } else if (type == ETM4_PKT_I_TRACE_ON) {
         guard->is_at_target = false;
     } else if (type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD) {

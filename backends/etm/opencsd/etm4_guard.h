@@ -36,7 +36,7 @@ struct etm4_guard {
     bool has_address, has_context_id, has_vmid;
     bool is_at_target; /* the next address is where the last branch went */
     /* A bit for each recent P0 element, newest first. */
-    uint64_t atoms, followed_by_address;
+    uint64_t atoms, source_addresses, followed_by_address;
     uint32_t idle_packets; /* since the last element came out */
     unsigned exception_count;
     struct exception_note exceptions[16]; /* those not yet decoded, oldest first */

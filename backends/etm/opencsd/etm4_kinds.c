@@ -74,8 +74,8 @@ static const struct td_field
       ".; Count=0x{cycles:x}{!cycles}0{/}{?commit}; Commit({commit}){/}", FIELD_TABLE(cycle_fields))
 #define CANCEL(X, type, name, text) X(type, name, 0, " : " text, FIELD_TABLE(cancel_fields))
 #define ATOM_TEXT "{?atoms}Atom: {atoms}, {/}"
-#define ADDRESS(X, type, name, text, rest, fields) \
-    X(type, name, 0, " : " text "; Addr=" ADDRESS_TEXT(16) rest, FIELD_TABLE(fields))
+#define ADDRESS_LINE(text, rest) " : " text "; Addr=" ADDRESS_TEXT(16) "" rest
+#define ADDRESS(X, type, name, text, rest, fields) X(type, name, 0, ADDRESS_LINE(text, rest), FIELD_TABLE(fields))
 #define SHORT_ADDRESSES(X, set) \
     ADDRESS(X, ETM4_PKT_I_ADDR_S_IS##set, "I_ADDR_S_IS" #set, "Address, Short, IS" #set ".", "", address_fields) \
     ADDRESS(X, ETE_PKT_I_SRC_ADDR_S_IS##set, "I_SRC_ADDR_S_IS" #set, "Source Address, Short, IS" #set ".", "", \

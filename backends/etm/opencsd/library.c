@@ -103,7 +103,9 @@ static dcd_tree_handle_t make_tree(const struct unit *unit, FnDefPktDataMon on_p
 {
     union configuration configuration;
     const char *decoder = configure(unit, &configuration);
-    int depth = on_element ? OCSD_CREATE_FLG_FULL_DECODER : OCSD_CREATE_FLG_PACKET_PROC;
+    /* Unless told to halt at a fault, the library resets itself and goes on using what it has just freed. */
+    int depth = on_element ? OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS
+                           : OCSD_CREATE_FLG_PACKET_PROC;
     unsigned char slot = 0;
 
     os_lock(&vendor_lock);
