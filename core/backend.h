@@ -21,6 +21,7 @@ struct cut_search {
     const struct run *run;
     uint32_t levels;
     uint64_t lowest, highest; /* lowest <= start <= from <= highest <= run->end */
+    const uint64_t *earlier;  /* if not NULL, the start of a cut or run not far below `lowest` */
 };
 
 /* Part of a run. The backend decodes from `start`, which is the run's beginning or a cut's start, until it
@@ -30,6 +31,7 @@ struct piece {
     const struct stream *stream;
     const struct run *run;
     uint64_t start, begin, end;
+    bool is_first; /* nothing of the stream is shown before it */
 };
 
 /* A named part of an event's config words. A list ends with a NULL name. */

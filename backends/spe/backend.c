@@ -2,7 +2,7 @@
 #include "backends/spe/cut.h"
 #include "backends/spe/record_items.h"
 
-enum { WINDOW_SIZE = 128 * 1024, LOOK_AHEAD = 2 * (MAX_RECORD_BYTES + MAX_PACKET_SIZE) };
+enum { WINDOW_SIZE = 128 * 1024 };
 
 /* Without the packet level, a record's unknown packets must still be reported. */
 static void emit_unknown_packets(struct spe_window *window, const struct spe_record *record)
@@ -15,7 +15,8 @@ static void emit_unknown_packets(struct spe_window *window, const struct spe_rec
     }
 }
 
-/* Decodes the records that start below `limit`, and returns where the next may start. */
+/* Decodes the records that start below `limit`, and returns where the next may start. That is below
+ * `limit` if the window is too short for it. */
 static uint64_t decode_records(struct spe_window *window, struct record_habits *habits,
                                struct spe_record *record, uint64_t at, uint64_t limit)
 {
@@ -31,6 +32,8 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
             continue;
         }
         spe_read_record(window, habits, at, record);
+        if (UNLIKELY(record->fault == RECORD_OUT_OF_SIGHT))
+            break;
         /* A packet tells no time or thread itself. It takes its record's only to be sliced by them. */
         bool attributes_early = job->selection->slices_by_context || !lists_packets;
         spe_attribute(window, attributes_early ? record : NULL);
@@ -52,8 +55,8 @@ static uint64_t first_sound_offset(struct job *job, const struct piece *piece)
         (piece->start == 0 && piece->stream->buffers.items->aux_offset == 0))
         return piece->start;
     job_flush(job);
-    struct cut_search search = {job->recording, &job->trace,  piece->stream,  piece->run,
-                                job->levels,    piece->start, piece->run->end};
+    struct cut_search search = {job->recording, &job->trace,  piece->stream,   piece->run,
+                                job->levels,    piece->start, piece->run->end, NULL};
     struct cut cut;
     uint64_t offset = spe_find_cut(&search, &cut) ? cut.start : piece->run->end;
     emit_unsynced(job, piece->start, offset - piece->start);
@@ -68,14 +71,16 @@ static void decode(struct job *job, const struct piece *piece)
     struct record_habits habits = {0};
     struct spe_record record = {0};
     bool needs_records = job->selection->attributes_packets;
+    uint64_t look_ahead = MAX_PACKET_SIZE; /* kept short, since it may reach into many other buffers */
     for (uint64_t at = first_sound_offset(job, piece); at < piece->end && !job->stopped;) {
         uint64_t limit = min_u64(at + WINDOW_SIZE, piece->end);
         window.begin = at;
-        window.end = min_u64(limit + (needs_records ? LOOK_AHEAD : MAX_PACKET_SIZE), piece->run->end);
+        window.end = min_u64(limit + look_ahead, piece->run->end);
         window.bytes = job_read(job, at, window.end - at);
         if (window.bytes)
             at = needs_records ? decode_records(&window, &habits, &record, at, limit)
                                : spe_emit_packets(&window, at, limit);
+        look_ahead *= at < limit ? 4 : 1;
     }
 }
 

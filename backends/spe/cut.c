@@ -8,16 +8,18 @@ enum { WINDOW = 1024 };
 
 bool spe_find_cut(const struct cut_search *search, struct cut *cut)
 {
-    uint64_t readings = low_bits(MAX_PACKET_SIZE); /* bit N: some reading has a packet at offset `at` + N */
-    for (uint64_t at = search->lowest; at < search->highest;) {
+    /* Bit N: some reading has a packet at offset `at` + N. */
+    uint64_t readings = search->earlier ? 1 : low_bits(MAX_PACKET_SIZE);
+    for (uint64_t at = search->earlier ? *search->earlier : search->lowest; at < search->highest;) {
         uint64_t begin = at, end = min_u64(at + WINDOW, search->highest);
-        const uint8_t *bytes = stream_read(search->reader, search->stream, begin,
-                                           min_u64(end + MAX_PACKET_SIZE, search->run->end) - begin);
+        /* Only headers matter, and they have two bytes at most. */
+        const uint8_t *bytes =
+            stream_read(search->reader, search->stream, begin, min_u64(end + 1, search->highest) - begin);
         if (!bytes)
             return false;
         while (at < end) {
             struct spe_packet packet = spe_read_packet(bytes + (at - begin), at);
-            if (readings == 1 && BIT(packet.slot) & TERMINATORS) {
+            if (readings == 1 && BIT(packet.slot) & TERMINATORS && at + packet.size >= search->lowest) {
                 *cut = (struct cut){at + packet.size, at + packet.size};
                 return cut->from <= search->highest;
             }

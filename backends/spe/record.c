@@ -40,6 +40,8 @@ static ALWAYS_INLINE void gather(const struct spe_window *window, uint64_t at, s
         bytes += packet.size;
     }
     record->fault = at > window->end ? RECORD_UNFINISHED : fault;
+    if (UNLIKELY(record->fault == RECORD_UNFINISHED) && window->end < window->piece->run->end)
+        record->fault = RECORD_OUT_OF_SIGHT;
     record->end = min_u64(at, window->end);
     record->slots = slots;
 }
@@ -64,31 +66,38 @@ static ALWAYS_INLINE void gather_by_shape(const struct spe_window *window, struc
 }
 
 /* A header that damage has turned into END leaves the rest of its record behind, with no PC. */
-static bool is_followed_by_scrap(const struct spe_window *window, const struct spe_record *record)
+static enum record_fault judge_by_what_follows(const struct spe_window *window,
+                                               const struct spe_record *record)
 {
     struct spe_record next;
     gather(window, record->end, &next);
-    return next.slots & low_bits(SLOT_COUNT) && !(next.slots & BIT(SLOT_PC)) &&
-           next.fault != RECORD_UNFINISHED &&
-           !(next.slots & record->slots & (BIT(SLOT_OPERATION) | BIT(SLOT_EVENTS)));
+    if (next.slots & (BIT(SLOT_PC) | (record->slots & (BIT(SLOT_OPERATION) | BIT(SLOT_EVENTS)))))
+        return RECORD_SOUND;
+    if (next.fault == RECORD_OUT_OF_SIGHT)
+        return RECORD_OUT_OF_SIGHT;
+    return next.slots & low_bits(SLOT_COUNT) && next.fault != RECORD_UNFINISHED ? RECORD_LACKS_PACKET
+                                                                                : RECORD_SOUND;
 }
 
 void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at,
                      struct spe_record *record)
 {
-    bool follows_lost_terminator = record->fault == RECORD_WITHOUT_TERMINATOR;
     gather_by_shape(window, &habits->shapes, at, record);
-    if (UNLIKELY(record->fault))
+    if (UNLIKELY(record->fault)) {
+        if (record->fault == RECORD_WITHOUT_TERMINATOR)
+            habits->after_lost_terminator = record->end;
         return;
+    }
     uint64_t *usual = &habits->slots[record->operation >> 8], slots = record->slots;
     bool unusual = *usual & ~slots;
     /* A packet of unknown type may be new, or may be what damage has made of one that is now missing. */
-    bool doubtful = slots & BIT(SLOT_UNKNOWN) || follows_lost_terminator;
+    bool doubtful = slots & BIT(SLOT_UNKNOWN) || (at && at == habits->after_lost_terminator);
     if (UNLIKELY(!(slots & BIT(SLOT_PC))))
         record->fault = RECORD_WITHOUT_PC;
-    else if (UNLIKELY(doubtful && (unusual || (slots & ESSENTIAL) != ESSENTIAL)) ||
-             UNLIKELY(slots & BIT(SLOT_END) && (unusual || !*usual) && is_followed_by_scrap(window, record)))
+    else if (UNLIKELY(doubtful && (unusual || (slots & ESSENTIAL) != ESSENTIAL)))
         record->fault = RECORD_LACKS_PACKET;
-    else
+    else if (UNLIKELY(slots & BIT(SLOT_END) && (unusual || !*usual)))
+        record->fault = judge_by_what_follows(window, record);
+    if (LIKELY(!record->fault))
         *usual = (*usual ? *usual : low_bits(SLOT_COUNT)) & slots;
 }

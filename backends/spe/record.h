@@ -12,6 +12,7 @@ enum { MAX_RECORD_BYTES = 2048 };
 
 enum record_fault {
     RECORD_SOUND,
+    RECORD_OUT_OF_SIGHT, /* the window is too short to tell */
     RECORD_UNFINISHED,
     RECORD_WITHOUT_PC,
     RECORD_WITHOUT_TERMINATOR,
@@ -32,10 +33,10 @@ struct spe_record {
 struct record_habits {
     uint64_t slots[4]; /* for each class of operation, those that every sound record so far has had */
     struct spe_shapes shapes;
+    uint64_t after_lost_terminator;
 };
 
-/* Reads the record that starts at `at`. The window must hold twice MAX_RECORD_BYTES from there, or the rest
- * of the run. */
+/* Reads the record that starts at `at`. */
 void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at,
                      struct spe_record *record);
 

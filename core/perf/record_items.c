@@ -44,7 +44,6 @@ static bool emit_record(void *context, const struct record *record)
 
 void emit_records(struct job *job, const struct section *section, uint64_t begin, uint64_t end)
 {
-    if (!records_walk(job->recording, &job->trace.window, section, begin, end, emit_record, job) &&
-        !job->stopped)
+    if (!records_walk(job->recording, &job->records, section, begin, end, emit_record, job) && !job->stopped)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
 }

@@ -176,7 +176,7 @@ static void begin_piece(struct job *job, const struct piece *piece)
     struct job_course *course = job->course;
     const struct stream *stream = piece->stream;
     const struct buffer *buffer = stream_buffer_at(stream, piece->begin);
-    bool shown_first = piece->begin == buffer->offset || piece->begin == job->selection->bytes.first;
+    bool shown_first = piece->begin == buffer->offset || piece->is_first;
     course->piece = piece;
     /* What a decoder has to say when the trace stops lies at the run's very end. */
     course->keep_end = piece->end + (piece->end == piece->run->end);

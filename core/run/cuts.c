@@ -18,15 +18,16 @@ uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *str
 }
 
 static bool find_cut(struct cutter *cutter, const struct stream *stream, const struct run *run,
-                     uint64_t lowest, uint64_t highest, struct cut *cut)
+                     uint64_t earlier, uint64_t lowest, uint64_t highest, struct cut *cut)
 {
     const struct view *view = cutter->view;
     if (!view->selection->decodes) {
         *cut = (struct cut){lowest, lowest};
         return true;
     }
-    struct cut_search search = {view->recording,         &cutter->reader, stream, run,
-                                view->selection->levels, lowest,          highest};
+    struct cut_search search = {
+        view->recording,         &cutter->reader, stream,  run,
+        view->selection->levels, lowest,          highest, lowest - earlier <= NEAR ? &earlier : NULL};
     return view->recording->backend->find_cut && view->recording->backend->find_cut(&search, cut);
 }
 
@@ -35,8 +36,10 @@ static uint64_t look_back(struct cutter *cutter, const struct stream *stream, co
                           uint64_t start, uint64_t offset, uint64_t limit)
 {
     struct cut cut;
+    if (offset > start && find_cut(cutter, stream, run, start, offset, offset, &cut))
+        return cut.start;
     for (uint64_t span = NEAR; span < offset - start && span <= limit; span *= 2)
-        if (find_cut(cutter, stream, run, offset - span, offset, &cut))
+        if (find_cut(cutter, stream, run, start, offset - span, offset, &cut))
             return cut.start;
     return start;
 }
@@ -44,9 +47,10 @@ static uint64_t look_back(struct cutter *cutter, const struct stream *stream, co
 struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset)
 {
     if (offset >= stream->info.bytes)
-        return (struct stream_progress){offset, offset};
+        return (struct stream_progress){offset, offset, true};
     const struct run *run = stream_run_at(stream, offset);
-    return (struct stream_progress){offset, look_back(cutter, stream, run, run->begin, offset, UINT64_MAX)};
+    return (struct stream_progress){offset, look_back(cutter, stream, run, run->begin, offset, UINT64_MAX),
+                                    true};
 }
 
 /* Something else comes between `offset` and what follows it in the stream. Either the next piece decodes
@@ -60,21 +64,24 @@ static struct cut pause_at(struct cutter *cutter, const struct piece *piece, uin
         return cut;
     }
     uint64_t end = piece->run->end;
-    return find_cut(cutter, piece->stream, piece->run, offset, end, &cut) ? cut : (struct cut){end, end};
+    return find_cut(cutter, piece->stream, piece->run, piece->start, offset, end, &cut)
+               ? cut
+               : (struct cut){end, end};
 }
 
 struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress,
                          uint64_t goal)
 {
     const struct run *run = stream_run_at(stream, progress->done);
-    struct piece piece = {stream, run, max_u64(progress->start, run->begin), progress->done, 0};
+    struct piece piece = {stream,         run, max_u64(progress->start, run->begin),
+                          progress->done, 0,   progress->is_fresh};
     uint64_t last_end = min_u64(run->end, cutter_stream_end(cutter, stream)), end = min_u64(goal, last_end);
     struct cut cut;
     if (end - piece.begin <= cutter->piece_size * 3 / 2 ||
-        !find_cut(cutter, stream, run, piece.begin + cutter->piece_size, end - 1, &cut))
+        !find_cut(cutter, stream, run, piece.start, piece.begin + cutter->piece_size, end - 1, &cut))
         cut = end < last_end ? pause_at(cutter, &piece, end) : (struct cut){end, end};
     piece.end = min_u64(cut.from, last_end);
     cutter->redo_budget += 2 * (piece.end - piece.begin);
-    *progress = (struct stream_progress){piece.end, cut.start};
+    *progress = (struct stream_progress){piece.end, cut.start, false};
     return piece;
 }

@@ -17,6 +17,7 @@ struct cutter {
 struct stream_progress {
     uint64_t done;
     uint64_t start; /* where decoding must start for what lies at `done` */
+    bool is_fresh;
 };
 
 void cutter_init(struct cutter *cutter, const struct view *view);

@@ -43,6 +43,7 @@ void job_destroy(struct job *job)
     if (job->course)
         stream_reader_free(&job->course->raw);
     stream_reader_free(&job->trace);
+    input_window_free(&job->records);
     arena_free(&job->scratch);
     free(job->course);
     free(job);

@@ -28,6 +28,7 @@ struct job {
     union td_value *next_value;
     struct arena scratch;
     struct stream_reader trace;
+    struct input_window records;
     struct job_course *course;
     struct td_item items[BATCH_ITEMS];
     struct td_context contexts[BATCH_ITEMS + 1];

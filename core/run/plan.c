@@ -1,5 +1,7 @@
 #include "core/run/plan.h"
 
+#include "core/run/time_search.h"
+
 bool plan_init(struct plan *plan, const struct view *view)
 {
     const struct recording *recording = view->recording;
@@ -46,12 +48,16 @@ static void aim_at(struct plan *plan, const struct arrival *arrival)
     uint32_t index = arrival->stream;
     struct plan_stream *state = &plan->streams[index];
     plan->stream = &view->recording->streams.items[index];
-    if (!state->started)
-        state->progress = cutter_seek(&plan->cutter, plan->stream, view->selection->bytes.first);
-    state->started = true;
+    if (!state->started) {
+        uint64_t begin = view->selection->bytes.first;
+        state->end = cutter_stream_end(&plan->cutter, plan->stream);
+        narrow_to_times(&plan->cutter, plan->stream, &begin, &state->end);
+        state->progress = cutter_seek(&plan->cutter, plan->stream, begin);
+        state->started = true;
+    }
     do {
         const struct buffer *buffer = &plan->stream->buffers.items[state->next_buffer++];
-        plan->goal = min_u64(buffer->offset + buffer->size, cutter_stream_end(&plan->cutter, plan->stream));
+        plan->goal = min_u64(buffer->offset + buffer->size, state->end);
         plan->arrival++;
     } while (!shows(plan, TD_LEVEL_PERF_RECORD) && (arrival = next_arrival(plan)) &&
              arrival->stream == index);

@@ -24,6 +24,7 @@ struct task {
 
 struct plan_stream {
     struct stream_progress progress;
+    uint64_t end; /* of the part that is selected */
     size_t next_buffer;
     bool started;
 };

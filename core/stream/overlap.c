@@ -90,7 +90,8 @@ struct overlap find_overlap(struct recording *recording, const struct buffer *ea
 
     /* A ring's oldest bytes may have been written over as it was copied, so try from a sync point too. */
     struct run run = {.end = later->size, .time = NO_TIME};
-    struct cut_search search = {recording, &new.reader, &new.stream, &run, TD_LEVEL_PACKET, 1, later->size};
+    struct cut_search search = {recording,       &new.reader, &new.stream, &run,
+                                TD_LEVEL_PACKET, 1,           later->size, NULL};
     struct cut cut;
     if (!overlap.repeated && !recording->undecodable && recording->backend->find_cut &&
         recording->backend->find_cut(&search, &cut))

@@ -1,7 +1,8 @@
 #include "core/stream/stream.h"
 
-/* Buffers smaller than this come through the window, with their neighbours in the file. */
-enum { SMALL_READ = 2048, WINDOW_SIZE = 32 * 1024, WINDOW_BEHIND = 8 * 1024 };
+/* Small buffers are read through a cache of pages. A decoder looks at a stream's neighbouring buffers, which
+ * lie apart in the file with those of every other CPU between them. */
+enum { SMALL_BUFFER = 2048, PAGE_SIZE = 8192, PAGE_COUNT = 256 };
 
 bool stream_reader_holds(const struct stream_reader *reader, const struct stream *stream, uint64_t offset,
                          size_t size)
@@ -15,17 +16,20 @@ static bool read_part(struct stream_reader *reader, const struct buffer *buffer,
 {
     const struct input *input = &reader->inputs[buffer->input];
     uint64_t position = buffer->position + skip;
-    if (buffer->size >= SMALL_READ)
+    if (buffer->size >= SMALL_BUFFER)
         return input_read(input, position, data, size);
-    /* Decoders look back to a sync point, so the window takes in what lies behind too. */
-    struct input_window *window = &reader->window;
-    if (window->input != input || position < window->offset ||
-        position + size > window->offset + window->size)
-        input_window_load(window, input, position - min_u64(position, WINDOW_BEHIND), 0, WINDOW_SIZE);
-    const uint8_t *bytes = input_view(window, input, position, size, 0);
-    if (bytes)
-        memcpy(data, bytes, size);
-    return bytes;
+    if (!reader->pages && !(reader->pages = calloc(PAGE_COUNT, sizeof *reader->pages)))
+        return false;
+    for (size_t part; size; data += part, position += part, size -= part) {
+        uint64_t start = position - position % PAGE_SIZE;
+        part = min_u64(size, start + PAGE_SIZE - position);
+        const uint8_t *page = input_view(&reader->pages[position / PAGE_SIZE % PAGE_COUNT], input, start,
+                                         position - start + part, PAGE_SIZE);
+        if (!page)
+            return false;
+        memcpy(data, page + (position - start), part);
+    }
+    return true;
 }
 
 const uint8_t *stream_read(struct stream_reader *reader, const struct stream *stream, uint64_t offset,
@@ -56,6 +60,8 @@ const uint8_t *stream_read(struct stream_reader *reader, const struct stream *st
 
 void stream_reader_free(struct stream_reader *reader)
 {
-    input_window_free(&reader->window);
+    for (size_t i = 0; reader->pages && i < PAGE_COUNT; i++)
+        input_window_free(&reader->pages[i]);
+    free(reader->pages);
     free(reader->data.items);
 }

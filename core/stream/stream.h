@@ -78,7 +78,7 @@ static inline const struct run *stream_run_at(const struct stream *stream, uint6
 /* One thread's way to the bytes of streams. Zero it, then set `inputs`. */
 struct stream_reader {
     const struct input *inputs;
-    struct input_window window;
+    struct input_window *pages;
     const struct stream *stream; /* whose bytes `data` holds */
     uint64_t offset;
     size_t size;
