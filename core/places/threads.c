@@ -194,7 +194,7 @@ static struct tenancy tenancy_at(const struct timeline *line, const struct turn 
     if (turn)
         tenancy = (struct tenancy){turn->pid, turn->tid,         rank ? turn->time : 0,
                                    NO_TIME,   turn->record_type, turn->file_offset};
-    if (rank < line->turns.count)
+    if (line->turns.items && rank < line->turns.count)
         tenancy.until = line->turns.items[rank].time;
     return tenancy;
 }
