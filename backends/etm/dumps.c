@@ -54,11 +54,12 @@ static void add_code(struct collector *collector, int32_t space, const struct co
         return;
     struct table_key key = table_key_of(code->path, strlen(code->path));
     key.a += code->file_offset;
-    key.b += code->size;
+    key.b += code->size + table_hash((struct table_key){code->address, 0}); /* the lister maps a file once */
     struct written_file *file = table_find_or_add(&collector->files, sizeof *file, key);
     if (file && !file->number) {
         file->number = collector->files.count;
-        file->size = copy_code(collector->extraction, code, file->number);
+        /* The lister refuses a dump of odd length. */
+        file->size = copy_code(collector->extraction, code, file->number) & ~UINT64_C(1);
     }
     if (!file || (file->size && !ARRAY_PUSH(*collector->dumps,
                                             (struct dump){space, code->address, file->size, file->number})))
