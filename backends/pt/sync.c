@@ -1,6 +1,6 @@
 #include "backends/pt/sync.h"
 
-enum { PAIR_SIZE = 2, SEARCH_STEP = 2048 };
+enum { PAIR_SIZE = 2, SEARCH_STEP = 128 };
 
 static const uint8_t psb[PSB_SIZE] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
 

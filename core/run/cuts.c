@@ -9,7 +9,7 @@ void cutter_init(struct cutter *cutter, const struct view *view)
     uint64_t piece_size = levels & TD_LEVEL_INSN                          ? KIB(8)
                           : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT) ? KIB(32)
                                                                           : KIB(64);
-    *cutter = (struct cutter){view, {.inputs = view->recording->inputs.items}, piece_size, MIB(64)};
+    *cutter = (struct cutter){view, {.inputs = view->recording->inputs.items}, piece_size, MIB(8)};
 }
 
 uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *stream)

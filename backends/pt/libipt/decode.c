@@ -5,7 +5,7 @@
 #include "backends/pt/libipt/follower.h"
 #include "backends/pt/sync.h"
 
-enum { READ_AHEAD = 128 * 1024, MAX_HEADER_SIZE = 1024 };
+enum { READ_AHEAD = 128 * 1024, USUAL_HEADER_SIZE = 128, MAX_HEADER_SIZE = 1024 };
 
 struct worker {
     struct pt_config config;
@@ -47,10 +47,10 @@ static struct worker *worker_of(struct job *job)
 /* Segments are short, so both readers take in many at once. */
 static void read_ahead(struct worker *worker, struct job *job, const struct piece *piece, uint64_t offset)
 {
-    uint64_t left = piece->run->end - offset;
-    if (stream_reader_holds(&worker->scout, piece->stream, offset, min_u64(left, READ_AHEAD / 8)))
+    uint64_t left = piece->run->end - offset, margin = min_u64(READ_AHEAD / 8, piece->end - piece->begin);
+    if (stream_reader_holds(&worker->scout, piece->stream, offset, min_u64(left, margin)))
         return;
-    size_t size = min_u64(left, min_u64(piece->end - offset + READ_AHEAD / 8, READ_AHEAD));
+    size_t size = min_u64(left, min_u64(piece->end - offset + margin, READ_AHEAD));
     stream_read(&worker->scout, piece->stream, offset, size);
     job_read(job, offset, size);
 }
@@ -60,6 +60,20 @@ static void report_oversized(struct listing *listing)
     emit_error(listing->job, listing->next, TD_CAUSE_DAMAGED,
                "more than 128 MiB of trace has no sync point, so only its packets are decoded", NULL);
     listing_advance(listing, listing->piece->end);
+}
+
+/* A header is usually short, and reading far ahead may reach into many small buffers. */
+static bool read_next_header(struct worker *worker, const struct piece *piece, uint64_t offset,
+                             struct segment_header *header)
+{
+    for (size_t wanted = USUAL_HEADER_SIZE;; wanted = MAX_HEADER_SIZE) {
+        size_t size = min_u64(piece->run->end - offset, wanted);
+        const uint8_t *bytes = stream_read(&worker->scout, piece->stream, offset, size);
+        if (!segment_read_header(header, &worker->config, bytes, bytes ? size : 0))
+            return false;
+        if (wanted == MAX_HEADER_SIZE || (header->size && header->size + MAX_PACKET_SIZE < size))
+            return true;
+    }
 }
 
 /* False when memory runs out. */
@@ -74,16 +88,15 @@ static bool decode_segment(struct worker *worker, struct follower *follower)
         return true;
     }
     const uint8_t *bytes = job_read(follower->job, begin, end - begin);
-    size_t next_size = min_u64(piece->run->end - end, MAX_HEADER_SIZE);
-    const uint8_t *next_bytes = next_size ? stream_read(&worker->scout, piece->stream, end, next_size) : NULL;
-    if (!bytes || (next_size && !next_bytes))
-        return true;
     struct segment_header next;
-    if (!segment_read_header(&next, &worker->config, next_bytes, next_size) ||
+    bool has_next = end < piece->run->end;
+    if (!bytes)
+        return true;
+    if ((has_next && !read_next_header(worker, piece, end, &next)) ||
         !segment_prepare(&worker->segment, &worker->config, begin, bytes, end - begin))
         return false;
     code_trim(&worker->code);
-    follow_segment(follower, next_size ? &next : NULL);
+    follow_segment(follower, has_next ? &next : NULL);
     return true;
 }
 
