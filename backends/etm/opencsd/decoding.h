@@ -12,6 +12,15 @@ struct witness {
     struct moment moment;
 };
 
+/* What the library made of an ETMv4 atom packet, which is one byte and depends on nothing else. */
+struct known_atoms {
+    const struct td_kind *kind; /* NULL until it has been seen */
+    uint64_t packed;
+    ocsd_etmv4_i_pkt_type type;
+    ocsd_pkt_atom atoms;
+    uint8_t bytes[1 + TD_BYTES_SLACK];
+};
+
 struct decoding {
     struct job *job;
     const struct piece *piece;
@@ -22,6 +31,8 @@ struct decoding {
     uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
     size_t kept_size;
     uint8_t kept_bytes[KIB(32) + TD_BYTES_SLACK]; /* those of packets that wait in the batch */
+    struct known_atoms atoms[UINT8_MAX + 1];
+    ocsd_etmv4_i_pkt atom_packet; /* zero but for the type and the atoms */
     struct blocks blocks;
 };
 

@@ -63,6 +63,9 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
     if (!source_admit(source, &packet) || !kind)
         return;
 
+    if (etm4_is_atom(fields->type))
+        source->decoding->atoms[bytes[0]] =
+            (struct known_atoms){kind, pack_atoms(fields->atom), fields->type, fields->atom, {bytes[0]}};
     source->has_trace_info |= fields->type == ETM4_PKT_I_TRACE_INFO;
     if (source->attributes_packets)
         attribute(source, fields);
@@ -74,4 +77,56 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         follower_foresee_timestamp(source->follower, fields->ts.timestamp);
     if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))
         source_report_overflow(source);
+}
+
+static ALWAYS_INLINE void repeat_atoms(struct source *source, const struct known_atoms *known)
+{
+    struct decoding *decoding = source->decoding;
+    source->packet_index = source->fed;
+    source->next_index = ++source->fed;
+    source->position = source->packet_offset = source->offsets[source->packet_index % SOURCE_HISTORY];
+    if (source->shows_packets) {
+        show_witness(decoding, &source->witness);
+        struct td_item *item = emit(decoding->job, known->kind, source->position);
+        item_set_bytes(item, known->bytes, 1);
+        item_set(item, 0, known->packed);
+    }
+    if (!source->follower)
+        return;
+    const struct packet packet = {.index = (uint32_t)source->packet_index, .size = 1, .bytes = known->bytes};
+    decoding->atom_packet.type = known->type;
+    decoding->atom_packet.atom = known->atoms;
+    if (etm4_guard_passes(source, &decoding->atom_packet, &packet))
+        shortcut_feed(source->follower, &decoding->atom_packet, &packet);
+}
+
+/* How many bytes a packet has at least. Too many would only cost time, as would too few. */
+static ALWAYS_INLINE unsigned least_size(const uint8_t *bytes)
+{
+    static const uint8_t payloads[UINT8_MAX + 1] = {
+        [ETM4_PKT_I_ADDR_S_IS0] = 1,   [ETM4_PKT_I_ADDR_S_IS1] = 1,   [ETM4_PKT_I_ADDR_L_32IS0] = 4,
+        [ETM4_PKT_I_ADDR_L_32IS1] = 4, [ETM4_PKT_I_ADDR_L_64IS0] = 8, [ETM4_PKT_I_ADDR_CTXT_L_64IS0] = 9};
+    unsigned payload = payloads[bytes[0]];
+    return 1 + payload + (payload == 1 && bytes[1] >> 7);
+}
+
+/* Most packets are atoms. One that starts where the library has just ended a packet need not go through it.
+ */
+void etm4_feed(struct source *source, const uint8_t *bytes, unsigned count)
+{
+    for (const uint8_t *end = bytes + count; bytes < end && source->synced;) {
+        const struct known_atoms *known = &source->decoding->atoms[*bytes];
+        bool is_between_packets = source->next_index == source->fed;
+        if (known->kind && is_between_packets) {
+            repeat_atoms(source, known);
+            bytes++;
+            continue;
+        }
+        const uint8_t *next = bytes + (is_between_packets ? least_size(bytes) : 1);
+        while (next < end && *next < ETM4_PKT_I_ATOM_F6)
+            next += least_size(next);
+        next = next < end ? next : end;
+        source_feed(source, bytes, (unsigned)(next - bytes));
+        bytes = next;
+    }
 }

@@ -64,7 +64,7 @@ void source_take(struct source *source, const struct frame *frame, struct burst 
         source_flush(source);
 }
 
-static void feed(struct source *source, const uint8_t *bytes, unsigned count)
+void source_feed(struct source *source, const uint8_t *bytes, unsigned count)
 {
     source->fed += count;
     bool is_sound = library_feed(source->tree, source->fed - count, bytes, count);
@@ -85,7 +85,7 @@ static void feed_stm(struct source *source, uint8_t byte)
         source->fed++;
         return;
     }
-    feed(source, &byte, 1);
+    source_feed(source, &byte, 1);
     if (source->follower)
         follower_feed(source->follower, &byte, 1);
 }
@@ -124,7 +124,7 @@ static void hunt(struct source *source, const uint8_t *bytes, unsigned count)
         if (ends_sync) {
             source->fed += i + 1;
             rewind_to_sync(source, size);
-            feed(source, longest_sync + sizeof longest_sync - size, size);
+            source_feed(source, longest_sync + sizeof longest_sync - size, size);
             return;
         }
     }
@@ -159,7 +159,8 @@ void source_flush(struct source *source)
         } else if (!source->synced) {
             hunt(source, source->chunk + done, count - done);
         } else {
-            feed(source, source->chunk + done, count - done);
+            (unit_is_etm4(source->unit) ? etm4_feed : source_feed)(source, source->chunk + done,
+                                                                   count - done);
             if (!source->synced)
                 source->fed = max_u64(min_u64(source->next_index, source->fed), first + done);
         }

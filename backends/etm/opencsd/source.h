@@ -47,6 +47,10 @@ void source_free(struct source *source);
 void source_start(struct source *source, uint64_t offset);
 void source_take(struct source *source, const struct frame *frame, struct burst burst);
 void source_flush(struct source *source);
+
+/* Hands bytes to the library, while in sync. */
+void source_feed(struct source *source, const uint8_t *bytes, unsigned count);
+
 void source_finish(struct source *source, uint64_t offset, enum ending ending);
 
 enum packet_role { PACKET_PLAIN, PACKET_SYNC, PACKET_UNSYNCED, PACKET_BAD, PACKET_UNFINISHED };
