@@ -66,7 +66,7 @@ struct row {
 
 static void row_begin(struct row *row, const struct td_kind *kind, const struct td_context *context)
 {
-    *row = (struct row){.item = {kind, context, row->values}};
+    *row = (struct row){.item = {.kind = kind, .context = context, .values = row->values}};
 }
 
 static void add_number(struct row *row, uint64_t number, bool present)

@@ -80,7 +80,8 @@ static ALWAYS_INLINE char *put_short_cells(char *out, uint32_t offset, const uin
     typedef uint64_t words __attribute__((vector_size(16)));
     struct hex_digits digits = hex_of_bytes((vector)(words){load_le(bytes, 8), __builtin_bswap32(offset)});
     vector_store(out, digits.second);
-    memcpy(out + 8, ": ", 2);
+    out[8] = ':';
+    out[9] = ' ';
     put_eight_cells(out + 10, digits.first, (int)size, can_shuffle);
     memset(out + 10 + CELLS_WIDTH / 2, ' ', 32);
     return out + 10 + CELLS_WIDTH;
