@@ -164,7 +164,8 @@ bool snapshot_open(struct recording *recording)
         return false;
     struct coresight *coresight = coresight_of(recording);
     struct snapshot *snapshot = arena_alloc(&recording->arena, sizeof *snapshot);
-    if (!coresight || !recording_allocated(recording, snapshot != NULL))
+    recording_allocated(recording, snapshot != NULL);
+    if (!coresight || !snapshot)
         return true;
     coresight->snapshot = snapshot;
 
