@@ -42,7 +42,9 @@ static void set_thread(struct timeline *timeline, int32_t pid, int32_t tid)
 
 static struct tenancy tenancy_at(const struct timeline *timeline, uint64_t time)
 {
-    return places_thread_on_cpu(timeline->job->places, timeline->stream->info.context.cpu, time);
+    const struct stream *stream = timeline->stream;
+    return places_thread_on_cpu_or_of_buffer(timeline->job->places, stream->info.context.cpu,
+                                             stream->buffers.items, time);
 }
 
 void timeline_switch(struct timeline *timeline, uint64_t offset, bool runs)

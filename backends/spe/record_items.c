@@ -123,8 +123,10 @@ static void find_thread(struct spe_window *window, const struct spe_record *reco
         tid = tenancy.tid;
     }
     if (tid == NO_THREAD) {
-        int32_t owner = stream_buffer_at(window->piece->stream, record->begin)->tid;
-        tid = owner > 0 ? owner : NO_THREAD;
+        struct tenancy tenancy =
+            places_thread_of_buffer(places, stream_buffer_at(window->piece->stream, record->begin), time);
+        pid = tenancy.pid;
+        tid = tenancy.tid;
     }
     context->tid = tid;
     context->pid = tid != NO_THREAD && pid == NO_THREAD ? places_process_of(places, tid, time) : pid;

@@ -92,6 +92,22 @@ int32_t places_process_of(struct places *places, int32_t tid, uint64_t time)
     return find_tenancy(places, places->by_tid, threads_with_tid, tid, time)->pid;
 }
 
+struct tenancy places_thread_of_buffer(struct places *places, const struct buffer *buffer, uint64_t time)
+{
+    bool is_named = buffer->tid > 0; /* simpleperf always writes 0 */
+    int32_t pid =
+        is_named ? places_process_of(places, buffer->tid, time) : places->machine->threads.only_process;
+    return (struct tenancy){pid, is_named ? buffer->tid : NO_THREAD, 0, NO_TIME, 0, TD_NO_OFFSET};
+}
+
+struct tenancy places_thread_on_cpu_or_of_buffer(struct places *places, int32_t cpu,
+                                                 const struct buffer *buffer, uint64_t time)
+{
+    struct tenancy tenancy = places_thread_on_cpu(places, cpu, time);
+    return tenancy.record_type || tenancy.until != NO_TIME ? tenancy
+                                                           : places_thread_of_buffer(places, buffer, time);
+}
+
 static const struct region *find_region(struct places *places, struct moment moment, uint64_t address)
 {
     struct cached_region *cached =

@@ -49,6 +49,14 @@ struct tenancy {
 /* From ITRACE_START and every kind of switch record. */
 struct tenancy places_thread_on_cpu(struct places *places, int32_t cpu, uint64_t time);
 
+/* For trace that nothing else gives to a thread: the one that its buffer names, or else no thread of the
+ * recording's only process. */
+struct tenancy places_thread_of_buffer(struct places *places, const struct buffer *buffer, uint64_t time);
+
+/* The thread on the CPU or, if no record ever says who ran there, that of the buffer. */
+struct tenancy places_thread_on_cpu_or_of_buffer(struct places *places, int32_t cpu,
+                                                 const struct buffer *buffer, uint64_t time);
+
 /* The process of a thread, or NO_THREAD. */
 int32_t places_process_of(struct places *places, int32_t tid, uint64_t time);
 

@@ -152,8 +152,22 @@ static void complete_turn(const struct threads *threads, struct turn *turn)
         turn->pid = threads_with_tid(threads, turn->tid, turn->time).pid;
 }
 
+static int32_t find_only_process(const struct threads *threads)
+{
+    int32_t pid = NO_THREAD;
+    TABLE_EACH (struct timeline, line, threads->by_tid) {
+        ARRAY_EACH (turn, line->turns) {
+            if (pid != NO_THREAD && pid != turn->pid)
+                return NO_THREAD;
+            pid = turn->pid;
+        }
+    }
+    return pid;
+}
+
 void threads_finish(struct threads *threads)
 {
+    threads->only_process = find_only_process(threads);
     TABLE_EACH (struct timeline, line, threads->by_tid)
         ARRAY_SORT(line->turns, compare_turns);
     TABLE_EACH (struct timeline, line, threads->by_cpu) {

@@ -9,6 +9,7 @@ struct threads {
     struct table by_cpu, by_tid;
     const struct event *sched_switch; /* the tracepoint, if it was recorded */
     size_t next_pid_offset;           /* in its samples' raw data */
+    int32_t only_process;             /* NO_THREAD unless the records name exactly one */
 };
 
 /* The time from which a record holds: one without a time always did. */

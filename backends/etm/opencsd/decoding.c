@@ -38,7 +38,9 @@ static void take_thread_on_cpu(struct decoding *decoding, struct witness *witnes
     if (!job->places || job->recording->container != CONTAINER_PERF ||
         (decoding->piece->stream->info.context.known & TD_KNOWN_TID))
         return;
-    struct tenancy tenancy = places_thread_on_cpu(job->places, unit->cpu, witness->moment.time);
+    const struct buffer *buffer = stream_buffer_at(decoding->piece->stream, decoding->piece->run->begin);
+    struct tenancy tenancy =
+        places_thread_on_cpu_or_of_buffer(job->places, unit->cpu, buffer, witness->moment.time);
     /* A run's AUX record can come just after the switch that ended it. */
     if (tenancy.tid == NO_THREAD && !(witness->context.known & TD_KNOWN_TIME) && tenancy.from)
         tenancy = places_thread_on_cpu(job->places, unit->cpu, tenancy.from - 1);
