@@ -20,11 +20,6 @@ bool recording_fail(struct recording *recording, enum td_status status, const ch
     return false;
 }
 
-bool recording_allocated(struct recording *recording, bool allocated)
-{
-    return allocated || recording_fail(recording, TD_NO_MEMORY, OUT_OF_MEMORY);
-}
-
 void recording_note(struct recording *recording, enum td_cause cause, uint64_t file_offset,
                     const char *advice, const char *format, ...)
 {

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/table.h"
+#include "core/error.h"
 #include "core/settings.h"
 #include "core/stream/stream.h"
 
@@ -127,7 +128,12 @@ bool recording_fail(struct recording *recording, enum td_status status, const ch
     PRINTF_LIKE(3);
 
 /* Passes `allocated` through, and makes opening fail if it is false. */
-bool recording_allocated(struct recording *recording, bool allocated);
+static inline bool recording_allocated(struct recording *recording, bool allocated)
+{
+    if (!allocated)
+        recording_fail(recording, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return allocated;
+}
 
 /* `advice` is a literal or NULL. `file_offset` may be TD_NO_OFFSET. */
 void recording_note(struct recording *recording, enum td_cause cause, uint64_t file_offset,

@@ -24,14 +24,15 @@ void *arena_alloc(struct arena *arena, size_t size)
     if (size > SIZE_MAX / 2)
         return NULL;
     size = (size + 7) & ~(size_t)7;
-    if (size > arena->left || !arena->next) {
+    if (!arena->next || size > arena->left) {
         size_t block_size = max_u64(size, BLOCK_SIZE);
         struct arena_block *block = malloc(sizeof *block + block_size);
         if (!block)
             return NULL;
         block->older = arena->blocks;
         block->size = block_size;
-        *arena = (struct arena){block, block->data, block_size};
+        *arena = (struct arena){block, block->data + size, block_size - size};
+        return memset(block + 1, 0, size);
     }
     void *memory = arena->next;
     arena->next += size;

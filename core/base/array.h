@@ -14,7 +14,7 @@
 
 /* Each is false when memory runs out. */
 #define ARRAY_RESERVE(array, wanted)                                                                         \
-    ((wanted) <= (array).capacity ||                                                                         \
+    (((array).items && (wanted) <= (array).capacity) ||                                                      \
      array_grow(&(array).items, &(array).capacity, (wanted), sizeof *(array).items))
 #define ARRAY_PUSH(array, ...)                                                                               \
     (ARRAY_RESERVE(array, (array).count + 1) && ((array).items[(array).count++] = (__VA_ARGS__), true))

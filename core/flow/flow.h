@@ -7,8 +7,6 @@
 #include "core/places/places.h"
 #include "core/run/job.h"
 
-enum { FLOW_LEVELS = TD_LEVEL_BRANCH | TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE };
-
 enum isa { ISA_A64, ISA_A32, ISA_T32, ISA_X86_16, ISA_X86_32, ISA_X86_64 };
 
 /* Instructions that lie side by side and ran in turn. */

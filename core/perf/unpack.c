@@ -33,7 +33,7 @@ bool unpack(struct unpacker *unpacker, struct recording *recording, const uint8_
     for (bool more = true; more;) {
         ZSTD_outBuffer out = {unpacker->block, BLOCK_SIZE, 0};
         size_t result = ZSTD_decompressStream(unpacker->context, &out, &in);
-        if (!append_to_temporary(recording, &unpacker->output, out.dst, out.pos))
+        if (!append_to_temporary(recording, &unpacker->output, out.dst, out.pos) || !unpacker->output)
             return false;
         if (ZSTD_isError(result)) {
             recording_note(recording, TD_CAUSE_DAMAGED, file_offset,

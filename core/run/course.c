@@ -120,7 +120,7 @@ static uint64_t catch_up(struct job *job, uint64_t offset)
         uint64_t mark = next_mark_offset(course), heading = next_heading_offset(course);
         uint64_t raw = course->next_raw < course->piece->end ? course->next_raw : UINT64_MAX;
         uint64_t due = min_u64(mark, min_u64(heading, raw));
-        if (due > offset)
+        if (due > offset || due == UINT64_MAX)
             return due;
         if (due == mark)
             append_mark(job, course->next_mark++);

@@ -166,7 +166,7 @@ static const char *meaningless_slice(const struct selection *selection, const st
     return NULL;
 }
 
-static enum td_status check_levels(const struct selection *selection, const struct recording *recording,
+static enum td_status check_levels(struct selection *selection, const struct recording *recording,
                                    struct td_error *error)
 {
     const struct backend *backend = recording->backend;
@@ -177,10 +177,17 @@ static enum td_status check_levels(const struct selection *selection, const stru
     if (selection->levels & TD_LEVEL_PERF_RECORD && recording->container != CONTAINER_PERF &&
         !(selection->asked.levels & TRACE_LEVELS))
         return error_set(error, TD_BAD_CALL, "only a perf.data has perf records");
-    char reason[sizeof error->message];
-    if (selection->levels & DECODED_LEVELS && backend->can_decode &&
-        !backend->can_decode(recording, selection->levels, reason, sizeof reason))
+    char reason[sizeof error->message], other_reason[sizeof reason];
+    if (!(selection->levels & DECODED_LEVELS) || !backend->can_decode ||
+        backend->can_decode(recording, selection->levels, reason, sizeof reason))
+        return TD_OK;
+    /* Bare trace that gives nothing at all lacks an option, which makes it a wrong call. */
+    uint32_t rest = selection->levels & ~(uint32_t)FLOW_LEVELS;
+    if (selection->asked.flags & TD_SELECT_NO_SUBSET ||
+        (recording->container == CONTAINER_BARE && !(rest & TRACE_LEVELS)) ||
+        (rest & DECODED_LEVELS && !backend->can_decode(recording, rest, other_reason, sizeof other_reason)))
         return error_set(error, TD_BAD_CALL, "%s", reason);
+    withhold(selection, FLOW_LEVELS, TD_CAUSE_NO_SETTING, NULL, "%s", reason);
     return TD_OK;
 }
 
@@ -208,6 +215,9 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     if (meaningless)
         return error_set(error, TD_BAD_CALL, "%s", meaningless);
 
+    if (check_levels(selection, recording, error) != TD_OK)
+        return TD_BAD_CALL;
+
     bool by_context = asked->pids.count || asked->tids.count || asked->times.count;
     selection->slices_by_context = by_context;
     selection->decodes =
@@ -217,5 +227,5 @@ enum td_status selection_init(struct selection *selection, const struct recordin
         selection->levels & PLACED_LEVELS || (by_context && selection->levels & DECODED_LEVELS);
     selection->filters_items = by_context || asked->cpus.count || asked->ids.count ||
                                asked->flags & (TD_SELECT_NO_PADDING | TD_SELECT_NO_TIMING);
-    return check_levels(selection, recording, error);
+    return TD_OK;
 }

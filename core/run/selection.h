@@ -5,9 +5,9 @@
 #include "core/recording.h"
 
 enum {
-    /* Levels that come from streams, those that need a decoder, and those that need processes and images. */
-    PLACED_LEVELS = TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | TD_LEVEL_BRANCH | TD_LEVEL_INSN |
-                    TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
+    FLOW_LEVELS = TD_LEVEL_BRANCH | TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
+    /* Levels that need processes and images, those that need a decoder, and those that come from streams. */
+    PLACED_LEVELS = TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | FLOW_LEVELS,
     DECODED_LEVELS = TD_LEVEL_PACKET | PLACED_LEVELS,
     TRACE_LEVELS = TD_LEVEL_RAW | DECODED_LEVELS,
 };

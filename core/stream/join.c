@@ -87,7 +87,7 @@ static void remove_padding(struct joiner *joiner)
         follow_restart(joiner, chunk);
         uint64_t end = chunk->aux_offset + chunk->size;
         struct buffer *buffer = buffer_before(joiner, end);
-        bool is_last = buffer == ARRAY_LAST(stream->buffers);
+        bool is_last = joiner->buffer_index + 1 == stream->buffers.count;
         if (buffer->padding || (!is_last && buffer[1].aux_offset == aux_end(buffer)))
             continue;
         uint64_t excess = aux_end(buffer) - end;

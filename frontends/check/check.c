@@ -196,6 +196,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     check->result.title = format.title;
     check->result.traces_flow = format.levels & TD_LEVEL_INSN;
     selection->levels = TD_LEVEL_PACKET | (format.levels & TD_LEVEL_SAMPLE);
+    selection->flags |= TD_SELECT_NO_SUBSET;
     struct td_error error;
     if (td_reader_select(reader, selection, &error) == TD_BAD_CALL) {
         check->result.unchecked = keep(check, error.message);

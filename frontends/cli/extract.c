@@ -9,6 +9,7 @@
 struct folder {
     struct options *options;
     int file;
+    const char *path; /* of that file */
     ARRAY(const char *) written;
 };
 
@@ -25,7 +26,7 @@ static bool close_file(struct folder *folder)
 {
     int file = folder->file;
     folder->file = -1;
-    return file < 0 || succeeded(os_close(file), *ARRAY_LAST(folder->written));
+    return file < 0 || succeeded(os_close(file), folder->path);
 }
 
 static bool begin_file(void *context, const char *name)
@@ -36,6 +37,7 @@ static bool begin_file(void *context, const char *name)
     if (!close_file(folder) ||
         !succeeded(path && ARRAY_RESERVE(folder->written, folder->written.count + 1), name))
         return false;
+    folder->path = path;
     folder->file = os_create(path);
     return succeeded(folder->file >= 0, path) && ARRAY_PUSH(folder->written, path);
 }
@@ -43,7 +45,7 @@ static bool begin_file(void *context, const char *name)
 static bool write_file(void *context, const char *data, size_t size)
 {
     struct folder *folder = context;
-    return succeeded(os_write(folder->file, data, size), *ARRAY_LAST(folder->written));
+    return succeeded(os_write(folder->file, data, size), folder->path);
 }
 
 static bool extract(struct folder *folder, struct td_reader *reader, struct console *console)

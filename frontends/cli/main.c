@@ -46,9 +46,9 @@ static enum exit_status run_report(const struct report *report, const struct opt
 
 static enum exit_status act(struct options *options, const struct report *report, struct console *console)
 {
+    if (report)
+        return run_report(report, options, console);
     switch (options->action) {
-    case ACTION_DUMP:
-        return run_dump(options, console);
     case ACTION_EXTRACT:
         return run_extract(options, console);
     case ACTION_LIST_FIELDS:
@@ -60,7 +60,7 @@ static enum exit_status act(struct options *options, const struct report *report
         print_version(console);
         return EXIT_WHOLE;
     default:
-        return run_report(report, options, console);
+        return run_dump(options, console);
     }
 }
 

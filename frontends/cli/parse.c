@@ -81,8 +81,8 @@ struct parser {
 /* Each format has a --dump option of its own. */
 static bool build_table(struct parser *parser)
 {
-    memcpy(parser->table, fixed_options, sizeof fixed_options);
-    parser->option_count = COUNT_OF(fixed_options);
+    for (size_t i = 0; i < COUNT_OF(fixed_options); i++)
+        parser->table[parser->option_count++] = fixed_options[i];
     struct td_format format;
     for (int i = 0; i < MAX_FORMATS && td_format_get((size_t)i, &format); i++) {
         const char *name = arena_format(&parser->options->arena, "dump-%s", format.name);

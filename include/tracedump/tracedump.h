@@ -133,6 +133,8 @@ enum td_select_flags {
     TD_SELECT_NO_TIMING = 1 << 1,
     TD_SELECT_SOURCE_LINES = 1 << 2,
     TD_SELECT_SAMPLE_EACH_INSN = 1 << 3, /* else a traced block gives one sample for each symbol */
+    TD_SELECT_NO_SUBSET =
+        1 << 4, /* levels that the way it was recorded rules out fail the call; else they are an error item */
 };
 
 struct td_selection {
