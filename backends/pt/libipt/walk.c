@@ -207,7 +207,11 @@ bool walk_can_reach(struct walk *walk, uint64_t address)
 void walk_end(struct walk *walk)
 {
     enum code_fault fault;
-    if (walk->state == WALK_ON && plan_make(walk, TO_DECISION, NO_ADDRESS, &fault) == PLAN_SPINS)
+    if (walk->state != WALK_ON)
+        return;
+    if (plan_fault_at(walk, walk->ip) == CODE_MISSING)
+        report_missing(walk);
+    else if (plan_make(walk, TO_DECISION, NO_ADDRESS, &fault) == PLAN_SPINS)
         report_spin(walk);
 }
 
