@@ -4,6 +4,8 @@
 #include "backends/etm/opencsd/source.h"
 #include "core/error.h"
 
+#include <stdio.h>
+
 /* Sources are kept from piece to piece, since the library leaks a little with each tree. */
 struct kept_source {
     struct table_key key; /* the unit and the trace ID */
@@ -112,6 +114,8 @@ static struct source *meet_source(struct demux *demux, uint8_t id, uint64_t offs
 
     struct source *source = obstacle_of(unit, NULL).message ? NULL : kept_source(demux, unit, id);
     struct obstacle obstacle = obstacle_of(unit, source);
+    if (!unit && framed)
+        snprintf(obstacle.detail, sizeof obstacle.detail, "trace ID 0x%x", id);
     if (obstacle.message && !has_earlier_bytes(demux, id)) {
         show_context(job, &context);
         demux->decoding.shown = NULL;
