@@ -153,6 +153,19 @@ static bool has_timestamps(const struct recording *recording)
     return false;
 }
 
+/* The header does not say. AUX records do, and so does a buffer that starts inside the one before. */
+static bool holds_snapshots(const struct stream *stream)
+{
+    const uint64_t alignment = 8;
+    for (size_t i = 1; i < stream->buffers.count; i++) {
+        const struct buffer *buffer = &stream->buffers.items[i], *before = buffer - 1;
+        if (buffer->aux_offset > before->aux_offset &&
+            add_saturating(buffer->aux_offset - before->aux_offset, alignment) <= before->size)
+            return true;
+    }
+    return stream->aux_flags & AUX_OVERWRITE;
+}
+
 void spe_open(struct recording *recording)
 {
     struct spe_setup *setup = arena_alloc(&recording->arena, sizeof *setup);
@@ -176,7 +189,7 @@ void spe_open(struct recording *recording)
         setup->models[owner->stream] = entry                            ? entry->model
                                        : models.shared && !models.mixed ? models.shared
                                                                         : cpu_model_of(0);
-        recording->snapshots |= stream->aux_flags & AUX_OVERWRITE;
+        recording->snapshots |= holds_snapshots(stream);
     }
     table_free(&models.by_cpu);
     recording->timed = recording->clock.known && has_timestamps(recording);
