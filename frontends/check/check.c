@@ -61,6 +61,7 @@ static bool count_item(struct tally *tally, struct stream_counts *counts, const 
     uint32_t level = item->kind->level, stream = item->context->stream;
     if (level == TD_LEVEL_PACKET) {
         counts->packets++;
+        counts->has_more_than_padding |= !(item->kind->flags & TD_KIND_PADDING);
         counts->sync_points += (item->kind->flags & TD_KIND_SYNC) != 0;
         counts->sound |= cells_of(item->offset, item->size, cells_per_byte);
         return add_count(&tally->packet_kinds, stream, item->kind, 1);
@@ -141,6 +142,7 @@ static bool merge_stream(struct table *streams, const struct counted_stream *the
     struct stream_counts *into = &ours->counts;
     const struct stream_counts *from = &theirs->counts;
     into->packets += from->packets;
+    into->has_more_than_padding |= from->has_more_than_padding;
     into->sync_points += from->sync_points;
     into->operations += from->operations;
     into->sound |= from->sound;

@@ -22,7 +22,7 @@ enum verdict {
 struct stream_counts {
     uint64_t packets, sync_points, operations;
     uint64_t first_time, last_time;
-    bool timed;
+    bool timed, has_more_than_padding;
     uint64_t sound, lost, codeless, damaged; /* one bit for each cell of the picture */
 };
 

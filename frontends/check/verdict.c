@@ -62,6 +62,9 @@ static void judge_decoded(struct finding *finding)
         decide(finding, VERDICT_NO_BACKEND, reason, "--dump raw shows the bytes");
     else if ((reason = first_error(problems, count, TD_CAUSE_NO_IMAGE)))
         decide(finding, VERDICT_NO_IMAGE, reason, "name a folder that holds the binaries with --symdir");
+    else if (!finding->counts.has_more_than_padding)
+        decide(finding, VERDICT_NO_DATA, NULL,
+               "the stream is only padding: record for longer, with a shorter period or a wider filter");
     else
         for (size_t i = 0; i < count && !finding->advice; i++)
             finding->advice = problems[i].is_gap ? gap_advice[problems[i].cause] : NULL;
