@@ -64,8 +64,18 @@ static enum exit_status act(struct options *options, const struct report *report
     }
 }
 
+/* Not a refusal: the binaries may be found elsewhere, or not be needed. */
+static void point_out_missing_directory(const char *option, const char *path)
+{
+    if (path && os_path_status(path).type != OS_DIRECTORY)
+        complain("%s %s is not a directory, so no binary is found there", option, path);
+}
+
 static enum exit_status run(struct options *options)
 {
+    for (const char *const *symdir = options->open.symdirs; symdir && *symdir; symdir++)
+        point_out_missing_directory("--symdir", *symdir);
+    point_out_missing_directory("--symfs", options->open.symfs);
     const struct report *report = options->action == ACTION_CHECK     ? &check_report
                                   : options->action == ACTION_TOP     ? &top_report
                                   : options->action == ACTION_PROFILE ? &profile_report
