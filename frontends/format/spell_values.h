@@ -1,0 +1,125 @@
+/* The value of a field, as text. Inlined into the printer's loop. */
+#ifndef FORMAT_SPELL_VALUES_H
+#define FORMAT_SPELL_VALUES_H
+
+#include "format/digits.h"
+#include "format/escape.h"
+#include "format/program.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { CONTEXT_TEXT_SIZE = 128 };
+
+struct speller {
+    enum output_format format;
+    uint32_t safe_traits; /* of text that needs no escaping */
+    bool can_shuffle;
+    const struct td_context *spelled_context;
+    size_t context_size;
+    char context_text[CONTEXT_TEXT_SIZE + DIGITS_SLACK];
+};
+
+#define PUT_LITERAL(out, text) ((char *)memcpy(out, text, sizeof(text) - 1) + sizeof(text) - 1)
+
+static ALWAYS_INLINE char *put_padded(char *out, const char *text, size_t size)
+{
+    size_t at = 0;
+    do
+        memcpy(out + at, text + at, LITERAL_CHUNK);
+    while ((at += LITERAL_CHUNK) < size);
+    return out + size;
+}
+
+/* Most names are short enough for a few moves that overlap, which cost less than a call. */
+static ALWAYS_INLINE char *put_short(char *out, const char *text, size_t size)
+{
+    if (size - 8 > 24)
+        return size ? mempcpy(out, text, size) : out;
+    size_t last = size - 8, second = min_u64(8, last), third = min_u64(16, last);
+    memcpy(out, text, 8);
+    memcpy(out + second, text + second, 8);
+    memcpy(out + third, text + third, 8);
+    memcpy(out + last, text + last, 8);
+    return out + size;
+}
+
+static ALWAYS_INLINE char *put_text(const struct speller *speller, char *out, const struct td_text *text)
+{
+    if (UNLIKELY((text->traits & speller->safe_traits) != speller->safe_traits ||
+                 (speller->format == FORMAT_CSV && starts_like_formula(text))))
+        return put_escaped(out, text, speller->format);
+    return put_short(out, text->data, text->size);
+}
+
+static ALWAYS_INLINE char *put_place(const struct speller *speller, char *out, const union td_value *values,
+                                     uint64_t present, bool in_color)
+{
+    out = put_hex(PUT_LITERAL(out, "0x"), values[TD_PLACE_ADDRESS].number, 1);
+    if (present & BIT(TD_PLACE_SYMBOL)) {
+        out = in_color ? PUT_LITERAL(out, " " SYMBOL_COLOR) : PUT_LITERAL(out, " ");
+        out = put_text(speller, out, values[TD_PLACE_SYMBOL].text);
+        out = in_color ? PUT_LITERAL(out, RESET "+0x") : PUT_LITERAL(out, "+0x");
+        out = put_hex(out, values[TD_PLACE_SYMBOL_OFFSET].number, 1);
+    } else if (present & BIT(TD_PLACE_DSO)) {
+        out = put_text(speller, PUT_LITERAL(out, " "), values[TD_PLACE_DSO].text);
+        out = put_hex(PUT_LITERAL(out, "+0x"), values[TD_PLACE_DSO_OFFSET].number, 1);
+    }
+    if (present & BIT(TD_PLACE_SOURCE))
+        out = put_text(speller, PUT_LITERAL(out, " "), values[TD_PLACE_SOURCE].text);
+    return out;
+}
+
+static inline char *put_custom(const struct speller *speller, char *out, const struct step *step,
+                               uint64_t value)
+{
+    char *end = step->append(out, value);
+    if (speller->format != FORMAT_CSV)
+        return end;
+    char copy[TD_MAX_APPEND];
+    struct td_text text = td_text_make(out, (size_t)(end - out));
+    if (text.traits & TD_TEXT_NO_COMMA)
+        return end;
+    text.data = memcpy(copy, out, text.size);
+    return put_escaped(out, &text, FORMAT_CSV);
+}
+
+static inline char *put_real(char *out, double value)
+{
+    return out + snprintf(out, 32, fabs(value) < 1e20 ? "%.2f" : "%.6g", isfinite(value) ? value : 0);
+}
+
+static ALWAYS_INLINE char *put_flags(char *out, const struct step *step, uint64_t flags)
+{
+    bool takes_back = flags && step->separator;
+    for (; flags; flags &= flags - 1) {
+        const struct padded *name = &step->names[__builtin_ctzll(flags)];
+        out = put_padded(out, name->text, name->size);
+    }
+    return out - takes_back;
+}
+
+static inline char *put_bytes(char *out, const struct td_text *bytes)
+{
+    size_t whole = bytes->size & ~15U;
+    uint8_t rest[16] = {0};
+    if (bytes->size > whole)
+        memcpy(rest, bytes->data + whole, bytes->size - whole);
+    return put_hex_bytes(put_hex_bytes(out, (const uint8_t *)bytes->data, whole), rest, bytes->size - whole);
+}
+
+static inline char *put_words(char *out, const struct td_text *words, enum output_format format)
+{
+    bool quoted = format == FORMAT_JSONL;
+    for (size_t at = 0; at + 8 <= words->size; at += 8) {
+        if (at)
+            *out++ = format == FORMAT_CSV ? ':' : ',';
+        *out = '"';
+        out = put_hex(PUT_LITERAL(out + quoted, "0x"), load_le(words->data + at, 8), 1);
+        *out = '"';
+        out += quoted;
+    }
+    return out;
+}
+
+#endif
