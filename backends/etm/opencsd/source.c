@@ -214,14 +214,18 @@ void source_report_overflow(struct source *source)
     emit_gap(source->decoding->job, source->position, TD_GAP_OVERFLOW, 0);
 }
 
+static bool is_all_zeros(const struct packet *packet)
+{
+    return packet->size && !packet->bytes[0] &&
+           memcmp(packet->bytes, packet->bytes + 1, packet->size - 1) == 0;
+}
+
 static void reject_bad_packet(struct source *source, const struct packet *packet)
 {
     source_reject(source, packet, TD_CAUSE_DAMAGED, "bad CoreSight packet", NULL);
     /* Too many zeros may still end in an A-sync, which the library would miss. */
     unsigned zeros = protocol_facts[source->unit->protocol].sync_zeros;
-    bool is_zeros = packet->size > zeros && !packet->bytes[0] &&
-                    memcmp(packet->bytes, packet->bytes + 1, packet->size - 1) == 0;
-    if (is_zeros || source->unit->protocol == PROTOCOL_STM) {
+    if ((packet->size > zeros && is_all_zeros(packet)) || source->unit->protocol == PROTOCOL_STM) {
         source_lose_sync(source);
         source->zeros = zeros;
     }
@@ -231,7 +235,9 @@ bool source_admit_unusual(struct source *source, const struct packet *packet)
 {
     if (packet->role == PACKET_SYNC && source->follower)
         follower_begin(source->follower);
-    if (packet->role == PACKET_SYNC || (packet->role == PACKET_UNFINISHED && source->may_end_in_packet))
+    /* Zeros at the end may be perf's padding, and if they began an A-sync nothing is lost. */
+    if (packet->role == PACKET_SYNC ||
+        (packet->role == PACKET_UNFINISHED && (source->may_end_in_packet || is_all_zeros(packet))))
         return true;
     if (packet->role == PACKET_UNSYNCED)
         source_lose_sync(source);
