@@ -117,5 +117,8 @@ void timeline_begin_segment(struct timeline *timeline, uint64_t offset, uint64_t
         timeline->switch_time = 0;
         if (timeline->moment.time == NO_TIME)
             take_untimed_thread(timeline, offset);
+    } else {
+        struct tenancy tenancy = places_thread_of_buffer(job->places, stream->buffers.items, NO_TIME);
+        set_thread(timeline, tenancy.pid, tenancy.tid);
     }
 }
