@@ -196,6 +196,16 @@ static const char *advice_for(const struct recording *recording, const struct re
     }
 }
 
+/* Where nothing is mapped, the cause is often that the wrong process, or none, was looked in. */
+static const struct td_text *describe_process(struct job *job, int32_t pid)
+{
+    if (pid != NO_THREAD)
+        return job_format_text(job, "in process %" PRId32, pid);
+    if (job->context.known & TD_KNOWN_TID)
+        return job_format_text(job, "no record gives the process of thread %" PRId32, job->context.tid);
+    return job_format_text(job, "no record says which thread ran");
+}
+
 void flow_missing_code(struct flow *flow, uint64_t offset, struct moment moment, uint64_t address)
 {
     struct job *job = flow->job;
@@ -205,8 +215,11 @@ void flow_missing_code(struct flow *flow, uint64_t offset, struct moment moment,
     struct td_item *item =
         emit_error(job, offset, TD_CAUSE_NO_IMAGE, message, advice_for(job->recording, &region));
     item_set(item, TD_ERROR_ADDRESS, address);
-    if (!region.image)
+    if (!region.image) {
+        if (job->recording->container == CONTAINER_PERF)
+            item_set_text(item, TD_ERROR_DETAIL, describe_process(job, moment.pid));
         return;
+    }
     item->values[TD_ERROR_DSO].image = region.image;
     item->present |= BIT(TD_ERROR_DSO);
     item_set_text(item, TD_ERROR_DETAIL,
