@@ -7,7 +7,8 @@
 enum { SOURCE_CODES = 19 };
 
 struct cpu_model {
-    uint8_t sources[SOURCE_CODES]; /* an enum data_source plus one; 0 where the code has no known meaning */
+    uint8_t
+        sources[SOURCE_CODES + 1]; /* an enum data_source plus one; 0 where the code has no known meaning */
     uint64_t own_events;           /* the bits that spe_own_event_names names */
 };
 

@@ -177,13 +177,13 @@ struct sampled {
 };
 
 static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field,
-                                          const struct spe_window *window, const struct sampled *sampled)
+                                          const struct spe_window *window, const struct sampled *sampled,
+                                          bool only_of_loads)
 {
     uint64_t code = sampled->record->payloads[SLOT_SOURCE];
-    bool present = has(sampled->record, SLOT_SOURCE);
-    unsigned source =
-        present && sampled->op == TD_OP_LOAD && code < SOURCE_CODES ? window->model->sources[code] : 0;
-    set_if(item, field, present, code);
+    bool present = has(sampled->record, SLOT_SOURCE), is_load = sampled->op == TD_OP_LOAD;
+    unsigned source = window->model->sources[min_u64(code, SOURCE_CODES)] * (unsigned)(present & is_load);
+    set_if(item, field, present & (is_load | !only_of_loads), code);
     set_if(item, field + 1, source, source - 1);
 }
 
@@ -249,7 +249,7 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
     set_if(item, VADDR, has(record, SLOT_VA), data_address(va));
     set_if(item, VADDR_TAG, has(record, SLOT_VA) && va >> 56 && va != data_address(va), va >> 56);
     set_if(item, PADDR, has(record, SLOT_PA), spe_address(record->payloads[SLOT_PA]));
-    set_data_source(item, DATA_SOURCE, window, sampled);
+    set_data_source(item, DATA_SOURCE, window, sampled, false);
     set_code_address(item, TARGET, record, SLOT_TARGET);
     set_code_address(item, PBT, record, SLOT_PBT);
     set_payload(item, CONTEXT, record, context_slot(record));
@@ -273,7 +273,7 @@ static void emit_sample(struct spe_window *window, const struct sampled *sampled
     set_payload(item, TD_SAMPLE_XLAT_LAT, record, SLOT_XLAT);
     set_payload(item, TD_SAMPLE_TOTAL_LAT, record, SLOT_TOTAL);
     set_if(item, TD_SAMPLE_VADDR, has(record, SLOT_VA), data_address(record->payloads[SLOT_VA]));
-    set_data_source(item, TD_SAMPLE_DATA_SOURCE, window, sampled);
+    set_data_source(item, TD_SAMPLE_DATA_SOURCE, window, sampled, true);
 }
 
 static uint64_t events_of(const struct spe_record *record)

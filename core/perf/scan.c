@@ -144,8 +144,8 @@ static void take_trace(struct pass *pass, const struct record *record, uint64_t 
     buffer.cut_short = cursor_u64(&body) > buffer.size;
     buffer.aux_offset = cursor_u64(&body);
     buffer.reference = cursor_u64(&body);
-    cursor_u32(&body); /* idx */
-    struct td_context owner = {.tid = cursor_i32(&body)};
+    struct td_context owner = {.stream = cursor_u32(&body)};
+    owner.tid = cursor_i32(&body);
     owner.cpu = cursor_i32(&body);
     owner.known = (owner.cpu < 0 ? 0U : TD_KNOWN_CPU) | (owner.tid < 0 ? 0U : TD_KNOWN_TID);
     if (is_compressed_trace(pass, &buffer))

@@ -59,16 +59,19 @@ static struct stream *stream_of(struct collector *collector, const struct td_con
 {
     struct recording *recording = collector->recording;
     uint32_t known = owner->known & (by_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
-    int32_t number = !known ? 0 : by_thread ? owner->tid : owner->cpu;
+    int32_t number = !known ? (int32_t)owner->stream : by_thread ? owner->tid : owner->cpu;
     struct table_key key = {known, (uint32_t)number};
     struct owned_stream *entry = table_find(&collector->stream_of_owner, sizeof *entry, key);
     if (entry)
         return &recording->streams.items[entry->index];
 
-    const char *name =
-        known ? arena_format(&recording->arena, "%s%" PRId32, by_thread ? "tid" : "cpu", number) : "trace";
+    const char *name = arena_format(&recording->arena, "%s%" PRId32,
+                                    !known      ? "ring"
+                                    : by_thread ? "tid"
+                                                : "cpu",
+                                    number);
     struct td_context context = {
-        .known = known, .cpu = by_thread ? 0 : number, .tid = by_thread ? number : 0};
+        .known = known, .cpu = known == TD_KNOWN_CPU ? number : 0, .tid = known == TD_KNOWN_TID ? number : 0};
     struct stream *stream = add_stream(recording, name, context);
     entry = stream ? table_add(&collector->stream_of_owner, sizeof *entry, key) : NULL;
     if (!recording_allocated(recording, entry))

@@ -18,7 +18,8 @@ struct collector {
     ARRAY(struct stray_chunk) strays;
 };
 
-/* `record_end` is where the buffer's record ends, in the recording's last section. */
+/* `record_end` is where the buffer's record ends, in the recording's last section. An owner with no CPU or
+ * thread is told by its `stream`, which holds the ring's index. */
 void collect_buffer(struct collector *collector, const struct td_context *owner, struct buffer buffer,
                     uint64_t record_end, bool in_sample);
 void collect_chunk(struct collector *collector, const struct td_context *owner, struct chunk chunk);

@@ -107,7 +107,10 @@ static void lay_out_continuous(struct joiner *joiner)
     for (size_t i = 1; i < stream->buffers.count; i++) {
         struct buffer *buffer = &stream->buffers.items[i];
         buffer->offset = stream_end(buffer - 1);
-        if (buffer->aux_offset == aux_end(buffer - 1) && !buffer[-1].cut_short)
+        /* Tools that make up recordings may leave every offset at 0. */
+        bool unnumbered =
+            !buffer->aux_offset && !buffer[-1].aux_offset && !joiner->recording->backend->run_per_aux_record;
+        if ((unnumbered || buffer->aux_offset == aux_end(buffer - 1)) && !buffer[-1].cut_short)
             continue;
         bool lost = buffer->aux_offset > aux_end(buffer - 1);
         end_run(joiner, (struct run){.end = buffer->offset,

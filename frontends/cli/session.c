@@ -33,7 +33,7 @@ struct watch {
     const struct td_sink *inner;
     struct console *console;
     struct problems problems;
-    bool failed;
+    bool failed, saw_items;
     double next_drawing;
     bool drawn;
 };
@@ -41,6 +41,7 @@ struct watch {
 struct watch_worker {
     const struct td_sink *inner;
     void *inner_worker;
+    bool saw_items;
     struct problems problems;
 };
 
@@ -60,7 +61,10 @@ static void *worker_open(void *context)
 
 static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
 {
+    const uint32_t surroundings = TD_LEVEL_HEADER | TD_LEVEL_BUFFER | TD_LEVEL_GAP;
     struct watch_worker *worker = state;
+    for (size_t i = 0; !worker->saw_items && i < batch->count; i++)
+        worker->saw_items = !(batch->items[i].kind->level & surroundings);
     return problems_add(&worker->problems, batch) &&
            worker->inner->consume(worker->inner_worker, batch, output);
 }
@@ -71,6 +75,7 @@ static void worker_close(void *context, void *state)
     struct watch_worker *worker = state;
     if (watch->inner->worker_close)
         watch->inner->worker_close(watch->inner->context, worker->inner_worker);
+    watch->saw_items |= worker->saw_items;
     watch->failed |= !problems_merge(&watch->problems, &worker->problems);
     problems_free(&worker->problems);
     free(worker);
@@ -163,6 +168,8 @@ enum exit_status session_run(const struct session *session, const struct td_sink
         complain("%s: %s", session->file, error.message);
     else
         status = list_problems(session, &watch.problems);
+    if (result == TD_OK && !watch.saw_items && session->options->action == ACTION_DUMP)
+        complain("there is nothing at that level, or in that slice; --check says what each stream holds");
     problems_free(&watch.problems);
     return status;
 }
