@@ -2,7 +2,7 @@
 #ifndef ETM_DUMPS_H
 #define ETM_DUMPS_H
 
-#include "core/run/extract.h"
+#include "core/job/extract.h"
 
 #define DUMP_NAME "code%zu.bin"
 

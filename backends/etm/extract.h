@@ -2,7 +2,7 @@
 #ifndef ETM_EXTRACT_H
 #define ETM_EXTRACT_H
 
-#include "core/run/extract.h"
+#include "core/job/extract.h"
 
 void etm_extract(struct extraction *extraction);
 

@@ -1,7 +1,7 @@
 #include "backends/etm/ini_file.h"
 
 #include "base/os.h"
-#include "core/error.h"
+#include "core/model/error.h"
 
 #include <errno.h>
 #include <ini.h>

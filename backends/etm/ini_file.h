@@ -2,7 +2,7 @@
 #ifndef ETM_INI_FILE_H
 #define ETM_INI_FILE_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 struct ini_entry {
     const char *section, *key, *value;

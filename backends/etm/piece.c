@@ -2,7 +2,7 @@
 
 #include "backends/etm/opencsd/demux.h"
 #include "backends/etm/survey.h"
-#include "core/error.h"
+#include "core/model/error.h"
 
 /* Enough to finish a packet that the end of a piece splits. */
 enum { READ_ON = 4 * FRAME_SIZE };

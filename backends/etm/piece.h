@@ -2,7 +2,7 @@
 #ifndef ETM_PIECE_H
 #define ETM_PIECE_H
 
-#include "core/run/job.h"
+#include "core/job/job.h"
 
 extern const struct td_kind frame_kind;
 

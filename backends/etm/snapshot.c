@@ -3,6 +3,7 @@
 #include "backends/etm/header.h"
 #include "backends/etm/ini_file.h"
 #include "base/os.h"
+#include "core/stream/collect.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -102,7 +103,7 @@ static void add_buffer(struct recording *recording, struct snapshot *snapshot, c
     const char *path = arena_format(&recording->arena, "%s/%s", recording->directory, file);
     if (!recording_allocated(recording, name && path))
         return;
-    int stream = recording_add_trace_file(recording, -1, name, path);
+    int stream = collect_trace_file(recording, -1, name, path);
     if (stream < 0) {
         note_fault(recording, trace->name, file, strerror(errno));
         return;

@@ -1,6 +1,6 @@
 #include "backends/etm/survey.h"
 
-#include "core/run/selection.h"
+#include "core/job/selection.h"
 
 enum {
     /* A replay holds two sync points and at least this many bytes, so that the address, the context and the

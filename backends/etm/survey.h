@@ -6,7 +6,7 @@
 #define ETM_SURVEY_H
 
 #include "backends/etm/frames.h"
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 struct surveyed_source {
     uint64_t bytes; /* since the run's start, or the last barrier */

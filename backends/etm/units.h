@@ -2,7 +2,7 @@
 #ifndef ETM_UNITS_H
 #define ETM_UNITS_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 enum protocol { PROTOCOL_OTHER, PROTOCOL_ETM3, PROTOCOL_PTM, PROTOCOL_ETM4, PROTOCOL_ETE, PROTOCOL_STM };
 

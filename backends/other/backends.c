@@ -1,5 +1,5 @@
 /* AUX types that have a name, a header and raw bytes, but no decoder. */
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 static void open_words(struct recording *recording)
 {

@@ -2,7 +2,7 @@
 #ifndef PT_EVENT_KINDS_H
 #define PT_EVENT_KINDS_H
 
-#include "core/kinds.h"
+#include "core/model/kinds.h"
 
 enum pt_event_kind {
     PT_ENABLED,

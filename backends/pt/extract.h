@@ -2,7 +2,7 @@
 #ifndef PT_EXTRACT_H
 #define PT_EXTRACT_H
 
-#include "core/run/extract.h"
+#include "core/job/extract.h"
 
 void pt_extract(struct extraction *extraction);
 

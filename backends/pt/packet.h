@@ -2,7 +2,7 @@
 #ifndef PT_PACKET_H
 #define PT_PACKET_H
 
-#include "core/kinds.h"
+#include "core/model/kinds.h"
 
 enum packet_type {
     PACKET_PAD,

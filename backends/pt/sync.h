@@ -4,7 +4,7 @@
 #ifndef PT_SYNC_H
 #define PT_SYNC_H
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 enum { PSB_SIZE = 16 };
 

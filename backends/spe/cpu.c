@@ -1,6 +1,6 @@
 #include "backends/spe/cpu.h"
 
-#include "core/kinds.h"
+#include "core/model/kinds.h"
 
 #define IS(source) (SOURCE_##source + 1)
 #define COMMON_SOURCES                                                                                       \

@@ -2,7 +2,7 @@
 #ifndef SPE_CUT_H
 #define SPE_CUT_H
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 bool spe_find_cut(const struct cut_search *search, struct cut *cut);
 

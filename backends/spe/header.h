@@ -4,7 +4,7 @@
 
 #include "backends/spe/cpu.h"
 #include "backends/spe/operation.h"
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 struct spe_setup {
     const struct cpu_model **models; /* one for each stream */

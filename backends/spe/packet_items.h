@@ -3,7 +3,7 @@
 #define SPE_PACKET_ITEMS_H
 
 #include "backends/spe/header.h"
-#include "core/run/job.h"
+#include "core/job/job.h"
 
 enum { SPE_PACKET_KINDS = 23 };
 extern const struct td_kind spe_packet_kinds[SPE_PACKET_KINDS];

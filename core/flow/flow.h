@@ -4,8 +4,8 @@
 #ifndef CORE_FLOW_H
 #define CORE_FLOW_H
 
+#include "core/job/job.h"
 #include "core/places/places.h"
-#include "core/run/job.h"
 
 enum isa { ISA_A64, ISA_A32, ISA_T32, ISA_X86_16, ISA_X86_32, ISA_X86_64 };
 

@@ -2,7 +2,7 @@
 #ifndef CORE_PERF_CONTAINER_H
 #define CORE_PERF_CONTAINER_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 bool perf_has_magic(const uint8_t first_bytes[8]);
 

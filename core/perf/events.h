@@ -2,7 +2,7 @@
 #ifndef CORE_PERF_EVENTS_H
 #define CORE_PERF_EVENTS_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 enum { MIN_ATTR_SIZE = 64, MAX_ATTR_SIZE = 64 * 1024, MAX_EVENTS = 64 * 1024, MAX_EVENT_IDS = 8 << 20 };
 

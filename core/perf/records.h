@@ -2,7 +2,7 @@
 #ifndef CORE_PERF_RECORDS_H
 #define CORE_PERF_RECORDS_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 enum record_type {
     RECORD_MMAP = 1,

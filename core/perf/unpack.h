@@ -2,7 +2,7 @@
 #ifndef CORE_PERF_UNPACK_H
 #define CORE_PERF_UNPACK_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 struct unpacker {
     struct input *output; /* NULL until first used */

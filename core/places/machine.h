@@ -2,7 +2,7 @@
 #ifndef PLACES_MACHINE_H
 #define PLACES_MACHINE_H
 
-#include "core/error.h"
+#include "core/model/error.h"
 #include "core/places/images.h"
 #include "core/places/spaces.h"
 #include "core/places/threads.h"

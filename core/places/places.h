@@ -6,8 +6,8 @@
 #ifndef CORE_PLACES_H
 #define CORE_PLACES_H
 
-#include "core/kinds.h"
-#include "core/recording.h"
+#include "core/model/kinds.h"
+#include "core/model/recording.h"
 
 struct machine;
 struct places;

@@ -3,8 +3,8 @@
 #ifndef CORE_RUN_CUTS_H
 #define CORE_RUN_CUTS_H
 
-#include "core/backend.h"
-#include "core/run/view.h"
+#include "core/job/view.h"
+#include "core/model/backend.h"
 
 struct cutter {
     const struct view *view;

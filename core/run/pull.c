@@ -1,8 +1,8 @@
 #include "core/run/pull.h"
 
 #include "base/os.h"
-#include "core/error.h"
-#include "core/run/course.h"
+#include "core/job/course.h"
+#include "core/model/error.h"
 #include "core/run/plan.h"
 
 struct pull {

@@ -3,7 +3,7 @@
 #ifndef CORE_RUN_PULL_H
 #define CORE_RUN_PULL_H
 
-#include "core/run/view.h"
+#include "core/job/view.h"
 
 struct pull;
 

@@ -5,7 +5,7 @@
 #ifndef CORE_RUN_SCHEDULE_H
 #define CORE_RUN_SCHEDULE_H
 
-#include "core/run/view.h"
+#include "core/job/view.h"
 
 enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads,
                             struct td_error *error);

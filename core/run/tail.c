@@ -1,7 +1,7 @@
 #include "core/run/tail.h"
 
-#include "core/perf/record_items.h"
-#include "core/run/course.h"
+#include "core/items/record_items.h"
+#include "core/job/course.h"
 #include "core/run/cuts.h"
 
 struct tail {

@@ -2,7 +2,7 @@
 #ifndef CORE_RUN_TAIL_H
 #define CORE_RUN_TAIL_H
 
-#include "core/run/job.h"
+#include "core/job/job.h"
 
 /* With no stream, the last perf records. */
 void emit_tail(struct job *job, const struct stream *stream);

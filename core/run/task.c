@@ -1,8 +1,8 @@
 /* Running the steps of a task. */
-#include "core/perf/record_items.h"
-#include "core/run/course.h"
-#include "core/run/header.h"
-#include "core/run/overview.h"
+#include "core/items/header.h"
+#include "core/items/overview.h"
+#include "core/items/record_items.h"
+#include "core/job/course.h"
 #include "core/run/plan.h"
 #include "core/run/tail.h"
 

@@ -2,7 +2,7 @@
  * between: a damaged or spliced stream is decoded whole. */
 #include "core/run/time_search.h"
 
-#include "core/run/course.h"
+#include "core/job/course.h"
 
 enum { PROBES = 64, PROBE_SIZE = 1024, WORTHWHILE_SIZE = 1 << 20 };
 

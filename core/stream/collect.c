@@ -1,6 +1,7 @@
 #include "core/stream/collect.h"
 
-#include "core/backend.h"
+#include "base/os.h"
+#include "core/model/backend.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -53,6 +54,13 @@ int collect_whole_input(struct recording *recording, int index, const char *name
     if (buffer.size)
         add_buffer(recording, stream, buffer, 0);
     return (int)stream->info.context.stream;
+}
+
+int collect_trace_file(struct recording *recording, int stream, const char *name, const char *path)
+{
+    int file = os_open_regular(path);
+    struct input *input = file < 0 ? NULL : recording_add_input(recording, file, NULL);
+    return input ? collect_whole_input(recording, stream, name, input) : -1;
 }
 
 static struct stream *stream_of(struct collector *collector, const struct td_context *owner, bool by_thread)

@@ -3,7 +3,7 @@
 #ifndef CORE_STREAM_COLLECT_H
 #define CORE_STREAM_COLLECT_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 struct stray_chunk {
     struct chunk chunk;
@@ -27,7 +27,11 @@ void collect_chunk(struct collector *collector, const struct td_context *owner, 
 /* Finds a stream for the AUX records that are left, and releases the collector. */
 void collect_finish(struct collector *collector);
 
-/* As recording_add_trace_file, for an input that is open. */
+/* Adds a stream that is a whole regular file, or several in turn if called again with the stream's index.
+ * `stream` is -1 for a new one. Returns the stream's index, or -1 with errno set. */
+int collect_trace_file(struct recording *recording, int stream, const char *name, const char *path);
+
+/* The same for an input that is open. */
 int collect_whole_input(struct recording *recording, int stream, const char *name, const struct input *input);
 
 #endif

@@ -1,6 +1,6 @@
 #include "core/stream/join.h"
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 #include "core/stream/overlap.h"
 
 enum { MAX_PADDING = 7 };

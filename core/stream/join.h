@@ -2,7 +2,7 @@
 #ifndef CORE_STREAM_JOIN_H
 #define CORE_STREAM_JOIN_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 void streams_join(struct recording *recording);
 

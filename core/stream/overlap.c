@@ -1,6 +1,6 @@
 #include "core/stream/overlap.h"
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 /* A match must be longer than a sync packet to mean anything. Periodic trace can match in many places, so
  * the tries are counted. */

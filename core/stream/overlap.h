@@ -2,7 +2,7 @@
 #ifndef CORE_STREAM_OVERLAP_H
 #define CORE_STREAM_OVERLAP_H
 
-#include "core/recording.h"
+#include "core/model/recording.h"
 
 struct overlap {
     uint64_t repeated; /* leading bytes of the later buffer that are not new; 0 if there is a gap between */

@@ -2,7 +2,7 @@
 
 #include "backends/etm/opencsd/follower.h"
 #include "backends/etm/opencsd/source.h"
-#include "core/error.h"
+#include "core/model/error.h"
 
 #include <stdio.h>
 

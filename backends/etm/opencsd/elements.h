@@ -3,7 +3,7 @@
 #define ETM_ELEMENTS_H
 
 #include "backends/etm/opencsd/library.h"
-#include "core/run/job.h"
+#include "core/job/job.h"
 
 /* In the order of the library's types, from NO_SYNC on. */
 enum { ELEMENT_KIND_COUNT = OCSD_GEN_TRC_ELEM_MEMTRANS + OPENCSD_HAS_ITE };

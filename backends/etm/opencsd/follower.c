@@ -1,6 +1,6 @@
 #include "backends/etm/opencsd/follower.h"
 
-#include "core/error.h"
+#include "core/model/error.h"
 
 /* No code runs straight for this long. A damaged address would make the library walk a whole binary. */
 enum { MAX_WALK = 1 << 20 };

@@ -2,7 +2,7 @@
 #ifndef PT_DECODE_H
 #define PT_DECODE_H
 
-#include "core/backend.h"
+#include "core/model/backend.h"
 
 void pt_describe_library(char *text, size_t size);
 void pt_decode_piece(struct job *job, const struct piece *piece);

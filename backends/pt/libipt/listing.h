@@ -4,8 +4,8 @@
 #define PT_LISTING_H
 
 #include "backends/pt/libipt/packet_reader.h"
-#include "core/error.h"
-#include "core/run/job.h"
+#include "core/job/job.h"
+#include "core/model/error.h"
 
 struct listing {
     struct job *job;

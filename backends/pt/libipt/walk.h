@@ -8,7 +8,7 @@
 
 #include "backends/pt/libipt/code.h"
 #include "backends/pt/timeline.h"
-#include "core/error.h"
+#include "core/model/error.h"
 
 enum { RETURN_STACK_SIZE = 64 };
 

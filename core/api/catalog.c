@@ -1,0 +1,74 @@
+#include "core/api/catalog.h"
+
+#include "core/flow/flow.h"
+#include "core/items/feature_items.h"
+#include "core/items/overview.h"
+#include "core/items/record_items.h"
+
+const char *td_version(void)
+{
+    return TD_VERSION;
+}
+
+void describe_backend(const struct backend *backend, struct td_format *format)
+{
+    *format = (struct td_format){backend->name,           backend->title,   backend->levels,
+                                 backend->library_levels, backend->library, ""};
+    if (backend->library_version)
+        backend->library_version(format->library_version, sizeof format->library_version);
+}
+
+bool td_format_get(size_t index, struct td_format *format)
+{
+    for (size_t i = 0; backends[i]; i++)
+        if (i == index) {
+            describe_backend(backends[i], format);
+            return true;
+        }
+    return false;
+}
+
+static const struct td_kind *general_kind_at(size_t index)
+{
+    static const struct td_kind *const kinds[] = {
+        &overview_kinds[0],
+        &overview_kinds[1],
+        &overview_kinds[2],
+        &overview_kinds[3],
+        &unknown_backend.buffer_kind,
+        &raw_kind,
+        &branch_kind,
+        &insn_kind,
+        &range_kind,
+        &sample_kind,
+        &sideband_kind,
+        &gap_kind,
+        &error_kind,
+    };
+    return index < COUNT_OF(kinds) ? kinds[index] : NULL;
+}
+
+static const struct td_kind *shared_kind_at(size_t index)
+{
+    const struct td_kind *(*const lists[])(size_t) = {general_kind_at, record_kind_at, feature_kind_at};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        const struct td_kind *kind = lists[list](index);
+        if (kind)
+            return kind;
+        for (size_t i = 0; lists[list](i); i++)
+            index--;
+    }
+    return NULL;
+}
+
+const struct td_kind *td_kind_get(const char *format, size_t index)
+{
+    if (!format)
+        return shared_kind_at(index);
+    const struct backend *backend = backend_named(format);
+    for (const struct kind_list *list = backend ? backend->kinds : NULL; list && list->count;
+         index -= list++->count)
+        if (index < list->count)
+            return &list->kinds[index];
+    return NULL;
+}

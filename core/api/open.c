@@ -1,0 +1,209 @@
+#include "core/api/open.h"
+
+#include "base/os.h"
+#include "core/model/backend.h"
+#include "core/model/error.h"
+#include "core/perf/container.h"
+#include "core/stream/collect.h"
+#include "core/stream/join.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+static void keep_text(struct recording *recording, const char **text)
+{
+    if (*text) {
+        *text = arena_copy(&recording->arena, *text, strlen(*text));
+        recording_allocated(recording, *text);
+    }
+}
+
+static void keep_list(struct recording *recording, const char *const **list)
+{
+    size_t count = 0;
+    while (*list && (*list)[count])
+        count++;
+    const char **copy = arena_alloc(&recording->arena, (count + 1) * sizeof *copy);
+    for (size_t i = 0; recording_allocated(recording, copy) && i < count; i++) {
+        copy[i] = (*list)[i];
+        keep_text(recording, &copy[i]);
+    }
+    *list = copy;
+}
+
+static void keep_options(struct recording *recording, const struct td_open_options *given)
+{
+    struct td_open_options *options = &recording->options;
+    if (!copy_sized(options, sizeof *options, given)) {
+        recording_fail(recording, TD_BAD_CALL,
+                       "the options' size is unset, or they are newer than the library");
+        return;
+    }
+    keep_list(recording, &options->settings);
+    keep_list(recording, &options->symdirs);
+    keep_list(recording, &options->images);
+    keep_text(recording, &options->raw_format);
+    keep_text(recording, &options->symfs);
+    keep_text(recording, &options->buildid_dir);
+    keep_text(recording, &options->vmlinux);
+    keep_text(recording, &options->kallsyms);
+}
+
+static const char *guess_contents(const uint8_t *start, size_t size)
+{
+    static const struct {
+        const char *magic, *name;
+    } known[] = {
+        {"\x1f\x8b", " (gzip)"},
+        {"\x28\xb5\x2f\xfd", " (zstd)"},
+        {"\xfd\x37\x7a\x58\x5a", " (xz)"},
+        {"BZh", " (bzip2)"},
+        {"PK\x03\x04", " (zip)"},
+        {"\x7f\x45LF", " (an ELF binary)"},
+        {"PERFFILE", " (perf's first format, from before 2012)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (size >= strlen(known[i].magic) && memcmp(start, known[i].magic, strlen(known[i].magic)) == 0)
+            return known[i].name;
+    return "";
+}
+
+static void refuse_foreign_file(struct recording *recording, const uint8_t *start, size_t size)
+{
+    char hex[16 * 3 + 1] = "", text[16 + 1] = "";
+    for (size_t i = 0; i < size; i++) {
+        snprintf(hex + 3 * i, 4, " %02x", start[i]);
+        text[i] = (char)(start[i] >= ' ' && start[i] <= '~' ? start[i] : '.');
+    }
+    const char *ways_out = "For bare trace add -r and a --dump-spe, --dump-etm or --dump-pt option; "
+                           "for a compressed file, decompress it into `tracedump -`";
+    if (size)
+        recording_fail(recording, TD_BAD_INPUT, "not a perf.data: it starts with%s \"%s\"%s. %s", hex, text,
+                       guess_contents(start, size), ways_out);
+    else
+        recording_fail(recording, TD_BAD_INPUT, "not a perf.data: the file is empty. %s", ways_out);
+    recording->failure.offset = 0;
+}
+
+static void open_bare(struct recording *recording, const struct input *input, bool is_perf_data)
+{
+    recording->container = CONTAINER_BARE;
+    recording->backend = backend_named(recording->options.raw_format);
+    if (!recording->backend)
+        recording_fail(recording, TD_BAD_CALL, "there is no trace format '%s'",
+                       recording->options.raw_format);
+    else if (is_perf_data)
+        recording_fail(recording, TD_BAD_CALL, "this is a perf.data, not bare trace: leave out -r");
+    else if (!input->size)
+        recording_fail(recording, TD_BAD_INPUT, "the file is empty");
+    else
+        collect_whole_input(recording, -1, "trace", input);
+}
+
+static void open_input(struct recording *recording, const struct input *input)
+{
+    uint8_t start[16] = {0};
+    size_t size = min_u64(sizeof start, input->size);
+    if (!input_read(input, 0, start, size))
+        recording_fail(recording, TD_IO_FAILED, READ_FAILED);
+    else if (recording->options.raw_format)
+        open_bare(recording, input, perf_has_magic(start));
+    else if (perf_has_magic(start))
+        perf_open(recording);
+    else
+        refuse_foreign_file(recording, start, size);
+}
+
+static void open_file(struct recording *recording, int file)
+{
+    struct input *input = file < 0 ? NULL : recording_add_input(recording, -1, NULL);
+    if (input && !recording->options.raw_format)
+        input->must_start_with = perf_has_magic;
+    if (input && input_adopt(input, file))
+        open_input(recording, input);
+    else
+        recording_fail(recording, TD_IO_FAILED, "cannot read it: %s", strerror(errno));
+}
+
+static void open_directory(struct recording *recording, const char *path)
+{
+    recording->directory = path;
+    keep_text(recording, &recording->directory);
+    if (recording->options.raw_format) {
+        recording_fail(recording, TD_BAD_CALL, "this is a directory, not bare trace: leave out -r");
+        return;
+    }
+    const char *data = arena_format(&recording->arena, "%s/data", path);
+    if (!recording_allocated(recording, data))
+        return;
+    if (os_path_status(data).type == OS_REGULAR) {
+        open_file(recording, os_open_regular(data));
+        return;
+    }
+    recording->container = CONTAINER_DIRECTORY;
+    for (const struct backend *const *backend = backends; *backend; backend++) {
+        recording->backend = *backend;
+        if ((*backend)->open_directory && (*backend)->open_directory(recording))
+            return;
+    }
+    recording_fail(recording, TD_BAD_INPUT,
+                   "this directory has neither perf's `data` file nor a snapshot.ini");
+}
+
+static void open_source(struct recording *recording, const struct source *source)
+{
+    if (source->path && os_path_status(source->path).type == OS_DIRECTORY) {
+        open_directory(recording, source->path);
+    } else if (source->path || source->file >= 0) {
+        open_file(recording, source->path ? os_open(source->path) : os_duplicate(source->file));
+    } else {
+        struct input *input = recording_add_input(recording, -1, NULL);
+        if (!recording_allocated(recording, input))
+            return;
+        input->memory = source->memory;
+        input->size = source->size;
+        open_input(recording, input);
+    }
+}
+
+static void explain_unknown_format(struct recording *recording)
+{
+    const char *advice = "--dump raw shows the bytes";
+    if (recording->has_aux_info) {
+        recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET, advice,
+                       "AUXTRACE_INFO gives the unknown AUX type %" PRIu32, recording->aux_type);
+        settings_show_words(recording, recording->aux_info);
+    } else if (recording->arrivals.count) {
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, advice,
+                       "there is trace but no AUXTRACE_INFO record, so its format is unknown");
+    }
+}
+
+static void read_trace_header(struct recording *recording)
+{
+    if (!recording->backend)
+        recording->backend =
+            recording->has_aux_info ? backend_of_type(recording->aux_type) : &unknown_backend;
+    if (recording->backend->open)
+        recording->backend->open(recording);
+    else if (recording->backend == &unknown_backend)
+        explain_unknown_format(recording);
+    settings_check_overrides(recording);
+}
+
+bool recording_open(struct recording *recording, const struct source *source,
+                    const struct td_open_options *options)
+{
+    const enum td_status *status = &recording->failure.status;
+    keep_options(recording, options);
+    if (*status == TD_OK)
+        settings_read_overrides(recording);
+    if (*status == TD_OK)
+        open_source(recording, source);
+    if (*status == TD_OK)
+        read_trace_header(recording);
+    if (*status == TD_OK)
+        streams_join(recording);
+    return *status == TD_OK;
+}

@@ -1,0 +1,177 @@
+/* The public calls on a reader. */
+#include "core/api/catalog.h"
+#include "core/api/open.h"
+#include "core/items/header.h"
+#include "core/job/extract.h"
+#include "core/model/backend.h"
+#include "core/model/error.h"
+#include "core/places/places.h"
+#include "core/run/pull.h"
+#include "core/run/schedule.h"
+
+struct td_reader {
+    struct recording recording;
+    struct header header;
+    struct selection selection;
+    struct machine *machine; /* built for the first selection that needs it */
+    struct view view;        /* empty until a selection is made */
+    struct pull *pull;
+};
+
+static struct td_reader *open_reader(struct source source, const struct td_open_options *options,
+                                     struct td_error *error)
+{
+    struct td_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) {
+        error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
+        return NULL;
+    }
+    struct recording *recording = &reader->recording;
+    if (recording_open(recording, &source, options))
+        recording_allocated(recording, header_init(&reader->header, recording));
+    if (error_copy(error, &recording->failure) == TD_OK)
+        return reader;
+    td_reader_close(reader);
+    return NULL;
+}
+
+struct td_reader *td_reader_open(const char *path, const struct td_open_options *options,
+                                 struct td_error *error)
+{
+    return open_reader((struct source){.path = path ? path : "", .file = -1}, options, error);
+}
+
+struct td_reader *td_reader_open_fd(int fd, const struct td_open_options *options, struct td_error *error)
+{
+    if (fd >= 0)
+        return open_reader((struct source){.file = fd}, options, error);
+    error_set(error, TD_BAD_CALL, "the descriptor is negative");
+    return NULL;
+}
+
+struct td_reader *td_reader_open_memory(const void *data, size_t size, const struct td_open_options *options,
+                                        struct td_error *error)
+{
+    return open_reader((struct source){.file = -1, .memory = data, .size = size}, options, error);
+}
+
+static void forget_selection(struct td_reader *reader)
+{
+    pull_destroy(reader->pull);
+    reader->pull = NULL;
+    reader->view = (struct view){0};
+    arena_free(&reader->selection.arena);
+    reader->selection = (struct selection){0};
+}
+
+void td_reader_close(struct td_reader *reader)
+{
+    if (!reader)
+        return;
+    forget_selection(reader);
+    if (reader->machine)
+        machine_free(reader->machine);
+    header_free(&reader->header);
+    recording_free(&reader->recording);
+    free(reader);
+}
+
+bool td_reader_format(const struct td_reader *reader, struct td_format *format)
+{
+    describe_backend(reader->recording.backend, format);
+    return reader->recording.backend != &unknown_backend;
+}
+
+const struct td_stream *td_reader_stream(const struct td_reader *reader, size_t index)
+{
+    return index < reader->recording.streams.count ? &reader->recording.streams.items[index].info : NULL;
+}
+
+const struct td_setting *td_reader_setting(const struct td_reader *reader, size_t index)
+{
+    const struct settings *settings = &reader->recording.settings;
+    return index < settings->list.count ? &settings->list.items[index].shown : NULL;
+}
+
+bool td_reader_next_absence(const struct td_reader *reader, size_t *position, struct td_absence *absence)
+{
+    return reader->machine && machine_next_absence(reader->machine, position, absence);
+}
+
+static enum td_status need_machine(struct td_reader *reader, struct td_error *error)
+{
+    struct td_error failure = {0};
+    if (!reader->machine)
+        reader->machine = machine_build(&reader->recording, &failure);
+    return reader->machine ? TD_OK : error_copy(error, &failure);
+}
+
+enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *asked,
+                                struct td_error *error)
+{
+    forget_selection(reader);
+    struct selection *selection = &reader->selection;
+    enum td_status status = selection_init(selection, &reader->recording, asked, error);
+    if (status == TD_OK && selection->attributes_packets)
+        status = need_machine(reader, error);
+    if (status == TD_OK)
+        reader->view = (struct view){&reader->recording, selection, &reader->header,
+                                     selection->attributes_packets ? reader->machine : NULL};
+    return status;
+}
+
+bool td_reader_selects(const struct td_reader *reader, const struct td_stream *stream)
+{
+    return selection_takes_stream(&reader->selection, &reader->recording,
+                                  &reader->recording.streams.items[stream->context.stream]);
+}
+
+static bool has_selection(const struct td_reader *reader, struct td_error *error)
+{
+    if (!reader->view.selection)
+        error_set(error, TD_BAD_CALL, "td_reader_select must succeed first");
+    return reader->view.selection;
+}
+
+const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error *error)
+{
+    if (!has_selection(reader, error))
+        return NULL;
+    if (!reader->pull)
+        reader->pull = pull_create(&reader->view);
+    if (reader->pull)
+        return pull_next(reader->pull, error);
+    error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return NULL;
+}
+
+enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *given, unsigned threads,
+                             struct td_error *error)
+{
+    struct td_sink sink;
+    if (!copy_sized(&sink, sizeof sink, given) || !sink.consume)
+        return error_set(error, TD_BAD_CALL, "a sink needs its size and a consume function");
+    return has_selection(reader, error) ? schedule_run(&reader->view, &sink, threads, error) : TD_BAD_CALL;
+}
+
+enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *given,
+                                 struct td_error *error)
+{
+    struct td_file_sink sink;
+    if (!copy_sized(&sink, sizeof sink, given) || !sink.begin || !sink.write)
+        return error_set(error, TD_BAD_CALL, "a file sink needs its size and both functions");
+    enum td_status status = has_selection(reader, error) ? need_machine(reader, error) : TD_BAD_CALL;
+    if (status != TD_OK)
+        return status;
+    struct extraction extraction = {
+        &reader->recording, &reader->selection, places_create(reader->machine, false), &sink, {0}, TD_OK};
+    status = extraction.places ? extraction_run(&extraction) : TD_NO_MEMORY;
+    if (extraction.places)
+        places_free(extraction.places);
+    arena_free(&extraction.arena);
+    return error_set(error, status, "%s",
+                     status == TD_NO_MEMORY   ? OUT_OF_MEMORY
+                     : status == TD_IO_FAILED ? READ_FAILED
+                     : status                 ? "stopped by the caller"
+                                              : "");
+}

@@ -1,0 +1,206 @@
+/* What the core adds along a piece, between the backend's items: headings, the container's gaps, raw lines.
+ */
+#include "core/job/course.h"
+
+enum { RAW_LINE = 16, RAW_READ = 32 * 1024 };
+
+static uint64_t buffer_start(const struct buffer *buffer)
+{
+    return buffer->offset - buffer->skipped;
+}
+
+void heading_make(struct heading *heading, const struct recording *recording, const struct stream *stream,
+                  const struct buffer *buffer)
+{
+    heading->context = stream->info.context;
+    heading->context.buffer_start = buffer_start(buffer);
+    heading->name = td_text_make(stream->info.name, strlen(stream->info.name));
+    struct td_item *item = &heading->item;
+    *item = (struct td_item){&recording->backend->buffer_kind, &heading->context, heading->values,
+                             .offset = buffer->offset};
+    item_set(item, 0, buffer->skipped + buffer->size + buffer->padding);
+    item_set_text(item, 1, &heading->name);
+    if (buffer->skipped)
+        item_set(item, 2, buffer->skipped);
+}
+
+/* Appends an item with a context of its own, whatever the backend's is. */
+static struct td_item *append_aside(struct job *job, const struct td_kind *kind, uint64_t offset,
+                                    const struct td_context *context)
+{
+    if (job->count == BATCH_ITEMS)
+        job_flush(job);
+    job->contexts[job->count] = *context;
+    job->published = &job->contexts[job->count];
+    return job_append(job, kind, offset);
+}
+
+static void append_heading(struct job *job, const struct buffer *buffer)
+{
+    struct heading heading;
+    heading_make(&heading, job->recording, job->course->piece->stream, buffer);
+    struct td_item *item = append_aside(job, heading.item.kind, buffer->offset, &heading.context);
+    memcpy(item->values, heading.values, sizeof heading.values);
+    item->present = heading.item.present;
+    item->values[1].text = job_copy_text(job, heading.name.data, heading.name.size);
+}
+
+static void append_mark(struct job *job, const struct mark *mark)
+{
+    struct td_context context = job->course->piece->stream->info.context;
+    context.time = mark->time;
+    context.known |= mark->time == NO_TIME ? 0 : TD_KNOWN_TIME;
+    struct td_item *item = append_aside(job, &gap_kind, mark->offset, &context);
+    job->problem_count++;
+    item_set(item, TD_GAP_CAUSE, mark->cause);
+    if (mark->size)
+        item_set(item, TD_GAP_SIZE, mark->size);
+}
+
+/* Lines start every 16 bytes from the start of their buffer, and also where the trace shown starts. */
+static uint64_t raw_line_end(const struct buffer *buffer, uint64_t offset)
+{
+    return min_u64(offset + RAW_LINE - (offset - buffer_start(buffer)) % RAW_LINE,
+                   buffer->offset + buffer->size);
+}
+
+/* Appends the lines of one buffer that start below `limit`. */
+static void append_raw_lines(struct job *job, uint64_t limit)
+{
+    struct job_course *course = job->course;
+    const struct stream *stream = course->piece->stream;
+    const struct buffer *buffer = stream_buffer_at(stream, course->next_raw);
+    uint64_t shown_end = min_u64(stream->info.bytes, add_saturating(job->selection->bytes.last, 1));
+    struct td_context context = stream->info.context;
+    context.buffer_start = buffer_start(buffer);
+    limit = min_u64(limit, buffer->offset + buffer->size);
+    for (bool first = true; course->next_raw < limit; first = false) {
+        uint64_t at = course->next_raw;
+        size_t size = min_u64(raw_line_end(buffer, at), shown_end) - at;
+        course->next_raw += size;
+        if (!stream_reader_holds(&course->raw, stream, at, size)) {
+            job_flush(job);
+            if (!stream_read(&course->raw, stream, at,
+                             min_u64(min_u64(at + RAW_READ, course->piece->end + RAW_LINE), shown_end) -
+                                 at)) {
+                job_fail(job, TD_IO_FAILED, READ_FAILED);
+                course->next_raw = UINT64_MAX;
+                return;
+            }
+        }
+        struct td_item *item = first || job->count == BATCH_ITEMS ? append_aside(job, &raw_kind, at, &context)
+                                                                  : job_append(job, &raw_kind, at);
+        item_set_bytes(item, course->raw.data.items + (at - course->raw.offset), size);
+    }
+}
+
+static uint64_t next_heading_offset(const struct job_course *course)
+{
+    const struct stream *stream = course->piece->stream;
+    const struct buffer *buffer = course->next_heading;
+    return buffer && buffer <= ARRAY_LAST(stream->buffers) && buffer->offset < course->piece->end
+               ? buffer->offset
+               : UINT64_MAX;
+}
+
+/* A gap belongs to the piece that ends at it. */
+static uint64_t next_mark_offset(const struct job_course *course)
+{
+    const struct stream *stream = course->piece->stream;
+    const struct mark *mark = course->next_mark;
+    return mark && mark <= ARRAY_LAST(stream->marks) && mark->offset <= course->piece->end ? mark->offset
+                                                                                           : UINT64_MAX;
+}
+
+/* Appends all that is due at or before `offset`, and returns where the next thing is due. */
+static uint64_t catch_up(struct job *job, uint64_t offset)
+{
+    struct job_course *course = job->course;
+    for (;;) {
+        uint64_t mark = next_mark_offset(course), heading = next_heading_offset(course);
+        uint64_t raw = course->next_raw < course->piece->end ? course->next_raw : UINT64_MAX;
+        uint64_t due = min_u64(mark, min_u64(heading, raw));
+        if (due > offset || due == UINT64_MAX)
+            return due;
+        if (due == mark)
+            append_mark(job, course->next_mark++);
+        else if (due == heading)
+            append_heading(job, course->next_heading++);
+        else
+            append_raw_lines(job, min_u64(min_u64(mark, offset + 1), course->piece->end));
+    }
+}
+
+static struct td_item *drop(struct job *job, const struct td_kind *kind, uint64_t offset)
+{
+    struct job_course *course = job->course;
+    if (job->scratch.left < KIB(4) && job->scratch.blocks)
+        job_flush(job);
+    course->dropped = (struct td_item){kind, &job->context, course->dropped_values, .offset = offset};
+    return &course->dropped;
+}
+
+struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind, uint64_t offset)
+{
+    struct job_course *course = job->course;
+    const struct piece *piece = course->piece;
+    if (!piece) {
+        if (job->count == BATCH_ITEMS)
+            job_flush(job);
+        return job_append(job, kind, offset);
+    }
+    if (offset < piece->begin || offset >= course->keep_end)
+        return drop(job, kind, offset);
+    uint64_t inside = min_u64(offset, piece->end - 1);
+    uint64_t due = catch_up(job, inside);
+    const struct buffer *buffer = stream_buffer_at(piece->stream, inside);
+    job->open_begin = max_u64(piece->begin, buffer->offset);
+    job->open_size = min_u64(min_u64(due, piece->end), buffer->offset + buffer->size) - job->open_begin;
+    job->context.buffer_start = buffer_start(buffer);
+    return append_aside(job, kind, offset, &job->context);
+}
+
+void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
+{
+    if (item == &job->course->dropped)
+        return;
+    struct td_context own = *item->context;
+    job_update_context(job);
+    own.buffer_start = buffer_start(stream_buffer_at(job->course->piece->stream, item->offset));
+    job->contexts[job->count - 1] = own;
+    item->context = &job->contexts[job->count - 1];
+}
+
+static void begin_piece(struct job *job, const struct piece *piece)
+{
+    struct job_course *course = job->course;
+    const struct stream *stream = piece->stream;
+    const struct buffer *buffer = stream_buffer_at(stream, piece->begin);
+    bool shown_first = piece->begin == buffer->offset || piece->is_first;
+    course->piece = piece;
+    /* What a decoder has to say when the trace stops lies at the run's very end. */
+    course->keep_end = piece->end + (piece->end == piece->run->end);
+    course->next_heading = job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) ? buffer + !shown_first : NULL;
+    course->next_mark =
+        stream->marks.count
+            ? stream->marks.items + (piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin) : 0)
+            : NULL;
+    course->next_raw = UINT64_MAX;
+    if (job->levels & TD_LEVEL_RAW && !(job->selection->decodes && job->recording->backend->emits_raw))
+        course->next_raw = shown_first ? piece->begin : raw_line_end(buffer, piece->begin - 1);
+    job->open_size = 0;
+    job->context = stream->info.context;
+    job->context.buffer_start = buffer_start(buffer);
+    job_update_context(job);
+}
+
+void job_decode_piece(struct job *job, const struct piece *piece)
+{
+    begin_piece(job, piece);
+    if (job->selection->decodes)
+        job->recording->backend->decode(job, piece);
+    catch_up(job, piece->end);
+    job->course->piece = NULL;
+    job->open_begin = 0;
+    job->open_size = UINT64_MAX;
+}

@@ -1,0 +1,53 @@
+/* The core's own part of a job: where its batches go, and what is due along the piece in hand. */
+#ifndef CORE_JOB_COURSE_H
+#define CORE_JOB_COURSE_H
+
+#include "core/job/job.h"
+#include "core/job/view.h"
+
+/* Returning false stops the job. */
+typedef bool batch_receiver(void *context, const struct td_batch *batch);
+
+struct job_course {
+    const struct view *view;
+    batch_receiver *receive;
+    void *receiver;
+    uint64_t sequence;
+    struct td_error failure;
+
+    const struct piece *piece; /* NULL between pieces */
+    uint64_t keep_end;         /* items from here on are dropped */
+    const struct buffer *next_heading;
+    const struct mark *next_mark;
+    uint64_t next_raw;
+    struct stream_reader raw;
+
+    struct td_item dropped;
+    union td_value dropped_values[TD_MAX_FIELDS];
+};
+
+/* NULL when memory runs out. */
+struct job *job_create(const struct view *view, batch_receiver *receive, void *receiver);
+void job_destroy(struct job *job);
+
+/* Sends batches elsewhere from now on, and returns where they went. */
+struct destination {
+    batch_receiver *receive;
+    void *receiver;
+};
+struct destination job_redirect(struct job *job, struct destination destination);
+
+void job_decode_piece(struct job *job, const struct piece *piece);
+void emit_note(struct job *job, const struct note *note);
+
+/* The item that opens a buffer, in storage of the caller's. */
+struct heading {
+    struct td_item item;
+    struct td_context context;
+    union td_value values[COUNT_OF(buffer_fields)];
+    struct td_text name;
+};
+void heading_make(struct heading *heading, const struct recording *recording, const struct stream *stream,
+                  const struct buffer *buffer);
+
+#endif

@@ -1,0 +1,27 @@
+/* Writing a recording's streams, and a backend's companion files, to the caller's file sink. */
+#ifndef CORE_JOB_EXTRACT_H
+#define CORE_JOB_EXTRACT_H
+
+#include "core/job/selection.h"
+
+struct extraction {
+    const struct recording *recording;
+    const struct selection *selection;
+    struct places *places;
+    const struct td_file_sink *sink;
+    struct arena arena;
+    enum td_status status; /* after a failure the calls below do nothing */
+};
+
+/* The file that holds a stream's bytes, or NULL if the stream is empty or left out. */
+const char *extraction_stream_file(struct extraction *extraction, const struct stream *stream);
+
+/* Starts a file. No part of the name may come from the recording, but for a stream's name. */
+void extraction_begin(struct extraction *extraction, const char *format, ...) PRINTF_LIKE(2);
+void extraction_write(struct extraction *extraction, const void *data, size_t size);
+void extraction_print(struct extraction *extraction, const char *format, ...) PRINTF_LIKE(2);
+
+/* Writes every selected stream, then the companions. */
+enum td_status extraction_run(struct extraction *extraction);
+
+#endif

@@ -1,0 +1,105 @@
+/* One thread's side of a run: where a backend reads trace and emits items.
+ *
+ * emit() is the hot path, and costs one comparison when nothing else is due. Buffer headings, raw lines,
+ * the container's gaps, the edges of the piece and full batches all sit behind that comparison. Slices are
+ * applied to whole batches afterwards, so a backend need only keep `context` true. */
+#ifndef CORE_JOB_JOB_H
+#define CORE_JOB_JOB_H
+
+#include "core/job/selection.h"
+#include "core/model/backend.h"
+
+enum { BATCH_ITEMS = 256 };
+
+struct job {
+    /* For backends. */
+    const struct recording *recording;
+    const struct selection *selection;
+    uint32_t levels;
+    struct td_context context; /* the stream's at the start of a piece; change it, then job_update_context */
+    struct places *places;     /* NULL for a plain packet dump */
+    void *backend_worker;      /* kept from piece to piece */
+    bool stopped;              /* nothing more is wanted: return soon */
+
+    /* The rest is the core's. */
+    uint64_t open_begin, open_size; /* offsets that need no attention */
+    size_t count, problem_count;
+    const struct td_context *published;
+    union td_value *next_value;
+    struct arena scratch;
+    struct stream_reader trace;
+    struct input_window records;
+    struct job_course *course;
+    struct td_item items[BATCH_ITEMS];
+    struct td_context contexts[BATCH_ITEMS + 1];
+    union td_value values[BATCH_ITEMS * TD_MAX_FIELDS];
+};
+
+struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind, uint64_t offset);
+
+static ALWAYS_INLINE struct td_item *job_append(struct job *job, const struct td_kind *kind, uint64_t offset)
+{
+    struct td_item *item = &job->items[job->count++];
+    *item = (struct td_item){kind, job->published, job->next_value, 0, offset, NULL, 0};
+    job->next_value += kind->field_count;
+    return item;
+}
+
+/* Adds an item with no field set, for the caller to fill before its next call on the job. Never NULL. */
+static ALWAYS_INLINE struct td_item *emit(struct job *job, const struct td_kind *kind, uint64_t offset)
+{
+    if (UNLIKELY(offset - job->open_begin >= job->open_size || job->count == BATCH_ITEMS))
+        return emit_with_attention(job, kind, offset);
+    return job_append(job, kind, offset);
+}
+
+/* For a hot path: reading a context back just after changing its members stalls the CPU. */
+static ALWAYS_INLINE void job_set_context(struct job *job, struct td_context context)
+{
+    job->contexts[job->count] = context;
+    job->context = context;
+    job->published = &job->contexts[job->count];
+}
+
+static inline void job_update_context(struct job *job)
+{
+    job_set_context(job, job->context);
+}
+
+void job_move_to_earlier_buffer(struct job *job, struct td_item *item);
+
+/* Gives the item last emitted an earlier offset: that of a packet's start, where its end set the order. */
+static ALWAYS_INLINE void job_move_back(struct job *job, struct td_item *item, uint64_t offset)
+{
+    item->offset = offset;
+    if (UNLIKELY(offset < job->open_begin))
+        job_move_to_earlier_buffer(job, item);
+}
+
+/* Hands the batch to the sink. Call it before changing memory that emitted items point to. */
+void job_flush(struct job *job);
+
+/* stream_read for the piece's stream, flushing first if need be. NULL stops the job. */
+const uint8_t *job_read(struct job *job, uint64_t offset, size_t size);
+
+/* Ends the whole run. */
+void job_fail(struct job *job, enum td_status status, const char *message);
+
+/* Each lasts as long as the item last emitted, so call it after emit(). NULL stops the job. */
+void *job_allocate(struct job *job, size_t size);
+const uint8_t *job_copy_bytes(struct job *job, const void *data, size_t size);
+const struct td_text *job_copy_text(struct job *job, const void *data, size_t size);
+const struct td_text *job_format_text(struct job *job, const char *format, ...) PRINTF_LIKE(2);
+
+/* `message` says what went wrong in words that are the same each time; the caller may add TD_ERROR_DETAIL,
+ * an address or the bytes. `advice` may be NULL. Both are copied. */
+struct td_item *emit_error(struct job *job, uint64_t offset, enum td_cause cause, const char *message,
+                           const char *advice);
+
+/* `size` is 0 if unknown. */
+void emit_gap(struct job *job, uint64_t offset, enum td_gap cause, uint64_t size);
+
+/* Reports `size` bytes that come before any sync point: a gap, or an error if they are the whole stream. */
+void emit_unsynced(struct job *job, uint64_t offset, uint64_t size);
+
+#endif

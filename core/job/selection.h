@@ -1,0 +1,38 @@
+/* What the caller asked for. */
+#ifndef CORE_JOB_SELECTION_H
+#define CORE_JOB_SELECTION_H
+
+#include "core/model/recording.h"
+
+enum {
+    FLOW_LEVELS = TD_LEVEL_BRANCH | TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
+    /* Levels that need processes and images, those that need a decoder, and those that come from streams. */
+    PLACED_LEVELS = TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | FLOW_LEVELS,
+    DECODED_LEVELS = TD_LEVEL_PACKET | PLACED_LEVELS,
+    TRACE_LEVELS = TD_LEVEL_RAW | DECODED_LEVELS,
+};
+
+struct selection {
+    struct arena arena;
+    struct td_selection asked;
+    uint32_t levels;        /* the asked ones that can be given */
+    struct note refusal;    /* why some cannot; no message if all can */
+    struct td_span bytes;   /* the offsets, or all */
+    bool decodes;           /* the backend has work to do */
+    bool slices_by_context; /* by time, process or thread */
+    bool filters_items;
+    bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
+};
+
+enum td_status selection_init(struct selection *selection, const struct recording *recording,
+                              const struct td_selection *asked, struct td_error *error);
+
+bool set_contains(const struct td_set *set, uint64_t value);
+bool selection_takes_stream(const struct selection *selection, const struct recording *recording,
+                            const struct stream *stream);
+
+/* Lets a backend skip a trace source. Only the context's CPU and ID count. */
+bool selection_takes_source(const struct selection *selection, const struct td_context *source);
+bool selection_takes_item(const struct selection *selection, const struct td_item *item);
+
+#endif

@@ -1,0 +1,14 @@
+/* A recording as one selection sees it: what every thread of a run shares. */
+#ifndef CORE_JOB_VIEW_H
+#define CORE_JOB_VIEW_H
+
+#include "core/job/selection.h"
+
+struct view {
+    const struct recording *recording;
+    const struct selection *selection;
+    const struct header *header;
+    struct machine *machine; /* NULL unless the selection needs places */
+};
+
+#endif

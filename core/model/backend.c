@@ -1,0 +1,24 @@
+#include "core/model/backend.h"
+
+const struct backend unknown_backend = {
+    .name = "unknown",
+    .title = "AUX",
+    .levels = TD_LEVEL_RAW,
+    .buffer_kind = BUFFER_KIND("AUX data: size {size} bytes"),
+};
+
+const struct backend *backend_of_type(uint32_t aux_type)
+{
+    for (const struct backend *const *backend = backends; *backend; backend++)
+        if ((*backend)->aux_type == aux_type)
+            return *backend;
+    return &unknown_backend;
+}
+
+const struct backend *backend_named(const char *name)
+{
+    for (const struct backend *const *backend = backends; *backend; backend++)
+        if (strcmp((*backend)->name, name) == 0)
+            return *backend;
+    return NULL;
+}

@@ -1,0 +1,89 @@
+/* What a trace format provides. docs/architecture.md walks through adding one. */
+#ifndef CORE_MODEL_BACKEND_H
+#define CORE_MODEL_BACKEND_H
+
+#include "core/model/kinds.h"
+#include "core/model/recording.h"
+
+struct job;
+struct extraction;
+
+/* Decoding afresh from `start` gives exactly the items that lie at or after `from`. */
+struct cut {
+    uint64_t start, from;
+};
+
+/* Where to look for a cut. */
+struct cut_search {
+    const struct recording *recording;
+    struct stream_reader *reader;
+    const struct stream *stream;
+    const struct run *run;
+    uint32_t levels;
+    uint64_t lowest, highest; /* lowest <= start <= from <= highest <= run->end */
+    const uint64_t *earlier;  /* if not NULL, the start of a cut or run not far below `lowest` */
+};
+
+/* Part of a run. The backend decodes from `start`, which is the run's beginning or a cut's start, until it
+ * has emitted every item at an offset below `end`. Items outside begin..end are dropped for it, so it may
+ * read on past `end` to finish a packet. What it emits must not depend on which pieces came before. */
+struct piece {
+    const struct stream *stream;
+    const struct run *run;
+    uint64_t start, begin, end;
+    bool is_first; /* nothing of the stream is shown before it */
+};
+
+/* A named part of an event's config words. A list ends with a NULL name. */
+struct event_option {
+    const char *name;
+    uint8_t word, lowest_bit, width;
+};
+
+struct backend {
+    uint32_t aux_type;
+    const char *name, *title;
+    const char *pmu;         /* how the names of its PMUs start */
+    uint32_t levels;         /* td_level bits */
+    uint32_t library_levels; /* those that need the vendor's library */
+    const char *library, *library_package;
+    void (*library_version)(char *text, size_t size); /* NULL if it is not linked */
+    struct td_kind buffer_kind;
+    const struct kind_list *kinds;
+    const struct event_option *event_options;
+    bool run_per_aux_record;
+    bool has_source_ids;
+    bool emits_raw; /* else the core shows plain bytes */
+
+    /* Reads recording->aux_info into settings and backend_state, and sets the recording's trace flags.
+     * Without has_aux_info the settings can come only from the user. Streams are not yet joined. */
+    void (*open)(struct recording *recording);
+    void (*close)(void *state);
+
+    /* Fills in a recording from a directory, before `open`. False if the directory is not this format's. */
+    bool (*open_directory)(struct recording *recording);
+
+    /* Refuses levels that cannot be decoded as things stand, such as for want of a setting, by writing the
+     * reason and returning false. */
+    bool (*can_decode)(const struct recording *recording, uint32_t levels, char *reason, size_t size);
+
+    /* An early cut within the search's limits, if there is one. */
+    bool (*find_cut)(const struct cut_search *search, struct cut *cut);
+
+    void (*decode)(struct job *job, const struct piece *piece);
+    void (*free_worker)(void *worker); /* releases job->backend_worker */
+
+    /* Writes what other tools need beside the streams' bytes. */
+    void (*extract)(struct extraction *extraction);
+};
+
+/* The registry. It ends with NULL. */
+extern const struct backend *const backends[];
+
+/* For a file with no AUXTRACE_INFO, or of an unknown type: it has only raw. */
+extern const struct backend unknown_backend;
+
+const struct backend *backend_of_type(uint32_t aux_type); /* never NULL */
+const struct backend *backend_named(const char *name);    /* or NULL */
+
+#endif

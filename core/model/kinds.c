@@ -1,0 +1,106 @@
+#include "core/model/kinds.h"
+
+const char *const event_names[26] = {
+    "EXCEPTION-GEN", "RETIRED",          "L1D-ACCESS",     "L1D-REFILL", "TLB-ACCESS",    "TLB-REFILL",
+    "NOT-TAKEN",     "MISPRED",          "LLC-ACCESS",     "LLC-REFILL", "REMOTE-ACCESS", "ALIGNMENT",
+    [16] = "TXN",    "SVE-PARTIAL-PRED", "SVE-EMPTY-PRED", "L2D-ACCESS", "L2D-MISS",      "HITM",
+    "LFB",           "SNOOPED",          "STREAMING-SVE",  "SMCU",
+};
+
+const char *const op_names[TD_OP_COUNT] = {"OTHER", "LD", "ST", "B"};
+
+const char *const data_source_names[SOURCE_COUNT] = {
+    "L1D",          "L2D",        "L3",     "PEER-CPU", "LOCAL-CLUSTER", "LL-CACHE",
+    "PEER-CLUSTER", "LOCAL-CHIP", "REMOTE", "DRAM",     "REMOTE-DRAM",   "DEVICE",
+};
+
+static const char *const cause_names[] = {"damaged",  "no-data",    "no-sync",
+                                          "no-image", "no-backend", "no-setting"};
+
+static const char *const gap_names[TD_GAP_COUNT] = {
+    "overflow", "truncation", "collision", "barrier", "partial", "overwritten", "missing", "unsynced",
+};
+
+static const char *const branch_names[] = {
+    "jump",      "conditional",      "indirect", "call",  "return",  "syscall",
+    "exception", "exception-return", "far",      "abort", "unknown", "direct",
+};
+
+#define EVENTS_FIELD NAMED_FIELD("events", FLAGS, "what happened to a sampled operation", event_names)
+
+const struct td_field buffer_fields[3] = {
+    FIELD("size", NUMBER, "bytes in the file, padding included"),
+    FIELD("stream_name", TEXT, "the stream that it belongs to"),
+    FIELD("repeated", NUMBER, "leading bytes left out because the buffer before has them"),
+};
+
+const struct td_kind error_kind = {
+    .type = "error",
+    .level = TD_LEVEL_ERROR,
+    .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE,
+    .text = "error: {message}{?detail}: {detail}{/}{?address} at {address}{/}{?file_offset} at file offset "
+            "0x{file_offset:x}{/}",
+    FIELDS(NAMED_FIELD("cause", NAME, "the sort of fault", cause_names),
+           FIELD("message", TEXT, "what could not be decoded"),
+           FIELD("detail", TEXT, "what differs from one such error to the next"),
+           FIELD("advice", TEXT, "what to do about it"),
+           FIELD("file_offset", NUMBER, "the place, for a fault of the container"),
+           FIELD("address", ADDRESS, "the instruction that flow had reached"),
+           FIELD("dso", IMAGE, "the binary mapped there")),
+};
+
+const struct td_kind gap_kind = {
+    .type = "gap",
+    .level = TD_LEVEL_GAP,
+    .text = "gap: {cause}{?size}, {size} bytes{/}, at offset 0x{offset:x}{?cpu} of cpu {cpu}{/}{?time}, time "
+            "{time}{/}",
+    FIELDS(NAMED_FIELD("cause", NAME, "how the trace was lost", gap_names),
+           FIELD("size", WIDE, "bytes lost, where known")),
+};
+
+const struct td_kind raw_kind = {
+    .type = "raw",
+    .level = TD_LEVEL_RAW,
+    .flags = TD_KIND_BYTES,
+    .text = "raw {hexdump}",
+};
+
+const struct td_kind branch_kind = {
+    .type = "branch",
+    .level = TD_LEVEL_BRANCH,
+    .text = "{who}{kind} {from:place}{!from}(trace starts){/} => {to:place}{!to}(trace stops){/}{events}",
+    FIELDS(PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
+           PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
+           NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD),
+};
+
+const struct td_kind insn_kind = {
+    .type = "insn",
+    .level = TD_LEVEL_INSN,
+    .flags = TD_KIND_BYTES,
+    .text = "{who}{ip:place}  {bytes}{?text}  {text}{/}",
+    FIELDS(PLACE_FIELDS("ip", "", "the instruction's address"), FIELD("text", TEXT, "its disassembly")),
+};
+
+const struct td_kind range_kind = {
+    .type = "range",
+    .level = TD_LEVEL_RANGE,
+    .text = "{who}range {start:place} to {last}{?count}, {count} instructions{/}{events}",
+    FIELDS(PLACE_FIELDS("start", "", "the first instruction"), FIELD("last", ADDRESS, "the last instruction"),
+           FIELD("count", NUMBER, "how many instructions"), EVENTS_FIELD),
+};
+
+const struct td_kind sample_kind = {
+    .type = "sample",
+    .level = TD_LEVEL_SAMPLE,
+    .text = "{who}sample {pc:place} weight={weight}{?op} {op}{/}{events}",
+    FIELDS(PLACE_FIELDS("pc", "", "the instruction's address"),
+           FIELD("weight", NUMBER, "how many operations it stands for"),
+           NAMED_FIELD("op", NAME, "the sort of operation", op_names), EVENTS_FIELD,
+           FIELD("issue_lat", NUMBER, "cycles from dispatch to issue"),
+           FIELD("xlat_lat", NUMBER, "cycles spent translating the address"),
+           FIELD("total_lat", NUMBER, "cycles from dispatch to finish"),
+           FIELD("vaddr", ADDRESS, "the data's virtual address"),
+           FIELD("data_source", WIDE, "where the data came from, as the CPU codes it"),
+           NAMED_FIELD("data_source_name", NAME, "the same by name", data_source_names)),
+};

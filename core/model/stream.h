@@ -1,0 +1,99 @@
+/* A stream is the trace of one CPU or thread. Its offsets count the bytes of its buffers laid end to end,
+ * less the padding and the overlaps. Runs tile it: a decoder starts afresh at each. */
+#ifndef CORE_MODEL_STREAM_H
+#define CORE_MODEL_STREAM_H
+
+#include "base/array.h"
+#include "core/model/input.h"
+
+#include <tracedump/tracedump.h>
+
+#define NO_TIME UINT64_MAX
+
+enum aux_flag {
+    AUX_TRUNCATED = 1 << 0,
+    AUX_OVERWRITE = 1 << 1,
+    AUX_PARTIAL = 1 << 2,
+    AUX_COLLISION = 1 << 3,
+    AUX_FORMAT_SHIFT = 8, /* bits 15:8 belong to the trace format */
+};
+
+struct buffer {
+    uint64_t offset; /* in the stream */
+    uint64_t size;
+    uint64_t position;   /* in its input */
+    uint64_t aux_offset; /* in the kernel's ring */
+    uint64_t reference;  /* AUXTRACE.reference; for trace inside a sample, the sample's time */
+    uint32_t skipped;    /* leading bytes left out because the buffer before has them */
+    int32_t tid; /* as its record gives it, or -1; for a CPU's buffer, only the thread that was recorded */
+    uint16_t input;
+    uint8_t padding; /* zeros that follow in the file, and are not part of the stream */
+    bool cut_short;  /* the file ends inside it */
+};
+
+struct run {
+    uint64_t begin, end;
+    uint64_t time;      /* of the AUX record or sample that closed it, or NO_TIME */
+    uint32_t aux_flags; /* of that AUX record */
+    bool described;     /* an AUX record covers it, so its flags are known */
+    bool ends_in_loss;  /* a gap or the end of a cut file follows: a packet cut here is no new fault */
+};
+
+/* Lost trace that the container reports. */
+struct mark {
+    uint64_t offset;
+    uint64_t time;
+    uint64_t size; /* 0 if unknown */
+    enum td_gap cause;
+};
+
+/* What an AUX record says. */
+struct chunk {
+    uint64_t aux_offset, size, time;
+    uint32_t flags;
+};
+
+struct stream {
+    struct td_stream info;
+    ARRAY(struct buffer) buffers;
+    ARRAY(struct run) runs;
+    ARRAY(struct mark) marks;
+    ARRAY(struct chunk) chunks; /* only until the stream is joined */
+    size_t merged_chunks;
+    uint32_t aux_flags; /* of all its AUX records together */
+    bool in_samples;
+};
+
+/* The buffer or run that holds an offset below info.bytes. */
+static inline const struct buffer *stream_buffer_at(const struct stream *stream, uint64_t offset)
+{
+    return &stream->buffers.items[ARRAY_RANK(stream->buffers, offset, offset) - 1];
+}
+
+static inline const struct run *stream_run_at(const struct stream *stream, uint64_t offset)
+{
+    return &stream->runs.items[ARRAY_RANK(stream->runs, begin, offset) - 1];
+}
+
+/* One thread's way to the bytes of streams. Zero it, then set `inputs`. */
+struct stream_reader {
+    const struct input *inputs;
+    struct input_window *pages;
+    const struct stream *stream; /* whose bytes `data` holds */
+    uint64_t offset;
+    size_t size;
+    ARRAY(uint8_t) data;
+    bool failed;
+};
+
+enum { STREAM_SLACK = 64 };
+
+/* `size` bytes that lie within the stream, followed by STREAM_SLACK readable ones. They are valid until
+ * the next call. NULL if the input or memory failed. */
+const uint8_t *stream_read(struct stream_reader *reader, const struct stream *stream, uint64_t offset,
+                           size_t size);
+bool stream_reader_holds(const struct stream_reader *reader, const struct stream *stream, uint64_t offset,
+                         size_t size);
+void stream_reader_free(struct stream_reader *reader);
+
+#endif
