@@ -112,24 +112,27 @@ static void list_problem(const struct session *session, const struct problem *pr
              problem->advice ? problem->advice : "");
 }
 
-/* Samples are whole without their binaries, so these are no errors. Only --top is all about symbols. */
-static void list_absences(const struct session *session, const struct problems *problems)
+/* Samples are whole without their binaries, so a missing one leaves a report short only if its rows are
+ * symbols or lines. Returns whether it does. */
+static bool list_absences(const struct session *session, const struct problems *problems)
 {
     const char *key = session->options->top_key;
-    bool wants_symbols = session->options->action == ACTION_TOP &&
-                         (!key || (strcmp(key, "dso") != 0 && strcmp(key, "data") != 0));
+    bool needs_symbols = session->options->action == ACTION_TOP &&
+                         (!key || strcmp(key, "symbol") == 0 || strcmp(key, "line") == 0);
+    bool any = false;
     struct td_absence absence;
-    for (size_t position = 0; td_reader_next_absence(session->reader, &position, &absence);)
-        if ((wants_symbols || absence.has_namesake) &&
+    for (size_t position = 0; td_reader_next_absence(session->reader, &position, &absence); any = true)
+        if ((needs_symbols || absence.has_namesake) &&
             !table_find(&problems->table, sizeof(struct problem),
                         table_key_of(absence.message, strlen(absence.message))))
             complain("no symbols: %s; give it with --symdir DIR", absence.message);
+    return any && needs_symbols;
 }
 
 static enum exit_status list_problems(const struct session *session, struct problems *problems)
 {
     size_t errors = 0;
-    list_absences(session, problems);
+    bool lacks_symbols = list_absences(session, problems);
     problems_sort(problems);
     TABLE_EACH (const struct problem, problem, problems->table) {
         errors += !problem->is_gap;
@@ -138,7 +141,7 @@ static enum exit_status list_problems(const struct session *session, struct prob
     }
     if (session->lists_errors && errors > MAX_LISTED)
         complain("and %zu more sorts of error; --check --format jsonl lists them all", errors - MAX_LISTED);
-    return errors ? EXIT_PARTIAL : EXIT_WHOLE;
+    return errors || lacks_symbols ? EXIT_PARTIAL : EXIT_WHOLE;
 }
 
 enum exit_status session_run(const struct session *session, const struct td_sink *inner)
