@@ -7,6 +7,8 @@
 /* Enough to finish a packet that the end of a piece splits. */
 enum { READ_ON = 4 * FRAME_SIZE };
 
+enum { TAIL_SURVEY_SIZE = 16 << 20 };
+
 enum { FRAME_SOURCES, FRAME_IDS, FRAME_DATA_BYTES };
 
 const struct td_kind frame_kind = {
@@ -121,11 +123,14 @@ static void report_oddity(struct job *job, const struct frame_reader *reader, co
 }
 
 /* A worker takes the pieces of a run in order, so its survey reads each byte once. */
-static void survey_up_to(struct worker *worker, const struct recording *recording, const struct piece *piece)
+static void survey_up_to(struct worker *worker, const struct job *job, const struct piece *piece)
 {
     struct survey *survey = &worker->survey;
+    /* A tail must not cost a pass over the whole run. */
+    uint64_t reach = job->selection->asked.tail ? TAIL_SURVEY_SIZE : UINT64_MAX;
     if (!survey->run || survey->run != piece->run || survey->reader.place.offset > piece->start)
-        survey_start(survey, recording, &worker->side_reader, piece->stream, piece->run, piece->run->begin);
+        survey_start(survey, job->recording, &worker->side_reader, piece->stream, piece->run,
+                     piece->start - min_u64(piece->start - piece->run->begin, reach));
     if (piece->start > piece->run->begin)
         survey_advance(survey, piece->start);
 }
@@ -157,7 +162,7 @@ void etm_decode(struct job *job, const struct piece *piece)
         return;
     }
     worker->reader.inputs = worker->side_reader.inputs = job->recording->inputs.items;
-    survey_up_to(worker, job->recording, piece);
+    survey_up_to(worker, job, piece);
 
     struct frame_reader reader = worker->survey.reader;
     reader.bytes = &worker->reader;
