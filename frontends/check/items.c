@@ -10,7 +10,10 @@
         .name = (field_name), .type = TD_FIELD_##field_type, .help = (about)                                 \
     }
 
+#define STREAM_FIELD FIELD("stream", NUMBER, "the index of the stream")
+
 static const struct td_field stream_fields[] = {
+    STREAM_FIELD,
     FIELD("stream_name", TEXT, "the stream's name"),
     {"verdict", TD_FIELD_NAME, "how far it decodes", verdict_names, VERDICT_COUNT, NULL},
     FIELD("bytes", NUMBER, "bytes of trace"),
@@ -28,11 +31,13 @@ static const struct td_field stream_fields[] = {
 };
 
 static const struct td_field packet_fields[] = {
+    STREAM_FIELD,
     FIELD("packet", TEXT, "a packet's name"),
     FIELD("count", NUMBER, "how many there are"),
 };
 
 static const struct td_field binary_fields[] = {
+    STREAM_FIELD,
     FIELD("dso", TEXT, "a binary that the stream runs in"),
     FIELD("build_id", TEXT, "its recorded build-id"),
     FIELD("found", BOOL, "a file for it was found"),
@@ -59,6 +64,7 @@ const struct td_kind *const check_kinds[] = {&stream_kind, &packet_kind, &binary
 
 struct row {
     struct td_item item;
+    struct td_context context;
     union td_value values[COUNT_OF(stream_fields)];
     struct td_text texts[COUNT_OF(stream_fields)];
     unsigned field;
@@ -75,6 +81,15 @@ static void add_number(struct row *row, uint64_t number, bool present)
     row->item.present |= (uint64_t)present << row->field++;
 }
 
+/* Such a row is of a stream, but at no offset in it. */
+static void row_begin_for_stream(struct row *row, const struct td_kind *kind, const struct td_stream *stream)
+{
+    row_begin(row, kind, &row->context);
+    row->context = stream->context;
+    row->context.known &= ~(uint32_t)TD_KNOWN_STREAM;
+    add_number(row, stream->context.stream, stream->context.known & TD_KNOWN_STREAM);
+}
+
 static void add_text(struct row *row, const char *text)
 {
     row->texts[row->field] = td_text_make(text, text ? strlen(text) : 0);
@@ -87,7 +102,7 @@ static void print_stream(const struct check_result *result, const struct finding
 {
     const struct stream_counts *counts = &finding->counts;
     struct row row;
-    row_begin(&row, &stream_kind, &finding->stream.context);
+    row_begin_for_stream(&row, &stream_kind, &finding->stream);
     add_text(&row, finding->stream.name);
     const uint64_t numbers[] = {finding->verdict,    finding->stream.bytes, finding->stream.buffer_count,
                                 counts->sync_points, counts->packets,       finding->errors,
@@ -124,13 +139,13 @@ static void print_details(const struct finding *finding, struct console *console
 {
     struct row row;
     for (size_t i = 0; i < finding->packet_kind_count; i++) {
-        row_begin(&row, &packet_kind, &finding->stream.context);
+        row_begin_for_stream(&row, &packet_kind, &finding->stream);
         add_text(&row, finding->packet_kinds[i].name);
         add_number(&row, finding->packet_kinds[i].count, true);
         console_print_items(console, &row.item, 1);
     }
     for (size_t i = 0; i < finding->binary_count; i++) {
-        row_begin(&row, &binary_kind, &finding->stream.context);
+        row_begin_for_stream(&row, &binary_kind, &finding->stream);
         add_text(&row, finding->binaries[i].name);
         add_text(&row, finding->binaries[i].build_id);
         add_number(&row, finding->binaries[i].path != NULL, true);
