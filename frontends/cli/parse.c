@@ -147,7 +147,7 @@ static bool take_slice(struct options *options, int id, const char *value)
     }
 }
 
-static const char **text_slot(struct options *options, int id)
+static const char **text_slot(struct options *options, int id, const char **otherwise)
 {
     switch (id) {
     case 'o':
@@ -173,7 +173,7 @@ static const char **text_slot(struct options *options, int id)
     case KALLSYMS:
         return &options->open.kallsyms;
     default:
-        return NULL;
+        return otherwise;
     }
 }
 
@@ -183,12 +183,11 @@ static bool take_option(struct parser *parser, int id, const char *value)
                                                                                       "never"};
     struct options *options = parser->options;
     struct td_selection *selection = &options->selection;
-    const char **slot = text_slot(options, id);
+    const char *unkept;
     uint64_t threads = 0;
     int chosen = 0;
     bool sound = true;
-    if (slot)
-        *slot = value;
+    *text_slot(options, id, &unkept) = value;
     switch (id) {
     case 'D':
         selection->levels |= TD_LEVEL_PERF_RECORD | TD_LEVEL_PACKET;
