@@ -59,7 +59,9 @@ optional_library(Capstone "Disassembly" libcapstone-dev capstone/capstone.h caps
 # The C++ runtime has the demangler. The static libelf and libdw need the decompressors.
 list(APPEND dependencies stdc++ m)
 if(TRACEDUMP_STATIC)
-    list(APPEND dependencies z lzma bz2)
+    require_library(zlib1g-dev zlib.h z)
+    require_library(liblzma-dev lzma.h lzma)
+    require_library(libbz2-dev bzlib.h bz2)
 endif()
 
 # Loading and relocating Capstone, OpenCSD and the C++ runtime takes longer than dumping a small file does.
