@@ -1,11 +1,8 @@
 /* Output never depends on the number of threads, and readers share nothing. CI runs these under TSan. */
-#include "support/listing.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
 static void expect_same_output(const char *description, const char *const *calls)
 {
@@ -56,31 +53,19 @@ Test(threads, pt, .disabled = !TD_WITH_LIBIPT)
         (const char *[]){"--dump packet,event,branch", "--dump insn --lines", "--check", NULL});
 }
 
-static void *list_file(void *path)
-{
-    const char *symdirs[] = {TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL};
-    struct td_reader *reader = td_reader_open(
-        path, &(struct td_open_options){.size = sizeof(struct td_open_options), .symdirs = symdirs}, NULL);
-    char *lines = list_items(reader, TD_LEVEL_PERF_RECORD | TD_LEVEL_PACKET | TD_LEVEL_BRANCH, NULL);
-    td_reader_close(reader);
-    return lines;
-}
-
 Test(threads, two_readers_work_at_once)
 {
-    char *paths[] = {TRACEDUMP_SOURCE_DIR "/testdata/spe.data", TRACEDUMP_SOURCE_DIR "/testdata/etm.data",
-                     TRACEDUMP_SOURCE_DIR "/testdata/pt.data"};
+    const char *const formats[] = {"spe", TD_WITH_OPENCSD ? "etm" : "spe", TD_WITH_LIBIPT ? "pt" : "spe"};
+    struct workspace workspace = workspace_create();
     for (size_t i = 0; i < 3; i++) {
-        char *alone = list_file(paths[i]);
-        pthread_t threads[2];
-        for (size_t t = 0; t < 2; t++)
-            pthread_create(&threads[t], NULL, list_file, paths[i]);
-        for (size_t t = 0; t < 2; t++) {
-            void *lines;
-            pthread_join(threads[t], &lines);
-            cr_expect(*alone && strcmp(lines, alone) == 0);
-            free(lines);
-        }
-        free(alone);
+        struct command_result result =
+            workspace_run(&workspace,
+                          "tracedump-two-readers testdata/%s.data testdata/programs | uniq -c | awk '{print "
+                          "$1, ($2 > 100), $4}'",
+                          formats[i]);
+        cr_expect_str_eq(result.out, "3 1 0\n", "three equal readings, with branches and no failure");
+        cr_expect_str_empty(result.err);
+        command_result_free(&result);
     }
+    workspace_remove(&workspace);
 }

@@ -130,6 +130,10 @@ void dumps_write(struct extraction *extraction, dump_list *dumps)
     } else {
         add_recorded_code(&collector);
     }
+    if (dumps->count >= MAX_DUMPS) {
+        extraction_begin(extraction, "code-is-incomplete.txt");
+        extraction_print(extraction, "Only the first %d mappings are in this snapshot.\n", MAX_DUMPS);
+    }
     table_free(&collector.files);
     table_free(&collector.traced);
 }

@@ -50,11 +50,20 @@ static char *append_hex_byte(char *out, uint8_t byte)
     return out;
 }
 
+/* A frame's fields, in one allocation. */
+struct frame_texts {
+    struct td_text sources, ids, data;
+    char text[COUNT_OF((struct frame){0}.bursts) * sizeof " ID:00;" + FRAME_SIZE * sizeof " 00"];
+    char id_bytes[FRAME_SIZE], data_bytes[FRAME_SIZE];
+};
+
 static void describe_sources(struct job *job, struct td_item *item, const struct frame *frame)
 {
-    char text[COUNT_OF(frame->bursts) * sizeof " ID:00;" + FRAME_SIZE * sizeof " 00"], *out = text;
-    uint8_t ids[FRAME_SIZE];
-    size_t count = 0;
+    struct frame_texts *texts = job_allocate(job, sizeof *texts);
+    if (!texts)
+        return;
+    char *out = texts->text;
+    uint32_t count = 0;
     for (const struct burst *burst = frame->bursts; burst < frame->bursts + frame->burst_count; burst++) {
         out = mempcpy(out, " ID:", 4);
         out = burst->id == NO_ID ? mempcpy(out, "??", 2) : append_hex_byte(out, burst->id);
@@ -62,12 +71,17 @@ static void describe_sources(struct job *job, struct td_item *item, const struct
         for (unsigned i = 0; i < burst->count; i++) {
             *out++ = ' ';
             out = append_hex_byte(out, frame->data[count]);
-            ids[count++] = burst->id;
+            texts->id_bytes[count++] = (char)burst->id;
         }
     }
-    item_set_text(item, FRAME_SOURCES, job_copy_text(job, text + 1, (size_t)(out - text) - 1));
-    item_set_text(item, FRAME_IDS, job_copy_text(job, ids, count));
-    item_set_text(item, FRAME_DATA_BYTES, job_copy_text(job, frame->data, count));
+    memcpy(texts->data_bytes, frame->data, FRAME_SIZE);
+    texts->sources = (struct td_text){texts->text + 1, (uint32_t)(out - texts->text) - 1,
+                                      TD_TEXT_PLAIN | TD_TEXT_NO_COMMA};
+    texts->ids = (struct td_text){texts->id_bytes, count, 0};
+    texts->data = (struct td_text){texts->data_bytes, count, 0};
+    item_set_text(item, FRAME_SOURCES, &texts->sources);
+    item_set_text(item, FRAME_IDS, &texts->ids);
+    item_set_text(item, FRAME_DATA_BYTES, &texts->data);
 }
 
 /* Puts the first selected source of a frame in the context. False if the slice leaves out all of them. */

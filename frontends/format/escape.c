@@ -40,6 +40,13 @@ static char *put_code(char *out, const char *lead, uint32_t code, unsigned digit
 char *put_escaped(char *out, const struct td_text *text, enum output_format format)
 {
     const uint8_t *bytes = (const uint8_t *)text->data;
+    /* Disassembly and C++ names are plain but for their commas. */
+    if (format == FORMAT_CSV && text->traits == TD_TEXT_PLAIN && !starts_like_formula(text)) {
+        *out = '"';
+        out = mempcpy(out + 1, bytes, text->size);
+        *out = '"';
+        return out + 1;
+    }
     bool quoted = format == FORMAT_CSV && text->size &&
                   (memchr(bytes, ',', text->size) || memchr(bytes, '"', text->size));
     if (quoted)

@@ -75,7 +75,7 @@ struct workspace_path workspace_build(const struct workspace *workspace, const c
 static int run_shell(const struct workspace *workspace, const char *command, const char *out, const char *err)
 {
     /* HOME moves too, so that the build-id cache of whoever runs the tests plays no part. */
-    const char *script = "cd \"$1\" && HOME=$1 PATH=${2%/*}:$PATH && eval \"$3\"";
+    const char *script = "cd \"$1\" && HOME=$1 PATH=${PROGRAMS:-${2%/*}}:$PATH && eval \"$3\"";
     const char *arguments[] = {
         "timeout",         SECONDS_ALLOWED, "bash", "-c", script, "bash", workspace->directory,
         TRACEDUMP_PROGRAM, command,         NULL};

@@ -1,6 +1,7 @@
 /*
  * A temporary directory in which a test builds fixtures and runs commands as a user would.
  * It holds links named `testdata` and `corpus`, and its commands find `tracedump` on their PATH.
+ * PROGRAMS in the environment names another build's folder to find it in.
  * A function here that cannot do its job fails the Criterion test that called it.
  */
 #ifndef TESTS_WORKSPACE_H
