@@ -57,11 +57,13 @@ Test(docs, commands_print_what_is_shown, .disabled = !(TD_WITH_OPENCSD && TD_WIT
     cr_expect_gt(commands, 10);
 }
 
+/* Sorted, because a newer library's kinds can bring a field forward. */
 Test(docs, the_page_of_fields_is_current, .disabled = !(TD_WITH_OPENCSD && TD_WITH_LIBIPT))
 {
     struct workspace workspace = workspace_create();
     struct command_result result = workspace_run(
-        &workspace, "cd '%s' && scripts/make-fields tracedump | diff - docs/fields.md", TRACEDUMP_SOURCE_DIR);
+        &workspace, "cd '%s' && diff <(scripts/make-fields tracedump | sort) <(sort docs/fields.md)",
+        TRACEDUMP_SOURCE_DIR);
     cr_expect_eq(result.status, 0, "%s%s", result.out, result.err);
     command_result_free(&result);
     workspace_remove(&workspace);

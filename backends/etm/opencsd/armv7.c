@@ -100,7 +100,7 @@ static const struct td_field
     context_fields[] = {CONTEXT_ID_FIELD},
     vmid_fields[] = {VMID_FIELD},
     data_fields[] = {FIELD("has_address", BOOL, "the packet's bytes hold a data address"),
-                     FIELD("payload", WIDE, "the value loaded or stored"),
+                     FIELD("payload", WIDE, "the value that it carries"),
                      FIELD("tag", NUMBER, "pairs a late value with its address")};
 
 #define BRANCH_TEXT "Addr=" ADDRESS_TEXT(8) "; {?isa}ISA={isa}; {/}{?security}{security}; {/}{?hyp}Hyp; {/}"

@@ -91,7 +91,7 @@ static const struct td_field
 #if OPENCSD_HAS_ITE
 #define INSTRUMENTATION(X) \
     X(ETE_PKT_I_ITE, "I_ITE", 0, " : Instrumentation; EL{el}; Payload=0x{payload:x}", \
-      FIELDS(FIELD("el", NUMBER, "the exception level"), FIELD("payload", WIDE, "the value that software wrote")))
+      FIELDS(FIELD("el", NUMBER, "the exception level"), FIELD("payload", WIDE, "the value that it carries")))
 #else
 #define INSTRUMENTATION(X)
 #endif
