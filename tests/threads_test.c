@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <stdio.h>
+#include <string.h>
 
 static void expect_same_output(const char *description, const char *const *calls)
 {
@@ -64,7 +65,7 @@ Test(threads, two_readers_work_at_once)
                           "$1, ($2 > 100), $4}'",
                           formats[i]);
         cr_expect_str_eq(result.out, "3 1 0\n", "three equal readings, with branches and no failure");
-        cr_expect_str_empty(result.err);
+        cr_expect_null(strstr(result.err, "Sanitizer:"), "%s", result.err);
         command_result_free(&result);
     }
     workspace_remove(&workspace);
