@@ -149,16 +149,10 @@ void spe_attribute(struct spe_window *window, const struct spe_record *record)
     job_set_context(job, context);
 }
 
-static ALWAYS_INLINE void set_if(struct td_item *item, unsigned field, bool present, uint64_t value)
-{
-    item->values[field].number = value;
-    item->present |= present * BIT(field);
-}
-
 static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record,
                                       enum slot slot)
 {
-    set_if(item, field, has(record, slot), record->payloads[slot]);
+    item_set_if(item, field, has(record, slot), record->payloads[slot]);
 }
 
 static const enum td_op op_of_form[] = {
@@ -183,8 +177,8 @@ static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field,
     uint64_t code = sampled->record->payloads[SLOT_SOURCE];
     bool present = has(sampled->record, SLOT_SOURCE), is_load = sampled->op == TD_OP_LOAD;
     unsigned source = window->model->sources[min_u64(code, SOURCE_CODES)] * (unsigned)(present & is_load);
-    set_if(item, field, present & (is_load | !only_of_loads), code);
-    set_if(item, field + 1, source, source - 1);
+    item_set_if(item, field, present & (is_load | !only_of_loads), code);
+    item_set_if(item, field + 1, source, source - 1);
 }
 
 static void set_operation(struct td_item *item, const struct sampled *sampled)
@@ -201,26 +195,28 @@ static void set_operation(struct td_item *item, const struct sampled *sampled)
     if (operation->form == FORM_UNKNOWN)
         return;
     item_set(item, OP_FLAGS, flags);
-    set_if(item, SUBCLASS,
-           is_memory ? registers || is_vector || flags & BIT(OP_GCS) : sampled->op == TD_OP_OTHER, subclass);
-    set_if(item, ATOMIC, is_memory, bit_field(flags, OP_AT, 1));
-    set_if(item, EXCL, is_memory, bit_field(flags, OP_EXCL, 1));
-    set_if(item, AR, is_memory, bit_field(flags, OP_AR, 1));
-    set_if(item, CONDITION, !is_memory && !is_vector, (flags & (BIT(OP_COND) | BIT(OP_COND_SELECT))) != 0);
-    set_if(item, INDIRECT, sampled->op == TD_OP_BRANCH, bit_field(flags, OP_IND, 1));
+    item_set_if(item, SUBCLASS,
+                is_memory ? registers || is_vector || flags & BIT(OP_GCS) : sampled->op == TD_OP_OTHER,
+                subclass);
+    item_set_if(item, ATOMIC, is_memory, bit_field(flags, OP_AT, 1));
+    item_set_if(item, EXCL, is_memory, bit_field(flags, OP_EXCL, 1));
+    item_set_if(item, AR, is_memory, bit_field(flags, OP_AR, 1));
+    item_set_if(item, CONDITION, !is_memory && !is_vector,
+                (flags & (BIT(OP_COND) | BIT(OP_COND_SELECT))) != 0);
+    item_set_if(item, INDIRECT, sampled->op == TD_OP_BRANCH, bit_field(flags, OP_IND, 1));
     if (!is_vector)
         return;
     item_set(item, SVE_EVL, operation->bits);
-    set_if(item, SVE_PRED, operation->form != FORM_SME_OTHER, bit_field(flags, OP_PRED, 1));
-    set_if(item, SVE_SG, is_memory, bit_field(flags, OP_SG, 1));
-    set_if(item, SVE_FP, !is_memory, bit_field(flags, OP_FP, 1));
+    item_set_if(item, SVE_PRED, operation->form != FORM_SME_OTHER, bit_field(flags, OP_PRED, 1));
+    item_set_if(item, SVE_SG, is_memory, bit_field(flags, OP_SG, 1));
+    item_set_if(item, SVE_FP, !is_memory, bit_field(flags, OP_FP, 1));
 }
 
 static void set_code_address(struct td_item *item, unsigned field, const struct spe_record *record,
                              enum slot slot)
 {
-    set_if(item, field, has(record, slot), code_address(record, slot));
-    set_if(item, field + 1, has(record, slot), spe_exception_level(record->payloads[slot]));
+    item_set_if(item, field, has(record, slot), code_address(record, slot));
+    item_set_if(item, field + 1, has(record, slot), spe_exception_level(record->payloads[slot]));
 }
 
 static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind,
@@ -241,14 +237,14 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
     item_set(item, NS, spe_non_secure(record->payloads[SLOT_PC]));
     if (sampled->has_op)
         set_operation(item, sampled);
-    set_if(item, EVENTS, has(record, SLOT_EVENTS), events & ~own);
-    set_if(item, CPU_EVENTS, has(record, SLOT_EVENTS) && own, own);
+    item_set_if(item, EVENTS, has(record, SLOT_EVENTS), events & ~own);
+    item_set_if(item, CPU_EVENTS, has(record, SLOT_EVENTS) && own, own);
     set_payload(item, ISSUE_LAT, record, SLOT_ISSUE);
     set_payload(item, TOTAL_LAT, record, SLOT_TOTAL);
     set_payload(item, XLAT_LAT, record, SLOT_XLAT);
-    set_if(item, VADDR, has(record, SLOT_VA), data_address(va));
-    set_if(item, VADDR_TAG, has(record, SLOT_VA) && va >> 56 && va != data_address(va), va >> 56);
-    set_if(item, PADDR, has(record, SLOT_PA), spe_address(record->payloads[SLOT_PA]));
+    item_set_if(item, VADDR, has(record, SLOT_VA), data_address(va));
+    item_set_if(item, VADDR_TAG, has(record, SLOT_VA) && va >> 56 && va != data_address(va), va >> 56);
+    item_set_if(item, PADDR, has(record, SLOT_PA), spe_address(record->payloads[SLOT_PA]));
     set_data_source(item, DATA_SOURCE, window, sampled, false);
     set_code_address(item, TARGET, record, SLOT_TARGET);
     set_code_address(item, PBT, record, SLOT_PBT);
@@ -267,12 +263,12 @@ static void emit_sample(struct spe_window *window, const struct sampled *sampled
     const struct spe_record *record = sampled->record;
     struct td_item *item = emit_at(window->job, &sample_kind, sampled, sampled->pc);
     item_set(item, TD_SAMPLE_WEIGHT, 1);
-    set_if(item, TD_SAMPLE_OP, sampled->has_op, sampled->op);
+    item_set_if(item, TD_SAMPLE_OP, sampled->has_op, sampled->op);
     set_payload(item, TD_SAMPLE_EVENTS, record, SLOT_EVENTS);
     set_payload(item, TD_SAMPLE_ISSUE_LAT, record, SLOT_ISSUE);
     set_payload(item, TD_SAMPLE_XLAT_LAT, record, SLOT_XLAT);
     set_payload(item, TD_SAMPLE_TOTAL_LAT, record, SLOT_TOTAL);
-    set_if(item, TD_SAMPLE_VADDR, has(record, SLOT_VA), data_address(record->payloads[SLOT_VA]));
+    item_set_if(item, TD_SAMPLE_VADDR, has(record, SLOT_VA), data_address(record->payloads[SLOT_VA]));
     set_data_source(item, TD_SAMPLE_DATA_SOURCE, window, sampled, true);
 }
 

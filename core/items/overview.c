@@ -140,9 +140,7 @@ static struct filler begin_item(struct job *job, size_t kind)
 
 static void fill_if(struct filler *filler, bool present, uint64_t value)
 {
-    if (present)
-        item_set(filler->item, filler->field, value);
-    filler->field++;
+    item_set_if(filler->item, filler->field++, present, value);
 }
 
 static void fill_name(struct filler *filler, const char *text)

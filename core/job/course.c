@@ -70,7 +70,7 @@ static void append_raw_lines(struct job *job, uint64_t limit)
     struct job_course *course = job->course;
     const struct stream *stream = course->piece->stream;
     const struct buffer *buffer = stream_buffer_at(stream, course->next_raw);
-    uint64_t shown_end = min_u64(stream->info.bytes, add_saturating(job->selection->bytes.last, 1));
+    uint64_t shown_end = selection_stream_end(job->selection, stream);
     struct td_context context = stream->info.context;
     context.buffer_start = buffer_start(buffer);
     limit = min_u64(limit, buffer->offset + buffer->size);

@@ -58,9 +58,8 @@ static void write_stream(struct extraction *extraction, struct stream_reader *re
     if (!name)
         return;
     extraction_begin(extraction, "%s", name);
-    struct td_span span = extraction->selection->bytes;
-    uint64_t end = min_u64(stream->info.bytes, add_saturating(span.last, 1));
-    for (uint64_t at = span.first; at < end && !extraction->status; at += COPY_SIZE) {
+    uint64_t end = selection_stream_end(extraction->selection, stream);
+    for (uint64_t at = extraction->selection->bytes.first; at < end && !extraction->status; at += COPY_SIZE) {
         size_t size = min_u64(COPY_SIZE, end - at);
         const uint8_t *bytes = stream_read(reader, stream, at, size);
         if (bytes)

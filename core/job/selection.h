@@ -27,6 +27,12 @@ struct selection {
 enum td_status selection_init(struct selection *selection, const struct recording *recording,
                               const struct td_selection *asked, struct td_error *error);
 
+/* Where the selected part of a stream ends. */
+static inline uint64_t selection_stream_end(const struct selection *selection, const struct stream *stream)
+{
+    return min_u64(stream->info.bytes, add_saturating(selection->bytes.last, 1));
+}
+
 bool set_contains(const struct td_set *set, uint64_t value);
 bool selection_takes_stream(const struct selection *selection, const struct recording *recording,
                             const struct stream *stream);

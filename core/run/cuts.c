@@ -12,11 +12,6 @@ void cutter_init(struct cutter *cutter, const struct view *view)
     *cutter = (struct cutter){view, {.inputs = view->recording->inputs.items}, piece_size, MIB(8)};
 }
 
-uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *stream)
-{
-    return min_u64(stream->info.bytes, add_saturating(cutter->view->selection->bytes.last, 1));
-}
-
 static bool find_cut(struct cutter *cutter, const struct stream *stream, const struct run *run,
                      uint64_t earlier, uint64_t lowest, uint64_t highest, struct cut *cut)
 {
@@ -75,7 +70,8 @@ struct piece cutter_next(struct cutter *cutter, const struct stream *stream, str
     const struct run *run = stream_run_at(stream, progress->done);
     struct piece piece = {stream,         run, max_u64(progress->start, run->begin),
                           progress->done, 0,   progress->is_fresh};
-    uint64_t last_end = min_u64(run->end, cutter_stream_end(cutter, stream)), end = min_u64(goal, last_end);
+    uint64_t last_end = min_u64(run->end, selection_stream_end(cutter->view->selection, stream)),
+             end = min_u64(goal, last_end);
     struct cut cut;
     if (end - piece.begin <= cutter->piece_size * 3 / 2 ||
         !find_cut(cutter, stream, run, piece.start, piece.begin + cutter->piece_size, end - 1, &cut))

@@ -22,9 +22,6 @@ struct stream_progress {
 
 void cutter_init(struct cutter *cutter, const struct view *view);
 
-/* Where the selected part of a stream ends. */
-uint64_t cutter_stream_end(const struct cutter *cutter, const struct stream *stream);
-
 struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset);
 
 /* The next piece towards `goal`. It passes the goal only where the stream cannot be taken up there. */

@@ -50,7 +50,7 @@ static void aim_at(struct plan *plan, const struct arrival *arrival)
     plan->stream = &view->recording->streams.items[index];
     if (!state->started) {
         uint64_t begin = view->selection->bytes.first;
-        state->end = cutter_stream_end(&plan->cutter, plan->stream);
+        state->end = selection_stream_end(view->selection, plan->stream);
         narrow_to_times(&plan->cutter, plan->stream, &begin, &state->end);
         state->progress = cutter_seek(&plan->cutter, plan->stream, begin);
         state->started = true;

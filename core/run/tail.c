@@ -54,7 +54,7 @@ static bool emit_last_trace(struct job *job, const struct stream *stream, uint64
 {
     struct cutter cutter;
     cutter_init(&cutter, job->course->view);
-    uint64_t first = job->selection->bytes.first, end = cutter_stream_end(&cutter, stream);
+    uint64_t first = job->selection->bytes.first, end = selection_stream_end(job->selection, stream);
     uint64_t begin = max_u64(first, end - min_u64(end, span));
     for (struct stream_progress progress = cutter_seek(&cutter, stream, begin);
          progress.done < end && !job->stopped;) {

@@ -1,21 +1,13 @@
 /* The findings as items, for JSON and CSV. */
+#include "base/fields.h"
 #include "check/check.h"
-
-#define KIND(type_name, table)                                                                               \
-    {                                                                                                        \
-        .type = (type_name), .level = TD_LEVEL_OVERVIEW, .fields = (table), .field_count = COUNT_OF(table)   \
-    }
-#define FIELD(field_name, field_type, about)                                                                 \
-    {                                                                                                        \
-        .name = (field_name), .type = TD_FIELD_##field_type, .help = (about)                                 \
-    }
 
 #define STREAM_FIELD FIELD("stream", NUMBER, "the index of the stream")
 
 static const struct td_field stream_fields[] = {
     STREAM_FIELD,
     FIELD("stream_name", TEXT, "the stream's name"),
-    {"verdict", TD_FIELD_NAME, "how far it decodes", verdict_names, VERDICT_COUNT, NULL},
+    NAMED_FIELD("verdict", NAME, "how far it decodes", verdict_names),
     FIELD("bytes", NUMBER, "bytes of trace"),
     FIELD("buffers", NUMBER, "how many buffers"),
     FIELD("sync_points", NUMBER, "places where decoding can start"),
@@ -53,11 +45,12 @@ static const struct td_field problem_fields[] = {
     FIELD("address", ADDRESS, "the instruction that flow had reached"),
 };
 
-static const struct td_kind stream_kind = KIND("stream", stream_fields),
-                            packet_kind = KIND("stream.packets", packet_fields),
-                            binary_kind = KIND("stream.binary", binary_fields),
-                            error_kind = KIND("error", problem_fields),
-                            gap_kind = KIND("gap", problem_fields);
+static const struct td_kind
+    stream_kind = {.type = "stream", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(stream_fields)},
+    packet_kind = {.type = "stream.packets", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(packet_fields)},
+    binary_kind = {.type = "stream.binary", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(binary_fields)},
+    error_kind = {.type = "error", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(problem_fields)},
+    gap_kind = {.type = "gap", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(problem_fields)};
 
 const struct td_kind *const check_kinds[] = {&stream_kind, &packet_kind, &binary_kind,
                                              &error_kind,  &gap_kind,    NULL};
@@ -77,8 +70,7 @@ static void row_begin(struct row *row, const struct td_kind *kind, const struct 
 
 static void add_number(struct row *row, uint64_t number, bool present)
 {
-    row->values[row->field].number = number;
-    row->item.present |= (uint64_t)present << row->field++;
+    item_set_if(&row->item, row->field++, present, number);
 }
 
 /* Such a row is of a stream, but at no offset in it. */
@@ -92,9 +84,9 @@ static void row_begin_for_stream(struct row *row, const struct td_kind *kind, co
 
 static void add_text(struct row *row, const char *text)
 {
-    row->texts[row->field] = td_text_make(text, text ? strlen(text) : 0);
-    row->values[row->field].text = &row->texts[row->field];
-    row->item.present |= (uint64_t)(text != NULL) << row->field++;
+    struct td_text *kept = &row->texts[row->field];
+    *kept = td_text_make(text, text ? strlen(text) : 0);
+    item_set_text(&row->item, row->field++, text ? kept : NULL);
 }
 
 static void print_stream(const struct check_result *result, const struct finding *finding,

@@ -1,3 +1,4 @@
+#include "base/fields.h"
 #include "top/top.h"
 
 #include <inttypes.h>
@@ -6,59 +7,55 @@
 #include <stdlib.h>
 
 /* clang-format off */
-#define COLUMN(column_name, column_type, about) {.name = (column_name), .type = TD_FIELD_##column_type, .help = (about)}
 #define LATENCY_COLUMNS(prefix, about) \
-    COLUMN(prefix "_mean", REAL, "mean cycles " about), COLUMN(prefix "_p99", NUMBER, "their 99th percentile")
+    FIELD(prefix "_mean", REAL, "mean cycles " about), FIELD(prefix "_p99", NUMBER, "their 99th percentile")
 /* clang-format on */
 
 static const struct td_field top_fields[COLUMNS] = {
-    COLUMN("count", NUMBER, "sampled operations, or executed instructions"),
-    COLUMN("share", REAL, "the count as a percentage of all rows"),
-    COLUMN("l1d_miss", NUMBER, "level 1 data cache misses"),
-    COLUMN("llc_miss", NUMBER, "last level cache misses"),
-    COLUMN("tlb_miss", NUMBER, "TLB misses"),
-    COLUMN("remote", NUMBER, "accesses to another socket"),
-    COLUMN("branch_miss", NUMBER, "mispredictions"),
+    FIELD("count", NUMBER, "sampled operations, or executed instructions"),
+    FIELD("share", REAL, "the count as a percentage of all rows"),
+    FIELD("l1d_miss", NUMBER, "level 1 data cache misses"),
+    FIELD("llc_miss", NUMBER, "last level cache misses"),
+    FIELD("tlb_miss", NUMBER, "TLB misses"),
+    FIELD("remote", NUMBER, "accesses to another socket"),
+    FIELD("branch_miss", NUMBER, "mispredictions"),
     LATENCY_COLUMNS("issue", "from dispatch to issue"),
     LATENCY_COLUMNS("xlat", "of address translation"),
     LATENCY_COLUMNS("exec", "of execution: the total less issue and translation"),
     LATENCY_COLUMNS("total", "from dispatch to finish"),
-    COLUMN("data", ADDRESS, "the 64-byte cache line"),
-    COLUMN("process", SIGNED, "the pid whose address that is"),
-    COLUMN("pc", ADDRESS, "the instruction; the lowest address, if its binary lay at several"),
-    COLUMN("line", TEXT, "file:line"),
-    COLUMN("symbol", TEXT, "the function, demangled"),
-    COLUMN("symbol_offset", NUMBER, "bytes from its start"),
-    COLUMN("dso", TEXT, "the binary"),
-    COLUMN("dso_offset", ADDRESS, "the offset in that file"),
-    COLUMN("data_sources", TEXT, "where the data came from, as NAME=COUNT, commonest first"),
+    FIELD("data", ADDRESS, "the 64-byte cache line"),
+    FIELD("process", SIGNED, "the pid whose address that is"),
+    FIELD("pc", ADDRESS, "the instruction; the lowest address, if its binary lay at several"),
+    FIELD("line", TEXT, "file:line"),
+    FIELD("symbol", TEXT, "the function, demangled"),
+    FIELD("symbol_offset", NUMBER, "bytes from its start"),
+    FIELD("dso", TEXT, "the binary"),
+    FIELD("dso_offset", ADDRESS, "the offset in that file"),
+    FIELD("data_sources", TEXT, "where the data came from, as NAME=COUNT, commonest first"),
 };
 
 static const struct td_field summary_fields[] = {
-    COLUMN("total", NUMBER, "sampled operations, or executed instructions"),
-    COLUMN("with_dso", NUMBER, "those tied to a binary"),
-    COLUMN("with_symbol", NUMBER, "those tied to a symbol"),
-    COLUMN("rows", NUMBER, "distinct places, before --limit"),
-    COLUMN("others", NUMBER, "operations of none of the next three sorts"),
-    COLUMN("loads", NUMBER, "sampled loads"),
-    COLUMN("stores", NUMBER, "sampled stores"),
-    COLUMN("branches", NUMBER, "sampled branches"),
+    FIELD("total", NUMBER, "sampled operations, or executed instructions"),
+    FIELD("with_dso", NUMBER, "those tied to a binary"),
+    FIELD("with_symbol", NUMBER, "those tied to a symbol"),
+    FIELD("rows", NUMBER, "distinct places, before --limit"),
+    FIELD("others", NUMBER, "operations of none of the next three sorts"),
+    FIELD("loads", NUMBER, "sampled loads"),
+    FIELD("stores", NUMBER, "sampled stores"),
+    FIELD("branches", NUMBER, "sampled branches"),
 };
 
 static const struct td_field latency_fields[] = {
-    COLUMN("operations", NUMBER, "how many had a total latency in this range"),
-    COLUMN("min_cycles", NUMBER, "its start"),
-    COLUMN("max_cycles", NUMBER, "its end, included"),
+    FIELD("operations", NUMBER, "how many had a total latency in this range"),
+    FIELD("min_cycles", NUMBER, "its start"),
+    FIELD("max_cycles", NUMBER, "its end, included"),
 };
 
-#define KIND(type_name, table)                                                                               \
-    {                                                                                                        \
-        .type = (type_name), .level = TD_LEVEL_SAMPLE, .fields = (table), .field_count = COUNT_OF(table)     \
-    }
-
-const struct td_kind top_kind = KIND("top", top_fields);
-const struct td_kind top_summary_kind = KIND("top.summary", summary_fields);
-const struct td_kind top_latency_kind = KIND("top.latency", latency_fields);
+const struct td_kind top_kind = {.type = "top", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(top_fields)};
+const struct td_kind top_summary_kind = {
+    .type = "top.summary", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(summary_fields)};
+const struct td_kind top_latency_kind = {
+    .type = "top.latency", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(latency_fields)};
 
 static const struct td_context no_context;
 
