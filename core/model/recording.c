@@ -67,6 +67,7 @@ void recording_free(struct recording *recording)
         free(stream->buffers.items);
         free(stream->runs.items);
         free(stream->marks.items);
+        free(stream->time_bounds.items);
         free(stream->chunks.items);
     }
     void *const arrays[] = {

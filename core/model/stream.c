@@ -4,6 +4,15 @@
  * lie apart in the file with those of every other CPU between them. */
 enum { SMALL_BUFFER = 2048, PAGE_SIZE = 8192, PAGE_COUNT = 256 };
 
+struct time_bounds stream_time_bounds(const struct stream *stream, uint64_t offset)
+{
+    size_t passed = ARRAY_RANK(stream->time_bounds, end, offset);
+    if (passed < stream->time_bounds.count)
+        return stream->time_bounds.items[passed];
+    return (struct time_bounds){UINT64_MAX, passed ? stream->time_bounds.items[passed - 1].latest : 0,
+                                NO_TIME};
+}
+
 bool stream_reader_holds(const struct stream_reader *reader, const struct stream *stream, uint64_t offset,
                          size_t size)
 {

@@ -47,6 +47,14 @@ struct mark {
     enum td_gap cause;
 };
 
+/* When a stretch of a stream was written, on perf's clock, as its AUX records tell. For trace inside samples,
+ * the samples stand in for them. */
+struct time_bounds {
+    uint64_t end;      /* the stream offset at which these bounds stop holding */
+    uint64_t earliest; /* the time of the AUX record before, or 0 */
+    uint64_t latest;   /* that of the AUX record that covers the stretch or is the next, or NO_TIME */
+};
+
 /* What an AUX record says. */
 struct chunk {
     uint64_t aux_offset, size, time;
@@ -58,9 +66,9 @@ struct stream {
     ARRAY(struct buffer) buffers;
     ARRAY(struct run) runs;
     ARRAY(struct mark) marks;
-    ARRAY(struct chunk) chunks; /* only until the stream is joined */
-    size_t merged_chunks;
-    uint32_t aux_flags; /* of all its AUX records together */
+    ARRAY(struct chunk) chunks;            /* only until the stream is joined */
+    ARRAY(struct time_bounds) time_bounds; /* in the order of their ends */
+    uint32_t aux_flags;                    /* of all its AUX records together */
     bool in_samples;
 };
 
@@ -74,6 +82,9 @@ static inline const struct run *stream_run_at(const struct stream *stream, uint6
 {
     return &stream->runs.items[ARRAY_RANK(stream->runs, begin, offset) - 1];
 }
+
+/* The bounds that hold from `offset` on. They need no timestamps in the trace. */
+struct time_bounds stream_time_bounds(const struct stream *stream, uint64_t offset);
 
 /* One thread's way to the bytes of streams. Zero it, then set `inputs`. */
 struct stream_reader {

@@ -1,7 +1,6 @@
 #include "core/stream/collect.h"
 
 #include "base/os.h"
-#include "core/model/backend.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -98,34 +97,6 @@ static void add_chunk(struct recording *recording, struct stream *stream, struct
     recording_allocated(recording, ARRAY_PUSH(stream->chunks, chunk));
 }
 
-/* Once a buffer follows on, the AUX records before it that mark nothing can be kept as one. Memory then
- * follows the losses, not the length. */
-static void merge_chunks_before(const struct recording *recording, struct stream *stream,
-                                const struct buffer *buffer)
-{
-    const struct buffer *before = ARRAY_LAST(stream->buffers);
-    if (!before || before->aux_offset + before->size - buffer->aux_offset >= 8 || !recording->has_aux_info ||
-        backend_of_type(recording->aux_type)->run_per_aux_record)
-        return;
-    struct chunk *chunks = stream->chunks.items;
-    size_t last = stream->merged_chunks, next = last + 1;
-    for (; next < stream->chunks.count && chunks[next].aux_offset <= buffer->aux_offset; next++) {
-        struct chunk chunk = chunks[next];
-        if (!chunks[last].flags && !(chunk.flags & AUX_OVERWRITE) &&
-            chunks[last].aux_offset + chunks[last].size == chunk.aux_offset &&
-            chunk.aux_offset > before->aux_offset)
-            chunks[last] = (struct chunk){chunks[last].aux_offset, chunks[last].size + chunk.size, chunk.time,
-                                          chunk.flags};
-        else
-            chunks[++last] = chunk;
-    }
-    if (next > last + 1) {
-        memmove(chunks + last + 1, chunks + next, (stream->chunks.count - next) * sizeof *chunks);
-        stream->chunks.count -= next - last - 1;
-    }
-    stream->merged_chunks = last;
-}
-
 static bool names_its_stream(const struct collector *collector, const struct td_context *owner)
 {
     return owner->known & (collector->per_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
@@ -181,7 +152,6 @@ void collect_buffer(struct collector *collector, const struct td_context *owner,
     buffer.tid = owner->known & TD_KNOWN_TID ? owner->tid : -1;
     stream->in_samples |= in_sample;
     adopt_strays(collector, stream, &buffer);
-    merge_chunks_before(collector->recording, stream, &buffer);
     add_buffer(collector->recording, stream, buffer, record_end);
 }
 

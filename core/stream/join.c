@@ -9,7 +9,8 @@ struct joiner {
     struct recording *recording;
     struct stream *stream;
     ARRAY(struct run) ends; /* where runs must end, in no order and perhaps repeated */
-    size_t buffer_index;    /* how far the walk over the chunks has got */
+    uint64_t last_time;
+    size_t buffer_index; /* how far the walk over the chunks has got */
 };
 
 static void end_run(struct joiner *joiner, struct run run)
@@ -20,6 +21,18 @@ static void end_run(struct joiner *joiner, struct run run)
 static void add_mark(struct joiner *joiner, struct mark mark)
 {
     recording_allocated(joiner->recording, ARRAY_PUSH(joiner->stream->marks, mark));
+}
+
+static void bound_time(struct joiner *joiner, uint64_t end, uint64_t time)
+{
+    const struct time_bounds *last = ARRAY_LAST(joiner->stream->time_bounds);
+    if (time == NO_TIME)
+        return;
+    if (end > (last ? last->end : 0))
+        recording_allocated(
+            joiner->recording,
+            ARRAY_PUSH(joiner->stream->time_bounds, (struct time_bounds){end, joiner->last_time, time}));
+    joiner->last_time = time;
 }
 
 static uint64_t aux_end(const struct buffer *buffer)
@@ -165,6 +178,8 @@ static void apply_chunk(struct joiner *joiner, const struct chunk *chunk)
     uint64_t end = stream_offset_of(joiner, chunk->aux_offset + chunk->size);
     bool restarts = joiner->recording->backend->run_per_aux_record;
     bool lost = chunk->flags & (AUX_TRUNCATED | AUX_PARTIAL);
+    if (chunk->size)
+        bound_time(joiner, end, chunk->time);
     if (restarts)
         end_run(joiner, (struct run){.end = begin, .time = NO_TIME});
     if (restarts || lost || end == joiner->stream->info.bytes)
@@ -228,6 +243,9 @@ static void join(struct joiner *joiner)
     ARRAY_EACH (buffer, stream->buffers)
         stream->info.cut_short |= buffer->cut_short;
     stream->info.buffer_count = stream->buffers.count;
+    if (stream->in_samples)
+        ARRAY_EACH (buffer, stream->buffers)
+            bound_time(joiner, stream_end(buffer), buffer->reference);
     joiner->buffer_index = 0;
     if (!stream->in_samples && (!snapshots || recording->backend->run_per_aux_record))
         ARRAY_EACH (chunk, stream->chunks)
