@@ -61,6 +61,10 @@ bool problems_add(struct problems *problems, const struct td_batch *batch)
         struct problem *problem = table_find_or_add(&problems->table, sizeof *problem, key);
         if (!problem || (problem->count++ == 0 && !describe(problems, problem, item, batch->sequence)))
             return false;
+        if (problem->is_gap && td_item_has(item, TD_GAP_SIZE)) {
+            problem->sized_count++;
+            problem->bytes = add_saturating(problem->bytes, item->values[TD_GAP_SIZE].number);
+        }
     }
     return true;
 }
@@ -88,14 +92,16 @@ bool problems_merge(struct problems *into, const struct problems *from)
         struct problem *ours = table_find_or_add(&into->table, sizeof *ours, theirs->key);
         if (!ours)
             return false;
-        uint64_t count = ours->count + theirs->count;
+        const struct problem before = *ours;
         if (!ours->count || compare_places(theirs, ours) < 0) {
             *ours = *theirs;
             const char **const texts[] = {&ours->message, &ours->advice, &ours->detail};
             for (size_t i = 0; i < COUNT_OF(texts); i++)
                 *texts[i] = keep(into, *texts[i], *texts[i] ? strlen(*texts[i]) : 0, &failed);
         }
-        ours->count = count;
+        ours->count = before.count + theirs->count;
+        ours->sized_count = before.sized_count + theirs->sized_count;
+        ours->bytes = add_saturating(before.bytes, theirs->bytes);
     }
     return !failed;
 }

@@ -13,6 +13,7 @@ struct problem {
     unsigned cause;
     const char *cause_name, *message, *advice; /* a gap has only the first */
     uint64_t count;
+    uint64_t sized_count, bytes; /* of the gaps whose size is known */
 
     /* The first one. */
     uint64_t sequence, ordinal;

@@ -2,6 +2,7 @@
 #ifndef FRONTENDS_REPORT_H
 #define FRONTENDS_REPORT_H
 
+#include "basis.h"
 #include "console.h"
 
 enum exit_status { EXIT_WHOLE, EXIT_PARTIAL, EXIT_FAILED };
@@ -18,7 +19,7 @@ struct report {
     /* After each, while its texts and images are still there. May be NULL. False when memory runs out. */
     bool (*end)(void *report, struct td_reader *reader);
 
-    enum exit_status (*print)(void *report, struct console *console);
+    enum exit_status (*print)(void *report, const struct basis *basis, struct console *console);
     void (*destroy)(void *report);
 
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */

@@ -85,26 +85,19 @@ static void decode(struct job *job, const struct piece *piece)
 }
 
 static const struct event_option event_options[] = {
-    {"ts_enable", 0, 0, 1},
-    {"pa_enable", 0, 1, 1},
-    {"pct_enable", 0, 2, 1},
-    {"jitter", 0, 16, 1},
-    {"branch_filter", 0, 32, 1},
-    {"load_filter", 0, 33, 1},
-    {"store_filter", 0, 34, 1},
-    {"discard", 0, 35, 1},
-    {"branch_filter_mask", 0, 36, 1},
-    {"load_filter_mask", 0, 37, 1},
-    {"store_filter_mask", 0, 38, 1},
-    {"simd_filter", 0, 39, 1},
-    {"simd_filter_mask", 0, 40, 1},
-    {"float_filter", 0, 41, 1},
-    {"float_filter_mask", 0, 42, 1},
-    {"event_filter", 1, 0, 64},
-    {"min_latency", 2, 0, 12},
-    {"inv_event_filter", 3, 0, 64},
-    {"inv_data_src_filter", 4, 0, 64},
-    {NULL, 0, 0, 0},
+    {"ts_enable", 0, 0, 1}, {"pa_enable", 0, 1, 1}, {"pct_enable", 0, 2, 1},
+    {"jitter", 0, 16, 1},   {NULL, 0, 0, 0},
+};
+
+static const struct event_option event_filters[] = {
+    {"branch_filter", 0, 32, 1},       {"load_filter", 0, 33, 1},
+    {"store_filter", 0, 34, 1},        {"discard", 0, 35, 1},
+    {"branch_filter_mask", 0, 36, 1},  {"load_filter_mask", 0, 37, 1},
+    {"store_filter_mask", 0, 38, 1},   {"simd_filter", 0, 39, 1},
+    {"simd_filter_mask", 0, 40, 1},    {"float_filter", 0, 41, 1},
+    {"float_filter_mask", 0, 42, 1},   {"event_filter", 1, 0, 64},
+    {"min_latency", 2, 0, 12},         {"inv_event_filter", 3, 0, 64},
+    {"inv_data_src_filter", 4, 0, 64}, {NULL, 0, 0, 0},
 };
 
 const struct backend spe_backend = {
@@ -118,6 +111,7 @@ const struct backend spe_backend = {
     .kinds =
         (const struct kind_list[]){{spe_packet_kinds, SPE_PACKET_KINDS}, {&spe_record_kind, 1}, {NULL, 0}},
     .event_options = event_options,
+    .event_filters = event_filters,
     .open = spe_open,
     .find_cut = spe_find_cut,
     .decode = decode,

@@ -4,6 +4,7 @@
 #include "core/model/backend.h"
 #include "core/model/error.h"
 #include "core/perf/container.h"
+#include "core/perf/filters.h"
 #include "core/stream/collect.h"
 #include "core/stream/join.h"
 
@@ -203,6 +204,8 @@ bool recording_open(struct recording *recording, const struct source *source,
         open_source(recording, source);
     if (*status == TD_OK)
         read_trace_header(recording);
+    if (*status == TD_OK)
+        filters_find(recording);
     if (*status == TD_OK)
         streams_join(recording);
     return *status == TD_OK;

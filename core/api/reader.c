@@ -93,6 +93,16 @@ const struct td_setting *td_reader_setting(const struct td_reader *reader, size_
     return index < settings->list.count ? &settings->list.items[index].shown : NULL;
 }
 
+const struct td_filter *td_reader_filter(const struct td_reader *reader, size_t index)
+{
+    return index < reader->recording.filters.count ? &reader->recording.filters.items[index] : NULL;
+}
+
+uint64_t td_reader_lost_records(const struct td_reader *reader)
+{
+    return reader->recording.lost_records;
+}
+
 bool td_reader_next_absence(const struct td_reader *reader, size_t *position, struct td_absence *absence)
 {
     return reader->machine && machine_next_absence(reader->machine, position, absence);

@@ -3,6 +3,7 @@
 #include "core/items/feature_items.h"
 #include "core/items/layout.h"
 #include "core/model/error.h"
+#include "core/perf/filters.h"
 #include "core/perf/sample.h"
 
 #include <inttypes.h>
@@ -148,23 +149,23 @@ static void fill_name(struct filler *filler, const char *text)
     item_set_text(filler->item, filler->field++, text ? job_format_text(filler->job, "%s", text) : NULL);
 }
 
-static bool is_trace_event(const struct recording *recording, const struct event *event)
+static void append_options(char *text, size_t capacity, const struct event_option *option,
+                           const struct event *event)
 {
-    const char *pmu = recording->backend->pmu;
-    return (recording->trace_event && event->type == recording->trace_event->type) ||
-           (pmu && event->name && strncmp(event->name, pmu, strlen(pmu)) == 0);
+    for (size_t size = strlen(text); option && option->name; option++, size = strlen(text))
+        snprintf(text + size, capacity - size,
+                 event_option_is_hex(option) ? "%s%s=%#" PRIx64 : "%s%s=%" PRIu64, size ? " " : "",
+                 option->name, event_option_value(option, event));
 }
 
 static void fill_options(struct filler *filler, const struct event *event)
 {
     const struct recording *recording = filler->job->recording;
-    const struct event_option *option =
-        is_trace_event(recording, event) ? recording->backend->event_options : NULL;
     char text[2048] = "";
-    for (size_t size = 0; option && option->name; option++, size = strlen(text))
-        snprintf(text + size, sizeof text - size, option->width > 16 ? "%s%s=%#" PRIx64 : "%s%s=%" PRIu64,
-                 size ? " " : "", option->name,
-                 bit_field(event->config[option->word], option->lowest_bit, option->width));
+    if (is_trace_event(recording, event)) {
+        append_options(text, sizeof text, recording->backend->event_options, event);
+        append_options(text, sizeof text, recording->backend->event_filters, event);
+    }
     fill_name(filler, *text ? text : NULL);
 }
 

@@ -51,6 +51,7 @@ struct backend {
     struct td_kind buffer_kind;
     const struct kind_list *kinds;
     const struct event_option *event_options;
+    const struct event_option *event_filters; /* further options, each of which drops trace unless it is 0 */
     bool run_per_aux_record;
     bool has_source_ids;
     bool emits_raw; /* else the core shows plain bytes */

@@ -76,6 +76,7 @@ void recording_free(struct recording *recording)
         recording->streams.items,       recording->arrivals.items,
         recording->fixed_code.items,    recording->hardware_ids.items,
         recording->settings.list.items, recording->settings.overrides.items,
+        recording->filters.items,
     };
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);

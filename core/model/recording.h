@@ -96,6 +96,7 @@ struct recording {
     bool layouts_differ; /* events have different sample types, so a record's ID must tell its own */
     bool samples_hold_trace;
     uint64_t data_offset, data_size, record_count;
+    uint64_t lost_records; /* as the LOST records add up */
     ARRAY(struct event) events;
     struct table event_of_id;
     struct cursor features[FEATURE_COUNT]; /* `next` is NULL where the file has none */
@@ -112,6 +113,7 @@ struct recording {
     ARRAY(struct arrival) arrivals;
     ARRAY(struct fixed_code) fixed_code;
     struct settings settings;
+    ARRAY(struct td_filter) filters;
 
     const struct backend *backend; /* never NULL once open */
     void *backend_state;

@@ -110,6 +110,10 @@ void scan_learn(struct scan *scan, struct record *record)
         record_identify(recording, record);
         learn_hardware_id(scan, record);
         break;
+    case RECORD_LOST:
+        cursor_u64(&body); /* the event's ID */
+        recording->lost_records = add_saturating(recording->lost_records, cursor_u64(&body));
+        break;
     case RECORD_ATTR:
         learn_event(recording, record);
         break;

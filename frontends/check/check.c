@@ -319,8 +319,9 @@ static bool end(void *report, struct td_reader *reader)
     return !check->failed;
 }
 
-static enum exit_status print(void *report, struct console *console)
+static enum exit_status print(void *report, const struct basis *basis, struct console *console)
 {
+    (void)basis;
     struct check *check = report;
     enum output_format format = check->options->style.format;
     if (format != FORMAT_TEXT || check->options->style.columns) {

@@ -57,7 +57,8 @@ static enum exit_status dump(struct options *options, struct console *console, s
                            NULL};
     struct session session = {options, console,
                               reader,  options->files[0],
-                              true,    is_csv && !(options->style.csv_levels & TD_LEVEL_GAP)};
+                              true,    is_csv && !(options->style.csv_levels & TD_LEVEL_GAP),
+                              NULL};
     return session_run(&session, &sink);
 }
 

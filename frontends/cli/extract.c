@@ -84,7 +84,7 @@ static enum exit_status extract_from(struct options *options, struct console *co
     probe.tail = 1;
     if (!session_select(reader, &probe))
         return EXIT_FAILED;
-    struct session session = {options, console, reader, options->files[0], true, false};
+    struct session session = {options, console, reader, options->files[0], true, false, NULL};
     enum exit_status status =
         session_run(&session, &(struct td_sink){.size = sizeof(struct td_sink), .consume = ignore_items});
     struct folder folder = {.options = options, .file = -1};

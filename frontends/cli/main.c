@@ -32,14 +32,16 @@ static enum exit_status run_report(const struct report *report, const struct opt
         return EXIT_FAILED;
     bool errors_are_in_sight = report->reports_errors && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
+    struct basis basis = {0};
     for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
         struct session session = {options, console, session_open(options, *file), *file, !errors_are_in_sight,
-                                  false};
+                                  false,   &basis};
         status = worse(status, session.reader ? gather(report, state, &session) : EXIT_FAILED);
         td_reader_close(session.reader);
     }
     if (status != EXIT_FAILED)
-        status = worse(status, report->print(state, console));
+        status = worse(status, report->print(state, &basis, console));
+    basis_free(&basis);
     report->destroy(state);
     return status;
 }

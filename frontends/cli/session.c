@@ -33,7 +33,8 @@ struct watch {
     const struct td_sink *inner;
     struct console *console;
     struct problems problems;
-    bool failed, saw_items;
+    struct breaks breaks;
+    bool finds_breaks, failed, saw_items;
     double next_drawing;
     bool drawn;
 };
@@ -41,17 +42,20 @@ struct watch {
 struct watch_worker {
     const struct td_sink *inner;
     void *inner_worker;
-    bool saw_items;
+    bool finds_breaks, saw_items;
     struct problems problems;
+    struct breaks breaks;
 };
 
 static void *worker_open(void *context)
 {
-    const struct td_sink *inner = ((struct watch *)context)->inner;
+    const struct watch *watch = context;
+    const struct td_sink *inner = watch->inner;
     struct watch_worker *worker = calloc(1, sizeof *worker);
     if (!worker)
         return NULL;
     worker->inner = inner;
+    worker->finds_breaks = watch->finds_breaks;
     worker->inner_worker = inner->worker_open ? inner->worker_open(inner->context) : inner->context;
     if (worker->inner_worker || !inner->worker_open)
         return worker;
@@ -66,6 +70,7 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
     for (size_t i = 0; !worker->saw_items && i < batch->count; i++)
         worker->saw_items = !(batch->items[i].kind->level & surroundings);
     return problems_add(&worker->problems, batch) &&
+           (!worker->finds_breaks || breaks_add(&worker->breaks, batch)) &&
            worker->inner->consume(worker->inner_worker, batch, output);
 }
 
@@ -76,8 +81,10 @@ static void worker_close(void *context, void *state)
     if (watch->inner->worker_close)
         watch->inner->worker_close(watch->inner->context, worker->inner_worker);
     watch->saw_items |= worker->saw_items;
-    watch->failed |= !problems_merge(&watch->problems, &worker->problems);
+    watch->failed |= !problems_merge(&watch->problems, &worker->problems) ||
+                     !breaks_merge(&watch->breaks, &worker->breaks);
     problems_free(&worker->problems);
+    breaks_free(&worker->breaks);
     free(worker);
 }
 
@@ -146,7 +153,10 @@ static enum exit_status list_problems(const struct session *session, struct prob
 
 enum exit_status session_run(const struct session *session, const struct td_sink *inner)
 {
-    struct watch watch = {.inner = inner, .console = session->console, .next_drawing = os_seconds() + 0.5};
+    struct watch watch = {.inner = inner,
+                          .console = session->console,
+                          .finds_breaks = session->basis,
+                          .next_drawing = os_seconds() + 0.5};
     /* A pipe may lead to a pager on the same terminal, which a bar would spoil. */
     bool terminal_is_free = session->options->action != ACTION_DUMP || session->options->output ||
                             (!console_is_terminal(session->console) && !os_is_pipe(1));
@@ -161,6 +171,10 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     enum td_status result = td_reader_run(session->reader, &sink, session->options->threads, &error);
     if (watch.drawn)
         fprintf(stderr, "\r\033[K");
+    if (result == TD_OK && session->basis)
+        watch.failed |=
+            !basis_add(session->basis, session->reader, &watch.problems,
+                       breaks_finish(&watch.breaks, session->reader, &session->options->selection));
 
     enum exit_status status = EXIT_FAILED;
     if (console_stopped(session->console))
@@ -174,5 +188,6 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     if (result == TD_OK && !watch.saw_items && session->options->action == ACTION_DUMP)
         complain("there is nothing at that level, or in that slice; --check says what each stream holds");
     problems_free(&watch.problems);
+    breaks_free(&watch.breaks);
     return status;
 }

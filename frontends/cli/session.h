@@ -15,8 +15,9 @@ struct session {
     struct console *console;
     struct td_reader *reader;
     const char *file;
-    bool lists_errors; /* on standard error */
-    bool lists_gaps;   /* the same, where the output has no place for them */
+    bool lists_errors;   /* on standard error */
+    bool lists_gaps;     /* the same, where the output has no place for them */
+    struct basis *basis; /* a report's, which the run adds to; else NULL */
 };
 
 enum exit_status session_run(const struct session *session, const struct td_sink *sink);

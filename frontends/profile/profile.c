@@ -48,8 +48,10 @@ static void *create(const struct options *options)
                     : RETIRED;
     if (style < 0 || event < 0)
         return NULL;
-    if (options->style.format != FORMAT_TEXT) {
-        complain("a profile has a format of its own: leave out --format");
+    bool has_own_file = options->output && strcmp(options->output, "-") != 0;
+    if (options->style.format != FORMAT_TEXT && !(options->style.format == FORMAT_JSONL && has_own_file)) {
+        complain("a profile has a format of its own: leave out --format, or add -o FILE to --format jsonl, "
+                 "which then prints what the profile rests on");
         return NULL;
     }
     if (event == ALL_EVENTS && !options->output) {
@@ -332,12 +334,29 @@ static enum exit_status run_out(void)
     return EXIT_FAILED;
 }
 
-static enum exit_status print(void *report, struct console *console)
+/* A profile has no room for it. False after a complaint. */
+static bool print_basis(const struct options *options, const struct basis *basis)
+{
+    if (options->style.format == FORMAT_TEXT) {
+        basis_print_text(basis, NULL, true);
+        return true;
+    }
+    struct options to_standard_output = *options;
+    to_standard_output.output = NULL;
+    struct console *console = console_create(&to_standard_output, false);
+    if (console)
+        basis_print_items(basis, console);
+    return console && console_close(console, true);
+}
+
+static enum exit_status print(void *report, const struct basis *basis, struct console *console)
 {
     struct profile *profile = report;
     const char *directory = profile->options->output;
     if (profile->exhausted)
         return run_out();
+    if (!print_basis(profile->options, basis))
+        return EXIT_FAILED;
     struct binary *binary = pick_binary(profile);
     if (!binary)
         return EXIT_FAILED;

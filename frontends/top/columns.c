@@ -267,13 +267,16 @@ static void print_summary_items(const struct top *top, struct console *console)
     }
 }
 
-void top_print_items(const struct top *top, struct console *console, const struct row *const *rows,
-                     size_t count)
+void top_print_items(const struct top *top, const struct basis *basis, struct console *console,
+                     const struct row *const *rows, size_t count)
 {
-    if (top->options->style.format == FORMAT_CSV)
+    if (top->options->style.format == FORMAT_CSV) {
+        basis_print_text(basis, NULL, false);
         console_begin_table(console, &top_kind);
-    else
+    } else {
         print_summary_items(top, console);
+        basis_print_items(basis, console);
+    }
     for (size_t i = 0; i < count; i++) {
         struct row_item filled;
         row_item_fill(&filled, top, rows[i]);

@@ -33,7 +33,7 @@ static void print_histogram(const struct totals *totals, struct console *console
     }
 }
 
-static void print_summary(const struct top *top, struct console *console)
+static void print_summary(const struct top *top, const struct basis *basis, struct console *console)
 {
     const struct totals *totals = &top->totals;
     console_print(console, "%" PRIu64 " %s: %.1f%% tied to a binary, %.1f%% to a symbol", totals->all,
@@ -42,6 +42,7 @@ static void print_summary(const struct top *top, struct console *console)
     if (top->key == KEY_DATA)
         console_print(console, ", %.1f%% to a data address", percentage(totals->in_rows, totals->all));
     console_print(console, "\n");
+    basis_print_text(basis, console, false);
     if (!top->is_sampled || !totals->all)
         return;
     const enum td_op ops[] = {TD_OP_LOAD, TD_OP_STORE, TD_OP_BRANCH, TD_OP_OTHER};
@@ -159,10 +160,10 @@ static void lay_out(struct layout *layout, struct console *console, const struct
     }
 }
 
-void top_print_text(const struct top *top, struct console *console, const struct row *const *rows,
-                    size_t count)
+void top_print_text(const struct top *top, const struct basis *basis, struct console *console,
+                    const struct row *const *rows, size_t count)
 {
-    print_summary(top, console);
+    print_summary(top, basis, console);
     if (!count)
         return;
     uint64_t present = 0;

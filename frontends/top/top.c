@@ -238,7 +238,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     return true;
 }
 
-static enum exit_status print(void *report, struct console *console)
+static enum exit_status print(void *report, const struct basis *basis, struct console *console)
 {
     const struct top *top = report;
     const struct options *options = top->options;
@@ -250,7 +250,7 @@ static enum exit_status print(void *report, struct console *console)
     bool is_text = options->style.format == FORMAT_TEXT;
     uint64_t limit = options->has_limit ? options->limit : is_text ? SCREEN_ROWS : 0;
     size_t count = limit ? min_u64(limit, top->rows.count) : top->rows.count;
-    (is_text ? top_print_text : top_print_items)(top, console, rows, count);
+    (is_text ? top_print_text : top_print_items)(top, basis, console, rows, count);
     free(rows);
     return EXIT_WHOLE;
 }
@@ -268,5 +268,7 @@ const struct report top_report = {
     .begin = begin,
     .print = print,
     .destroy = destroy,
-    .kinds = (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind, NULL},
+    .kinds =
+        (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind, &basis_lost_kind,
+                                        &basis_undecoded_kind, &basis_filter_kind, NULL},
 };

@@ -91,9 +91,9 @@ static inline double percentage(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-void top_print_items(const struct top *top, struct console *console, const struct row *const *rows,
-                     size_t count);
-void top_print_text(const struct top *top, struct console *console, const struct row *const *rows,
-                    size_t count);
+void top_print_items(const struct top *top, const struct basis *basis, struct console *console,
+                     const struct row *const *rows, size_t count);
+void top_print_text(const struct top *top, const struct basis *basis, struct console *console,
+                    const struct row *const *rows, size_t count);
 
 #endif

@@ -100,6 +100,18 @@ struct td_setting {
 TD_API const struct td_stream *td_reader_stream(const struct td_reader *reader, size_t index);
 TD_API const struct td_setting *td_reader_setting(const struct td_reader *reader, size_t index);
 
+/* Something that the recorder was told to leave out of the trace. */
+struct td_filter {
+    const char *name; /* an option of the trace event, such as "min_latency", or "address" */
+    const char *value;
+};
+
+/* NULL past the last. */
+TD_API const struct td_filter *td_reader_filter(const struct td_reader *reader, size_t index);
+
+/* How many perf records were dropped while recording. Mappings and context switches may be among them. */
+TD_API uint64_t td_reader_lost_records(const struct td_reader *reader);
+
 /* The file that stands for a binary, or NULL if none was found. */
 TD_API const char *td_image_path(const struct td_image *image);
 

@@ -152,7 +152,7 @@ static void print_report(struct trial *trial, void *state)
     options->output = arena_format(&options->arena, "%s/.report", trial->bundle.directory);
     struct console *console = console_create(options, false);
     RULE(console, "%s", options->output);
-    trial->way->report->print(state, console);
+    trial->way->report->print(state, &(struct basis){0}, console);
     RULE(console_close(console, true), "%s", options->output);
     size_t size = 0;
     char *text = os_read_file(options->output, MIB(256), &size);
