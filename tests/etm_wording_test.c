@@ -55,7 +55,7 @@ static void normalise(char *text)
 }
 
 /* The library prints these from unset memory or as raw characters, or its old versions omit bits. */
-static bool is_misprinted(ocsd_trace_protocol_t protocol, const void *packet)
+static bool is_misprinted(ocsd_trace_protocol_t protocol, const void *packet, const uint8_t *bytes)
 {
     const ocsd_etmv3_pkt *etm3 = packet;
     const ocsd_etmv4_i_pkt *etm4 = packet;
@@ -67,7 +67,7 @@ static bool is_misprinted(ocsd_trace_protocol_t protocol, const void *packet)
         etm4->trace_info.bits.cc_enabled && !etm4->pkt_valid.bits.cc_thresh_valid)
         return true;
     return protocol == OCSD_PROTOCOL_ETMV4I && ocsd_get_version() < OPENCSD(1, 6, 1) &&
-           ((etm4->context.updated && etm4->context.NSE) ||
+           ((etm4_updates_context(etm4) && packet_security_state(etm4, bytes) >= SECURITY_ROOT) ||
             (etm4->type == ETM4_PKT_I_TRACE_INFO && etm4->trace_info.val > UINT8_MAX));
 }
 
@@ -81,12 +81,12 @@ static void keep(struct comparison *comparison, char *text)
 static void keep_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
                         const void *packet, uint32_t size, const uint8_t *bytes)
 {
-    (void)index, (void)size, (void)bytes;
+    (void)index, (void)size;
     struct comparison *comparison = (struct comparison *)context;
     char text[TEXT_SIZE] = "*";
     if (operation != OCSD_OP_DATA)
         return;
-    if (!is_misprinted(comparison->protocol, packet))
+    if (!is_misprinted(comparison->protocol, packet, bytes))
         cr_assert_eq(ocsd_pkt_str(comparison->protocol, packet, text, sizeof text), OCSD_OK);
     if (!strstr(text, "RESERVED") && !strstr(text, "BAD_") && !strstr(text, "NOTSYNC"))
         keep(comparison, text);
@@ -200,9 +200,14 @@ static void compare_armv7(enum protocol protocol, uint32_t idr, uint32_t control
     struct unit unit = {
         .protocol = protocol,
         .registers = {[ETMCR] = control, [ETMTRACEIDR] = 0x10, [ETMCCER] = 0x34c01ac2, [ETMIDR] = idr}};
-    cr_assert_geq(compare_packets(&unit, protocol == PROTOCOL_PTM ? OCSD_PROTOCOL_PTM : OCSD_PROTOCOL_ETMV3,
-                                  EVERY_HEADER("hex 00 00 00 00 00 80", "0x66")),
-                  least_names);
+    /* An old library misreads long waypoints, which are refused, so it gets only short addresses. */
+    const char *trace = protocol == PROTOCOL_PTM && ocsd_get_version() < LIBRARY_READS_LONG_WAYPOINTS
+                            ? "file bare\nrepeat 6 { repeat 256 as=header {\nhex 00 00 00 00 00 80\n"
+                              "u8 header; repeat 6 { u8 1+rand(0x71) }; fill 18 byte=0x66 } }\n"
+                            : EVERY_HEADER("hex 00 00 00 00 00 80", "0x66");
+    cr_assert_geq(
+        compare_packets(&unit, protocol == PROTOCOL_PTM ? OCSD_PROTOCOL_PTM : OCSD_PROTOCOL_ETMV3, trace),
+        least_names);
 }
 
 Test(etm_wording, etm3_packets)

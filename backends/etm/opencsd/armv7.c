@@ -326,5 +326,9 @@ void ptm_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_i
         packet.role = ptm->type == PTM_PKT_NOTSYNC ? PACKET_UNSYNCED : PACKET_UNFINISHED;
     else if (!slot)
         packet.fault = ptm->type == PTM_PKT_BAD_SEQUENCE ? "BAD_SEQUENCE" : "RESERVED";
-    take((struct source *)context, &packet, &fields);
+    struct source *source = (struct source *)context;
+    if (source->decoding->library < LIBRARY_READS_LONG_WAYPOINTS && is_long_waypoint(ptm, size))
+        source_refuse_misread(source, &packet, "a waypoint with a long address needs OpenCSD 1.3.3 or later");
+    else
+        take(source, &packet, &fields);
 }

@@ -20,18 +20,30 @@ static void classify(struct packet *packet, ocsd_etmv4_i_pkt_type type, bool has
 }
 
 /* An old library takes the header for a reserved one, and then the payload for packets. */
-static bool refuse_instrumentation(struct source *source, struct packet *packet)
+static bool refuse_instrumentation(struct source *source, const struct packet *packet)
 {
     enum { INSTRUMENTATION_HEADER = 0x09, FIRST_VERSION = 0x53 };
     if (!source->synced || packet->bytes[0] != INSTRUMENTATION_HEADER ||
         source->decoding->library >= OPENCSD(1, 4, 0) || unit_version(source->unit) < FIRST_VERSION)
         return false;
-    *packet = (struct packet){.index = packet->index, .size = packet->size, .bytes = packet->bytes};
-    source_admit(source, packet);
-    source_reject(source, packet, TD_CAUSE_NO_BACKEND,
-                  "an instrumentation packet needs OpenCSD 1.4.0 or later", UPGRADE_ADVICE);
-    source_lose_sync(source);
+    source_refuse_misread(source, packet, "an instrumentation packet needs OpenCSD 1.4.0 or later");
     return true;
+}
+
+/* Returns `fields`, or a copy of them in `corrected` that has the timestamp's true high bits. */
+static const ocsd_etmv4_i_pkt *correct_timestamp(struct source *source, const ocsd_etmv4_i_pkt *fields,
+                                                 const uint8_t *bytes, ocsd_etmv4_i_pkt *corrected)
+{
+    /* After a Trace Info, the bits that a timestamp omits are zeros. */
+    if (fields->type == ETM4_PKT_I_TRACE_INFO)
+        source->has_timestamp = false;
+    if (fields->type != ETM4_PKT_I_TIMESTAMP)
+        return fields;
+    source->timestamp = packet_timestamp(bytes, source->has_timestamp ? source->timestamp : 0);
+    source->has_timestamp = true;
+    *corrected = *fields;
+    corrected->ts.timestamp = source->timestamp;
+    return corrected;
 }
 
 static void attribute(struct source *source, const ocsd_etmv4_i_pkt *packet)
@@ -62,6 +74,9 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
     }
     if (!source_admit(source, &packet) || !kind)
         return;
+    ocsd_etmv4_i_pkt corrected;
+    if (UNLIKELY(source->decoding->library < LIBRARY_READS_LONG_TIMESTAMPS))
+        fields = correct_timestamp(source, fields, bytes, &corrected);
 
     if (etm4_is_atom(fields->type))
         source->decoding->atoms[bytes[0]] =
@@ -75,6 +90,9 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         shortcut_feed(source->follower, fields, &packet);
     if (source->follower && fields->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
         follower_foresee_timestamp(source->follower, fields->ts.timestamp);
+    if (UNLIKELY(source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) && source->follower &&
+        etm4_updates_context(fields))
+        follower_foresee_context(source->follower, &fields->context);
     if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))
         source_report_overflow(source);
 }

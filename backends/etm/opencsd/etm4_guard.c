@@ -197,6 +197,10 @@ bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, co
         return passes_before_start(guard, fields->type);
 
     struct objection objection = guard->awaits > AWAITS_NOTHING ? check_awaited_address(guard, fields) : none;
+    if (UNLIKELY(source->decoding->library < LIBRARY_KNOWS_REALMS) && etm4_updates_context(fields) &&
+        packet_security_state(fields, packet->bytes) >= SECURITY_ROOT)
+        objection =
+            (struct objection){TD_CAUSE_NO_BACKEND, "Root or Realm state needs OpenCSD 1.3.0 or later"};
     if (!objection.message)
         objection = check(source, guard, fields);
     if (UNLIKELY(guard->idle_packets > MAX_IDLE_PACKETS))

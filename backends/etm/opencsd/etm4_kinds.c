@@ -155,13 +155,14 @@ const uint8_t etm4_slots[] = {PACKETS(PACKET_SLOT)};
 
 _Static_assert((int)KIND_COUNT == ETM4_KIND_COUNT, "the count in packets.h is wrong");
 
-static void describe_context(struct td_item *item, unsigned first, const etmv4_context_t *context)
+static void describe_context(struct td_item *item, unsigned first, const ocsd_etmv4_i_pkt *packet)
 {
+    const etmv4_context_t *context = &packet->context;
     if (!context->updated)
         return;
     item_set(item, first + CONTEXT_EL, context->EL);
     item_set(item, first + CONTEXT_AARCH64, context->SF);
-    item_set(item, first + CONTEXT_SECURITY, (unsigned)context->NSE << 1 | context->NS);
+    item_set(item, first + CONTEXT_SECURITY, packet_security_state(packet, item->bytes));
     if (context->updated_c)
         item_set(item, first + CONTEXT_ID, context->ctxtID);
     if (context->updated_v)
@@ -221,7 +222,7 @@ static void describe_rare(struct td_item *item, const ocsd_etmv4_i_pkt *packet, 
     } else if (fields == exception_fields) {
         describe_exception(item, packet);
     } else if (fields == context_fields) {
-        describe_context(item, 0, &packet->context);
+        describe_context(item, 0, packet);
     } else if (fields == commit_fields) {
         item_set(item, 0, packet->commit_elements);
     } else if (fields == cancel_fields) {
@@ -256,7 +257,7 @@ void etm4_describe(struct td_item *item, const ocsd_etmv4_i_pkt *packet, const s
         describe_address(item, packet, source, fields == match_fields);
     } else if (fields == address_context_fields) {
         describe_address(item, packet, source, false);
-        describe_context(item, ADDRESS_FIELD_COUNT, &packet->context);
+        describe_context(item, ADDRESS_FIELD_COUNT, packet);
     } else if (fields == cycle_fields) {
         describe_cycles(item, packet, source);
     } else if (fields == timestamp_fields) {

@@ -120,13 +120,46 @@ static bool accept_range(struct follower *follower, uint32_t index, const ocsd_g
 static enum space space_of(const ocsd_pe_context *context)
 {
     int level = context->el_valid ? context->exception_level : ocsd_EL1;
-    if (level == ocsd_EL3 || context->security_level == ocsd_sec_root)
-        return context->security_level == ocsd_sec_root ? SPACE_ROOT : SPACE_EL3;
-    if (context->security_level == ocsd_sec_realm)
+    enum security_state state = (enum security_state)context->security_level;
+    if (level == ocsd_EL3 || state == SECURITY_ROOT)
+        return state == SECURITY_ROOT ? SPACE_ROOT : SPACE_EL3;
+    if (state == SECURITY_REALM)
         return level == ocsd_EL2 ? SPACE_EL2R : SPACE_EL1R;
-    if (context->security_level == ocsd_sec_secure)
+    if (state == SECURITY_SECURE)
         return level == ocsd_EL2 ? SPACE_EL2S : SPACE_EL1S;
     return level == ocsd_EL2 ? SPACE_EL2N : SPACE_EL1N;
+}
+
+static void enter_context(const struct source *source, struct witness *witness,
+                          const ocsd_pe_context *context)
+{
+    witness_context(source->decoding, witness, source->unit,
+                    context->ctxt_id_valid ? &context->context_id : NULL,
+                    context->vmid_valid ? &context->vmid : NULL);
+    if (source->unit->has_spaces)
+        witness->moment.pid = source->unit->cpu * SPACE_COUNT + (int32_t)space_of(context);
+}
+
+/* Without speculation, all that came before the packet has been walked, so the packet can change the address
+ * space that code is read from. So can the first after a sync point, before which nothing is walked. */
+void follower_foresee_context(struct follower *follower, const etmv4_context_t *context)
+{
+    if (!follower->running || (follower->has_foreseen_context && follower->source->unit->registers[TRCIDR8]))
+        return;
+    follower->has_foreseen_context = true;
+    struct witness foreseen = follower->witness;
+    enter_context(follower->source, &foreseen,
+                  &(ocsd_pe_context){.security_level = context->NS ? ocsd_sec_nonsecure : ocsd_sec_secure,
+                                     .exception_level = (ocsd_ex_level)context->EL,
+                                     .el_valid = true,
+                                     .context_id = context->ctxtID,
+                                     .ctxt_id_valid = follower->guard.has_context_id,
+                                     .vmid = context->VMID,
+                                     .vmid_valid = follower->guard.has_vmid});
+    if (foreseen.moment.pid == follower->witness.moment.pid)
+        return;
+    follower->witness.moment.pid = foreseen.moment.pid;
+    forget_code(follower);
 }
 
 /* Clears what the library has carried over from before its last reset, and takes in the rest. */
@@ -141,13 +174,15 @@ static void accept_context(struct follower *follower, ocsd_generic_trace_elem *e
         element->isa = follower->isa;
     }
     int32_t pid = follower->witness.moment.pid;
-    witness_context(source->decoding, &follower->witness, source->unit,
-                    context->ctxt_id_valid ? &context->context_id : NULL,
-                    context->vmid_valid ? &context->vmid : NULL);
-    if (source->unit->has_spaces)
-        follower->witness.moment.pid = source->unit->cpu * SPACE_COUNT + (int32_t)space_of(context);
-    if (pid != follower->witness.moment.pid)
-        forget_code(follower);
+    enter_context(source, &follower->witness, context);
+    if (pid == follower->witness.moment.pid)
+        return;
+    forget_code(follower);
+    if (source->unit->registers[TRCIDR8] && source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) {
+        complain(follower, TD_CAUSE_NO_BACKEND,
+                 "a change of address space inside speculation needs OpenCSD 1.2.1 or later", UPGRADE_ADVICE);
+        follower->running = false;
+    }
 }
 
 /* Makes the code that is read from now on that of a timestamp's time. */
@@ -192,6 +227,9 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_context(follower, element);
         return true;
     case OCSD_GEN_TRC_ELEM_TIMESTAMP:
+        if (follower->source->decoding->library < LIBRARY_READS_LONG_TIMESTAMPS &&
+            unit_is_etm4(follower->source->unit))
+            element->timestamp = element_timestamp(element, follower->source->timestamp);
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
@@ -302,6 +340,7 @@ void follower_begin(struct follower *follower)
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
     follower->code_stamp = NO_TIME;
+    follower->has_foreseen_context = false;
     follower->shortcut = shortcut_for(source->unit);
     follower->running = true;
 }

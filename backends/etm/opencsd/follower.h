@@ -8,8 +8,6 @@
 #include "backends/etm/opencsd/path.h"
 #include "backends/etm/opencsd/shortcut.h"
 
-#define UPGRADE_ADVICE "build tracedump with a newer OpenCSD"
-
 struct follower {
     struct source *source;
     dcd_tree_handle_t tree; /* NULL if the library cannot follow this unit's trace */
@@ -19,6 +17,7 @@ struct follower {
     struct shortcut shortcut;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
+    bool has_foreseen_context;
     ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
     uint64_t code_budget; /* how much more code this packet may walk through */
     uint64_t code_stamp;  /* the latest timestamp that code is read by, or NO_TIME */
@@ -38,6 +37,10 @@ void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size)
 
 /* Call it after feeding a timestamp packet. */
 void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp);
+
+/* Call it after feeding a packet that updates the context, if the library is older than
+ * LIBRARY_REPORTS_CONTEXT_FIRST. */
+void follower_foresee_context(struct follower *follower, const etmv4_context_t *context);
 
 /* Shows an element that is known to be sound. */
 static inline void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element)

@@ -24,7 +24,9 @@ struct encoding {
 /* The first that matches counts. */
 static const struct encoding branches[] = {
     {ISA_A64, 0x7c000000, 0x14000000, 0, 26, 0, NULL}, /* B, BL */
-    {ISA_A64, 0xff000000, 0x54000000, 5, 19, 0, NULL}, /* B.cond */
+    {ISA_A64, 0xff000010, 0x54000000, 5, 19, 0, NULL}, /* B.cond */
+    {ISA_A64, 0xff000010, 0x54000010, 5, 19, OPENCSD(1, 3, 0),
+     "a BC.cond instruction needs OpenCSD 1.3.0 or later"},
     {ISA_A64, 0x7e000000, 0x34000000, 5, 19, 0, NULL}, /* CBZ, CBNZ */
     {ISA_A64, 0x7e000000, 0x36000000, 5, 14, 0, NULL}, /* TBZ, TBNZ */
     {ISA_A64, 0x7f00c000, 0x74000000, COMPARE_AND_BRANCH},

@@ -2,13 +2,8 @@
 #ifndef ETM_LIBRARY_H
 #define ETM_LIBRARY_H
 
+#include "backends/etm/opencsd/versions.h"
 #include "backends/etm/units.h"
-
-#include <opencsd/c_api/opencsd_c_api.h>
-
-/* As ocsd_get_version() gives them. */
-#define OPENCSD(major, minor, patch) ((major) << 16 | (minor) << 8 | (patch))
-#define OPENCSD_HAS_ITE (OCSD_VER_NUM >= OPENCSD(1, 4, 0))
 
 void library_version_text(char *text, size_t size);
 

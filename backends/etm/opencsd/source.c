@@ -107,7 +107,7 @@ static void rewind_to_sync(struct source *source, unsigned size)
     source_locate(source, (uint32_t)source->fed, 0);
     report_ownerless(source->decoding, source->position);
     report_passed_over(source, source->fed);
-    source->has_trace_info = false;
+    source->has_trace_info = source->has_timestamp = false;
     source->synced = source->decoding->saw_sync = true;
     if (source->follower)
         follower_begin(source->follower);
@@ -206,6 +206,15 @@ void source_lose_sync(struct source *source)
     source->unsynced_offset = source->packet_offset;
     if (source->follower)
         follower_interrupt(source->follower);
+}
+
+void source_refuse_misread(struct source *source, const struct packet *packet, const char *message)
+{
+    const struct packet plain = {.index = packet->index, .size = packet->size, .bytes = packet->bytes};
+    if (!source_admit(source, &plain))
+        return;
+    source_reject(source, &plain, TD_CAUSE_NO_BACKEND, message, UPGRADE_ADVICE);
+    source_lose_sync(source);
 }
 
 void source_report_overflow(struct source *source)

@@ -25,7 +25,9 @@ struct source {
     uint64_t unsynced_offset;
     uint64_t burst_start; /* where another source last gave way to this one */
     uint64_t packet_offset;
-    uint64_t position; /* what the latest packet's items are ordered by: it never falls */
+    uint64_t position;  /* what the latest packet's items are ordered by: it never falls */
+    uint64_t timestamp; /* the latest; kept only before LIBRARY_READS_LONG_TIMESTAMPS */
+    bool has_timestamp; /* since the last Trace Info */
     bool synced;
     bool has_trace_info; /* ETMv4 addresses and timestamps are whole only after one */
     bool is_ending, may_end_in_packet;
@@ -109,6 +111,9 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
 /* Reports the packet just admitted as an error. Flow resumes at the next sync point. */
 void source_reject(struct source *source, const struct packet *packet, enum td_cause cause,
                    const char *message, const char *advice);
+
+/* Reports a packet whose very length this version of the library gets wrong, and loses sync. */
+void source_refuse_misread(struct source *source, const struct packet *packet, const char *message);
 
 /* Passes over everything after the latest packet, up to the next sync point. */
 void source_lose_sync(struct source *source);
