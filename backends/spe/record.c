@@ -53,7 +53,7 @@ static ALWAYS_INLINE void gather_by_shape(const struct spe_window *window, struc
     const struct spe_shape *shape = spe_likely_shape(shapes, bytes);
     if (UNLIKELY(!spe_has_shape(bytes, shape) || at + shape->size > window->end)) {
         gather(window, at, record);
-        if (!record->fault)
+        if (!record->fault && selection_allows(window->job->selection, TD_FAST_PACKETS))
             spe_learn_shape(shapes, bytes, record->end - at);
         return;
     }

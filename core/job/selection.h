@@ -33,6 +33,11 @@ static inline uint64_t selection_stream_end(const struct selection *selection, c
     return min_u64(stream->info.bytes, add_saturating(selection->bytes.last, 1));
 }
 
+static inline bool selection_allows(const struct selection *selection, enum td_fast_path fast_path)
+{
+    return !(selection->asked.fast_paths_off & fast_path);
+}
+
 bool set_contains(const struct td_set *set, uint64_t value);
 bool selection_takes_stream(const struct selection *selection, const struct recording *recording,
                             const struct stream *stream);

@@ -23,7 +23,7 @@ static const char help[] =
     "Output: --format text|jsonl|csv   -o FILE   --fields A,B   --list-fields\n"
     "        --color auto|always|never   -j THREADS   --version   --help\n"
     "Exit:   0 all decoded, 1 only part (stderr says why), 2 wrong call or no input\n"
-    "More:   man tracedump\n";
+    "More:   man tracedump   To cross-check: --no-fast packets,paths  --piece-size N\n";
 
 void print_help(struct console *console)
 {

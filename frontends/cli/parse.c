@@ -39,6 +39,8 @@ enum option_id {
     NO_TIMING,
     COLOR,
     LIST_FIELDS,
+    PIECE_SIZE,
+    NO_FAST,
     DUMP_FORMAT, /* plus the format's index */
 };
 
@@ -63,6 +65,7 @@ static const struct option fixed_options[] = {
     {"no-timing", no_argument, NULL, NO_TIMING},       {"jobs", required_argument, NULL, 'j'},
     {"color", required_argument, NULL, COLOR},         {"version", no_argument, NULL, 'V'},
     {"help", no_argument, NULL, 'h'},                  {"list-fields", no_argument, NULL, LIST_FIELDS},
+    {"piece-size", required_argument, NULL, PIECE_SIZE}, {"no-fast", required_argument, NULL, NO_FAST},
 };
 /* clang-format on */
 
@@ -221,6 +224,10 @@ static bool take_option(struct parser *parser, int id, const char *value)
         sound = parse_count("-j", value, 1, &threads);
         options->threads = (unsigned)min_u64(threads, UINT16_MAX);
         break;
+    case PIECE_SIZE:
+        return parse_count("--piece-size", value, 1, &selection->piece_size);
+    case NO_FAST:
+        return parse_fast_paths(&options->arena, value, &selection->fast_paths_off);
     case 'i':
         return list_append(&options->arena, &options->files, value);
     case 'r':

@@ -138,6 +138,21 @@ bool parse_levels(struct arena *arena, const char *format_name, const char *text
     return true;
 }
 
+bool parse_fast_paths(struct arena *arena, const char *text, uint32_t *fast_paths)
+{
+    static const char *const names[] = {"packets", "paths"}; /* in the order of their bits */
+    const char *const *words = NULL;
+    if (!list_append_words(arena, &words, text))
+        return false;
+    for (; *words; words++) {
+        int chosen = choose("fast path", *words, names, COUNT_OF(names));
+        if (chosen < 0)
+            return false;
+        *fast_paths |= 1U << chosen;
+    }
+    return true;
+}
+
 bool list_append(struct arena *arena, const char *const **list, const char *word)
 {
     size_t count = 0;

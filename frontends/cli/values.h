@@ -16,6 +16,9 @@ bool parse_times(struct arena *arena, const char *text, struct td_set *set);
 /* Adds the levels of "raw,packet", out of those that `format` has; NULL stands for any. */
 bool parse_levels(struct arena *arena, const char *format, const char *text, uint32_t *levels);
 
+/* Adds the td_fast_path bits of "packets,paths". */
+bool parse_fast_paths(struct arena *arena, const char *text, uint32_t *fast_paths);
+
 /* Appends to a list that ends in NULL: one word, or each of "a,b". */
 bool list_append(struct arena *arena, const char *const **list, const char *word);
 bool list_append_words(struct arena *arena, const char *const **list, const char *text);

@@ -21,6 +21,7 @@ _tracedump() {
     --profile) choices="autofdo bolt" ;;
     --event) choices="retired l1d-miss llc-miss tlb-miss branch-miss all" ;;
     --format) choices="text jsonl csv" ;;
+    --no-fast) choices="packets paths" ;;
     --color) choices="auto always never" ;;
     --fields) choices=$("$1" --list-fields --fields field 2>/dev/null | sort -u) ;;
     *)
@@ -28,7 +29,7 @@ _tracedump() {
         choices="--records --dump --dump-spe --dump-etm --dump-pt --dump-bts --dump-raw-trace --check --top --sort
             --limit --profile --binary --event --extract --format --output --input --fields --lines --raw-buffer
             --set --symdir --symfs --buildid-dir --vmlinux --kallsyms --image --cpu --pid --tid --id --time
-            --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields"
+            --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields --piece-size --no-fast"
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" -W "$choices" -- "${word##*,}")

@@ -40,6 +40,8 @@ _arguments -s \
     '--no-pad[hide padding]' \
     '--no-timing[hide timing packets]' \
     {-j+,--jobs=}'[threads]:count:' \
+    '--piece-size=[trace that a thread decodes at a time]:bytes:' \
+    '--no-fast=[turn fast paths off]:fast path:_sequence compadd - packets paths' \
     '--color=[when to colour]:when:(auto always never)' \
     '(- *)'{-V,--version}'[the version and the backends]' \
     '(- *)'{-h,--help}'[a summary]' \

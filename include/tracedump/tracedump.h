@@ -149,6 +149,12 @@ enum td_select_flags {
         1 << 4, /* levels that the way it was recorded rules out fail the call; else they are an error item */
 };
 
+/* Quicker ways to the same output. To check a doubtful result, turn them off. */
+enum td_fast_path {
+    TD_FAST_PACKETS = 1 << 0, /* the commonest packets skip the vendor library; SPE reuses record layouts */
+    TD_FAST_PATHS = 1 << 1,   /* paths through the code are remembered, and not walked again */
+};
+
 struct td_selection {
     size_t size;
     uint32_t levels;    /* td_level bits */
@@ -156,6 +162,8 @@ struct td_selection {
     const char *format; /* any other format is an error item; NULL takes what the file holds */
     struct td_set cpus, pids, tids, ids, times, offsets; /* times and offsets: one span at most */
     uint64_t tail;                                       /* only the last so many items of each stream */
+    uint64_t piece_size;     /* bytes of trace that a thread decodes at a time; 0 lets the library choose */
+    uint32_t fast_paths_off; /* td_fast_path bits. Neither this nor `piece_size` changes the output */
 };
 
 /* Chooses what the calls below deliver, and goes back to the start. */
