@@ -1,10 +1,10 @@
 #include "basis.h"
 
 #include "base/fields.h"
+#include "base/line.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 enum { LOST_CAUSE, LOST_GAPS, LOST_BYTES, LOST_RECORDS, LOST_FIELDS };
 enum { UNDECODED_ERRORS, UNDECODED_NO_IMAGE, UNDECODED_FILE_ERRORS, UNDECODED_PERCENT, UNDECODED_FIELDS };
@@ -134,26 +134,6 @@ void basis_print_items(const struct basis *basis, struct console *console)
     }
 }
 
-/* A heading, and then clauses joined by commas. */
-struct line {
-    char text[4096];
-    size_t size;
-};
-
-static PRINTF_LIKE(2) void append(struct line *line, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line->text + line->size, sizeof line->text - line->size, format, arguments);
-    va_end(arguments);
-    line->size += strlen(line->text + line->size);
-}
-
-static const char *comma(const struct line *line)
-{
-    return line->size ? ", " : "";
-}
-
 static void end_line(struct line *line, const char *heading, struct console *console)
 {
     if (line->size && console) {
@@ -171,31 +151,32 @@ static void describe_losses(const struct basis *basis, struct line *line)
 {
     for (const struct loss *loss = basis->losses; loss < basis->losses + TD_GAP_COUNT; loss++) {
         if (loss->gaps)
-            append(line, "%s%" PRIu64 " %s gap%s", comma(line), loss->gaps, loss->cause, plural(loss->gaps));
+            line_append(line, "%s%" PRIu64 " %s gap%s", line_comma(line), loss->gaps, loss->cause,
+                        plural(loss->gaps));
         if (loss->bytes)
-            append(line, " of %s%" PRIu64 " byte%s", loss->sized_gaps < loss->gaps ? "at least " : "",
-                   loss->bytes, plural(loss->bytes));
+            line_append(line, " of %s%" PRIu64 " byte%s", loss->sized_gaps < loss->gaps ? "at least " : "",
+                        loss->bytes, plural(loss->bytes));
     }
     if (line->size)
-        append(line, " (the trace has %" PRIu64 " bytes)", basis->trace_bytes);
+        line_append(line, " (the trace has %" PRIu64 " bytes)", basis->trace_bytes);
     if (basis->lost_records)
-        append(line, "%s%" PRIu64 " perf record%s", comma(line), basis->lost_records,
-               plural(basis->lost_records));
+        line_append(line, "%s%" PRIu64 " perf record%s", line_comma(line), basis->lost_records,
+                    plural(basis->lost_records));
 }
 
 static void describe_errors(const struct basis *basis, struct line *line)
 {
     if (basis->errors && basis->bytes.tried)
-        append(line, "%.1f%% of the trace, after ", undecoded_percent(basis));
+        line_append(line, "%.1f%% of the trace, after ", undecoded_percent(basis));
     else if (basis->errors)
-        append(line, "what follows ");
+        line_append(line, "what follows ");
     if (basis->errors)
-        append(line, "%" PRIu64 " error%s", basis->errors, plural(basis->errors));
+        line_append(line, "%" PRIu64 " error%s", basis->errors, plural(basis->errors));
     if (basis->missing_code_errors)
-        append(line, " (%" PRIu64 " for missing code)", basis->missing_code_errors);
+        line_append(line, " (%" PRIu64 " for missing code)", basis->missing_code_errors);
     if (basis->file_errors)
-        append(line, "%sthe file itself has %" PRIu64 " error%s", comma(line), basis->file_errors,
-               plural(basis->file_errors));
+        line_append(line, "%sthe file itself has %" PRIu64 " error%s", line_comma(line), basis->file_errors,
+                    plural(basis->file_errors));
 }
 
 static void describe_filters(const struct basis *basis, struct line *line, bool is_of_one_binary)
@@ -204,9 +185,10 @@ static void describe_filters(const struct basis *basis, struct line *line, bool 
         if (is_of_one_binary && strncmp(entry->filter.name, "exclude_", strlen("exclude_")) == 0)
             continue;
         const char *quote = strchr(entry->filter.value, ' ') ? "'" : "";
-        append(line, "%s%s=%s%s%s", comma(line), entry->filter.name, quote, entry->filter.value, quote);
+        line_append(line, "%s%s=%s%s%s", line_comma(line), entry->filter.name, quote, entry->filter.value,
+                    quote);
         if (entry->recordings < basis->recordings)
-            append(line, " (in %" PRIu64 " of %" PRIu64 " files)", entry->recordings, basis->recordings);
+            line_append(line, " (in %" PRIu64 " of %" PRIu64 " files)", entry->recordings, basis->recordings);
     }
 }
 

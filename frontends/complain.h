@@ -7,11 +7,6 @@
 /* One line, with control characters made harmless. */
 void complain(const char *format, ...) PRINTF_LIKE(1);
 
-static inline const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* The choice that `word` is most like, or NULL if none is near. */
 const char *nearest_choice(const char *word, const char *const *choices, size_t count);
 

@@ -26,6 +26,7 @@ struct options {
     struct td_selection selection;
     struct print_style style;
     unsigned threads;
+    bool verbose;
 
     const char *top_key, *sort;
     bool has_limit;

@@ -66,30 +66,34 @@ void header_free(struct header *header)
     arena_free(&header->arena);
 }
 
-void emit_header(struct job *job, const struct header *header)
+void emit_header_line(struct job *job, const struct header *header, size_t index)
 {
     const struct recording *recording = job->recording;
-    ARRAY_EACH (line, header->lines) {
-        int32_t cpu = line->count ? line->settings->shown.cpu : ALL_CPUS;
-        job->context = (struct td_context){.known = cpu == ALL_CPUS ? 0 : TD_KNOWN_CPU, .cpu = cpu};
-        job_update_context(job);
-        struct td_item *item = emit(job, line->kind, 0);
-        unsigned field = line->kind->field_count - (unsigned)line->count;
-        if (field) {
-            item_set_text(item, 0, job_format_text(job, "%s", recording->backend->name));
-            item_set_text(item, 1,
-                          job_format_text(job, "%s%s",
-                                          recording->backend == &unknown_backend ? "unknown " : "",
-                                          recording->backend->title));
-            if (recording->has_aux_info)
-                item_set(item, 2, recording->aux_type);
-        }
-        for (size_t i = 0; i < line->count; i++, field++) {
-            const struct td_setting *setting = &line->settings[i].shown;
-            if (setting->text)
-                item_set_text(item, field, job_format_text(job, "%s", setting->text));
-            else
-                item_set(item, field, setting->number);
-        }
+    const struct header_line *line = &header->lines.items[index];
+    int32_t cpu = line->count ? line->settings->shown.cpu : ALL_CPUS;
+    job->context = (struct td_context){.known = cpu == ALL_CPUS ? 0 : TD_KNOWN_CPU, .cpu = cpu};
+    job_update_context(job);
+    struct td_item *item = emit(job, line->kind, 0);
+    unsigned field = line->kind->field_count - (unsigned)line->count;
+    if (field) {
+        item_set_text(item, 0, job_format_text(job, "%s", recording->backend->name));
+        item_set_text(item, 1,
+                      job_format_text(job, "%s%s", recording->backend == &unknown_backend ? "unknown " : "",
+                                      recording->backend->title));
+        if (recording->has_aux_info)
+            item_set(item, 2, recording->aux_type);
     }
+    for (size_t i = 0; i < line->count; i++, field++) {
+        const struct td_setting *setting = &line->settings[i].shown;
+        if (setting->text)
+            item_set_text(item, field, job_format_text(job, "%s", setting->text));
+        else
+            item_set(item, field, setting->number);
+    }
+}
+
+void emit_header(struct job *job, const struct header *header)
+{
+    for (size_t i = 0; i < header->lines.count; i++)
+        emit_header_line(job, header, i);
 }

@@ -20,5 +20,6 @@ bool header_init(struct header *header, const struct recording *recording);
 void header_free(struct header *header);
 
 void emit_header(struct job *job, const struct header *header);
+void emit_header_line(struct job *job, const struct header *header, size_t index);
 
 #endif

@@ -169,7 +169,7 @@ static void fill_options(struct filler *filler, const struct event *event)
     fill_name(filler, *text ? text : NULL);
 }
 
-static void emit_event(struct job *job, const struct event *event)
+void emit_event(struct job *job, const struct event *event)
 {
     struct filler filler = begin_item(job, KIND_EVENT);
     fill_number(&filler, (uint64_t)(event - job->recording->events.items));
@@ -189,7 +189,7 @@ static void emit_event(struct job *job, const struct event *event)
         fill_text(&filler, event->unknown_tail);
 }
 
-void emit_file_overview(struct job *job)
+void emit_file(struct job *job)
 {
     const struct recording *recording = job->recording;
     uint64_t size = 0;
@@ -208,16 +208,26 @@ void emit_file_overview(struct job *job)
     fill_number(&filler, recording->record_count);
     fill_number(&filler, recording->data_offset);
     fill_number(&filler, recording->data_size);
+}
+
+void emit_file_overview(struct job *job)
+{
+    emit_file(job);
     emit_features(job);
-    ARRAY_EACH (event, recording->events)
+    ARRAY_EACH (event, job->recording->events)
         emit_event(job, event);
 }
 
-static void emit_stream(struct job *job, const struct stream *stream)
+uint32_t stream_loss_flags(const struct stream *stream)
+{
+    return stream->aux_flags & (AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION);
+}
+
+void emit_stream(struct job *job, const struct stream *stream)
 {
     struct td_context context = stream->info.context;
     context.known &= ~(uint32_t)TD_KNOWN_STREAM;
-    uint32_t losses = stream->aux_flags & (AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION);
+    uint32_t losses = stream_loss_flags(stream);
     struct filler filler = filler_emit(job, &overview_kinds[KIND_STREAM], &context);
     fill_name(&filler, stream->info.name);
     fill_number(&filler, stream->info.bytes);
@@ -232,21 +242,30 @@ static int compare_streams(const void *a, const void *b)
                       (*(const struct stream *const *)b)->info.name);
 }
 
+stream_list selected_streams(struct job *job)
+{
+    stream_list streams = {0};
+    ARRAY_EACH (stream, job->recording->streams)
+        if (selection_takes_stream(job->selection, job->recording, stream) && !ARRAY_PUSH(streams, stream))
+            job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    ARRAY_SORT(streams, compare_streams);
+    return streams;
+}
+
 void emit_stream_overview(struct job *job)
 {
-    const struct recording *recording = job->recording;
-    ARRAY(const struct stream *) shown = {0};
-    bool has_trace = false;
-    ARRAY_EACH (stream, recording->streams) {
-        has_trace |= stream->info.bytes != 0;
-        if (selection_takes_stream(job->selection, recording, stream) && !ARRAY_PUSH(shown, stream))
-            job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
-    }
-    ARRAY_SORT(shown, compare_streams);
-    ARRAY_EACH (stream, shown)
+    stream_list streams = selected_streams(job);
+    ARRAY_EACH (stream, streams)
         emit_stream(job, *stream);
-    free(shown.items);
+    free(streams.items);
+}
 
+void emit_hint(struct job *job)
+{
+    const struct recording *recording = job->recording;
+    bool has_trace = false;
+    ARRAY_EACH (stream, recording->streams)
+        has_trace |= stream->info.bytes != 0;
     const struct backend *backend = recording->backend;
     bool decodable = !recording->undecodable && backend->levels & TD_LEVEL_PACKET &&
                      (!backend->library || backend->library_version);

@@ -1,5 +1,6 @@
 /* Running the steps of a task. */
-#include "core/items/header.h"
+#include "core/items/brief_header.h"
+#include "core/items/brief_overview.h"
 #include "core/items/overview.h"
 #include "core/items/record_items.h"
 #include "core/job/course.h"
@@ -8,12 +9,15 @@
 
 static void emit_preface(struct job *job)
 {
+    bool is_brief = job->selection->asked.flags & TD_SELECT_BRIEF;
     if (job->levels & TD_LEVEL_OVERVIEW)
-        emit_file_overview(job);
+        (is_brief ? emit_brief_trace : emit_file_overview)(job);
     if (job->levels & TD_LEVEL_HEADER)
-        emit_header(job, job->course->view->header);
+        (is_brief ? emit_brief_header : emit_header)(job, job->course->view->header);
     if (job->levels & TD_LEVEL_OVERVIEW)
-        emit_stream_overview(job);
+        (is_brief ? emit_brief_file : emit_stream_overview)(job);
+    if (job->levels & TD_LEVEL_OVERVIEW && !(job->levels & TD_LEVEL_PERF_RECORD))
+        emit_hint(job);
     ARRAY_EACH (note, job->recording->notes)
         if (!note->sections_before)
             emit_note(job, note);

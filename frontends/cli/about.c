@@ -8,7 +8,7 @@ static const char help[] =
     "tracedump --dump insn --symdir build --tail 200   the last instructions\n"
     "tracedump -r --dump-spe record --format csv spe.data\n"
     "\n"
-    "Usage: tracedump [OPTION]... [FILE]   (perf.data, a directory, or - for stdin)\n"
+    "Usage: tracedump [dump] [OPTION]... [FILE]   (perf.data, a directory, or -)\n"
     "  --dump-spe LEVELS  raw,packet,record,branch        --dump LEVELS  any format\n"
     "  --dump-etm LEVELS  raw,packet,element,branch,insn  --records      perf records\n"
     "  --dump-pt LEVELS   raw,packet,event,branch,insn    -D   records and packets\n"
@@ -21,7 +21,7 @@ static const char help[] =
     "Slices: --cpu LIST   --pid LIST   --tid LIST   --id LIST   --time A,B\n"
     "        --offset A-B   --tail N   --no-pad   --no-timing\n"
     "Output: --format text|jsonl|csv   -o FILE   --fields A,B   --list-fields\n"
-    "        --color auto|always|never   -j THREADS   --version   --help\n"
+    "        --color auto|always|never   -j THREADS   --verbose   --version   --help\n"
     "Exit:   0 all decoded, 1 only part (stderr says why), 2 wrong call or no input\n"
     "More:   man tracedump   To cross-check: --no-fast packets,paths  --piece-size N\n";
 

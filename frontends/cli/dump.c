@@ -47,6 +47,9 @@ static enum exit_status dump(struct options *options, struct console *console, s
     td_reader_format(reader, &format);
     options->style.csv_levels = levels | csv_problem_levels(options->style.columns);
     selection->levels = levels | (levels == TD_LEVEL_PERF_RECORD ? 0 : TD_LEVEL_HEADER);
+    if (options->style.format == FORMAT_TEXT && !options->verbose &&
+        !(options->style.columns && levels & TD_LEVEL_OVERVIEW))
+        selection->flags |= TD_SELECT_BRIEF;
     if (!choose_columns(options, selection->format ? selection->format : format.name, levels) ||
         !session_select(reader, selection))
         return EXIT_FAILED;

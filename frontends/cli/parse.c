@@ -39,6 +39,7 @@ enum option_id {
     NO_TIMING,
     COLOR,
     LIST_FIELDS,
+    VERBOSE,
     PIECE_SIZE,
     NO_FAST,
     DUMP_FORMAT, /* plus the format's index */
@@ -66,6 +67,7 @@ static const struct option fixed_options[] = {
     {"color", required_argument, NULL, COLOR},         {"version", no_argument, NULL, 'V'},
     {"help", no_argument, NULL, 'h'},                  {"list-fields", no_argument, NULL, LIST_FIELDS},
     {"piece-size", required_argument, NULL, PIECE_SIZE}, {"no-fast", required_argument, NULL, NO_FAST},
+    {"verbose", no_argument, NULL, VERBOSE},
 };
 /* clang-format on */
 
@@ -233,6 +235,9 @@ static bool take_option(struct parser *parser, int id, const char *value)
     case 'r':
         parser->is_bare = true;
         break;
+    case VERBOSE:
+        options->verbose = true;
+        break;
     case FIELDS:
         return list_append_words(&options->arena, &options->style.columns, value);
     case SET:
@@ -332,11 +337,30 @@ static bool finish(struct parser *parser)
     return true;
 }
 
+/* `simpleperf dump` shows the header, the features and every record. Where a file is named dump and no other
+ * is given, it is that file which is meant. */
+static bool is_dump_command(const struct options *options, const char *first_argument, int operand_count)
+{
+    if (!first_argument || strcmp(first_argument, "dump") != 0 || options->action != ACTION_DUMP)
+        return false;
+    return options->files || operand_count > 1 || os_path_status("dump").type == OS_ABSENT;
+}
+
+static void take_dump_command(struct options *options)
+{
+    options->verbose = true;
+    if (options->style.format != FORMAT_CSV)
+        options->selection.levels |= TD_LEVEL_OVERVIEW | TD_LEVEL_PERF_RECORD;
+    else if (!options->selection.levels)
+        options->selection.levels = TD_LEVEL_PERF_RECORD;
+}
+
 bool options_parse(struct options *options, int argc, char **argv)
 {
     *options =
         (struct options){.open.size = sizeof options->open, .selection.size = sizeof options->selection};
     struct parser parser = {.options = options};
+    const char *first_argument = argc > 1 ? argv[1] : NULL; /* getopt moves it behind the options */
     if (!build_table(&parser))
         return false;
     for (int id, index = -1; (id = getopt_long(argc, argv, ":Di:o:rj:hV", parser.table, &index)) != -1;
@@ -353,6 +377,10 @@ bool options_parse(struct options *options, int argc, char **argv)
         else if (take_option(&parser, id, optarg))
             continue;
         return false;
+    }
+    if (is_dump_command(options, first_argument, argc - optind)) {
+        take_dump_command(options);
+        optind++;
     }
     for (; optind < argc; optind++)
         if (!list_append(&options->arena, &options->files, argv[optind]))

@@ -29,7 +29,8 @@ _tracedump() {
         choices="--records --dump --dump-spe --dump-etm --dump-pt --dump-bts --dump-raw-trace --check --top --sort
             --limit --profile --binary --event --extract --format --output --input --fields --lines --raw-buffer
             --set --symdir --symfs --buildid-dir --vmlinux --kallsyms --image --cpu --pid --tid --id --time
-            --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields --piece-size --no-fast"
+            --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields --piece-size --no-fast
+            --verbose"
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" -W "$choices" -- "${word##*,}")

@@ -21,6 +21,7 @@ _arguments -s \
     {-i+,--input=}'[read this file]:file:_files' \
     '--fields=[show only these fields]:fields:' \
     '--list-fields[describe every field]' \
+    '--verbose[the overview and header in full]' \
     '--lines[look up source lines]' \
     {-r,--raw-buffer}'[the file is bare trace]' \
     '*--set=[supply or override a setting]:KEY=VALUE:' \

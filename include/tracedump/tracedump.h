@@ -147,6 +147,7 @@ enum td_select_flags {
     TD_SELECT_SAMPLE_EACH_INSN = 1 << 3, /* else a traced block gives one sample for each symbol */
     TD_SELECT_NO_SUBSET =
         1 << 4, /* levels that the way it was recorded rules out fail the call; else they are an error item */
+    TD_SELECT_BRIEF = 1 << 5, /* for people: the overview and header are folded, partly into lines of text */
 };
 
 /* Quicker ways to the same output. To check a doubtful result, turn them off. */
