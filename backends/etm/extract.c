@@ -2,6 +2,7 @@
 
 #include "backends/etm/dumps.h"
 #include "backends/etm/snapshot.h"
+#include "backends/etm/snapshot_cores.h"
 #include "backends/etm/survey.h"
 
 #include <inttypes.h>

@@ -26,6 +26,7 @@ void coresight_free(void *state)
     free(coresight->units.items);
     free(coresight->claims.items);
     free(coresight->stream_framings.items);
+    snapshot_free(coresight->snapshot);
     free(coresight);
 }
 

@@ -1,26 +1,77 @@
+/* snapshot.ini lists the device files, and names the trace metadata. That gives the buffers, says under
+ * [source_buffers] which sources wrote to each, and under [core_trace_sources] which core each source traced.
+ *
+ * Debuggers write the metadata for a whole board, and then save only some of its devices. So a name that
+ * leads nowhere, or a device that cannot be read, is an error only where some trace depends on it. Otherwise
+ * the header shows it as `ignored`. */
 #include "backends/etm/snapshot.h"
 
 #include "backends/etm/header.h"
-#include "backends/etm/ini_file.h"
+#include "backends/etm/snapshot_cores.h"
 #include "base/os.h"
 #include "core/stream/collect.h"
 
+#include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
-#include <strings.h>
 
-enum { MAX_DEVICES = 1024, MAX_BUFFERS = 1024, MAX_DUMPS = 1 << 20, MAX_ENTRIES = 1 << 20 };
-
-struct snapshot {
-    struct ini trace;
-    struct ini devices[MAX_DEVICES];
-    int32_t cpus[MAX_DEVICES]; /* NO_CPU for all but cores */
-    size_t device_count;
-    const char *buffer_names[MAX_BUFFERS]; /* by stream */
+enum {
+    MAX_DEVICES = MAX_SNAPSHOT_SOURCES + MAX_UNITS,
+    MAX_ENTRIES = 1 << 22,
+    MAX_TEXT_MIB = 256,
+    MAX_OPEN_FILES = 64, /* of the buffers; the usual limit for a process is 1,024 */
 };
 
-const char *const snapshot_space_names[SPACE_COUNT] = {"EL1S", "EL1N", "EL2N", "EL3",
-                                                       "EL2S", "EL1R", "EL2R", "ROOT"};
+struct device {
+    struct ini ini;
+    const char *name, *class;
+    const char *fault; /* why it cannot be used, or NULL */
+
+    /* Of a core: what its sources' units start from. The rest of it is read when one is added. */
+    struct unit unit;
+    bool is_read;
+
+    /* Of a source. */
+    const char *core_name;
+};
+
+struct trace_buffer {
+    const char *name;
+    size_t source_count;
+    bool lacks_source; /* [source_buffers] gives it one that is not there */
+};
+
+/* A source that wrote to a buffer. */
+struct writer {
+    size_t stream, device;
+};
+
+enum name_kind { CORE_NAME, SOURCE_NAME, SOURCE_LOCATION, BUFFER_NAME, SECTION_NAME };
+
+struct named {
+    struct table_key key;
+    size_t index; /* of a device, a stream, or the first entry of a section of the metadata */
+};
+
+struct snapshot {
+    struct ini metadata;
+    ARRAY(struct device) devices;
+    ARRAY(struct trace_buffer) buffers; /* by stream */
+    ARRAY(struct writer) writers;
+    struct table names;
+    size_t listed_buffer_count;
+    bool lacks_device; /* one that some trace may depend on */
+};
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    free(snapshot->devices.items);
+    free(snapshot->buffers.items);
+    free(snapshot->writers.items);
+    table_free(&snapshot->names);
+    free(snapshot);
+}
 
 const char *snapshot_format_name(enum framing framing)
 {
@@ -29,132 +80,196 @@ const char *snapshot_format_name(enum framing framing)
                                         : "coresight";
 }
 
-static void note_fault(struct recording *recording, const char *file, const char *what, const char *fault)
+static void report(struct recording *recording, bool is_error, const char *file, const char *what,
+                   const char *fault)
 {
-    recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, NULL, "%s: %s: %s", file, what, fault);
+    const char *text = arena_format(&recording->arena, "%s: %s: %s", file, what, fault);
+    if (!recording_allocated(recording, text != NULL))
+        return;
+    if (is_error) {
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, NULL, "%s", text);
+    } else {
+        settings_begin_block(recording, ALL_CPUS);
+        setting_text(recording, "ignored", text);
+    }
 }
 
-static bool starts_with(const char *text, const char *prefix)
+static struct table_key key_of_name(enum name_kind kind, const char *name)
 {
-    return text && strncasecmp(text, prefix, strlen(prefix)) == 0;
+    struct table_key key = {kind, 0};
+    for (; *name; name++) {
+        const uint64_t words[] = {key.a, key.b, (uint64_t)tolower((unsigned char)*name)};
+        key = table_key_of(words, sizeof words);
+    }
+    return key;
 }
 
-static bool equals(const char *text, const char *other)
+/* Of two things with one name, the first keeps it. */
+static void add_name(struct recording *recording, struct snapshot *snapshot, enum name_kind kind,
+                     const char *name, size_t index)
 {
-    return text && other && strcasecmp(text, other) == 0;
+    if (!name || table_find(&snapshot->names, sizeof(struct named), key_of_name(kind, name)))
+        return;
+    struct named *named = table_add(&snapshot->names, sizeof *named, key_of_name(kind, name));
+    if (recording_allocated(recording, named != NULL))
+        named->index = index;
 }
 
-static bool parse_number(const char *text, uint64_t *value)
+static const struct named *find_name(const struct snapshot *snapshot, enum name_kind kind, const char *name)
 {
-    char *end;
-    errno = 0;
-    *value = text ? strtoull(text, &end, 0) : 0;
-    return text && text[0] >= '0' && text[0] <= '9' && !*end && !errno;
+    return table_find(&snapshot->names, sizeof(struct named), key_of_name(kind, name));
 }
 
-static const char *device_value(const struct ini *device, const char *key)
+static struct device *find_device(const struct snapshot *snapshot, enum name_kind kind, const char *name)
 {
-    return ini_value(device, "device", key);
+    const struct named *named = find_name(snapshot, kind, name);
+    return named ? &snapshot->devices.items[named->index] : NULL;
 }
 
-static bool is_core(const struct ini *device)
+static bool is_core(const struct device *device)
 {
-    return equals(device_value(device, "class"), "core");
+    return !device->fault && ini_equals(device->class, "core");
 }
 
-/* The N of a core named cpu_N, or NO_CPU. */
-static int32_t number_in_name(const struct ini *core)
+static bool is_source(const struct device *device)
 {
-    enum { MAX_CPU = 1 << 20 };
-    const char *name = device_value(core, "name");
-    uint64_t number;
-    bool is_numbered = starts_with(name, "cpu_") && parse_number(name + strlen("cpu_"), &number);
-    return is_numbered && number < MAX_CPU ? (int32_t)number : NO_CPU;
+    return !device->fault && ini_equals(device->class, "trace_source");
+}
+
+static struct device read_device(struct recording *recording, const char *file)
+{
+    struct device device = {.ini.name = file};
+    const char *problem;
+    if (!ini_read(recording, file, &device.ini, &problem)) {
+        device.fault = problem;
+        return device;
+    }
+    device.name = ini_value(&device.ini, "device", "name");
+    device.class = ini_value(&device.ini, "device", "class");
+    device.fault = device.name && device.class ? NULL : "its [device] needs a name and a class";
+    return device;
+}
+
+static void read_devices(struct recording *recording, struct snapshot *snapshot, const struct ini *index)
+{
+    size_t entry_count = 0, text_size = 0;
+    for (size_t i = 0; i < index->count && !recording->failure.status; i++) {
+        if (!ini_equals(index->entries[i].section, "device_list"))
+            continue;
+        struct device device = read_device(recording, index->entries[i].value);
+        size_t number = snapshot->devices.count;
+        recording_allocated(recording, ARRAY_PUSH(snapshot->devices, device));
+        if (is_core(&device) || is_source(&device))
+            add_name(recording, snapshot, is_core(&device) ? CORE_NAME : SOURCE_NAME, device.name, number);
+        if (is_source(&device))
+            add_name(recording, snapshot, SOURCE_LOCATION, ini_value(&device.ini, "device", "location"),
+                     number);
+        entry_count += device.ini.count;
+        text_size += device.ini.file_size;
+        if (number == MAX_DEVICES)
+            recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d devices",
+                           MAX_DEVICES);
+        else if (entry_count > MAX_ENTRIES || text_size > MIB(MAX_TEXT_MIB))
+            recording_fail(recording, TD_BAD_INPUT,
+                           "the snapshot's device files have more than the limit of %d entries or %d MiB",
+                           MAX_ENTRIES, MAX_TEXT_MIB);
+    }
 }
 
 /* Unless every core has a number in its name, they count up in the order of the device list. */
 static void number_cores(struct snapshot *snapshot)
 {
     bool by_name = true;
-    for (size_t i = 0; i < snapshot->device_count; i++)
-        by_name &= !is_core(&snapshot->devices[i]) || number_in_name(&snapshot->devices[i]) != NO_CPU;
+    ARRAY_EACH (device, snapshot->devices)
+        by_name &= !is_core(device) || core_number_in_name(device->name) != NO_CPU;
     int32_t next = 0;
-    for (size_t i = 0; i < snapshot->device_count; i++) {
-        const struct ini *device = &snapshot->devices[i];
-        snapshot->cpus[i] = !is_core(device) ? NO_CPU : by_name ? number_in_name(device) : next++;
+    ARRAY_EACH (device, snapshot->devices)
+        if (is_core(device))
+            device->unit.cpu = by_name ? core_number_in_name(device->name) : next++;
+}
+
+/* The metadata from a section's first entry to its last. Searching all of it for each buffer would be slow.
+ */
+static struct ini metadata_section(const struct snapshot *snapshot, const char *section)
+{
+    const struct ini *metadata = &snapshot->metadata;
+    const struct named *named = find_name(snapshot, SECTION_NAME, section);
+    struct ini part = {metadata->name, named ? metadata->entries + named->index : NULL, 0, 0};
+    enum { MOST_KEYS = 64 };
+    while (named && part.count < min_u64(metadata->count - named->index, MOST_KEYS) &&
+           ini_equals(part.entries[part.count].section, section))
+        part.count++;
+    return part;
+}
+
+static enum framing framing_of_buffer(const struct ini *keys, const char *section)
+{
+    const char *format = ini_value(keys, section, "format");
+    if (!format || ini_equals(format, snapshot_format_name(FRAMING_MEMORY)))
+        return ini_equals(ini_value(keys, section, PORT_FRAMING_KEY), "1") ? FRAMING_PORT : FRAMING_MEMORY;
+    if (ini_equals(format, snapshot_format_name(FRAMING_NONE)))
+        return FRAMING_NONE;
+    return ini_equals(format, snapshot_format_name(FRAMING_DSTREAM)) ? FRAMING_DSTREAM : FRAMING_UNSTATED;
+}
+
+/* A buffer is its files end to end, as far as they can be read. Returns its stream, or -1. */
+static int add_buffer_files(struct recording *recording, const struct snapshot *snapshot, const char *files)
+{
+    const char *name = arena_format(&recording->arena, "buffer%zu", recording->streams.count);
+    int stream = -1;
+    for (const char *file; (file = ini_next_name(recording, &files));) {
+        const char *path = arena_format(&recording->arena, "%s/%s", recording->directory, file);
+        if (!recording_allocated(recording, name && path))
+            break;
+        int grown = collect_trace_file(recording, stream, name, path);
+        if (grown < 0) {
+            report(recording, true, snapshot->metadata.name, file, strerror(errno));
+            break;
+        }
+        stream = grown;
+        if (recording->inputs.count > MAX_OPEN_FILES)
+            input_close_between_reads(&recording->inputs.items[recording->inputs.count - 1], path);
     }
+    return stream;
 }
 
 static void add_buffer(struct recording *recording, struct snapshot *snapshot, const char *section)
 {
     struct coresight *coresight = recording->backend_state;
-    const struct ini *trace = &snapshot->trace;
-    const char *file = ini_value(trace, section, "file"), *format = ini_value(trace, section, "format");
-    enum framing framing = FRAMING_MEMORY;
-    if (format && !equals(format, snapshot_format_name(framing)))
-        framing = equals(format, snapshot_format_name(FRAMING_NONE)) ? FRAMING_NONE : FRAMING_DSTREAM;
-    if (!file || (format && !equals(format, snapshot_format_name(framing)))) {
-        note_fault(recording, trace->name, section,
-                   file ? "the format is not coresight, source_data or dstream_coresight"
-                        : "no file is named");
+    struct ini keys = metadata_section(snapshot, section);
+    const char *files = ini_value(&keys, section, "file");
+    enum framing framing = framing_of_buffer(&keys, section);
+    if (!files || framing == FRAMING_UNSTATED) {
+        report(recording, true, keys.name, section,
+               files ? "the format is not coresight, source_data or dstream_coresight" : "no file is named");
         return;
     }
-    const char *name = arena_format(&recording->arena, "buffer%zu", recording->streams.count);
-    const char *path = arena_format(&recording->arena, "%s/%s", recording->directory, file);
-    if (!recording_allocated(recording, name && path))
+    int stream = add_buffer_files(recording, snapshot, files);
+    if (stream < 0)
         return;
-    int stream = collect_trace_file(recording, -1, name, path);
-    if (stream < 0) {
-        note_fault(recording, trace->name, file, strerror(errno));
-        return;
-    }
-    snapshot->buffer_names[stream] = ini_value(trace, section, "name");
-    recording_allocated(recording, ARRAY_PUSH(coresight->stream_framings, framing));
+    struct trace_buffer buffer = {.name = ini_value(&keys, section, "name")};
+    add_name(recording, snapshot, BUFFER_NAME, buffer.name, (size_t)stream);
+    buffer.name = buffer.name ? buffer.name : section;
+    recording_allocated(recording, ARRAY_PUSH(snapshot->buffers, buffer) &&
+                                       ARRAY_PUSH(coresight->stream_framings, framing));
 }
 
 static void add_buffers(struct recording *recording, struct snapshot *snapshot)
 {
-    static const char separators[] = ", \t";
-    const char *list = ini_value(&snapshot->trace, "trace_buffers", "buffers");
+    const struct ini *metadata = &snapshot->metadata;
+    for (size_t i = 0; i < metadata->count; i++)
+        if (i == 0 || metadata->entries[i].section != metadata->entries[i - 1].section)
+            add_name(recording, snapshot, SECTION_NAME, metadata->entries[i].section, i);
+    const char *list = ini_value(metadata, "trace_buffers", "buffers");
     if (!list)
         recording_fail(recording, TD_BAD_INPUT, "%s has no list of buffers under [trace_buffers]",
-                       snapshot->trace.name);
-    while (list && *(list += strspn(list, separators))) {
-        if (recording->streams.count == MAX_BUFFERS) {
+                       metadata->name);
+    for (const char *section; !recording->failure.status && (section = ini_next_name(recording, &list));)
+        if (++snapshot->listed_buffer_count > MAX_SNAPSHOT_BUFFERS)
             recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d buffers",
-                           MAX_BUFFERS);
-            return;
-        }
-        size_t length = strcspn(list, separators);
-        const char *section = arena_copy(&recording->arena, list, length);
-        if (recording_allocated(recording, section != NULL))
-            add_buffer(recording, snapshot, section);
-        list += length;
-    }
-}
-
-static void read_devices(struct recording *recording, struct snapshot *snapshot, const struct ini *index)
-{
-    size_t listed_count = 0, entry_count = 0;
-    for (size_t i = 0; i < index->count && !recording->failure.status; i++) {
-        const char *problem, *name = index->entries[i].value;
-        if (!equals(index->entries[i].section, "device_list"))
-            continue;
-        if (++listed_count > MAX_DEVICES) {
-            recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d devices",
-                           MAX_DEVICES);
-            return;
-        }
-        struct ini device = {0};
-        if (ini_read(recording, name, &device, &problem))
-            snapshot->devices[snapshot->device_count++] = device;
+                           MAX_SNAPSHOT_BUFFERS);
         else
-            note_fault(recording, index->name, name, problem);
-        entry_count += device.count;
-        if (entry_count > MAX_ENTRIES)
-            recording_fail(recording, TD_BAD_INPUT,
-                           "the snapshot's device files have more than the limit of %d entries", MAX_ENTRIES);
-    }
+            add_buffer(recording, snapshot, section);
 }
 
 bool snapshot_open(struct recording *recording)
@@ -164,9 +279,9 @@ bool snapshot_open(struct recording *recording)
     if (!path || os_path_status(path).type == OS_ABSENT)
         return false;
     struct coresight *coresight = coresight_of(recording);
-    struct snapshot *snapshot = arena_alloc(&recording->arena, sizeof *snapshot);
+    struct snapshot *snapshot = coresight ? calloc(1, sizeof *snapshot) : NULL;
     recording_allocated(recording, snapshot != NULL);
-    if (!coresight || !snapshot)
+    if (!snapshot)
         return true;
     coresight->snapshot = snapshot;
 
@@ -175,7 +290,7 @@ bool snapshot_open(struct recording *recording)
         const char *metadata = ini_value(&index, "trace", "metadata");
         problem = "it names no metadata under [trace]";
         name = metadata ? metadata : name;
-        if (metadata && ini_read(recording, metadata, &snapshot->trace, &problem)) {
+        if (metadata && ini_read(recording, metadata, &snapshot->metadata, &problem)) {
             read_devices(recording, snapshot, &index);
             number_cores(snapshot);
             add_buffers(recording, snapshot);
@@ -186,183 +301,196 @@ bool snapshot_open(struct recording *recording)
     return true;
 }
 
-/* A bit for each space that a dump's `space` takes in. */
-static unsigned spaces_named(const char *name)
+static bool has_trace(const struct recording *recording, size_t stream)
 {
-    static const struct {
-        const char *name;
-        unsigned spaces;
-    } groups[] = {{"S", BIT(SPACE_EL1S) | BIT(SPACE_EL2S) | BIT(SPACE_EL3)},
-                  {"N", BIT(SPACE_EL1N) | BIT(SPACE_EL2N)},
-                  {"R", BIT(SPACE_EL1R) | BIT(SPACE_EL2R)},
-                  {"EL2", BIT(SPACE_EL2N)},
-                  {"H", BIT(SPACE_EL2N)}};
-    for (unsigned i = 0; i < SPACE_COUNT; i++)
-        if (equals(name, snapshot_space_names[i]))
-            return 1U << i;
-    for (unsigned i = 0; i < COUNT_OF(groups); i++)
-        if (equals(name, groups[i].name))
-            return groups[i].spaces;
-    return (1U << SPACE_COUNT) - 1;
+    return recording->streams.items[stream].buffers.count > 0;
 }
 
-static bool has_spaces(const struct ini *core)
+static void add_writer(struct recording *recording, struct snapshot *snapshot, size_t stream,
+                       const struct device *source)
 {
-    for (size_t i = 0; i < core->count; i++)
-        if (starts_with(core->entries[i].section, "dump") && equals(core->entries[i].key, "space"))
-            return true;
-    return false;
+    struct writer writer = {stream, (size_t)(source - snapshot->devices.items)};
+    if (snapshot->writers.count == MAX_SNAPSHOT_SOURCES)
+        recording_fail(recording, TD_BAD_INPUT,
+                       "the snapshot's buffers have more than the limit of %d sources", MAX_SNAPSHOT_SOURCES);
+    else
+        recording_allocated(recording, ARRAY_PUSH(snapshot->writers, writer));
 }
 
-static void add_dump(struct recording *recording, const struct ini *dump, int32_t cpu, bool by_space)
+/* An entry of [source_buffers]. A source's later streams hold data trace, under trace IDs of their own. */
+static void add_listed_writers(struct recording *recording, struct snapshot *snapshot,
+                               const struct ini_entry *entry)
 {
-    const char *section = dump->entries->section, *file = ini_value(dump, section, "file");
-    const char *length = ini_value(dump, section, "length"), *offset = ini_value(dump, section, "offset");
-    struct fixed_code code = {0};
-    if (!file || !parse_number(ini_value(dump, section, "address"), &code.address) ||
-        (length && !parse_number(length, &code.size)) ||
-        (offset && !parse_number(offset, &code.file_offset))) {
-        note_fault(recording, dump->name, section,
-                   "it needs a file, and numbers for its address, length and offset");
-        return;
-    }
-    code.path = arena_format(&recording->arena, "%s/%s", recording->directory, file);
-    /* With no length either, nothing is mapped, so no error would ever name the file. */
-    if (code.path && !code.size && os_path_status(code.path).type != OS_REGULAR) {
-        settings_begin_block(recording, cpu);
-        setting_text(recording, "missing_dump", file);
-    }
-    unsigned spaces = by_space ? spaces_named(ini_value(dump, section, "space")) : 1;
-    for (int32_t space = 0; space < SPACE_COUNT; space++) {
-        code.space = cpu * SPACE_COUNT + space;
-        if (spaces & BIT(space))
-            recording_allocated(recording, code.path && ARRAY_PUSH(recording->fixed_code, code));
-    }
-    if (recording->fixed_code.count > MAX_DUMPS)
-        recording_fail(recording, TD_BAD_INPUT, "the snapshot has more than the limit of %d memory dumps",
-                       MAX_DUMPS);
-}
-
-static void add_dumps(struct recording *recording, const struct ini *core, int32_t cpu)
-{
-    bool by_space = has_spaces(core);
-    for (size_t first = 0, end; first < core->count; first = end) {
-        for (end = first; end < core->count && core->entries[end].section == core->entries[first].section;)
-            end++;
-        if (starts_with(core->entries[first].section, "dump"))
-            add_dump(recording, &(struct ini){core->name, core->entries + first, end - first}, cpu, by_space);
+    const struct device *source = find_device(snapshot, SOURCE_NAME, entry->key);
+    const char *list = entry->qualifier[0] && !ini_equals(entry->qualifier, "stream:0") ? NULL : entry->value;
+    for (const char *name; !recording->failure.status && (name = ini_next_name(recording, &list));) {
+        const struct named *buffer = find_name(snapshot, BUFFER_NAME, name);
+        if (buffer && source)
+            add_writer(recording, snapshot, buffer->index, source);
+        else if (buffer)
+            snapshot->buffers.items[buffer->index].lacks_source = true;
     }
 }
 
-static void tie_to_core(const struct snapshot *snapshot, const char *source_name, struct unit *unit)
+static int compare_writers(const void *left, const void *right)
 {
-    const char *core_name = NULL;
-    for (size_t i = 0; i < snapshot->trace.count; i++) {
-        const struct ini_entry *entry = &snapshot->trace.entries[i];
-        if (equals(entry->section, "core_trace_sources") && equals(entry->value, source_name))
-            core_name = entry->key;
+    const struct writer *a = left, *b = right;
+    return a->stream != b->stream ? compare_u64(a->stream, b->stream) : compare_u64(a->device, b->device);
+}
+
+static void find_writers(struct recording *recording, struct snapshot *snapshot)
+{
+    const struct ini *metadata = &snapshot->metadata;
+    for (size_t i = 0; i < metadata->count; i++)
+        if (ini_equals(metadata->entries[i].section, "source_buffers"))
+            add_listed_writers(recording, snapshot, &metadata->entries[i]);
+    /* With one buffer, the whole section may be left out. */
+    if (!find_name(snapshot, SECTION_NAME, "source_buffers") && snapshot->listed_buffer_count == 1 &&
+        snapshot->buffers.count == 1) {
+        ARRAY_EACH (device, snapshot->devices) {
+            if (is_source(device))
+                add_writer(recording, snapshot, 0, device);
+            snapshot->buffers.items->lacks_source |= device->fault != NULL;
+        }
     }
-    for (size_t i = 0; i < snapshot->device_count; i++) {
-        const struct ini *core = &snapshot->devices[i];
-        if (snapshot->cpus[i] == NO_CPU || !equals(device_value(core, "name"), core_name))
+    ARRAY_SORT(snapshot->writers, compare_writers);
+    size_t kept = 0;
+    ARRAY_EACH (writer, snapshot->writers) {
+        if (kept && compare_writers(writer, &snapshot->writers.items[kept - 1]) == 0)
             continue;
-        /* Only the M profile decodes differently, so an unknown type does no harm. */
-        const char *type = device_value(core, "type");
-        unit->cpu = snapshot->cpus[i];
-        unit->has_spaces = has_spaces(core);
-        unit->is_m_profile = type && strcasestr(type, "-M");
-        unit->is_v7 = starts_with(type, "ARMv7") ||
-                      (starts_with(type, "Cortex-M") && strspn(type + 8, "0123456789") == 1);
-        return;
+        snapshot->buffers.items[writer->stream].source_count++;
+        snapshot->writers.items[kept++] = *writer;
     }
+    snapshot->writers.count = kept;
+}
+
+/* The value of an entry of [core_trace_sources] is a source's name, or its location after an @. */
+static struct device *source_of_core(const struct snapshot *snapshot, const struct ini_entry *entry)
+{
+    bool is_location = entry->value[0] == '@';
+    return find_device(snapshot, is_location ? SOURCE_LOCATION : SOURCE_NAME, entry->value + is_location);
+}
+
+static struct unit unit_of_core(struct recording *recording, struct snapshot *snapshot,
+                                const struct device *source, bool is_needed)
+{
+    struct device *core = source->core_name ? find_device(snapshot, CORE_NAME, source->core_name) : NULL;
+    if (source->core_name && !core) {
+        report(recording, is_needed, snapshot->metadata.name, source->core_name, "no core has this name");
+        snapshot->lacks_device |= is_needed;
+    }
+    if (!core)
+        return (struct unit){.cpu = NO_CPU};
+    if (is_needed && !core->is_read) {
+        core->unit = core_read(recording, &core->ini, core->unit.cpu);
+        core->is_read = true;
+    }
+    return core->unit;
 }
 
 static enum protocol protocol_of_type(const char *type)
 {
     for (enum protocol protocol = PROTOCOL_ETM3; protocol <= PROTOCOL_STM; protocol++)
-        if (starts_with(type, protocol_facts[protocol].device_type))
+        if (ini_starts_with(type, protocol_facts[protocol].device_type))
             return protocol;
-    return starts_with(type, "PFT") ? PROTOCOL_PTM : PROTOCOL_OTHER;
+    return ini_starts_with(type, "PFT") ? PROTOCOL_PTM : PROTOCOL_OTHER;
 }
 
 static void state_register(struct recording *recording, const struct ini *source, struct unit *unit,
                            enum unit_register name)
 {
     const char *text = ini_value(source, "regs", register_names[name]);
+    if (!text && name == ITMTCR)
+        text = ini_value(source, "regs", "CONTROL_REGISTER");
     uint64_t value;
-    if (parse_number(text, &value))
+    if (ini_number(text, &value))
         unit_state_register(recording, unit, name, value);
     else if (text)
-        note_fault(recording, source->name, register_names[name], "its value is not a number");
+        report(recording, has_trace(recording, (size_t)unit->stream), source->name, register_names[name],
+               "its value is not a number");
 }
 
-static void add_source(struct recording *recording, const struct snapshot *snapshot, const struct ini *source)
+static void add_unit(struct recording *recording, struct snapshot *snapshot, const struct writer *writer)
 {
-    const char *name = device_value(source, "name"), *type = device_value(source, "type");
-    const char *buffer = ini_value(&snapshot->trace, "source_buffers", name);
-    struct unit unit = {.protocol = protocol_of_type(type), .cpu = NO_CPU, .stream = -1};
-    /* With one buffer, the table of sources may be left out. */
-    for (size_t i = 0; i < recording->streams.count; i++)
-        if (equals(buffer, snapshot->buffer_names[i]) || (!buffer && recording->streams.count == 1))
-            unit.stream = (int32_t)i;
-    if (unit.stream < 0)
-        return;
-    tie_to_core(snapshot, name, &unit);
+    const struct device *source = &snapshot->devices.items[writer->device];
+    const char *type = ini_value(&source->ini, "device", "type");
+    struct unit unit = unit_of_core(recording, snapshot, source, has_trace(recording, writer->stream));
+    unit.protocol = protocol_of_type(type);
+    unit.stream = (int32_t)writer->stream;
     settings_begin_block(recording, unit.cpu);
-    setting_text(recording, "source", name);
-    setting_text(recording, "buffer", recording->streams.items[unit.stream].info.name);
-    setting_text(recording, "device", type);
+    setting_text(recording, "source", source->name);
+    setting_text(recording, "buffer", recording->streams.items[writer->stream].info.name);
+    setting_text(recording, "device", type ? type : "");
     const struct protocol_facts *facts = &protocol_facts[unit.protocol];
     for (unsigned i = 0; i < facts->register_count; i++)
-        state_register(recording, source, &unit, facts->registers[i]);
+        state_register(recording, &source->ini, &unit, facts->registers[i]);
     unit_add(recording, &unit);
 }
 
-static bool has_device(const struct snapshot *snapshot, const char *name, const char *class)
+/* Where two sources could have written the same bytes, neither is decoded. */
+static void refuse_rivals(struct recording *recording, const struct snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->device_count; i++)
-        if (equals(device_value(&snapshot->devices[i], "name"), name) &&
-            equals(device_value(&snapshot->devices[i], "class"), class))
-            return true;
-    return false;
-}
-
-static bool has_buffer(const struct ini *trace, const char *name)
-{
-    for (size_t i = 0; i < trace->count; i++)
-        if (equals(trace->entries[i].key, "name") && equals(trace->entries[i].value, name))
-            return true;
-    return false;
-}
-
-/* A name that leads nowhere would otherwise show only as trace with no unit, or with no code. */
-static void check_names(struct recording *recording, const struct snapshot *snapshot)
-{
-    const struct ini *trace = &snapshot->trace;
-    for (size_t i = 0; i < min_u64(trace->count, 8 * MAX_DEVICES); i++) {
-        const struct ini_entry *entry = &trace->entries[i];
-        bool ties_core = equals(entry->section, "core_trace_sources");
-        bool ties_buffer = equals(entry->section, "source_buffers");
-        const char *source = ties_core ? entry->value : entry->key;
-        if (ties_core && !has_device(snapshot, entry->key, "core"))
-            note_fault(recording, trace->name, entry->key, "no core has this name");
-        if ((ties_core || ties_buffer) && !has_device(snapshot, source, "trace_source"))
-            note_fault(recording, trace->name, source, "no trace source has this name");
-        if (ties_buffer && !has_buffer(trace, entry->value))
-            note_fault(recording, trace->name, entry->value, "no buffer has this name");
+    const struct coresight *coresight = recording->backend_state;
+    struct unit *latest[ID_COUNT] = {0};
+    ARRAY_EACH (unit, coresight->units) {
+        const struct stream *stream = &recording->streams.items[unit->stream];
+        bool is_framed = framing_of_run(recording, stream, NULL) != FRAMING_NONE;
+        uint8_t id = is_framed ? unit_stated_id(unit) : NO_ID;
+        struct unit *rival = latest[id];
+        latest[id] = unit;
+        if (!rival || rival->stream != unit->stream || (is_framed && !id_is_source(id)))
+            continue;
+        unit->protocol = rival->protocol = PROTOCOL_OTHER;
+        report(recording, has_trace(recording, (size_t)unit->stream), snapshot->metadata.name,
+               snapshot->buffers.items[unit->stream].name,
+               is_framed ? "two of its sources have the same trace ID"
+                         : "it has no frames, so [source_buffers] must give it just one source");
     }
 }
 
-void snapshot_state_units(struct recording *recording, const struct snapshot *snapshot)
+/* Frames with no source are an error when they are met, if they hold instruction trace. So a name that leads
+ * nowhere is one here only if it may be why a whole buffer has no source. */
+static void report_loose_names(struct recording *recording, struct snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->device_count && !recording->failure.status; i++) {
-        const struct ini *device = &snapshot->devices[i];
-        if (!device_value(device, "class") || !device_value(device, "name"))
-            note_fault(recording, device->name, "[device]", "it needs a name and a class");
-        else if (is_core(device))
-            add_dumps(recording, device, snapshot->cpus[i]);
-        else if (equals(device_value(device, "class"), "trace_source"))
-            add_source(recording, snapshot, device);
+    bool has_orphan = false;
+    for (size_t stream = 0; stream < snapshot->buffers.count; stream++) {
+        const struct trace_buffer *buffer = &snapshot->buffers.items[stream];
+        has_orphan |= has_trace(recording, stream) && !buffer->source_count;
+        snapshot->lacks_device |= has_trace(recording, stream) && buffer->lacks_source;
     }
-    check_names(recording, snapshot);
+    const struct ini *metadata = &snapshot->metadata;
+    for (const struct ini_entry *entry = metadata->entries; entry < metadata->entries + metadata->count;
+         entry++) {
+        const char *list = ini_equals(entry->section, "source_buffers") ? entry->value : NULL;
+        if (list && !find_name(snapshot, SOURCE_NAME, entry->key))
+            report(recording, has_orphan, metadata->name, entry->key, "no trace source has this name");
+        for (const char *name; (name = ini_next_name(recording, &list));)
+            if (!find_name(snapshot, BUFFER_NAME, name)) {
+                report(recording, has_orphan, metadata->name, name, "no buffer has this name");
+                break;
+            }
+        if (ini_equals(entry->section, "core_trace_sources") && !source_of_core(snapshot, entry))
+            report(recording, false, metadata->name, entry->value, "no trace source has this name");
+    }
+    ARRAY_EACH (device, snapshot->devices)
+        if (device->fault)
+            report(recording, snapshot->lacks_device, "snapshot.ini", device->ini.name, device->fault);
+}
+
+void snapshot_state_units(struct recording *recording, struct snapshot *snapshot)
+{
+    const struct ini *metadata = &snapshot->metadata;
+    for (const struct ini_entry *entry = metadata->entries; entry < metadata->entries + metadata->count;
+         entry++) {
+        struct device *source =
+            ini_equals(entry->section, "core_trace_sources") ? source_of_core(snapshot, entry) : NULL;
+        if (source)
+            source->core_name = entry->key;
+    }
+    find_writers(recording, snapshot);
+    ARRAY_EACH (writer, snapshot->writers)
+        if (!recording->failure.status)
+            add_unit(recording, snapshot, writer);
+    refuse_rivals(recording, snapshot);
+    report_loose_names(recording, snapshot);
 }

@@ -16,7 +16,7 @@ const char *const register_names[REGISTER_COUNT] = {
 #define ETM4_NEEDS (BIT(TRCCONFIGR) | BIT(TRCIDR0) | BIT(TRCIDR2))
 
 const struct protocol_facts protocol_facts[] = {
-    [PROTOCOL_OTHER] = {"unknown", "", {ITMTCR}, 1, 0, ITMTCR, 16, 0},
+    [PROTOCOL_OTHER] = {"unknown", "ITM", {ITMTCR}, 1, 0, ITMTCR, 16, 0},
     [PROTOCOL_ETM3] = {"ETMv3", "ETM3", ETM3_FACTS},
     [PROTOCOL_PTM] = {"PTM", "PTM1", ETM3_FACTS},
     [PROTOCOL_ETM4] = {"ETMv4", "ETM4", {ETM4_REGISTERS, TS_SOURCE}, 8,
@@ -63,6 +63,7 @@ void unit_add(struct recording *recording, struct unit *unit)
         if (!strpbrk(profile, "ARMarm"))
             recording_fail(recording, TD_BAD_CALL, "profile must be A, R, v7-M or v8-M");
     }
+    coresight->has_armv7_units |= unit->protocol == PROTOCOL_ETM3 || unit->protocol == PROTOCOL_PTM;
     recording_allocated(recording, ARRAY_PUSH(coresight->units, *unit));
 }
 
@@ -101,19 +102,44 @@ bool unit_is_timed(const struct recording *recording, const struct unit *unit)
            (unit->registers[TRCCONFIGR] & CONFIGR_TIMESTAMPS);
 }
 
-static bool writes_to(const struct unit *unit, const struct stream *stream)
-{
-    return unit->stream < 0 || (uint32_t)unit->stream == stream->info.context.stream;
-}
-
 static bool is_own_cpu(const struct unit *unit, const struct stream *stream)
 {
     return (stream->info.context.known & TD_KNOWN_CPU) && unit->cpu == stream->info.context.cpu;
 }
 
+struct claims {
+    const struct id_claim *items;
+    size_t count;
+};
+
+/* How many of a snapshot's units come before those of a stream. They are in that order, with a claim each. */
+static size_t units_before(const struct coresight *coresight, int64_t stream)
+{
+    size_t low = 0, high = coresight->claims.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (coresight->units.items[middle].stream < stream)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The claims of the units that may have written to a stream. */
+static struct claims claims_in(const struct coresight *coresight, const struct stream *stream)
+{
+    if (!coresight->snapshot || !coresight->claims.count)
+        return (struct claims){coresight->claims.items, coresight->claims.count};
+    int64_t index = stream->info.context.stream;
+    size_t first = units_before(coresight, index);
+    return (struct claims){coresight->claims.items + first, units_before(coresight, index + 1) - first};
+}
+
 static const struct id_claim *own_claim(const struct coresight *coresight, const struct stream *stream)
 {
-    ARRAY_EACH (claim, coresight->claims)
+    struct claims claims = claims_in(coresight, stream);
+    ARRAY_EACH (claim, claims)
         if (is_own_cpu(&coresight->units.items[claim->unit], stream))
             return claim;
     return NULL;
@@ -124,10 +150,11 @@ const struct unit *unit_of_id(const struct recording *recording, const struct st
     const struct coresight *coresight = recording->backend_state;
     const struct id_claim *own = own_claim(coresight, stream);
     const struct unit *found = NULL;
-    ARRAY_EACH (claim, coresight->claims) {
+    struct claims claims = claims_in(coresight, stream);
+    ARRAY_EACH (claim, claims) {
         const struct unit *unit = &coresight->units.items[claim->unit];
         bool matches = claim->id == id || (claim->id == NO_ID && recording->container == CONTAINER_BARE);
-        if (!matches || !writes_to(unit, stream) || (own && own->sink != claim->sink))
+        if (!matches || (own && own->sink != claim->sink))
             continue;
         /* Legacy IDs repeat on large machines, where the buffer's own CPU is the likely one. */
         if (!found || is_own_cpu(unit, stream))
@@ -136,13 +163,32 @@ const struct unit *unit_of_id(const struct recording *recording, const struct st
     return found;
 }
 
+uint8_t unit_sync_zeros(const struct recording *recording, const struct unit *unit)
+{
+    const struct coresight *coresight = recording->backend_state;
+    if (unit)
+        return protocol_facts[unit->protocol].sync_zeros;
+    return protocol_facts[coresight->has_armv7_units ? PROTOCOL_ETM3 : PROTOCOL_ETM4].sync_zeros;
+}
+
+bool stream_has_known_protocol(const struct recording *recording, const struct stream *stream)
+{
+    const struct coresight *coresight = recording->backend_state;
+    struct claims claims = claims_in(coresight, stream);
+    ARRAY_EACH (claim, claims)
+        if (coresight->units.items[claim->unit].protocol != PROTOCOL_OTHER)
+            return true;
+    return false;
+}
+
 const struct unit *unit_of_stream(const struct recording *recording, const struct stream *stream, uint8_t *id)
 {
     const struct coresight *coresight = recording->backend_state;
     bool by_cpu = recording->container == CONTAINER_PERF && (stream->info.context.known & TD_KNOWN_CPU);
-    ARRAY_EACH (claim, coresight->claims) {
+    struct claims claims = claims_in(coresight, stream);
+    ARRAY_EACH (claim, claims) {
         const struct unit *unit = &coresight->units.items[claim->unit];
-        if (by_cpu ? is_own_cpu(unit, stream) : writes_to(unit, stream)) {
+        if (!by_cpu || is_own_cpu(unit, stream)) {
             /* A thread's buffer does not say which CPUs it ran on, and theirs are taken to be alike. */
             *id = by_cpu || unit->stream >= 0 || coresight->units.count == 1 ? claim->id : NO_ID;
             return unit;

@@ -92,7 +92,8 @@ struct coresight {
     ARRAY(struct id_claim) claims;
     ARRAY(enum framing) stream_framings; /* snapshots only */
     enum framing framing;                /* the user's, which wins */
-    const struct snapshot *snapshot;
+    struct snapshot *snapshot;
+    bool has_armv7_units;
 };
 
 static inline bool unit_is_etm4(const struct unit *unit)
@@ -127,6 +128,13 @@ bool unit_is_timed(const struct recording *recording, const struct unit *unit);
 /* The unit behind a trace ID in a stream's frames, or NULL. */
 const struct unit *unit_of_id(const struct recording *recording, const struct stream *stream, uint8_t id);
 
+/* How many zeros start an A-sync of `unit`. With no unit, it is the fewest that any of the recording's have.
+ */
+uint8_t unit_sync_zeros(const struct recording *recording, const struct unit *unit);
+
+/* Whether any unit that writes to a stream has a protocol that can be decoded. */
+bool stream_has_known_protocol(const struct recording *recording, const struct stream *stream);
+
 /* The unit that wrote a stream's unframed bytes, or NULL. `id` may come back as NO_ID. */
 const struct unit *unit_of_stream(const struct recording *recording, const struct stream *stream,
                                   uint8_t *id);
@@ -139,6 +147,7 @@ static inline enum framing framing_of_flags(uint32_t aux_flags)
     return bit_field(aux_flags, AUX_FORMAT_SHIFT, 8) == 1 ? FRAMING_NONE : FRAMING_MEMORY;
 }
 
+/* `run` may be NULL in a snapshot, whose metadata gives the framing. */
 enum framing framing_of_run(const struct recording *recording, const struct stream *stream,
                             const struct run *run);
 

@@ -55,10 +55,21 @@ void input_close(struct input *input)
     input->file = -1;
 }
 
+void input_close_between_reads(struct input *input, const char *path)
+{
+    input_close(input);
+    input->path = path;
+}
+
 bool input_read(const struct input *input, uint64_t offset, void *data, size_t size)
 {
     if (offset > input->size || size > input->size - offset)
         return false;
+    if (input->path) {
+        int file = os_open_regular(input->path);
+        bool is_whole = file >= 0 && os_read_at(file, data, size, input->start + offset) == (int64_t)size;
+        return file >= 0 && os_close(file) && is_whole;
+    }
     if (input->file >= 0)
         return os_read_at(input->file, data, size, input->start + offset) == (int64_t)size;
     if (size)

@@ -8,7 +8,8 @@
 #define READ_FAILED "the input could not be read to its end: it shrank, or its device failed"
 
 struct input {
-    int file; /* -1 for memory */
+    int file;         /* -1 for memory, and with a path */
+    const char *path; /* of a file that is opened for each read, or NULL */
     const uint8_t *memory;
     uint64_t start; /* of the input within the file */
     uint64_t size;
@@ -20,6 +21,9 @@ struct input {
 bool input_adopt(struct input *input, int file);
 bool input_append(struct input *input, const void *data, size_t size);
 void input_close(struct input *input);
+
+/* For a recording of more files than may be open at once. `path` must last as long as the input. */
+void input_close_between_reads(struct input *input, const char *path);
 
 /* False unless all of the bytes were there. */
 bool input_read(const struct input *input, uint64_t offset, void *data, size_t size);

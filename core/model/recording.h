@@ -12,7 +12,7 @@
 
 enum container { CONTAINER_PERF, CONTAINER_BARE, CONTAINER_DIRECTORY };
 
-enum { MAX_INPUTS = 4096, MAX_STREAMS = 1 << 20, FEATURE_COUNT = 256 };
+enum { MAX_INPUTS = 1 << 14, MAX_STREAMS = 1 << 20, FEATURE_COUNT = 256 };
 
 /* A perf_event_attr. */
 struct event {

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 enum { PIPE_HEADER_SIZE = 16, HEADER_SIZE = 104, EXTENT_SIZE = 16 };
-enum { MAX_PARTS = MAX_INPUTS - 4 }; /* the rest are the main file and temporary ones */
+enum { MAX_PARTS = 4092 };
 
 struct extent {
     uint64_t offset, size;
