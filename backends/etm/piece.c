@@ -188,8 +188,14 @@ void etm_decode(struct job *job, const struct piece *piece)
 #endif
     read_frames(job, worker, &reader);
 #if TD_WITH_OPENCSD
-    if (job->levels & DECODED_LEVELS)
+    if (job->levels & DECODED_LEVELS) {
+        while (!job->stopped && !worker->reader.failed && reader.place.offset < piece->run->end &&
+               demux_awaits_packet(worker->demux)) {
+            reader.expected_end = min_u64(reader.place.offset + KIB(4), piece->run->end);
+            read_frames(job, worker, &reader);
+        }
         demux_end(worker->demux);
+    }
 #endif
     if (worker->reader.failed || worker->side_reader.failed)
         job_fail(job, TD_IO_FAILED, READ_FAILED);

@@ -7,7 +7,6 @@ enum {
      * time have all been stated again. */
     MIN_REPLAY_BYTES = 1024,
     CUT_SEARCH_STEP = 1024,
-    SHORTEST_SYNC_ZEROS = 5,
 };
 
 void survey_start(struct survey *survey, const struct recording *recording, struct stream_reader *bytes,
@@ -23,7 +22,7 @@ static void meet_source(const struct survey *survey, struct surveyed_source *sou
     const struct unit *unit = survey->reader.framing == FRAMING_NONE
                                   ? unit_of_stream(survey->recording, survey->reader.stream, &id)
                                   : unit_of_id(survey->recording, survey->reader.stream, id);
-    source->sync_zeros = unit ? protocol_facts[unit->protocol].sync_zeros : SHORTEST_SYNC_ZEROS;
+    source->sync_zeros = unit_sync_zeros(survey->recording, unit);
     source->replay_from = source->next_replay_from = place;
 }
 

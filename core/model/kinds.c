@@ -18,7 +18,8 @@ static const char *const cause_names[] = {"damaged",  "no-data",    "no-sync",
                                           "no-image", "no-backend", "no-setting"};
 
 static const char *const gap_names[TD_GAP_COUNT] = {
-    "overflow", "truncation", "collision", "barrier", "partial", "overwritten", "missing", "unsynced",
+    "overflow",    "truncation", "collision", "barrier",      "partial",
+    "overwritten", "missing",    "unsynced",  "other-source",
 };
 
 static const char *const branch_names[] = {
@@ -52,8 +53,9 @@ const struct td_kind error_kind = {
 const struct td_kind gap_kind = {
     .type = "gap",
     .level = TD_LEVEL_GAP,
-    .text = "gap: {cause}{?size}, {size} bytes{/}, at offset 0x{offset:x}{?cpu} of cpu {cpu}{/}{?time}, time "
-            "{time}{/}",
+    .text = "gap: {cause}{?size}, {size} bytes{/}, at offset 0x{offset:x}{?cpu} of cpu {cpu}{/}{?id}, trace "
+            "ID 0x{id:x}{/}"
+            "{?time}, time {time}{/}",
     FIELDS(NAMED_FIELD("cause", NAME, "how the trace was lost", gap_names),
            FIELD("size", WIDE, "bytes lost, where known")),
 };

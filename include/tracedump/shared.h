@@ -29,9 +29,10 @@ enum td_gap {
     TD_GAP_COLLISION,
     TD_GAP_BARRIER,
     TD_GAP_PARTIAL,
-    TD_GAP_OVERWRITTEN, /* between two snapshots */
-    TD_GAP_MISSING,     /* written by the kernel, but not in the file */
-    TD_GAP_UNSYNCED,    /* ahead of the first sync point */
+    TD_GAP_OVERWRITTEN,  /* between two snapshots */
+    TD_GAP_MISSING,      /* written by the kernel, but not in the file */
+    TD_GAP_UNSYNCED,     /* ahead of the first sync point */
+    TD_GAP_OTHER_SOURCE, /* nothing is lost: bytes of a source that shares the sink and is not decoded */
     TD_GAP_COUNT,
 };
 

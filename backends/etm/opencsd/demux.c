@@ -12,12 +12,23 @@ struct kept_source {
     struct source *source;
 };
 
+/* A source in the frames that is not decoded, such as an ITM or a trace ID that no unit has. Real boards mix
+ * these in, so its bytes are only counted. An A-sync among them shows that instruction trace is left out,
+ * which is an error. */
+struct other_source {
+    struct td_context context;
+    uint64_t bytes;
+    uint8_t zeros, sync_zeros;
+    bool is_counted, has_synced;
+};
+
 struct demux {
     struct decoding decoding;
     const struct survey *survey; /* NULL once a barrier has made it stale */
     struct table kept;
     bool met[ID_COUNT];
-    struct source *sources[ID_COUNT]; /* of the IDs met; NULL for those that are not decoded */
+    struct source *sources[ID_COUNT];     /* of the IDs met; NULL for those that are not decoded */
+    struct other_source others[ID_COUNT]; /* of the IDs met */
     unsigned current_id;
     struct source *current;
     bool was_interrupted;
@@ -98,12 +109,51 @@ static struct obstacle obstacle_of(const struct unit *unit, const struct source 
     return obstacle;
 }
 
+static void meet_other_source(struct demux *demux, const struct unit *unit, struct td_context context)
+{
+    const struct surveyed_source *earlier = has_earlier_bytes(demux, context.id)
+                                                ? &demux->survey->sources[context.id]
+                                                : &(struct surveyed_source){0};
+    demux->others[context.id] = (struct other_source){
+        .context = context,
+        .bytes = earlier->bytes,
+        .zeros = earlier->zeros,
+        .sync_zeros = unit_sync_zeros(demux->decoding.job->recording, unit),
+        .is_counted = true,
+        .has_synced = earlier->sync_end != 0,
+    };
+}
+
+static struct job *show_other_source(struct demux *demux, const struct other_source *other)
+{
+    show_context(demux->decoding.job, &other->context);
+    demux->decoding.shown = NULL;
+    return demux->decoding.job;
+}
+
+static void count_other_source(struct demux *demux, const struct frame *frame, struct burst burst)
+{
+    struct other_source *other = &demux->others[burst.id];
+    other->bytes += burst.count;
+    for (unsigned i = burst.first; i < (unsigned)burst.first + burst.count && !other->has_synced; i++) {
+        other->has_synced = frame->data[i] == 0x80 && other->sync_zeros && other->zeros >= other->sync_zeros;
+        other->zeros = frame->data[i] ? 0 : (uint8_t)min_u64(other->zeros + 1U, UINT8_MAX);
+        if (!other->has_synced)
+            continue;
+        struct job *job = show_other_source(demux, other);
+        struct td_item *item = emit_error(job, frame->offset + frame->distances[i], TD_CAUSE_NO_SETTING,
+                                          obstacle_of(NULL, NULL).message, NULL);
+        item_set_text(item, TD_ERROR_DETAIL, job_format_text(job, "trace ID 0x%x", burst.id));
+    }
+}
+
 /* Readies the source of an ID, whose first byte in this piece is at `offset`. */
 static struct source *meet_source(struct demux *demux, uint8_t id, uint64_t offset)
 {
     struct job *job = demux->decoding.job;
     const struct stream *stream = demux->decoding.piece->stream;
     bool framed = carries_ids(demux);
+    demux->others[id].is_counted = false;
     if (framed && !id_is_source(id))
         return NULL;
     const struct unit *unit =
@@ -111,6 +161,11 @@ static struct source *meet_source(struct demux *demux, uint8_t id, uint64_t offs
     struct td_context context = source_context(stream, unit, id);
     if (!selection_takes_source(job->selection, &context))
         return NULL;
+    if (framed && (!unit || unit->protocol == PROTOCOL_OTHER) &&
+        stream_has_known_protocol(job->recording, stream)) {
+        meet_other_source(demux, unit, context);
+        return NULL;
+    }
 
     struct source *source = obstacle_of(unit, NULL).message ? NULL : kept_source(demux, unit, id);
     struct obstacle obstacle = obstacle_of(unit, source);
@@ -165,7 +220,10 @@ static void finish_sources(struct demux *demux, uint64_t offset, enum ending end
             continue;
         bool is_decoded = source_of(demux, (uint8_t)id, offset) != NULL;
         has_bytes |= is_decoded;
-        is_all_decoded &= is_decoded || !id_is_source(id);
+        const struct other_source *other = &demux->others[id];
+        is_all_decoded &= is_decoded || !id_is_source(id) || (other->is_counted && !other->has_synced);
+        if (other->is_counted)
+            emit_gap(show_other_source(demux, other), offset, TD_GAP_OTHER_SOURCE, other->bytes);
     }
 
     bool never_synced =
@@ -214,6 +272,8 @@ void demux_take(struct demux *demux, const struct frame *frame)
             switch_source(demux, burst.id, offset);
         if (demux->current)
             source_take(demux->current, frame, burst);
+        else if (demux->others[burst.id].is_counted)
+            count_other_source(demux, frame, burst);
         else if (burst.id == NO_ID && carries_ids(demux))
             count_ownerless(decoding, offset, burst.count);
     }
@@ -252,13 +312,28 @@ bool demux_begin(struct demux **slot, struct job *job, const struct piece *piece
     return true;
 }
 
+bool demux_awaits_packet(struct demux *demux)
+{
+    const struct piece *piece = demux->decoding.piece;
+    if (piece->end != selection_stream_end(demux->decoding.job->selection, piece->stream))
+        return false;
+    flush_current(demux);
+    for (unsigned id = 0; id < ID_COUNT; id++) {
+        bool has_bytes = demux->met[id] || has_earlier_bytes(demux, id);
+        const struct source *source = has_bytes ? source_of(demux, (uint8_t)id, piece->end) : NULL;
+        if (source && source_unfinished_packet_offset(source) < piece->end)
+            return true;
+    }
+    return false;
+}
+
 void demux_end(struct demux *demux)
 {
     const struct job *job = demux->decoding.job;
     const struct piece *piece = demux->decoding.piece;
     const struct run *run = piece->run;
     flush_current(demux);
-    if (piece->end < run->end || job->stopped)
+    if (job->stopped || (piece->end < run->end && !demux_awaits_packet(demux)))
         return;
     const struct buffer *buffer = stream_buffer_at(piece->stream, run->end - 1);
     enum ending ending = ENDING_CLEAN;

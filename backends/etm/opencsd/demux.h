@@ -10,6 +10,11 @@ struct demux;
 bool demux_begin(struct demux **demux, struct job *job, const struct piece *piece,
                  const struct survey *survey);
 void demux_take(struct demux *demux, const struct frame *frame);
+
+/* Whether the piece ends an --offset slice inside a packet. Other sources may write any amount before the
+ * rest of that packet comes. */
+bool demux_awaits_packet(struct demux *demux);
+
 void demux_end(struct demux *demux);
 void demux_free(struct demux *demux);
 

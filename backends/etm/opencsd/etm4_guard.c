@@ -124,7 +124,7 @@ static bool is_other_p0(const struct unit *unit, ocsd_etmv4_i_pkt_type type)
     enum { TRANSACTION_START_IS_NOT_P0 = 1 << 30 };
     if (type == ETE_PKT_I_TRANS_ST)
         return !(unit->registers[TRCIDR0] & TRANSACTION_START_IS_NOT_P0);
-    return unit->is_m_profile && type == (unit->is_v7 ? ETM4_PKT_I_EXCEPT_RTN : ETM4_PKT_I_FUNC_RET);
+    return unit->is_m_profile && (type == ETM4_PKT_I_EXCEPT_RTN || type == ETM4_PKT_I_FUNC_RET);
 }
 
 /* The library looks for the address without checking that anything is there. */

@@ -28,6 +28,13 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     if (count > 0 && count < 4)
         count +=
             places_read_code(decoding->job->places, *moment, address + count, code + count, size - count);
+    /* The library reads a word for every instruction. With ones above it, a halfword is no A32 or A64 branch.
+     */
+    if (count < 4 && size >= 4 && is_narrow_t32(code, count)) {
+        memset(code + 2, 0xff, 2);
+        count = 4;
+        follower->padded_end = address + count;
+    }
     follower->code_budget -= count;
     return (uint32_t)count;
 }
@@ -35,6 +42,7 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 static void forget_code(struct follower *follower)
 {
     follower->code_until = NO_TIME;
+    follower->padded_end = NO_ADDRESS;
     if (!library_set_code_reader(follower->tree, read_code, follower))
         job_fail(follower->source->decoding->job, TD_NO_MEMORY, OUT_OF_MEMORY);
 }
@@ -78,7 +86,7 @@ static bool is_read_rightly(struct follower *follower, const ocsd_generic_trace_
 
 /* For an exception the library walks to the return address from wherever it last was, even if it has never
  * been anywhere, is past that address, or meets branches on the way. */
-static bool is_sound_walk(struct follower *follower, uint32_t index, const ocsd_generic_trace_elem *element)
+static bool is_sound_walk(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
 {
     const struct source *source = follower->source;
     if (!unit_is_etm4(source->unit))
@@ -94,6 +102,8 @@ static bool is_sound_walk(struct follower *follower, uint32_t index, const ocsd_
     bool is_range = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE;
     bool is_sound = element->st_addr < exception->return_address && !is_chained;
     if (is_sound && is_range &&
+        !end_at_interrupted_instruction(source->decoding, follower->witness.moment, element,
+                                        exception->return_address) &&
         (element->en_addr > exception->return_address ||
          holds_branch(source->decoding, follower->witness.moment, element))) {
         report_mismatch(follower, element->st_addr);
@@ -104,8 +114,21 @@ static bool is_sound_walk(struct follower *follower, uint32_t index, const ocsd_
     return is_sound;
 }
 
-static bool accept_range(struct follower *follower, uint32_t index, const ocsd_generic_trace_elem *range)
+/* Takes back a padded halfword that the library took for an A32 or A64 instruction. False if that was all. */
+static bool drop_padded_instruction(struct follower *follower, ocsd_generic_trace_elem *range)
 {
+    follower->ran_into_padding = range->isa != ocsd_isa_thumb2;
+    if (follower->ran_into_padding) {
+        range->en_addr -= 4;
+        range->num_instr_range--;
+    }
+    return range->num_instr_range > 0;
+}
+
+static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *range)
+{
+    if (UNLIKELY(range->en_addr == follower->padded_end) && !drop_padded_instruction(follower, range))
+        return false;
     if (UNLIKELY(follower->guard.exception_count || !follower->guard.has_address) &&
         !is_sound_walk(follower, index, range))
         return false;
@@ -219,6 +242,13 @@ static void accept_timestamp(struct follower *follower, uint64_t timestamp)
     follower->witness.moment = moment;
 }
 
+/* On the M profile, exception returns and function returns are P0 elements: commits and cancels count them.
+ */
+static bool counts_returns(const struct unit *unit)
+{
+    return unit->is_m_profile && unit_is_etm4(unit);
+}
+
 /* False if the element is not to be shown. */
 static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
 {
@@ -233,8 +263,19 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+        if (follower->ran_into_padding && element->st_addr == follower->padded_end)
+            element->st_addr -= 4;
+        follower->ran_into_padding = false;
+        return is_sound_walk(follower, index, element);
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
         return is_sound_walk(follower, index, element);
+    case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
+        return !counts_returns(follower->source->unit) || index != ETM4_PKT_I_FUNC_RET;
+    case OCSD_GEN_TRC_ELEM_SWTRACE:
+        /* Before 1.4.2 only the packet decoder knows that a VERSION packet resets these. */
+        element->sw_trace_info.swt_master_id = follower->source->stm_master;
+        element->sw_trace_info.swt_channel_id = follower->source->stm_channel;
+        return true;
     case OCSD_GEN_TRC_ELEM_EXCEPTION:
         etm4_guard_forget_exception(&follower->guard, index);
         return true;
@@ -284,12 +325,12 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     follower->shortcut.knows_address = false;
     if (!follower->running || follower->shortcut.is_muted)
         return OCSD_RESP_CONT;
+    ocsd_generic_trace_elem corrected = *element;
     if (LIKELY(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
-        if (accept_range(follower, (uint32_t)index, element))
-            show(follower, element);
+        if (accept_range(follower, (uint32_t)index, &corrected))
+            show(follower, &corrected);
         return OCSD_RESP_CONT;
     }
-    ocsd_generic_trace_elem corrected = *element;
     if (accept_other(follower, (uint32_t)index, &corrected)) {
         show(follower, &corrected);
         explain(follower, &corrected);
@@ -350,7 +391,17 @@ void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size)
     if (!follower->running)
         return;
     follower->code_budget = MAX_WALK;
-    if (!library_feed(follower->tree, follower->source->packet_index, bytes, size) && follower->running) {
+    uint64_t index = follower->source->packet_index;
+    /* Before 1.8.3 the library counts an exception return only for v7-M, which has no function returns. So
+     * both go in as the first, with the true header in place of the index, which tells their elements apart.
+     */
+    static const uint8_t exception_return = ETM4_PKT_I_EXCEPT_RTN;
+    if (UNLIKELY(counts_returns(follower->source->unit)) &&
+        (bytes[0] == ETM4_PKT_I_EXCEPT_RTN || bytes[0] == ETM4_PKT_I_FUNC_RET)) {
+        index = bytes[0];
+        bytes = &exception_return;
+    }
+    if (!library_feed(follower->tree, index, bytes, size) && follower->running) {
         complain(follower, TD_CAUSE_DAMAGED, "OpenCSD cannot follow the trace past this packet", NULL);
         follower->running = false;
     }

@@ -17,9 +17,10 @@ struct follower {
     struct shortcut shortcut;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
-    bool has_foreseen_context;
+    bool has_foreseen_context, ran_into_padding;
     ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
     uint64_t code_budget; /* how much more code this packet may walk through */
+    uint64_t padded_end;  /* of the latest halfword that the library was given as a word, or NO_ADDRESS */
     uint64_t code_stamp;  /* the latest timestamp that code is read by, or NO_TIME */
     uint64_t code_until;  /* the time at which code in the library's cache may be unmapped */
 };

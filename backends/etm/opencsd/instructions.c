@@ -8,6 +8,34 @@ static size_t length_of(enum isa isa, const uint8_t *code, size_t size)
     return length <= size ? length : 0;
 }
 
+bool is_narrow_t32(const uint8_t *code, size_t size)
+{
+    return length_of(ISA_T32, code, size) == 2;
+}
+
+bool end_at_interrupted_instruction(const struct decoding *decoding, struct moment moment,
+                                    ocsd_generic_trace_elem *range, uint64_t return_address)
+{
+    if (range->isa != ocsd_isa_thumb2 || return_address <= range->st_addr || return_address >= range->en_addr)
+        return false;
+    uint64_t address = range->st_addr;
+    uint32_t count = 0;
+    for (; address < return_address; count++) {
+        uint8_t code[2];
+        address +=
+            is_narrow_t32(code, places_read_code(decoding->job->places, moment, address, code, 2)) ? 2 : 4;
+    }
+    if (address == return_address)
+        return false;
+    range->en_addr = address;
+    range->num_instr_range = count;
+    range->last_instr_sz = 4;
+    range->last_i_type = OCSD_INSTR_OTHER;
+    range->last_i_subtype = OCSD_S_INSTR_NONE;
+    range->last_instr_cond = false;
+    return true;
+}
+
 struct encoding {
     enum isa isa;
     uint32_t mask, value;             /* a wide T32 instruction has its first halfword at the top */

@@ -19,6 +19,14 @@ struct finding find_misread_branch(const struct decoding *decoding, struct momen
 bool holds_branch(const struct decoding *decoding, struct moment moment,
                   const ocsd_generic_trace_elem *range);
 
+/* Whether `code` starts with a whole 16-bit T32 instruction. */
+bool is_narrow_t32(const uint8_t *code, size_t size);
+
+/* An exception can interrupt a 32-bit T32 instruction, and then returns to its second halfword. If a range
+ * passes such an address, this ends it after that instruction. */
+bool end_at_interrupted_instruction(const struct decoding *decoding, struct moment moment,
+                                    ocsd_generic_trace_elem *range, uint64_t return_address);
+
 /* Where the direct A64 branch at `address` goes, or NO_ADDRESS. */
 uint64_t a64_branch_target(const struct decoding *decoding, struct moment moment, uint64_t address);
 

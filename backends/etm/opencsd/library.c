@@ -50,7 +50,7 @@ union configuration {
 };
 
 /* Returns the decoder's name. The trace ID does not matter to a tree with one source. */
-static const char *configure(const struct unit *unit, union configuration *configuration)
+static const char *configure(const struct unit *unit, bool for_elements, union configuration *configuration)
 {
     enum { ANY_ID = 1 };
     const uint32_t *registers = unit->registers;
@@ -70,7 +70,8 @@ static const char *configure(const struct unit *unit, union configuration *confi
         return OCSD_BUILTIN_DCD_STM;
     default:
         /* ETE goes through the ETMv4 decoder, which is the same code, because only that one takes a packet
-         * callback before 1.7.1. The newest architecture only adds branches that older cores cannot run. */
+         * callback before 1.7.1. The newest architecture only adds branches that older cores cannot run.
+         * Every M profile is followed as v7-M: see follower_feed. */
         configuration->etm4 = (ocsd_etmv4_cfg){
             .reg_idr0 = registers[TRCIDR0],
             .reg_idr1 = (registers[TRCIDR1] & ~UINT32_C(0xff0)) | unit_version(unit) << 4,
@@ -78,7 +79,7 @@ static const char *configure(const struct unit *unit, union configuration *confi
             .reg_idr8 = registers[TRCIDR8],
             .reg_configr = registers[TRCCONFIGR],
             .reg_traceidr = ANY_ID,
-            .arch_ver = unit->is_m_profile && unit->is_v7 ? ARCH_V7 : ARCH_AA64,
+            .arch_ver = unit->is_m_profile && (unit->is_v7 || for_elements) ? ARCH_V7 : ARCH_AA64,
             .core_prof = profile,
         };
         return OCSD_BUILTIN_DCD_ETMV4I;
@@ -102,7 +103,7 @@ static dcd_tree_handle_t make_tree(const struct unit *unit, FnDefPktDataMon on_p
                                    FnTraceElemIn on_element, void *context)
 {
     union configuration configuration;
-    const char *decoder = configure(unit, &configuration);
+    const char *decoder = configure(unit, on_element != NULL, &configuration);
     /* Unless told to halt at a fault, the library resets itself and goes on using what it has just freed. */
     int depth = on_element ? OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS
                            : OCSD_CREATE_FLG_PACKET_PROC;

@@ -95,7 +95,9 @@ static void take_exception(struct path *path, const ocsd_generic_trace_elem *exc
     bool was_branching = path->state == PATH_BRANCHING;
     if (was_branching && has_address && path->target == NO_ADDRESS)
         path->target = exception->en_addr;
-    if (was_branching || (path->state == PATH_STRAIGHT && has_address && exception->en_addr != path->next))
+    /* The return address follows the last instruction, or lies inside it if that was interrupted. */
+    bool follows_last = exception->en_addr > path->last && exception->en_addr <= path->next;
+    if (was_branching || (path->state == PATH_STRAIGHT && has_address && !follows_last))
         path_break(path);
     path->moment = path->witness->moment;
     if (path->state == PATH_LOST)

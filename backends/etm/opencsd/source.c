@@ -167,6 +167,23 @@ void source_flush(struct source *source)
     }
 }
 
+uint64_t source_unfinished_packet_offset(const struct source *source)
+{
+    uint64_t index = source->synced ? source->next_index : source->fed - min_u64(source->zeros, source->fed);
+    return index < source->fed ? source->offsets[index % SOURCE_HISTORY] : UINT64_MAX;
+}
+
+/* A packet that other sources interrupt is ordered by its last part, but an --offset slice goes by its first
+ * byte, which is the offset that it shows. */
+uint64_t source_position_of_split_packet(const struct source *source)
+{
+    const struct selection *selection = source->decoding->job->selection;
+    uint64_t end = selection_stream_end(selection, source->decoding->piece->stream);
+    if (source->packet_offset < selection->bytes.first)
+        return source->packet_offset;
+    return source->packet_offset < end ? min_u64(source->position, end - 1) : source->position;
+}
+
 void source_finish(struct source *source, uint64_t offset, enum ending ending)
 {
     source->burst_start = source->position = offset;
@@ -190,7 +207,7 @@ void source_reject(struct source *source, const struct packet *packet, enum td_c
     if (source->follower)
         follower_interrupt(source->follower);
     show_witness(source->decoding, &source->witness);
-    struct td_item *item = emit_error(job, source->position, cause, message, advice);
+    struct td_item *item = emit_error(job, source_packet_position(source), cause, message, advice);
     job_move_back(job, item, source->packet_offset);
     const uint8_t *bytes = packet->size ? job_copy_bytes(job, packet->bytes, packet->size) : NULL;
     item_set_bytes(item, bytes, bytes ? packet->size : 0);

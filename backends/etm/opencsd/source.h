@@ -33,6 +33,7 @@ struct source {
     bool is_ending, may_end_in_packet;
     unsigned zeros;     /* in a row, while not in sync */
     uint8_t recent[32]; /* STM only: the latest bytes */
+    uint16_t stm_master, stm_channel;
 
     unsigned waiting;
     uint64_t chunk_index;
@@ -52,6 +53,9 @@ void source_flush(struct source *source);
 
 /* Hands bytes to the library, while in sync. */
 void source_feed(struct source *source, const uint8_t *bytes, unsigned count);
+
+/* Where the packet starts that the source is in the middle of, or UINT64_MAX. Flush first. */
+uint64_t source_unfinished_packet_offset(const struct source *source);
 
 void source_finish(struct source *source, uint64_t offset, enum ending ending);
 
@@ -84,6 +88,15 @@ static ALWAYS_INLINE bool source_admit(struct source *source, const struct packe
     return LIKELY(packet->role == PACKET_PLAIN) || source_admit_unusual(source, packet);
 }
 
+uint64_t source_position_of_split_packet(const struct source *source);
+
+/* Where to emit the item of the packet just admitted. */
+static ALWAYS_INLINE uint64_t source_packet_position(const struct source *source)
+{
+    return LIKELY(source->position == source->packet_offset) ? source->position
+                                                             : source_position_of_split_packet(source);
+}
+
 /* The item for the packet just admitted. */
 static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const struct td_kind *kind,
                                                  const struct packet *packet)
@@ -102,7 +115,7 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
     else
         memcpy(bytes, packet->bytes, packet->size);
     show_witness(decoding, &source->witness);
-    struct td_item *item = emit(decoding->job, kind, source->position);
+    struct td_item *item = emit(decoding->job, kind, source_packet_position(source));
     job_move_back(decoding->job, item, source->packet_offset);
     item_set_bytes(item, bytes, packet->size);
     return item;

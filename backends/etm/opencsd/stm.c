@@ -78,6 +78,8 @@ void stm_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_i
     const ocsd_stm_pkt *stm = raw;
     if (operation != OCSD_OP_DATA || stm->type == STM_PKT_NOTSYNC)
         return;
+    source->stm_master = stm->master;
+    source->stm_channel = stm->channel;
     /* The library's copy of a shared byte is half empty, and its index is then one late. */
     (void)index, (void)bytes;
     size = (uint32_t)min_u64(size, min_u64(sizeof source->recent, source->fed));
