@@ -1,6 +1,7 @@
 /* The public calls on a reader. */
 #include "core/api/catalog.h"
 #include "core/api/open.h"
+#include "core/flow/disassembler.h"
 #include "core/items/header.h"
 #include "core/job/extract.h"
 #include "core/model/backend.h"
@@ -122,6 +123,8 @@ enum td_status td_reader_select(struct td_reader *reader, const struct td_select
     forget_selection(reader);
     struct selection *selection = &reader->selection;
     enum td_status status = selection_init(selection, &reader->recording, asked, error);
+    if (status == TD_OK && selection->levels & TD_LEVEL_INSN && !disassembler_load(error))
+        status = TD_IO_FAILED;
     if (status == TD_OK && selection->attributes_packets)
         status = need_machine(reader, error);
     if (status == TD_OK)

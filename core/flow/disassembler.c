@@ -3,14 +3,58 @@
 #if TD_WITH_CAPSTONE
 
 #include "base/os.h"
+#include "core/model/error.h"
 
 #include <capstone/capstone.h>
+#include <dlfcn.h>
 
 #define SPELL(number) #number
 #define SPELL_VERSION(major, minor) SPELL(major) "." SPELL(minor)
 
 /* Capstone fills in some of its global tables on first use. */
 static os_mutex capstone_lock = OS_MUTEX_INIT;
+
+struct capstone_functions {
+    __typeof__(cs_open) *open;
+    __typeof__(cs_close) *close;
+    __typeof__(cs_disasm) *disasm;
+    __typeof__(cs_free) *free;
+};
+
+#ifdef TD_CAPSTONE_FILE
+
+/* Capstone's tables hold some 77,000 addresses. Relocating them takes longer than dumping a small file, so
+ * the library is loaded only when instructions are asked for. These are set once, under the lock. */
+static struct capstone_functions capstone;
+
+static bool load_capstone(void)
+{
+    void *library = dlopen(TD_CAPSTONE_FILE, RTLD_NOW);
+    struct capstone_functions found;
+    if (!library || !(found.open = dlsym(library, "cs_open")) ||
+        !(found.close = dlsym(library, "cs_close")) || !(found.disasm = dlsym(library, "cs_disasm")) ||
+        !(found.free = dlsym(library, "cs_free")))
+        return false;
+    capstone = found;
+    return true;
+}
+
+bool disassembler_load(struct td_error *error)
+{
+    os_lock(&capstone_lock);
+    bool is_loaded = capstone.open || load_capstone();
+    os_unlock(&capstone_lock);
+    if (!is_loaded)
+        error_set(error, TD_IO_FAILED, "the insn level needs Capstone, which cannot be loaded: %s",
+                  dlerror());
+    return is_loaded;
+}
+
+#else
+
+static const struct capstone_functions capstone = {cs_open, cs_close, cs_disasm, cs_free};
+
+#endif
 
 static const struct {
     cs_arch arch;
@@ -33,24 +77,26 @@ void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t addre
                  size_t size, insn_text_visitor *visit, void *context)
 {
     csh *handle = &disassembler->handles[isa];
+    if (!*handle && !disassembler_load(NULL))
+        return;
     cs_insn *insns = NULL;
     size_t count = 0;
     os_lock(&capstone_lock);
     /* Unlike cs_disasm_iter, this forgets a Thumb IT block that the call before left open. */
-    if (*handle || cs_open(targets[isa].arch, targets[isa].mode, handle) == CS_ERR_OK)
-        count = cs_disasm(*handle, code, size, address, 0, &insns);
+    if (*handle || capstone.open(targets[isa].arch, targets[isa].mode, handle) == CS_ERR_OK)
+        count = capstone.disasm(*handle, code, size, address, 0, &insns);
     os_unlock(&capstone_lock);
     for (size_t i = 0; i < count && visit(context, insns[i].size, insns[i].mnemonic, insns[i].op_str); i++)
         continue;
     if (count)
-        cs_free(insns, count);
+        capstone.free(insns, count);
 }
 
 void disassembler_free(struct disassembler *disassembler)
 {
     for (size_t i = 0; i < COUNT_OF(disassembler->handles); i++) {
         if (disassembler->handles[i])
-            cs_close(&disassembler->handles[i]);
+            capstone.close(&disassembler->handles[i]);
     }
 }
 
@@ -70,6 +116,16 @@ void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t addre
 void disassembler_free(struct disassembler *disassembler)
 {
     (void)disassembler;
+}
+
+#endif
+
+#ifndef TD_CAPSTONE_FILE
+
+bool disassembler_load(struct td_error *error)
+{
+    (void)error;
+    return true;
 }
 
 #endif

@@ -9,6 +9,9 @@ struct disassembler {
     size_t handles[ISA_X86_64 + 1];
 };
 
+/* False, with the reason, if Capstone is part of this build but cannot be loaded. Any thread may call it. */
+bool disassembler_load(struct td_error *error);
+
 /* Returning false stops the disassembly. */
 typedef bool insn_text_visitor(void *context, size_t size, const char *mnemonic, const char *operands);
 

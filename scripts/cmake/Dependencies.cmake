@@ -1,5 +1,7 @@
 # Finds the libraries. Sets `dependencies` and `program_dependencies` (what to link), `library_switches`
 # (TD_WITH_...) and `absent_libraries`.
+include(CheckLinkerFlag)
+include(CheckSymbolExists)
 find_package(Threads REQUIRED)
 if(TRACEDUMP_STATIC)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
@@ -75,6 +77,7 @@ function(optional_library name purpose)
         include_directories(SYSTEM ${${name}_INCLUDE_DIR})
         set(library_switches ${library_switches} TD_WITH_${switch}=1 PARENT_SCOPE)
         set(dependencies ${dependencies} ${files} PARENT_SCOPE)
+        set(${name}_VERSION ${version} PARENT_SCOPE)
     endif()
 endfunction()
 
@@ -103,20 +106,44 @@ if(TRACEDUMP_STATIC)
     require_library(libbz2-dev bzlib.h bz2)
 endif()
 
-# Loading and relocating Capstone, OpenCSD and the C++ runtime takes longer than dumping a small file does.
+# Loading Capstone, OpenCSD and the C++ runtime takes longer than dumping a small file does. So Capstone is loaded
+# when it is first needed, and the program takes in the parts that it uses of the other two.
+if(TRACEDUMP_QUICK_START AND capstone_LIBRARY IN_LIST dependencies)
+    string(REGEX MATCH "^[0-9]+" capstone_major ${Capstone_VERSION})
+    set(capstone_file ${capstone_LIBRARY}.${capstone_major})
+    if(EXISTS ${capstone_file})
+        cmake_path(GET capstone_file PARENT_PATH capstone_folder)
+        if(capstone_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+            cmake_path(GET capstone_file FILENAME capstone_file)
+            set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
+        endif()
+        set_source_files_properties(core/flow/disassembler.c PROPERTIES
+            COMPILE_DEFINITIONS TD_CAPSTONE_FILE="${capstone_file}")
+        list(REMOVE_ITEM dependencies ${capstone_LIBRARY})
+        list(APPEND dependencies ${CMAKE_DL_LIBS})
+    endif()
+endif()
+
 set(program_dependencies ${dependencies})
 if(TRACEDUMP_STATIC)
-    list(APPEND program_dependencies -static)
+    list(APPEND program_dependencies -static-pie)
 elseif(TRACEDUMP_QUICK_START AND NOT TRACEDUMP_SANITIZE)
-    set(program_dependencies -no-pie -static-libgcc)
+    # Most symbols are the C library's, and the loader searches in this order.
+    set(program_dependencies -static-libgcc -Wl,--gc-sections,--as-needed c)
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE runtime_archive
                     OUTPUT_STRIP_TRAILING_WHITESPACE)
     foreach(library IN LISTS dependencies)
-        string(REGEX REPLACE "(opencsd|opencsd_c_api|capstone)\\.so$" "\\1.a" archive ${library})
+        string(REGEX REPLACE "(opencsd|opencsd_c_api)\\.so$" "\\1.a" archive ${library})
         string(REGEX REPLACE "^stdc\\+\\+$" "${runtime_archive}" archive ${archive})
         if(IS_ABSOLUTE ${archive} AND EXISTS ${archive})
             set(library ${archive})
         endif()
         list(APPEND program_dependencies ${library})
     endforeach()
+    # A packed table of relocations is a small fraction of the size. It needs binutils 2.38 and glibc 2.36.
+    check_linker_flag(C "LINKER:--fatal-warnings,-z,pack-relative-relocs" linker_packs_relocations)
+    check_symbol_exists(DT_RELR elf.h loader_reads_packed_relocations)
+    if(linker_packs_relocations AND loader_reads_packed_relocations)
+        list(APPEND program_dependencies -Wl,-z,pack-relative-relocs)
+    endif()
 endif()
