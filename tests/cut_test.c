@@ -1,6 +1,7 @@
 /* A file cut at any byte gives only trace items that the whole file gives, in order, and says that it is cut.
  */
 #include "support/listing.h"
+#include "support/needs.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -74,16 +75,18 @@ Test(cut, bts)
                    TD_LEVEL_PACKET | TD_LEVEL_BRANCH, "\"branch\"");
 }
 
-Test(cut, etm, .disabled = !TD_WITH_OPENCSD)
+Test(cut, etm)
 {
+    test_needs("opencsd");
     cut_everywhere(
         "etm cpus=2\nrepeat 2 as=c { trace cpu=c { repeat 3 { etm.start 0x400000; etm.atoms EEN NE; "
         "etm.timestamp 1000+i; etm.address 0x400100 } } }\n",
         TD_LEVEL_PACKET, "I_ATOM_F3");
 }
 
-Test(cut, pt, .disabled = !TD_WITH_LIBIPT)
+Test(cut, pt)
 {
+    test_needs("libipt");
     cut_everywhere(
         "pt\ntrace every=64 pad=0 { repeat 3 { pt.sync tsc=1000+i; pt.pge 0x400000; pt.tnt TTN; pt.ptw 5; "
         "pt.tip 0x400100; pt.pgd } }\n",

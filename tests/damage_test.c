@@ -1,8 +1,8 @@
 /* Randomly damaged copies of recordings, at the deepest level. docs/limits.md has the longer runs. */
+#include "support/needs.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
-#include <unistd.h>
 
 #define CORPUS TRACEDUMP_SOURCE_DIR "/../shared/corpus"
 #define PROGRAMS " --symdir testdata/programs"
@@ -37,8 +37,7 @@ Test(damage, synthetic_pt)
 
 Test(damage, public_recordings)
 {
-    if (access(CORPUS, R_OK) != 0)
-        cr_skip_test("needs the corpus");
+    test_needs("corpus");
     expect_survival(CORPUS "/etm/perf-neoverse-n1.data", "--dump element,insn");
     expect_survival(CORPUS "/pt/wrapped-unzip.data", "--dump event,branch --symfs '" CORPUS "/pt/images'");
 }

@@ -1,5 +1,6 @@
 /* Each command that the manual shows after a `$` is run, and must print the lines shown under it, in order.
  */
+#include "support/needs.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -9,8 +10,6 @@
 
 #define PROMPT "    $ "
 #define INDENT "    "
-
-enum { NOT_INSTALLED = 127 };
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -29,14 +28,19 @@ static size_t check_page(const char *path)
             command = line + strlen(PROMPT);
             command_result_free(&result);
             result = workspace_run(&workspace, "exec 2>&1; %s", command);
-            unmatched = result.status == NOT_INSTALLED ? NULL : result.out;
-            cr_expect(result.status <= 1 || !unmatched, "%s: %s\n%s", path, command, result.out);
+            unmatched = result.out;
+            /* Status 1 is that of a damaged or empty trace, which a page shows only for what it prints. */
+            bool shows_output = rest && starts_with(rest, INDENT) && !starts_with(rest, PROMPT);
+            cr_expect(result.status == 0 || (result.status == 1 && shows_output), "%s: %s\n%s", path, command,
+                      result.out);
             commands++;
         } else if (!starts_with(line, INDENT)) {
             unmatched = *line ? NULL : unmatched;
         } else if (unmatched && strcmp(line, INDENT "...") != 0) {
             unmatched = strstr(unmatched, line + strlen(INDENT));
             cr_expect_not_null(unmatched, "%s: %s\ndoes not print\n%s", path, command, line);
+            if (unmatched)
+                unmatched += strlen(line + strlen(INDENT));
         }
     }
     command_result_free(&result);
@@ -45,8 +49,11 @@ static size_t check_page(const char *path)
     return commands;
 }
 
-Test(docs, commands_print_what_is_shown, .disabled = !(TD_WITH_OPENCSD && TD_WITH_LIBIPT && TD_WITH_CAPSTONE))
+Test(docs, commands_print_what_is_shown)
 {
+    test_needs("opencsd");
+    test_needs("libipt");
+    test_needs("capstone");
     glob_t pages;
     cr_assert_eq(glob(TRACEDUMP_SOURCE_DIR "/{README,docs/*}.md", GLOB_BRACE, NULL, &pages), 0);
     size_t commands = 0;
@@ -58,8 +65,10 @@ Test(docs, commands_print_what_is_shown, .disabled = !(TD_WITH_OPENCSD && TD_WIT
 }
 
 /* Sorted, because a newer library's kinds can bring a field forward. */
-Test(docs, the_page_of_fields_is_current, .disabled = !(TD_WITH_OPENCSD && TD_WITH_LIBIPT))
+Test(docs, the_page_of_fields_is_current)
 {
+    test_needs("opencsd");
+    test_needs("libipt");
     struct workspace workspace = workspace_create();
     struct command_result result = workspace_run(
         &workspace, "cd '%s' && diff <(scripts/make-fields tracedump | sort) <(sort docs/fields.md)",

@@ -1,4 +1,5 @@
 /* Our packet and element lines against the strings that OpenCSD itself makes of the same trace. */
+#include "support/needs.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -278,5 +279,10 @@ Test(etm_library, refuses_versions_whose_structs_differ)
     cr_assert_not(library_versions_agree(OPENCSD(1, 3, 3), OPENCSD(1, 4, 0)));
     cr_assert_not(library_versions_agree(OPENCSD(1, 8, 0), OPENCSD(1, 3, 3)));
     cr_assert_not(library_versions_agree(OPENCSD(1, 8, 0), OPENCSD(2, 0, 0)));
+}
+#else
+Test(etm_wording, all)
+{
+    test_needs("opencsd");
 }
 #endif

@@ -1,9 +1,9 @@
 /* Public Intel PT recordings, which are not part of the project: these tests skip without them. Each expected
  * checksum is that of perf 7.2's output, put in the same form. */
+#include "support/needs.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
-#include <unistd.h>
 
 #define CORPUS TRACEDUMP_SOURCE_DIR "/../shared/corpus/pt"
 #define PACKET_LINES " | grep -E '^\\.  [0-9a-f]{8}: ' | cksum"
@@ -11,8 +11,8 @@
 
 static void expect(const char *command, const char *expected)
 {
-    if (!TD_WITH_LIBIPT || access(CORPUS, R_OK) != 0)
-        cr_skip_test("needs libipt and the corpus");
+    test_needs("libipt");
+    test_needs("corpus");
     struct workspace workspace = workspace_create();
     struct command_result result = workspace_run(&workspace, "cd '%s' && %s", CORPUS, command);
     cr_expect_str_eq(result.out, expected, "%s\ngave %s%s", command, result.out, result.err);

@@ -1,4 +1,5 @@
 /* Output never depends on the number of threads, and readers share nothing. CI runs these under TSan. */
+#include "support/needs.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -35,8 +36,9 @@ Test(threads, damaged_spe)
                          "--profile autofdo", NULL});
 }
 
-Test(threads, etm, .disabled = !TD_WITH_OPENCSD)
+Test(threads, etm)
 {
+    test_needs("opencsd");
     expect_same_output(
         "time_conv\netm cpus=2 exclude_kernel\nprogram testdata/programs/flow-aarch64 base=0xaaaaaaaa0000\n"
         "program testdata/programs/libnumbers-aarch64.so base=0xfffff7fb0000\nfork tid=101\n"
@@ -44,8 +46,9 @@ Test(threads, etm, .disabled = !TD_WITH_OPENCSD)
         (const char *[]){"--dump packet,element,branch", "--dump insn --lines", "--check", NULL});
 }
 
-Test(threads, pt, .disabled = !TD_WITH_LIBIPT)
+Test(threads, pt)
 {
+    test_needs("libipt");
     expect_same_output(
         "pt cpus=2 switches=3 exclude_kernel context_switch\nprogram testdata/programs/flow-x86_64 "
         "base=0x555555554000\n"

@@ -1,13 +1,13 @@
 #include "case_file.h"
 
 #include "expectation.h"
+#include "needs.h"
 #include "workspace.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define COMMAND_PREFIX "$ "
 #define FILE_PREFIX "--- "
@@ -64,39 +64,17 @@ static bool at_comment_or_blank(const struct case_reader *reader)
     return first == '#' || first == '\0';
 }
 
-static bool build_has(const struct case_reader *reader, const char *need)
+/* Skips the test at the first need that is not met. */
+static void read_needs(struct case_reader *reader)
 {
-    const struct {
-        const char *name;
-        bool is_met;
-    } needs[] = {{"corpus", access(CORPUS_FOLDER, R_OK) == 0},
-                 {"opencsd", TD_WITH_OPENCSD},
-                 {"libipt", TD_WITH_LIBIPT},
-                 {"capstone", TD_WITH_CAPSTONE},
-                 {"no opencsd", !TD_WITH_OPENCSD},
-                 {"no libipt", !TD_WITH_LIBIPT}};
-    for (size_t i = 0; i < sizeof needs / sizeof needs[0]; i++)
-        if (strcmp(needs[i].name, need) == 0)
-            return needs[i].is_met;
-    const char *program = after_prefix(reader, "needs program ");
-    if (!program)
-        cr_assert_fail("%s:%u: unknown need", reader->path, reader->line_number);
-    struct command_result lookup = workspace_run(&reader->workspace, "command -v %s", program);
-    command_result_free(&lookup);
-    return lookup.status == 0;
-}
-
-/* Stops at the first need that is not met. */
-static bool needs_are_met(struct case_reader *reader)
-{
+    const char *name = reader->path + strlen(TRACEDUMP_SOURCE_DIR "/tests/cases/");
     for (; *reader->at; advance(reader)) {
         const char *need = after_prefix(reader, "needs ");
-        if (need && !build_has(reader, need))
-            return false;
-        if (!need && !at_comment_or_blank(reader))
+        if (need)
+            case_needs(name, need);
+        else if (!at_comment_or_blank(reader))
             break;
     }
-    return true;
 }
 
 static void build_section(struct case_reader *reader)
@@ -179,11 +157,12 @@ static void run_command_section(struct case_reader *reader)
 void case_file_run(const char *path)
 {
     char *text = read_whole_file(path, NULL);
-    struct case_reader reader = {.path = path, .at = text, .workspace = workspace_create()};
+    struct case_reader reader = {.path = path, .at = text};
     load_line(&reader);
-    bool can_run = needs_are_met(&reader);
+    read_needs(&reader);
+    reader.workspace = workspace_create();
     size_t command_count = 0;
-    while (can_run && *reader.at) {
+    while (*reader.at) {
         if (after_prefix(&reader, COMMAND_PREFIX)) {
             run_command_section(&reader);
             command_count++;
@@ -193,7 +172,5 @@ void case_file_run(const char *path)
     }
     workspace_remove(&reader.workspace);
     free(text);
-    if (!can_run)
-        cr_skip_test("%s %s", path, reader.line);
     cr_assert(command_count > 0, "%s has no command", path);
 }

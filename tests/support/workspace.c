@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fixture_builder.h>
 #include <ftw.h>
+#include <glob.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #define SECONDS_ALLOWED "60"
+#define MISHAPS_FILE ".mishaps" /* a sanitizer adds a dot and a process ID */
 
 /* Criterion's own assertions report each success to the runner, which is slow in a loop. */
 #define REQUIRE(condition, path)                                                                             \
@@ -75,10 +77,17 @@ struct workspace_path workspace_build(const struct workspace *workspace, const c
 static int run_shell(const struct workspace *workspace, const char *command, const char *out, const char *err)
 {
     /* HOME moves too, so that the build-id cache of whoever runs the tests plays no part. */
-    const char *script = "cd \"$1\" && HOME=$1 PATH=${PROGRAMS:-${2%/*}}:$PATH && eval \"$3\"";
+    const char *script =
+        "cd \"$1\" || exit; HOME=$1 PATH=${PROGRAMS:-${2%/*}}:$PATH\n"
+        "export MISHAPS=$1/" MISHAPS_FILE " BASH_ENV=$4\n"
+        "for tool in A UB T; do\n"
+        "    options=${tool}SAN_OPTIONS; export $options=\"${!options} log_path='$MISHAPS'\"\n"
+        "done\n"
+        ". \"$4\"; eval \"$3\"$'\\nexit'";
+    const char *preamble = TRACEDUMP_SOURCE_DIR "/tests/support/shell.bash";
     const char *arguments[] = {
-        "timeout",         SECONDS_ALLOWED, "bash", "-c", script, "bash", workspace->directory,
-        TRACEDUMP_PROGRAM, command,         NULL};
+        "timeout",         SECONDS_ALLOWED, "bash",   "-c", script, "bash", workspace->directory,
+        TRACEDUMP_PROGRAM, command,         preamble, NULL};
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -93,6 +102,20 @@ static int run_shell(const struct workspace *workspace, const char *command, con
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+static void expect_no_mishaps(const struct workspace *workspace, const char *command)
+{
+    glob_t found;
+    if (glob(workspace_path(workspace, MISHAPS_FILE "*").text, 0, NULL, &found) != 0)
+        return;
+    for (char **path = found.gl_pathv; *path; path++) {
+        char *mishaps = read_whole_file(*path, NULL);
+        cr_expect_fail("$ %s\n%.6000s", command, mishaps);
+        free(mishaps);
+        REQUIRE(remove(*path) == 0, *path);
+    }
+    globfree(&found);
+}
+
 struct command_result workspace_run(const struct workspace *workspace, const char *format, ...)
 {
     char *command = NULL;
@@ -105,6 +128,7 @@ struct command_result workspace_run(const struct workspace *workspace, const cha
     struct workspace_path out = workspace_path(workspace, ".stdout");
     struct workspace_path err = workspace_path(workspace, ".stderr");
     int status = run_shell(workspace, command, out.text, err.text);
+    expect_no_mishaps(workspace, command);
     free(command);
     return (struct command_result){status, read_whole_file(out.text, NULL), read_whole_file(err.text, NULL)};
 }

@@ -36,7 +36,8 @@ struct workspace_path workspace_path(const struct workspace *workspace, const ch
 struct workspace_path workspace_build(const struct workspace *workspace, const char *name,
                                       const char *description);
 
-/* Runs a bash command line there, with empty standard input and a minute to finish. */
+/* Runs a bash command line there, with empty standard input and a minute to finish. The test fails if any
+ * part of the line is not found, crashes or draws a sanitizer's report, wherever its output and status go. */
 __attribute__((format(printf, 2, 3))) struct command_result workspace_run(const struct workspace *workspace,
                                                                           const char *format, ...);
 void command_result_free(struct command_result *result);
