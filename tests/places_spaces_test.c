@@ -52,7 +52,8 @@ static bool agrees(const struct family *family, size_t generation, uint64_t addr
 {
     struct region region = {.last = UINT64_MAX, .until = NO_TIME};
     const struct mapping *found = space_find(&family->spaces[generation], address, time, &region);
-    return region_holds(&region, address, time) && found == model(family, generation, address, time) &&
+    return region_holds(&region, address, &(struct moment){.time = time}) &&
+           found == model(family, generation, address, time) &&
            found == model(family, generation, region.first, region.from) &&
            found == model(family, generation, region.last, region.until - 1);
 }

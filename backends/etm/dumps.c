@@ -101,7 +101,7 @@ static bool note_traced_process(void *context, const struct record *record)
 static void add_process(struct collector *collector, int32_t pid)
 {
     if (pid == NO_THREAD || set_contains(&collector->extraction->selection->asked.pids, (uint32_t)pid))
-        add_span(collector, -1, (struct moment){pid, NO_TIME}, 0, UINT64_MAX);
+        add_span(collector, -1, moment_at(pid, NO_TIME), 0, UINT64_MAX);
 }
 
 static void add_recorded_code(struct collector *collector)
@@ -125,8 +125,7 @@ void dumps_write(struct extraction *extraction, dump_list *dumps)
         return;
     if (recording->container == CONTAINER_DIRECTORY) {
         ARRAY_EACH (code, recording->fixed_code)
-            add_span(&collector, code->space, (struct moment){code->space, NO_TIME}, code->address,
-                     code->address);
+            add_span(&collector, code->space, moment_at(code->space, NO_TIME), code->address, code->address);
     } else {
         add_recorded_code(&collector);
     }

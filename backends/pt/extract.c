@@ -63,7 +63,8 @@ static const char *find_binary(struct extraction *extraction, const struct recor
     int32_t pid = cursor_i32(&body);
     cursor_take(&body, 4);
     uint64_t start = cursor_u64(&body);
-    struct moment moment = {pid, record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME};
+    struct moment moment =
+        moment_at(pid, record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME);
     struct region region = places_region(extraction->places, moment, start);
     struct code_file file;
     if (region.file_offset != record->file_offset ||
@@ -144,7 +145,7 @@ static bool take_record(void *context, const struct record *record)
 static void name_owner(struct sideband *sideband, const struct stream *stream)
 {
     struct td_context context = stream->info.context;
-    context.pid = places_process_of(sideband->extraction->places, context.tid, 0);
+    context.pid = places_thread(sideband->extraction->places, context.tid, 0)->pid;
     if (!(context.known & TD_KNOWN_TID) || context.pid == NO_THREAD)
         return;
     context.known |= TD_KNOWN_PID;

@@ -40,16 +40,29 @@ static void set_thread(struct timeline *timeline, int32_t pid, int32_t tid)
     job_update_context(timeline->job);
 }
 
-static struct tenancy tenancy_at(const struct timeline *timeline, uint64_t time)
+static struct thread_interval thread_of_buffer(struct places *places, const struct buffer *buffer,
+                                               uint64_t time)
+{
+    bool is_named = buffer->tid > 0; /* simpleperf always writes 0 */
+    int32_t pid =
+        is_named ? places_thread(places, buffer->tid, time)->pid : places_threads(places)->only_process;
+    return (struct thread_interval){.pid = pid, .tid = is_named ? buffer->tid : NO_THREAD, .until = NO_TIME};
+}
+
+static struct thread_interval tenancy_at(const struct timeline *timeline, uint64_t time)
 {
     const struct stream *stream = timeline->stream;
-    return places_thread_on_cpu_or_of_buffer(timeline->job->places, stream->info.context.cpu,
-                                             stream->buffers.items, time);
+    struct moment moment = moment_at(NO_THREAD, time);
+    struct thread_interval thread =
+        *places_thread_on_cpu(timeline->job->places, stream->info.context.cpu, &moment);
+    return thread.record_type || thread.until != NO_TIME
+               ? thread
+               : thread_of_buffer(timeline->job->places, stream->buffers.items, time);
 }
 
 void timeline_switch(struct timeline *timeline, uint64_t offset, bool runs)
 {
-    struct tenancy tenancy = tenancy_at(timeline, timeline->moment.time);
+    struct thread_interval tenancy = tenancy_at(timeline, timeline->moment.time);
     /* The trace's time lags. Code that runs when no thread is on record is that of the next to arrive. */
     if (runs && tenancy.tid == NO_THREAD && tenancy.until != NO_TIME && tenancy.until <= timeline->horizon)
         tenancy = tenancy_at(timeline, tenancy.until);
@@ -66,7 +79,7 @@ static void find_tenants(const struct timeline *timeline, struct tenants *tenant
 {
     *tenants = (struct tenants){timeline->stream, NO_THREAD, NO_THREAD, false};
     for (uint64_t time = 0; time != NO_TIME;) {
-        struct tenancy tenancy = tenancy_at(timeline, time);
+        struct thread_interval tenancy = tenancy_at(timeline, time);
         time = tenancy.until;
         if (tenancy.pid == NO_THREAD)
             continue;
@@ -111,14 +124,14 @@ void timeline_begin_segment(struct timeline *timeline, uint64_t offset, uint64_t
     const struct td_context *owner = &stream->info.context;
     set_thread(timeline, NO_THREAD, NO_THREAD);
     if (owner->known & TD_KNOWN_TID) {
-        int32_t pid = places_process_of(job->places, owner->tid, timeline->moment.time);
+        int32_t pid = places_thread(job->places, owner->tid, timeline->moment.time)->pid;
         set_thread(timeline, pid == NO_THREAD && owner->known & TD_KNOWN_PID ? owner->pid : pid, owner->tid);
     } else if (owner->known & TD_KNOWN_CPU) {
         timeline->switch_time = 0;
         if (timeline->moment.time == NO_TIME)
             take_untimed_thread(timeline, offset);
     } else {
-        struct tenancy tenancy = places_thread_of_buffer(job->places, stream->buffers.items, NO_TIME);
+        struct thread_interval tenancy = thread_of_buffer(job->places, stream->buffers.items, NO_TIME);
         set_thread(timeline, tenancy.pid, tenancy.tid);
     }
 }

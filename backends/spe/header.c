@@ -136,21 +136,26 @@ static void read_header(struct recording *recording, struct models *models)
     }
 }
 
-/* Where the event does not say that timestamps are on, the first record does. */
-static bool has_timestamps(const struct recording *recording)
+/* Takes from the first records what the header does not say. Returns whether they have timestamps. */
+static bool sample_first_records(const struct recording *recording, struct spe_setup *setup)
 {
-    if (recording->trace_event && recording->trace_event->config[0] & TS_ENABLE)
-        return true;
     if (!recording->arrivals.count)
         return false;
     const struct buffer *buffer = recording->streams.items[recording->arrivals.items->stream].buffers.items;
     uint8_t bytes[4096 + MAX_PACKET_SIZE] = {0};
     size_t size = min_u64(buffer->size, sizeof bytes - MAX_PACKET_SIZE);
-    if (input_read(&recording->inputs.items[buffer->input], buffer->position, bytes, size))
-        for (size_t at = 0; at < size; at += spe_read_packet(bytes + at, at).size)
-            if (spe_slot_of_header[bytes[at]] == SLOT_TIMESTAMP)
-                return true;
-    return false;
+    if (!input_read(&recording->inputs.items[buffer->input], buffer->position, bytes, size))
+        return false;
+    bool has_timestamps = false;
+    for (size_t at = 0; at < size;) {
+        struct spe_packet packet = spe_read_packet(bytes + at, at);
+        has_timestamps |= packet.slot == SLOT_TIMESTAMP;
+        /* A hypervisor that is not the kernel runs at low addresses. */
+        setup->host_is_at_el2 |=
+            packet.slot == SLOT_PC && spe_exception_level(packet.payload) == 2 && packet.payload & BIT(55);
+        at += packet.size;
+    }
+    return has_timestamps;
 }
 
 /* The header does not say. AUX records do, and so does a buffer that starts inside the one before. */
@@ -192,5 +197,7 @@ void spe_open(struct recording *recording)
         recording->snapshots |= holds_snapshots(stream);
     }
     table_free(&models.by_cpu);
-    recording->timed = recording->clock.known && has_timestamps(recording);
+    bool has_timestamps = sample_first_records(recording, setup) ||
+                          (recording->trace_event && recording->trace_event->config[0] & TS_ENABLE);
+    recording->timed = recording->clock.known && has_timestamps;
 }

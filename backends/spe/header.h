@@ -8,6 +8,7 @@
 
 struct spe_setup {
     const struct cpu_model **models; /* one for each stream */
+    bool host_is_at_el2;             /* as the first records show */
     struct operation operations[OPERATION_COUNT];
 };
 

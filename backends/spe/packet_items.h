@@ -3,7 +3,7 @@
 #define SPE_PACKET_ITEMS_H
 
 #include "backends/spe/header.h"
-#include "core/job/job.h"
+#include "core/execution/tracker.h"
 
 enum { SPE_PACKET_KINDS = 23 };
 extern const struct td_kind spe_packet_kinds[SPE_PACKET_KINDS];
@@ -17,6 +17,7 @@ struct spe_window {
     const uint8_t *bytes;
     uint64_t begin, end;
     const struct buffer *buffer; /* at or before the next packet to be listed */
+    struct tracker tracker;
 };
 
 static inline const uint8_t *spe_bytes_at(const struct spe_window *window, uint64_t offset)

@@ -1,7 +1,5 @@
 #include "backends/spe/record_items.h"
 
-#include "core/flow/flow.h"
-
 enum {
     PLACE,
     EL = TD_PLACE_FIELDS,
@@ -104,49 +102,46 @@ static enum slot context_slot(const struct spe_record *record)
     return has(record, SLOT_CONTEXT + 1) ? SLOT_CONTEXT + 1 : SLOT_CONTEXT;
 }
 
-static uint64_t time_of(const struct td_context *context)
+/* A kernel at EL2 leaves EL1 to its guests, and CONTEXTIDR_EL1 is traced at EL0 only while one runs. */
+static bool is_of_guest(const struct spe_window *window, const struct spe_record *record)
 {
-    return context->known & TD_KNOWN_TIME ? context->time : NO_TIME;
+    uint64_t level = spe_exception_level(record->payloads[SLOT_PC]);
+    bool host_is_at_el2 = has(record, SLOT_CONTEXT + 1) | window->setup->host_is_at_el2;
+    return host_is_at_el2 & ((level == 1) | ((level == 0) & has(record, SLOT_CONTEXT)));
 }
 
-static void find_thread(struct spe_window *window, const struct spe_record *record,
-                        struct td_context *context)
+static void begin_tracking(struct spe_window *window)
 {
-    struct places *places = window->job->places;
-    uint64_t time = time_of(context);
-    int32_t pid = NO_THREAD, tid = NO_THREAD;
-    if (has(record, context_slot(record))) {
-        tid = (int32_t)record->payloads[context_slot(record)];
-    } else if (context->known & TD_KNOWN_CPU && context->known & TD_KNOWN_TIME) {
-        struct tenancy tenancy = places_thread_on_cpu(places, context->cpu, time);
-        pid = tenancy.pid;
-        tid = tenancy.tid;
-    }
-    if (tid == NO_THREAD) {
-        struct tenancy tenancy =
-            places_thread_of_buffer(places, stream_buffer_at(window->piece->stream, record->begin), time);
-        pid = tenancy.pid;
-        tid = tenancy.tid;
-    }
-    context->tid = tid;
-    context->pid = tid != NO_THREAD && pid == NO_THREAD ? places_process_of(places, tid, time) : pid;
-    context->known = (context->known & ~(uint32_t)TD_KNOWN_TID) |
-                     (context->pid == NO_THREAD ? 0 : TD_KNOWN_PID) | (tid == NO_THREAD ? 0 : TD_KNOWN_TID);
+    const struct stream *stream = window->piece->stream;
+    const struct clock *clock = &window->job->recording->clock;
+    tracker_init(&window->tracker, window->job,
+                 &(struct trace_source){.stream = stream,
+                                        .context = stream->info.context,
+                                        .clock = clock->known ? clock : NULL});
+    tracker_begin(&window->tracker, window->piece->start, NO_TICKS);
 }
 
 void spe_attribute(struct spe_window *window, const struct spe_record *record)
 {
-    struct job *job = window->job;
-    struct td_context context = window->piece->stream->info.context;
-    context.buffer_start = job->context.buffer_start;
-    if (LIKELY(record && !record->fault)) {
-        if (has(record, SLOT_TIMESTAMP) && job->recording->clock.known) {
-            context.time = clock_nanoseconds(&job->recording->clock, record->payloads[SLOT_TIMESTAMP]);
-            context.known |= TD_KNOWN_TIME;
-        }
-        find_thread(window, record, &context);
+    struct tracker *tracker = &window->tracker;
+    if (UNLIKELY(!record || record->fault)) {
+        job_set_context(window->job,
+                        &(struct td_full_context){.context = window->piece->stream->info.context});
+        return;
     }
-    job_set_context(job, context);
+    if (UNLIKELY(!tracker->job))
+        begin_tracking(window);
+    tracker_reach(tracker, record->begin);
+    if (has(record, SLOT_TIMESTAMP))
+        tracker_set_ticks(tracker, record->payloads[SLOT_TIMESTAMP]);
+    else if (UNLIKELY(tracker->shown.context.known & TD_KNOWN_TICKS))
+        tracker_forget_ticks(tracker);
+    enum slot context = context_slot(record);
+    bool in_guest = is_of_guest(window, record);
+    bool names_thread = has(record, context) && !(in_guest && context == SLOT_CONTEXT);
+    tracker_set_context_id(tracker, names_thread ? record->payloads[context] : NO_CONTEXT_ID);
+    tracker_set_guest(tracker, in_guest);
+    tracker_publish(tracker);
 }
 
 static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record,
@@ -166,7 +161,7 @@ struct sampled {
     const struct operation *operation;
     enum td_op op;
     bool has_op;
-    struct moment moment;
+    const struct tracker *tracker;
     uint64_t pc;
 };
 
@@ -223,7 +218,7 @@ static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_ki
                                              const struct sampled *sampled, uint64_t address)
 {
     struct td_item *item = emit(job, kind, sampled->record->begin);
-    item_set_place(item, PLACE, places_resolve(job->places, sampled->moment, address));
+    item_set_place(item, PLACE, tracker_place(sampled->tracker, address));
     return item;
 }
 
@@ -283,7 +278,7 @@ static void emit_range(struct job *job, const struct sampled *sampled)
     const struct spe_record *record = sampled->record;
     uint64_t start = has(record, SLOT_PBT) ? code_address(record, SLOT_PBT) : sampled->pc;
     if (start != sampled->pc) {
-        struct region region = places_region(job->places, sampled->moment, sampled->pc);
+        struct region region = places_region(job->places, sampled->tracker->moment, sampled->pc);
         start = region.image && start >= region.first && start < sampled->pc ? start : sampled->pc;
     }
     struct td_item *item = emit_at(job, &range_kind, sampled, start);
@@ -325,13 +320,12 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         return;
     }
     const struct operation *operation = &window->setup->operations[record->operation];
-    struct sampled sampled = {
-        record,
-        operation,
-        op_of_form[operation->form],
-        has(record, SLOT_OPERATION),
-        {job->context.known & TD_KNOWN_PID ? job->context.pid : NO_THREAD, time_of(&job->context)},
-        code_address(record, SLOT_PC)};
+    struct sampled sampled = {record,
+                              operation,
+                              op_of_form[operation->form],
+                              has(record, SLOT_OPERATION),
+                              &window->tracker,
+                              code_address(record, SLOT_PC)};
     if (job->levels & TD_LEVEL_RECORD)
         emit_full_record(window, &sampled);
     if (job->levels & TD_LEVEL_SAMPLE)
@@ -340,7 +334,7 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         emit_range(job, &sampled);
     if (job->levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) &&
         !(events_of(record) & TD_EVENT_NOT_TAKEN))
-        item_set(emit_branch(job, record->begin, sampled.moment, sampled.pc,
-                             code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
+        item_set(tracker_emit_branch(&window->tracker, record->begin, sampled.pc,
+                                     code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
                  TD_BRANCH_EVENTS, events_of(record));
 }

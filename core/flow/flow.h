@@ -4,8 +4,12 @@
 #ifndef CORE_FLOW_H
 #define CORE_FLOW_H
 
-#include "core/job/job.h"
-#include "core/places/places.h"
+#include "core/execution/sideband.h"
+#include "core/execution/tracker.h"
+
+/* For the BTS backend, until it is on the tracker. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#define places_process_of(places, tid, time) (places_thread(places, tid, time)->pid)
 
 enum isa { ISA_A64, ISA_A32, ISA_T32, ISA_X86_16, ISA_X86_32, ISA_X86_64 };
 
@@ -19,8 +23,6 @@ struct block {
 /* The length of the instruction that starts `code`, or 0 if it cannot be told. Only x86 needs one. */
 typedef size_t insn_measurer(void *context, enum isa isa, const uint8_t *code, size_t size);
 
-extern const struct td_kind sideband_kind;
-
 struct flow;
 
 /* One for each job. NULL when memory runs out. */
@@ -29,9 +31,6 @@ void flow_free(struct flow *flow);
 
 /* Emits the block as insn, range and sample items. `offset` is the place in the stream that they get. */
 void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const struct block *block);
-
-/* An end of a branch that lies outside the trace. */
-#define NO_ADDRESS UINT64_MAX
 
 void flow_branch(struct flow *flow, uint64_t offset, struct moment moment, uint64_t from, uint64_t to,
                  enum td_branch_kind kind);

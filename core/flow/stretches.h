@@ -49,7 +49,7 @@ static inline const struct stretch *stretch_find(const struct stretches *stretch
                                                  const struct block *block)
 {
     const struct stretch *found = table_find(&stretches->table, sizeof *found, stretch_key(moment, block));
-    return found && found->block_last == block->last && time_within(moment.time, found->from, found->until)
+    return found && found->block_last == block->last && moment_within(&moment, found->from, found->until)
                ? found
                : NULL;
 }

@@ -7,7 +7,7 @@ struct filler filler_emit(struct job *job, const struct td_kind *kind, const str
     job->context = *context;
     job_update_context(job);
     struct td_item *item = emit(job, kind, 0);
-    return (struct filler){job, item, &job->contexts[job->count - 1], 0, 0};
+    return (struct filler){job, item, &job->contexts[job->count - 1].context, 0, 0};
 }
 
 void fill_number(struct filler *filler, uint64_t value)

@@ -26,11 +26,11 @@ void heading_make(struct heading *heading, const struct recording *recording, co
 
 /* Appends an item with a context of its own, whatever the backend's is. */
 static struct td_item *append_aside(struct job *job, const struct td_kind *kind, uint64_t offset,
-                                    const struct td_context *context)
+                                    struct td_full_context context)
 {
     if (job->count == BATCH_ITEMS)
         job_flush(job);
-    job->contexts[job->count] = *context;
+    job->contexts[job->count] = context;
     job->published = &job->contexts[job->count];
     return job_append(job, kind, offset);
 }
@@ -39,7 +39,8 @@ static void append_heading(struct job *job, const struct buffer *buffer)
 {
     struct heading heading;
     heading_make(&heading, job->recording, job->course->piece->stream, buffer);
-    struct td_item *item = append_aside(job, heading.item.kind, buffer->offset, &heading.context);
+    struct td_item *item = append_aside(job, heading.item.kind, buffer->offset,
+                                        (struct td_full_context){.context = heading.context});
     memcpy(item->values, heading.values, sizeof heading.values);
     item->present = heading.item.present;
     item->values[1].text = job_copy_text(job, heading.name.data, heading.name.size);
@@ -50,7 +51,8 @@ static void append_mark(struct job *job, const struct mark *mark)
     struct td_context context = job->course->piece->stream->info.context;
     context.time = mark->time;
     context.known |= mark->time == NO_TIME ? 0 : TD_KNOWN_TIME;
-    struct td_item *item = append_aside(job, &gap_kind, mark->offset, &context);
+    struct td_item *item =
+        append_aside(job, &gap_kind, mark->offset, (struct td_full_context){.context = context});
     job->problem_count++;
     item_set(item, TD_GAP_CAUSE, mark->cause);
     if (mark->size)
@@ -71,8 +73,8 @@ static void append_raw_lines(struct job *job, uint64_t limit)
     const struct stream *stream = course->piece->stream;
     const struct buffer *buffer = stream_buffer_at(stream, course->next_raw);
     uint64_t shown_end = selection_stream_end(job->selection, stream);
-    struct td_context context = stream->info.context;
-    context.buffer_start = buffer_start(buffer);
+    struct td_full_context context = {.context = stream->info.context};
+    context.context.buffer_start = buffer_start(buffer);
     limit = min_u64(limit, buffer->offset + buffer->size);
     for (bool first = true; course->next_raw < limit; first = false) {
         uint64_t at = course->next_raw;
@@ -88,7 +90,7 @@ static void append_raw_lines(struct job *job, uint64_t limit)
                 return;
             }
         }
-        struct td_item *item = first || job->count == BATCH_ITEMS ? append_aside(job, &raw_kind, at, &context)
+        struct td_item *item = first || job->count == BATCH_ITEMS ? append_aside(job, &raw_kind, at, context)
                                                                   : job_append(job, &raw_kind, at);
         item_set_bytes(item, course->raw.data.items + (at - course->raw.offset), size);
     }
@@ -157,18 +159,14 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
     job->open_begin = max_u64(piece->begin, buffer->offset);
     job->open_size = min_u64(min_u64(due, piece->end), buffer->offset + buffer->size) - job->open_begin;
     job->context.buffer_start = buffer_start(buffer);
-    return append_aside(job, kind, offset, &job->context);
+    return append_aside(job, kind, offset, job->full_context);
 }
 
 void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
 {
-    if (item == &job->course->dropped)
-        return;
-    struct td_context own = *item->context;
-    job_update_context(job);
-    own.buffer_start = buffer_start(stream_buffer_at(job->course->piece->stream, item->offset));
-    job->contexts[job->count - 1] = own;
-    item->context = &job->contexts[job->count - 1];
+    struct td_full_context *own = job_own_context(job, item);
+    if (own)
+        own->context.buffer_start = buffer_start(stream_buffer_at(job->course->piece->stream, item->offset));
 }
 
 static void begin_piece(struct job *job, const struct piece *piece)

@@ -16,7 +16,11 @@ struct job {
     const struct recording *recording;
     const struct selection *selection;
     uint32_t levels;
-    struct td_context context; /* the stream's at the start of a piece; change it, then job_update_context */
+    union { /* the stream's at the start of a piece; change it, then job_update_context */
+        struct td_context context;
+        struct td_full_context full_context;
+    };
+    const void *context_owner; /* the tracker whose context that is, if it has not changed since; or NULL */
     struct places *places;     /* NULL for a plain packet dump */
     void *backend_worker;      /* kept from piece to piece */
     bool stopped;              /* nothing more is wanted: return soon */
@@ -24,14 +28,14 @@ struct job {
     /* The rest is the core's. */
     uint64_t open_begin, open_size; /* offsets that need no attention */
     size_t count, problem_count;
-    const struct td_context *published;
+    const struct td_full_context *published;
     union td_value *next_value;
     struct arena scratch;
     struct stream_reader trace;
     struct input_window records;
     struct job_course *course;
     struct td_item items[BATCH_ITEMS];
-    struct td_context contexts[BATCH_ITEMS + 1];
+    struct td_full_context contexts[BATCH_ITEMS + 1];
     union td_value values[BATCH_ITEMS * TD_MAX_FIELDS];
 };
 
@@ -40,7 +44,7 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
 static ALWAYS_INLINE struct td_item *job_append(struct job *job, const struct td_kind *kind, uint64_t offset)
 {
     struct td_item *item = &job->items[job->count++];
-    *item = (struct td_item){kind, job->published, job->next_value, 0, offset, NULL, 0};
+    *item = (struct td_item){kind, &job->published->context, job->next_value, 0, offset, NULL, 0};
     job->next_value += kind->field_count;
     return item;
 }
@@ -53,17 +57,39 @@ static ALWAYS_INLINE struct td_item *emit(struct job *job, const struct td_kind 
     return job_append(job, kind, offset);
 }
 
-/* For a hot path: reading a context back just after changing its members stalls the CPU. */
-static ALWAYS_INLINE void job_set_context(struct job *job, struct td_context context)
+/* Gives later items this context, in whichever buffer the job is at. */
+static ALWAYS_INLINE void job_set_context(struct job *job, const struct td_full_context *context)
 {
-    job->contexts[job->count] = context;
-    job->context = context;
-    job->published = &job->contexts[job->count];
+    uint64_t buffer_start = job->context.buffer_start;
+    struct td_full_context *published = &job->contexts[job->count];
+    *published = *context;
+    job->full_context = *context;
+    published->context.buffer_start = job->context.buffer_start = buffer_start;
+    job->published = published;
+    job->context_owner = NULL;
 }
 
 static inline void job_update_context(struct job *job)
 {
-    job_set_context(job, job->context);
+    job->contexts[job->count] = job->full_context;
+    job->published = &job->contexts[job->count];
+    job->context_owner = NULL;
+}
+
+/* Gives the item last emitted a context that it shares with no other, for the caller to change. NULL if the
+ * item lies outside the piece, and so is dropped. */
+static inline struct td_full_context *job_own_context(struct job *job, struct td_item *item)
+{
+    if (!job->count || item != &job->items[job->count - 1])
+        return NULL;
+    struct td_full_context *own = &job->contexts[job->count - 1];
+    if (job->published == own) {
+        own[1] = *own;
+        job->published = own + 1;
+    }
+    *own = *td_context_full(item->context);
+    item->context = &own->context;
+    return own;
 }
 
 void job_move_to_earlier_buffer(struct job *job, struct td_item *item);

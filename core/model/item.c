@@ -32,7 +32,17 @@ bool td_item_get(const struct td_item *item, const char *name, union td_value *v
         {"pid", TD_KNOWN_PID, context->pid},
         {"tid", TD_KNOWN_TID, context->tid},
         {"time", TD_KNOWN_TIME, (int64_t)context->time},
+        {"ticks", TD_KNOWN_TICKS,
+         context->known & TD_KNOWN_TICKS ? (int64_t)td_context_full(context)->ticks : 0},
+        {"cycles", TD_KNOWN_CYCLES,
+         context->known & TD_KNOWN_CYCLES ? (int64_t)td_context_full(context)->cycles : 0},
+        {"guest", TD_KNOWN_GUEST, 1},
+        {"assumed", TD_KNOWN_ASSUMED, 1},
     };
+    if (context->known & TD_KNOWN_COMM && strcmp(name, "comm") == 0) {
+        value->text = td_context_full(context)->comm;
+        return true;
+    }
     for (size_t i = 0; i < COUNT_OF(members); i++)
         if ((context->known & members[i].known) && strcmp(members[i].name, name) == 0) {
             value->signed_number = members[i].value;

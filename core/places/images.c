@@ -160,6 +160,14 @@ bool image_code(struct image *image, uint64_t offset, struct code_file *code)
     return true;
 }
 
+bool image_code_is_assumed(struct image *image)
+{
+    if (!is_in_kernel(image))
+        return false;
+    image_load(image, STAGE_FILE);
+    return !kernel_has_kcore(image->catalog);
+}
+
 const char *td_image_path(const struct td_image *image)
 {
     image_load(image_of(image), STAGE_FILE);

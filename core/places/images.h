@@ -6,7 +6,7 @@
 #include "base/os.h"
 #include "core/perf/binaries.h"
 #include "core/places/elf_file.h"
-#include "core/places/places.h"
+#include "core/places/region.h"
 
 /* The comments say what a `dso_offset` counts from. */
 enum image_kind {
@@ -102,6 +102,9 @@ void image_load(struct image *image, enum image_stage stage);
 
 /* Where the code at an offset lies: `address` is an offset in the image. */
 bool image_code(struct image *image, uint64_t offset, struct code_file *code);
+
+/* Whether its code comes from a file that the running system is known to patch. */
+bool image_code_is_assumed(struct image *image);
 
 /* The same words for every address at which image_code fails. */
 const char *image_want_of_code(struct image *image);

@@ -239,11 +239,16 @@ static bool find_code(const char *path, const struct segments *segments, uint64_
     return true;
 }
 
+bool kernel_has_kcore(const struct catalog *catalog)
+{
+    return catalog->kernel && catalog->kernel->kcore_segments.list.count;
+}
+
 bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code)
 {
     /* A module's file is of no use here: its calls are not yet relocated. */
     const struct kernel *kernel = image->catalog->kernel;
-    if (kernel && kernel->kcore_segments.list.count)
+    if (kernel_has_kcore(image->catalog))
         return find_code(kernel->kcore, &kernel->kcore_segments, image->is.base, offset, code);
     return image->is.kind == IMAGE_KERNEL &&
            find_code(image->path, &image->segments, image->link_base, offset, code);

@@ -10,6 +10,9 @@
 void kernel_load(struct catalog *catalog);
 void kernel_add_symbols(struct image *image);
 
+/* Whether there is a copy of the kernel's code as it ran. Call kernel_load first. */
+bool kernel_has_kcore(const struct catalog *catalog);
+
 /* image_code, for a loaded image of one of the kernel's kinds. */
 bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code);
 

@@ -1,4 +1,6 @@
 /* One thread's caches in front of the machine. Each is direct-mapped, and a zeroed entry holds at no time. */
+#include "core/places/places.h"
+
 #include "core/places/machine.h"
 
 enum {
@@ -7,7 +9,7 @@ enum {
     REGION_GRAIN = 16, /* addresses that agree above this bit share an entry */
     PAGE_BITS = 10,
     CODE_PAGE_SIZE = 4096,
-    TENANCY_COUNT = 64,
+    THREAD_COUNT = 64,
 };
 
 struct cached_place {
@@ -21,9 +23,10 @@ struct cached_region {
     struct region region;
 };
 
-struct cached_tenancy {
+struct cached_thread {
     int32_t id;
-    struct tenancy tenancy;
+    uint64_t from, until;
+    struct thread_interval thread;
 };
 
 struct code_page {
@@ -38,7 +41,7 @@ struct places {
     bool source_lines;
     const char *open_path;
     int open_file;
-    struct cached_tenancy by_cpu[TENANCY_COUNT], by_tid[TENANCY_COUNT];
+    struct cached_thread by_cpu[THREAD_COUNT], by_tid[THREAD_COUNT];
     struct cached_region regions[1 << REGION_BITS];
     struct code_page pages[1 << PAGE_BITS];
     struct cached_place places[1 << PLACE_BITS];
@@ -71,48 +74,39 @@ static size_t slot_of(uint64_t value, uint64_t owner, unsigned bits)
     return (value + (owner << 24)) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-typedef struct tenancy tenancy_finder(const struct threads *threads, int32_t id, uint64_t time);
-
-static inline const struct tenancy *find_tenancy(struct places *places, struct cached_tenancy *cache,
-                                                 tenancy_finder *find, int32_t id, uint64_t time)
+const struct threads *places_threads(const struct places *places)
 {
-    struct cached_tenancy *cached = &cache[(uint32_t)id % TENANCY_COUNT];
-    if (UNLIKELY(cached->id != id || !time_within(time, cached->tenancy.from, cached->tenancy.until)))
-        *cached = (struct cached_tenancy){id, find(&places->machine->threads, id, settled_time(time))};
-    return &cached->tenancy;
+    return &places->machine->threads;
 }
 
-struct tenancy places_thread_on_cpu(struct places *places, int32_t cpu, uint64_t time)
+const struct thread_interval *places_thread_on_cpu(struct places *places, int32_t cpu,
+                                                   const struct moment *moment)
 {
-    return *find_tenancy(places, places->by_cpu, threads_on_cpu, cpu, time);
+    struct cached_thread *cached = &places->by_cpu[(uint32_t)cpu % THREAD_COUNT];
+    if (LIKELY(cached->id == cpu && moment_within(moment, cached->from, cached->until)))
+        return &cached->thread;
+    uint64_t earliest = moment_earliest(moment), latest = settled_time(moment->time);
+    struct thread_interval thread = threads_on_cpu_between(places_threads(places), cpu, earliest, latest);
+    *cached = moment->span ? (struct cached_thread){cpu, latest + 1, earliest, thread}
+                           : (struct cached_thread){cpu, thread.from, thread.until, thread};
+    return &cached->thread;
 }
 
-int32_t places_process_of(struct places *places, int32_t tid, uint64_t time)
+const struct thread_interval *places_thread(struct places *places, int32_t tid, uint64_t time)
 {
-    return find_tenancy(places, places->by_tid, threads_with_tid, tid, time)->pid;
-}
-
-struct tenancy places_thread_of_buffer(struct places *places, const struct buffer *buffer, uint64_t time)
-{
-    bool is_named = buffer->tid > 0; /* simpleperf always writes 0 */
-    int32_t pid =
-        is_named ? places_process_of(places, buffer->tid, time) : places->machine->threads.only_process;
-    return (struct tenancy){pid, is_named ? buffer->tid : NO_THREAD, 0, NO_TIME, 0, TD_NO_OFFSET};
-}
-
-struct tenancy places_thread_on_cpu_or_of_buffer(struct places *places, int32_t cpu,
-                                                 const struct buffer *buffer, uint64_t time)
-{
-    struct tenancy tenancy = places_thread_on_cpu(places, cpu, time);
-    return tenancy.record_type || tenancy.until != NO_TIME ? tenancy
-                                                           : places_thread_of_buffer(places, buffer, time);
+    struct cached_thread *cached = &places->by_tid[(uint32_t)tid % THREAD_COUNT];
+    if (UNLIKELY(cached->id != tid || !time_within(time, cached->from, cached->until))) {
+        struct thread_interval thread = threads_with_tid(places_threads(places), tid, settled_time(time));
+        *cached = (struct cached_thread){tid, thread.from, thread.until, thread};
+    }
+    return &cached->thread;
 }
 
 static const struct region *find_region(struct places *places, struct moment moment, uint64_t address)
 {
     struct cached_region *cached =
         &places->regions[slot_of(address >> REGION_GRAIN, (uint32_t)moment.pid, REGION_BITS)];
-    if (UNLIKELY(cached->pid != moment.pid || !region_holds(&cached->region, address, moment.time)))
+    if (UNLIKELY(cached->pid != moment.pid || !region_holds(&cached->region, address, &moment)))
         *cached = (struct cached_region){moment.pid, machine_region(places->machine, moment, address)};
     return &cached->region;
 }
@@ -130,7 +124,7 @@ bool places_code_file(struct places *places, const struct region *region, uint64
                                    region->last - region->first + 1};
         return true;
     }
-    uint64_t offset = region->dso_offset + (address - region->first);
+    uint64_t offset = region_dso_offset(region, address);
     struct code_file whole;
     if (!region->image || !image_code(image_of(region->image), offset, &whole))
         return false;
@@ -165,8 +159,14 @@ static const struct code_page *read_page(struct places *places, const char *path
 size_t places_read_code(struct places *places, struct moment moment, uint64_t address, void *code,
                         size_t size)
 {
+    return places_read_code_in(places, find_region(places, moment, address), address, code, size);
+}
+
+size_t places_read_code_in(struct places *places, const struct region *region, uint64_t address, void *code,
+                           size_t size)
+{
     struct code_file file;
-    if (!places_code_file(places, find_region(places, moment, address), address, &file))
+    if (!places_code_file(places, region, address, &file))
         return 0;
     uint64_t position = file.file_offset + (address - file.address);
     size = min_u64(size, file.size - (address - file.address));
@@ -189,34 +189,38 @@ static void set_text(struct place *place, enum td_place_field field, const struc
     place->present |= text ? BIT(field) : 0;
 }
 
+struct place places_resolve_in(struct places *places, const struct region *region, uint64_t address)
+{
+    struct place place = {.values[TD_PLACE_ADDRESS].number = address, .present = BIT(TD_PLACE_ADDRESS)};
+    if (!region->image)
+        return place;
+    struct image *image = image_of(region->image);
+    uint64_t offset = region_dso_offset(region, address);
+    place.values[TD_PLACE_DSO].image = region->image;
+    place.values[TD_PLACE_DSO_OFFSET].number = offset;
+    place.present |= BIT(TD_PLACE_DSO) | BIT(TD_PLACE_DSO_OFFSET);
+    set_text(&place, TD_PLACE_SYMBOL,
+             image_symbol(image, offset, &place.values[TD_PLACE_SYMBOL_OFFSET].number));
+    if (place.values[TD_PLACE_SYMBOL].text)
+        place.present |= BIT(TD_PLACE_SYMBOL_OFFSET);
+    if (places->source_lines)
+        set_text(&place, TD_PLACE_SOURCE, image_source(image, offset));
+    return place;
+}
+
 __attribute__((noinline)) static void work_out(struct places *places, struct moment moment, uint64_t address,
                                                struct cached_place *cached)
 {
     const struct region *region = find_region(places, moment, address);
-    *cached =
-        (struct cached_place){region->from, region->until, moment.pid, {.present = BIT(TD_PLACE_ADDRESS)}};
-    struct place *place = &cached->place;
-    place->values[TD_PLACE_ADDRESS].number = address;
-    if (!region->image)
-        return;
-    struct image *image = image_of(region->image);
-    uint64_t offset = region->dso_offset + (address - region->first);
-    place->values[TD_PLACE_DSO].image = region->image;
-    place->values[TD_PLACE_DSO_OFFSET].number = offset;
-    place->present |= BIT(TD_PLACE_DSO) | BIT(TD_PLACE_DSO_OFFSET);
-    set_text(place, TD_PLACE_SYMBOL,
-             image_symbol(image, offset, &place->values[TD_PLACE_SYMBOL_OFFSET].number));
-    if (place->values[TD_PLACE_SYMBOL].text)
-        place->present |= BIT(TD_PLACE_SYMBOL_OFFSET);
-    if (places->source_lines)
-        set_text(place, TD_PLACE_SOURCE, image_source(image, offset));
+    *cached = (struct cached_place){region->from, region->until, moment.pid,
+                                    places_resolve_in(places, region, address)};
 }
 
 const struct place *places_resolve(struct places *places, struct moment moment, uint64_t address)
 {
     struct cached_place *cached = &places->places[slot_of(address, (uint32_t)moment.pid, PLACE_BITS)];
     if (UNLIKELY(cached->place.values[TD_PLACE_ADDRESS].number != address || cached->pid != moment.pid ||
-                 !time_within(moment.time, cached->from, cached->until)))
+                 !moment_within(&moment, cached->from, cached->until)))
         work_out(places, moment, address, cached);
     return &cached->place;
 }

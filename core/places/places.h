@@ -7,7 +7,7 @@
 #define CORE_PLACES_H
 
 #include "core/model/kinds.h"
-#include "core/model/recording.h"
+#include "core/places/threads.h"
 
 struct machine;
 struct places;
@@ -25,82 +25,30 @@ bool machine_next_absence(const struct machine *machine, size_t *position, struc
 struct places *places_create(struct machine *machine, bool source_lines);
 void places_free(struct places *places);
 
-enum { NO_THREAD = -1 };
+/* The recording's threads, uncached. */
+const struct threads *places_threads(const struct places *places);
 
-/* A time that can be compared with `from` and `until`, even if it is NO_TIME. */
-static inline uint64_t settled_time(uint64_t time)
-{
-    return min_u64(time, NO_TIME - 1);
-}
+/* Who ran on a CPU at a moment, going by ITRACE_START and every kind of switch record. Its pid is not read.
+ * For a span of time, the answer is what all the threads in it share. Valid until the next call. */
+const struct thread_interval *places_thread_on_cpu(struct places *places, int32_t cpu,
+                                                   const struct moment *moment);
 
-static inline bool time_within(uint64_t time, uint64_t from, uint64_t until)
-{
-    return settled_time(time) - from < until - from;
-}
-
-/* Who ran on a CPU, and for which times the answer holds: from <= time < until. */
-struct tenancy {
-    int32_t pid, tid; /* or NO_THREAD */
-    uint64_t from, until;
-    uint32_t record_type; /* the record that says so */
-    uint64_t file_offset;
-};
-
-/* From ITRACE_START and every kind of switch record. */
-struct tenancy places_thread_on_cpu(struct places *places, int32_t cpu, uint64_t time);
-
-/* For trace that nothing else gives to a thread: the one that its buffer names, or else no thread of the
- * recording's only process. */
-struct tenancy places_thread_of_buffer(struct places *places, const struct buffer *buffer, uint64_t time);
-
-/* The thread on the CPU or, if no record ever says who ran there, that of the buffer. */
-struct tenancy places_thread_on_cpu_or_of_buffer(struct places *places, int32_t cpu,
-                                                 const struct buffer *buffer, uint64_t time);
-
-/* The process of a thread, or NO_THREAD. */
-int32_t places_process_of(struct places *places, int32_t tid, uint64_t time);
-
-/* Whose address space, and when. With NO_THREAD only the kernel and fixed code are seen. */
-struct moment {
-    int32_t pid;
-    uint64_t time;
-};
-
-/* Addresses that map one stretch of one image, or nothing, and for which times that holds. A mapping is
- * several regions if others ever start or end within it. */
-struct region {
-    uint64_t first, last;
-    uint64_t from, until;
-    const struct td_image *image; /* NULL where nothing is mapped */
-    uint64_t dso_offset;          /* of `first` */
-    uint64_t mapping_start, mapping_end;
-    uint32_t record_type; /* the record that mapped it, or 0 */
-    uint64_t file_offset;
-    bool is_patched;       /* its bytes come from a TEXT_POKE record */
-    uint64_t patch_offset; /* of `first`, among all such bytes */
-};
-
-static inline bool region_holds(const struct region *region, uint64_t address, uint64_t time)
-{
-    return address - region->first <= region->last - region->first &&
-           time_within(time, region->from, region->until);
-}
+/* The process and the name of a thread. Valid until the next call. */
+const struct thread_interval *places_thread(struct places *places, int32_t tid, uint64_t time);
 
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
 
-/* Where the bytes of the code around an address lie on disk. */
-struct code_file {
-    const char *path; /* lasts as long as the machine */
-    uint64_t address, file_offset, size;
-};
-
-/* The stretch of `region` around `address` that a file holds. False if the code is missing. */
+/* The part of `region` around `address` that a file holds. False if the code is missing. */
 bool places_code_file(struct places *places, const struct region *region, uint64_t address,
                       struct code_file *file);
 
 /* Copies code, and returns how many bytes were there. It stops at the end of the region. */
 size_t places_read_code(struct places *places, struct moment moment, uint64_t address, void *code,
                         size_t size);
+
+/* The same from a region that holds the address. */
+size_t places_read_code_in(struct places *places, const struct region *region, uint64_t address, void *code,
+                           size_t size);
 
 /* The td_place_field values of an address. */
 struct place {
@@ -110,6 +58,9 @@ struct place {
 
 /* Valid until the next call. Never NULL. */
 const struct place *places_resolve(struct places *places, struct moment moment, uint64_t address);
+
+/* The same for an address in a region that is already known. It is worked out afresh each time. */
+struct place places_resolve_in(struct places *places, const struct region *region, uint64_t address);
 
 static inline void item_set_place(struct td_item *item, unsigned first_field, const struct place *place)
 {

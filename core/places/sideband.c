@@ -86,6 +86,7 @@ static bool take_mmap(struct gathering *gathering, const struct record *record)
     if (file && record->misc & MISC_MMAP_BUILD_ID)
         identity.id = build_id_make(file + 4, file[0]);
     identity.name = cursor_padded_string(&body, body.left);
+    change.mapping.is_data = record->misc & MISC_MMAP_DATA;
     unsigned mode = record->misc & MISC_CPU_MODE;
     if (body.overrun || !size || mode > MISC_USER) /* a guest's addresses are not the host's */
         return true;
@@ -313,7 +314,7 @@ bool machine_read_sideband(struct machine *machine, struct td_error *error)
     catalog_finish(&machine->catalog);
     done = done && replay_all(&gathering);
     catalog_finish(&machine->catalog); /* for the vdso images that the replay added */
-    threads_finish(&machine->threads);
+    done = done && threads_finish(&machine->threads);
     free(gathering.changes.items);
     free(gathering.patch_bytes.items);
     return done;

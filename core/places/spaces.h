@@ -5,7 +5,7 @@
 #ifndef PLACES_SPACES_H
 #define PLACES_SPACES_H
 
-#include "core/places/places.h"
+#include "core/places/region.h"
 
 struct mapping {
     uint64_t time;
@@ -14,6 +14,7 @@ struct mapping {
     struct image *image;  /* NULL for a patch, and where something was taken away */
     uint64_t file_offset; /* of its record */
     uint32_t record_type;
+    bool is_data; /* not executable */
 };
 
 static inline struct td_span span_of(uint64_t start, uint64_t size)

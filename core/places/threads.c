@@ -4,17 +4,31 @@
 
 enum { TRACEPOINT_PMU = 2, USUAL_NEXT_PID_OFFSET = 56 };
 
-struct turn {
+/* From this time on, a CPU runs this thread, or a tid belongs to this process. */
+struct thread_change {
     uint64_t time, file_offset;
     int32_t pid, tid;
     uint32_t record_type, order;
 };
 
+/* From this time on, a thread has this name. */
+struct naming {
+    uint64_t time, order;
+    int32_t tid, parent; /* without a name, a new thread takes its parent's */
+    const struct td_text *name;
+};
+
+struct departure {
+    uint64_t time;
+};
+
 /* Of one CPU or one tid. */
-struct timeline {
+struct history {
     struct table_key key;
-    ARRAY(struct turn) turns;
-    struct turn before; /* who left a CPU at its earliest switch, if record_type is set */
+    ARRAY(struct thread_change) changes;
+    struct thread_change before;        /* who left a CPU at its earliest switch, if record_type is set */
+    ARRAY(struct departure) departures; /* of a CPU: the switches to a thread that is not traced */
+    ARRAY(struct naming) namings;       /* of a tid */
 };
 
 static struct table_key key_of(int32_t id)
@@ -39,7 +53,9 @@ static uint64_t take_decimal(struct cursor *cursor)
 
 void threads_init(struct threads *threads, const struct recording *recording)
 {
-    *threads = (struct threads){.next_pid_offset = USUAL_NEXT_PID_OFFSET};
+    const struct event *traced = recording->trace_event;
+    *threads = (struct threads){.next_pid_offset = USUAL_NEXT_PID_OFFSET,
+                                .traces_idle = !traced || !(traced->flags & EVENT_EXCLUDE_KERNEL)};
     struct cursor formats = recording->features[FEATURE_TRACING_DATA];
     bool described = skip_past(&formats, "name: sched_switch\nID: ");
     uint64_t id = take_decimal(&formats);
@@ -52,52 +68,73 @@ void threads_init(struct threads *threads, const struct recording *recording)
     }
 }
 
-static struct turn turn_of(const struct record *record, int32_t pid, int32_t tid)
+static struct thread_change change_of(const struct record *record, int32_t pid, int32_t tid)
 {
-    return (struct turn){record_time(record), record->file_offset, pid, tid, record->type, 0};
+    return (struct thread_change){record_time(record), record->file_offset, pid, tid, record->type, 0};
 }
 
-static bool add_turn(struct timeline *line, struct turn turn)
+static bool add_change(struct history *history, struct thread_change change)
 {
-    turn.order = (uint32_t)line->turns.count;
-    return ARRAY_PUSH(line->turns, turn);
+    change.order = (uint32_t)history->changes.count;
+    return ARRAY_PUSH(history->changes, change);
 }
 
-static bool add_member(struct threads *threads, struct turn turn)
+static bool add_member(struct threads *threads, struct thread_change change)
 {
-    if (turn.pid < 0 || turn.tid < 0)
+    if (change.pid < 0 || change.tid < 0)
         return true;
-    struct timeline *line = table_find_or_add(&threads->by_tid, sizeof *line, key_of(turn.tid));
-    if (!line)
+    struct history *history = table_find_or_add(&threads->by_tid, sizeof *history, key_of(change.tid));
+    if (!history)
         return false;
-    if (!line->turns.count || turn.record_type == RECORD_FORK)
-        return add_turn(line, turn);
-    const struct turn *last = &line->turns.items[line->turns.count - 1];
-    return (last->pid == turn.pid && last->time <= turn.time) || add_turn(line, turn);
+    if (!history->changes.count || change.record_type == RECORD_FORK)
+        return add_change(history, change);
+    const struct thread_change *last = &history->changes.items[history->changes.count - 1];
+    return (last->pid == change.pid && last->time <= change.time) || add_change(history, change);
 }
 
 /* Either may be NULL. */
-static bool add_switch(struct threads *threads, const struct record *record, const struct turn *leaving,
-                       const struct turn *coming)
+static bool add_switch(struct threads *threads, const struct record *record,
+                       const struct thread_change *leaving, const struct thread_change *coming)
 {
     if ((leaving && !add_member(threads, *leaving)) || (coming && !add_member(threads, *coming)))
         return false;
     if (!(record->context.known & TD_KNOWN_CPU))
         return true;
-    struct timeline *line = table_find_or_add(&threads->by_cpu, sizeof *line, key_of(record->context.cpu));
-    if (!line)
+    struct history *history =
+        table_find_or_add(&threads->by_cpu, sizeof *history, key_of(record->context.cpu));
+    if (!history)
         return false;
-    if (leaving && (!line->before.record_type || leaving->time < line->before.time))
-        line->before = *leaving;
-    return !coming || add_turn(line, *coming);
+    if (leaving && (!history->before.record_type || leaving->time < history->before.time))
+        history->before = *leaving;
+    threads->has_switches |= record->type != RECORD_ITRACE_START;
+    return coming ? add_change(history, *coming)
+                  : ARRAY_PUSH(history->departures, (struct departure){record_time(record)});
+}
+
+/* `body` is what follows the tid in a COMM or FORK record. */
+static bool add_naming(struct threads *threads, const struct record *record, int32_t tid, struct cursor body)
+{
+    struct naming naming = {record_time(record), threads->namings.count, tid, NO_THREAD, NULL};
+    if (record->type == RECORD_FORK) {
+        naming.parent = cursor_i32(&body);
+    } else {
+        struct string name = cursor_padded_string(&body, body.left);
+        struct td_text *text = arena_alloc(&threads->names, sizeof *text);
+        const char *copy = arena_copy(&threads->names, name.data, name.size);
+        if (!text || !copy)
+            return false;
+        *text = td_text_make(copy, name.size);
+        naming.name = text;
+    }
+    return tid < 0 || body.overrun || ARRAY_PUSH(threads->namings, naming);
 }
 
 bool threads_take_record(struct threads *threads, const struct record *record)
 {
     const struct td_context *context = &record->context;
-    struct turn own = turn_of(record, context->known & TD_KNOWN_PID ? context->pid : NO_THREAD,
-                              context->known & TD_KNOWN_TID ? context->tid : NO_THREAD);
-    struct turn named = turn_of(record, NO_THREAD, NO_THREAD);
+    struct thread_change own = change_of(record, context->known & TD_KNOWN_PID ? context->pid : NO_THREAD,
+                                         context->known & TD_KNOWN_TID ? context->tid : NO_THREAD);
+    struct thread_change named = change_of(record, NO_THREAD, NO_THREAD);
     struct cursor body = record->body;
     struct sample sample;
     bool is_out = record->misc & MISC_SWITCH_OUT;
@@ -135,100 +172,191 @@ bool threads_take_record(struct threads *threads, const struct record *record)
         return add_switch(threads, record, NULL, &named);
     if (record->type == RECORD_SWITCH_CPU_WIDE)
         return add_switch(threads, record, is_out ? &own : &named, is_out ? &named : &own);
-    return add_member(threads, named) && add_member(threads, turn_of(record, named.pid, named.pid));
+    if ((record->type == RECORD_COMM || record->type == RECORD_FORK) &&
+        !add_naming(threads, record, named.tid, body))
+        return false;
+    return add_member(threads, named) && add_member(threads, change_of(record, named.pid, named.pid));
 }
 
-static int compare_turns(const void *left, const void *right)
+static int compare_changes(const void *left, const void *right)
 {
-    const struct turn *a = left, *b = right;
+    const struct thread_change *a = left, *b = right;
     return a->time != b->time ? compare_u64(a->time, b->time) : compare_u64(a->order, b->order);
 }
 
-static void complete_turn(const struct threads *threads, struct turn *turn)
+static void complete_change(const struct threads *threads, struct thread_change *change)
 {
-    if (turn->tid < 0)
-        turn->pid = turn->tid = NO_THREAD;
-    else if (turn->pid < 0)
-        turn->pid = threads_with_tid(threads, turn->tid, turn->time).pid;
+    if (change->tid < 0)
+        change->pid = change->tid = NO_THREAD;
+    else if (change->pid < 0)
+        change->pid = threads_with_tid(threads, change->tid, change->time).pid;
 }
 
 static int32_t find_only_process(const struct threads *threads)
 {
     int32_t pid = NO_THREAD;
-    TABLE_EACH (struct timeline, line, threads->by_tid) {
-        ARRAY_EACH (turn, line->turns) {
-            if (pid != NO_THREAD && pid != turn->pid)
+    TABLE_EACH (struct history, history, threads->by_tid) {
+        ARRAY_EACH (change, history->changes) {
+            if (pid != NO_THREAD && pid != change->pid)
                 return NO_THREAD;
-            pid = turn->pid;
+            pid = change->pid;
         }
     }
     return pid;
 }
 
-void threads_finish(struct threads *threads)
+static int compare_namings(const void *left, const void *right)
 {
-    threads->only_process = find_only_process(threads);
-    TABLE_EACH (struct timeline, line, threads->by_tid)
-        ARRAY_SORT(line->turns, compare_turns);
-    TABLE_EACH (struct timeline, line, threads->by_cpu) {
-        ARRAY_SORT(line->turns, compare_turns);
-        complete_turn(threads, &line->before);
-        if (line->turns.count && line->turns.items[0].time < line->before.time)
-            line->before.record_type = 0;
-        size_t kept = 0;
-        ARRAY_EACH (turn, line->turns) {
-            complete_turn(threads, turn);
-            const struct turn *last = kept ? &line->turns.items[kept - 1] : NULL;
-            if (!last || last->tid != turn->tid || last->pid != turn->pid)
-                line->turns.items[kept++] = *turn;
-        }
-        line->turns.count = kept;
-    }
+    const struct naming *a = left, *b = right;
+    return a->time != b->time ? compare_u64(a->time, b->time) : compare_u64(a->order, b->order);
 }
 
-static void free_timelines(struct table *table)
+static int compare_departures(const void *left, const void *right)
 {
-    TABLE_EACH (struct timeline, line, *table)
-        free(line->turns.items);
+    return compare_u64(((const struct departure *)left)->time, ((const struct departure *)right)->time);
+}
+
+static const struct history *history_of(const struct table *table, int32_t id)
+{
+    static const struct history empty;
+    const struct history *history = table_find(table, sizeof *history, key_of(id));
+    return history ? history : &empty;
+}
+
+/* Whether a thread was switched out at a time above `after`, up to `latest`. */
+static bool has_departure(const struct history *history, uint64_t after, uint64_t latest)
+{
+    return ARRAY_RANK(history->departures, time, after) < ARRAY_RANK(history->departures, time, latest);
+}
+
+static bool name_threads(struct threads *threads)
+{
+    ARRAY_SORT(threads->namings, compare_namings);
+    ARRAY_EACH (naming, threads->namings) {
+        const struct naming *inherited = ARRAY_LAST(history_of(&threads->by_tid, naming->parent)->namings);
+        if (inherited)
+            naming->name = inherited->name;
+        struct history *history = table_find_or_add(&threads->by_tid, sizeof *history, key_of(naming->tid));
+        if (!history || !ARRAY_PUSH(history->namings, *naming))
+            return false;
+    }
+    threads->namings.count = 0;
+    return true;
+}
+
+bool threads_finish(struct threads *threads)
+{
+    threads->only_process = find_only_process(threads);
+    TABLE_EACH (struct history, history, threads->by_tid)
+        ARRAY_SORT(history->changes, compare_changes);
+    TABLE_EACH (struct history, history, threads->by_cpu) {
+        ARRAY_SORT(history->changes, compare_changes);
+        ARRAY_SORT(history->departures, compare_departures);
+        complete_change(threads, &history->before);
+        if (history->changes.count && history->changes.items[0].time < history->before.time)
+            history->before.record_type = 0;
+        size_t kept = 0;
+        ARRAY_EACH (change, history->changes) {
+            complete_change(threads, change);
+            const struct thread_change *last = kept ? &history->changes.items[kept - 1] : NULL;
+            if (!last || last->tid != change->tid || last->pid != change->pid ||
+                has_departure(history, last->time, change->time))
+                history->changes.items[kept++] = *change;
+        }
+        history->changes.count = kept;
+    }
+    return name_threads(threads);
+}
+
+static void free_histories(struct table *table)
+{
+    TABLE_EACH (struct history, history, *table) {
+        free(history->changes.items);
+        free(history->departures.items);
+        free(history->namings.items);
+    }
     table_free(table);
 }
 
 void threads_free(struct threads *threads)
 {
-    free_timelines(&threads->by_cpu);
-    free_timelines(&threads->by_tid);
+    free_histories(&threads->by_cpu);
+    free_histories(&threads->by_tid);
+    free(threads->namings.items);
+    arena_free(&threads->names);
 }
 
-/* `earliest` stands for the time before the first turn, unless it is NULL. */
-static struct tenancy tenancy_at(const struct timeline *line, const struct turn *earliest, uint64_t time)
+/* `earliest` stands for the time before the first change, unless it is NULL. */
+static struct thread_interval interval_at(const struct history *history, const struct thread_change *earliest,
+                                          uint64_t time)
 {
-    struct tenancy tenancy = {NO_THREAD, NO_THREAD, 0, NO_TIME, 0, TD_NO_OFFSET};
-    size_t rank = ARRAY_RANK(line->turns, time, time);
-    const struct turn *turn = rank ? &line->turns.items[rank - 1] : earliest;
-    if (turn)
-        tenancy = (struct tenancy){turn->pid, turn->tid,         rank ? turn->time : 0,
-                                   NO_TIME,   turn->record_type, turn->file_offset};
-    if (line->turns.items && rank < line->turns.count)
-        tenancy.until = line->turns.items[rank].time;
-    return tenancy;
+    struct thread_interval interval = {.pid = NO_THREAD, .tid = NO_THREAD, .file_offset = TD_NO_OFFSET};
+    size_t rank = ARRAY_RANK(history->changes, time, time);
+    const struct thread_change *change = rank ? &history->changes.items[rank - 1] : earliest;
+    if (change)
+        interval = (struct thread_interval){.pid = change->pid,
+                                            .tid = change->tid,
+                                            .from = rank ? change->time : 0,
+                                            .record_type = change->record_type,
+                                            .file_offset = change->file_offset};
+    interval.until =
+        history->changes.items && rank < history->changes.count ? history->changes.items[rank].time : NO_TIME;
+    return interval;
 }
 
-static const struct timeline *timeline_of(const struct table *table, int32_t id)
+static struct thread_interval cpu_interval_at(const struct history *history, uint64_t time)
 {
-    static const struct timeline empty;
-    const struct timeline *line = table_find(table, sizeof *line, key_of(id));
-    return line ? line : &empty;
+    return interval_at(history, history->before.record_type ? &history->before : NULL, time);
 }
 
-struct tenancy threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time)
+struct thread_interval threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time)
 {
-    const struct timeline *line = timeline_of(&threads->by_cpu, cpu);
-    return tenancy_at(line, line->before.record_type ? &line->before : NULL, time);
+    return cpu_interval_at(history_of(&threads->by_cpu, cpu), time);
 }
 
-struct tenancy threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)
+struct thread_interval threads_on_cpu_between(const struct threads *threads, int32_t cpu, uint64_t earliest,
+                                              uint64_t latest)
 {
-    static const struct turn idle = {.file_offset = TD_NO_OFFSET};
-    const struct timeline *line = timeline_of(&threads->by_tid, tid);
-    return tenancy_at(line, line->turns.count ? line->turns.items : tid ? NULL : &idle, time);
+    const struct history *history = history_of(&threads->by_cpu, cpu);
+    struct thread_interval shared = cpu_interval_at(history, earliest);
+    /* The AUX record that ends a thread's trace comes just after its switch out, and opens the next span. */
+    bool is_empty = shared.until <= latest && has_departure(history, shared.from, earliest);
+    while (shared.until <= latest) {
+        struct thread_interval next = cpu_interval_at(history, shared.until);
+        is_empty |= shared.pid == NO_THREAD || (!shared.pid && !threads->traces_idle);
+        if (is_empty) {
+            shared = next;
+            is_empty = false;
+            continue;
+        }
+        shared.until = next.until;
+        if (next.pid == NO_THREAD || (!next.pid && !threads->traces_idle) || next.tid == shared.tid)
+            continue;
+        shared.tid = NO_THREAD;
+        if (next.pid != shared.pid) {
+            shared.pid = NO_THREAD;
+            shared.is_mixed = true;
+            break;
+        }
+    }
+    return shared;
+}
+
+struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)
+{
+    static const struct thread_change idle = {.file_offset = TD_NO_OFFSET};
+    const struct history *history = history_of(&threads->by_tid, tid);
+    struct thread_interval interval = interval_at(history,
+                                                  history->changes.count ? history->changes.items
+                                                  : tid                  ? NULL
+                                                                         : &idle,
+                                                  time);
+    size_t rank = ARRAY_RANK(history->namings, time, time);
+    if (rank) {
+        interval.name = history->namings.items[rank - 1].name;
+        interval.from = max_u64(interval.from, history->namings.items[rank - 1].time);
+    }
+    if (rank < history->namings.count)
+        interval.until = min_u64(interval.until, history->namings.items[rank].time);
+    return interval;
 }

@@ -1,15 +1,29 @@
-/* Which thread ran on each CPU, and which process each thread belonged to, through time. */
+/* Which thread ran on each CPU, and each thread's process and name, through time. */
 #ifndef PLACES_THREADS_H
 #define PLACES_THREADS_H
 
 #include "core/perf/records.h"
-#include "core/places/places.h"
+#include "core/places/region.h"
+
+/* A thread, and the times for which the answer holds: from <= time < until. */
+struct thread_interval {
+    int32_t pid, tid; /* or NO_THREAD */
+    uint64_t from, until;
+    uint32_t record_type; /* the record that says so, or 0 */
+    bool is_mixed;        /* several processes ran in a span of time, so there is no pid */
+    uint64_t file_offset;
+    const struct td_text *name; /* only when asked for by tid; may be NULL */
+};
 
 struct threads {
     struct table by_cpu, by_tid;
+    struct arena names;
     const struct event *sched_switch; /* the tracepoint, if it was recorded */
     size_t next_pid_offset;           /* in its samples' raw data */
     int32_t only_process;             /* NO_THREAD unless the records name exactly one */
+    bool has_switches;                /* ITRACE_START alone does not tell of every thread that ran */
+    bool traces_idle;                 /* the idle thread, which runs only the kernel, can leave trace */
+    ARRAY(struct naming) namings;     /* only until threads_finish */
 };
 
 /* The time from which a record holds: one without a time always did. */
@@ -20,12 +34,16 @@ static inline uint64_t record_time(const struct record *record)
 
 void threads_init(struct threads *threads, const struct recording *recording);
 
-/* Records may come in any order. False when memory runs out. */
+/* Records may come in any order. Each is false when memory runs out. */
 bool threads_take_record(struct threads *threads, const struct record *record);
-void threads_finish(struct threads *threads);
+bool threads_finish(struct threads *threads);
 void threads_free(struct threads *threads);
 
-struct tenancy threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time);
-struct tenancy threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
+struct thread_interval threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time);
+struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
+
+/* What all the threads that ran on a CPU between two times, inclusive, have in common. */
+struct thread_interval threads_on_cpu_between(const struct threads *threads, int32_t cpu, uint64_t earliest,
+                                              uint64_t latest);
 
 #endif

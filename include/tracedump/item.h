@@ -120,6 +120,12 @@ enum td_known {
     TD_KNOWN_PID = 1 << 3,
     TD_KNOWN_TID = 1 << 4,
     TD_KNOWN_TIME = 1 << 5,
+    TD_KNOWN_COMM = 1 << 6, /* this and the next two are members of td_full_context */
+    TD_KNOWN_TICKS = 1 << 7,
+    TD_KNOWN_CYCLES = 1 << 8,
+    TD_KNOWN_GUEST = 1 << 9,    /* the code is a guest's; the bit is all there is to it */
+    TD_KNOWN_ASSUMED = 1 << 10, /* likewise: it was read from a file that the running system patches */
+    TD_KNOWN_FULL = TD_KNOWN_COMM | TD_KNOWN_TICKS | TD_KNOWN_CYCLES,
 };
 
 /* Who and when. Neighbouring items share one. */
@@ -133,6 +139,20 @@ struct td_context {
     uint64_t time;         /* nanoseconds on perf's clock */
     uint64_t buffer_start; /* an offset less this is the offset in its buffer */
 };
+
+/* An item's context is the start of one of these if it has any bit of TD_KNOWN_FULL. Clear those bits in a
+ * copy of the td_context alone. */
+struct td_full_context {
+    struct td_context context;
+    const struct td_text *comm; /* the thread's name; lasts until the reader closes */
+    uint64_t ticks;             /* the trace's own latest timestamp */
+    uint64_t cycles;            /* since the last item of this level and source that had them */
+};
+
+static inline const struct td_full_context *td_context_full(const struct td_context *context)
+{
+    return (const struct td_full_context *)context;
+}
 
 struct td_item {
     const struct td_kind *kind;

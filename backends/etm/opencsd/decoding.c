@@ -27,7 +27,7 @@ static void set_thread(struct decoding *decoding, struct witness *witness, int32
 static int32_t process_of(const struct decoding *decoding, int32_t tid, uint64_t time)
 {
     const struct td_context *stream = &decoding->piece->stream->info.context;
-    int32_t pid = decoding->job->places ? places_process_of(decoding->job->places, tid, time) : NO_THREAD;
+    int32_t pid = decoding->job->places ? places_thread(decoding->job->places, tid, time)->pid : NO_THREAD;
     /* In a PID namespace the hardware's number for a buffer's thread is not the one in the records. */
     return pid == NO_THREAD && (stream->known & TD_KNOWN_PID) ? stream->pid : pid;
 }
@@ -39,12 +39,18 @@ static void take_thread_on_cpu(struct decoding *decoding, struct witness *witnes
         (decoding->piece->stream->info.context.known & TD_KNOWN_TID))
         return;
     const struct buffer *buffer = stream_buffer_at(decoding->piece->stream, decoding->piece->run->begin);
-    struct tenancy tenancy =
-        places_thread_on_cpu_or_of_buffer(job->places, unit->cpu, buffer, witness->moment.time);
-    /* A run's AUX record can come just after the switch that ended it. */
-    if (tenancy.tid == NO_THREAD && !(witness->context.known & TD_KNOWN_TIME) && tenancy.from)
-        tenancy = places_thread_on_cpu(job->places, unit->cpu, tenancy.from - 1);
-    set_thread(decoding, witness, tenancy.pid, tenancy.tid);
+    struct moment moment = witness->moment;
+    struct thread_interval thread = *places_thread_on_cpu(job->places, unit->cpu, &moment);
+    if (!thread.record_type && thread.until == NO_TIME) {
+        thread.tid = buffer->tid > 0 ? buffer->tid : NO_THREAD;
+        thread.pid = buffer->tid > 0 ? places_thread(job->places, buffer->tid, moment.time)->pid
+                                     : places_threads(job->places)->only_process;
+    } else if (thread.tid == NO_THREAD && !(witness->context.known & TD_KNOWN_TIME) && thread.from) {
+        /* A run's AUX record can come just after the switch that ended it. */
+        moment.time = thread.from - 1;
+        thread = *places_thread_on_cpu(job->places, unit->cpu, &moment);
+    }
+    set_thread(decoding, witness, thread.pid, thread.tid);
 }
 
 void witness_reset(struct decoding *decoding, struct witness *witness, const struct unit *unit, uint8_t id)
@@ -53,7 +59,7 @@ void witness_reset(struct decoding *decoding, struct witness *witness, const str
     witness->context = source_context(decoding->piece->stream, unit, id);
     /* Until a timestamp says better, the mappings are those that stood when the run ended. */
     witness->moment =
-        (struct moment){in_snapshot ? unit->cpu * SPACE_COUNT : NO_THREAD, decoding->piece->run->time};
+        moment_at(in_snapshot ? unit->cpu * SPACE_COUNT : NO_THREAD, decoding->piece->run->time);
     decoding->shown = NULL;
     int32_t tid = witness->context.tid;
     if (witness->context.known & TD_KNOWN_TID)

@@ -31,7 +31,7 @@ static ALWAYS_INLINE const struct code_block *block_at(struct walk *walk, uint64
 {
     struct moment moment = plan_moment(walk);
     const struct region *region = &walk->region;
-    if (UNLIKELY(!region_holds(region, address, moment.time) || moment.pid != walk->region_pid)) {
+    if (UNLIKELY(!region_holds(region, address, &moment) || moment.pid != walk->region_pid)) {
         find_region(walk, address);
         moment = plan_moment(walk);
     }

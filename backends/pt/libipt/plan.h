@@ -22,7 +22,7 @@ enum code_fault plan_fault_at(struct walk *walk, uint64_t address);
 static inline struct moment plan_moment(const struct walk *walk)
 {
     struct moment moment = walk->timeline->moment;
-    return (struct moment){walk->in_guest ? NO_THREAD : moment.pid, max_u64(moment.time, walk->mapped_time)};
+    return moment_at(walk->in_guest ? NO_THREAD : moment.pid, max_u64(moment.time, walk->mapped_time));
 }
 
 /* Of the direct branch that ends a step. */

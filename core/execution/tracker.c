@@ -1,0 +1,330 @@
+#include "core/execution/tracker.h"
+
+#include "core/execution/sideband.h"
+#include "core/places/images.h"
+
+_Static_assert(FLOW_LEVELS == TD_LEVEL_BRANCH * ((1 << CYCLE_LEVELS) - 1),
+               "the flow levels lie side by side");
+
+static const struct thread_interval no_thread = {
+    .pid = NO_THREAD, .tid = NO_THREAD, .until = NO_TIME, .file_offset = TD_NO_OFFSET};
+
+static void set_known(struct tracker *tracker, uint32_t bit, bool is_known)
+{
+    tracker->shown.context.known = (tracker->shown.context.known & ~bit) | (is_known ? bit : 0);
+    tracker->job->context_owner = NULL;
+}
+
+static void choose_space(struct tracker *tracker)
+{
+    tracker->moment.pid = tracker_in_guest(tracker)           ? GUEST_SPACE
+                          : tracker->fixed_space != NO_THREAD ? tracker->fixed_space
+                                                              : tracker->shown.context.pid;
+}
+
+/* Shows a thread under the name that it has at this moment. Over a span of time it must have had only one. */
+static void take_thread(struct tracker *tracker, struct thread_interval thread)
+{
+    const struct td_text *name = NULL;
+    if (thread.tid != NO_THREAD && tracker->job->places) {
+        const struct thread_interval *named =
+            places_thread(tracker->job->places, thread.tid, tracker->moment.time);
+        bool was_nameless = named->from > moment_earliest(&tracker->moment);
+        name = named->name;
+        thread.from = max_u64(thread.from, named->from);
+        thread.until = min_u64(thread.until, named->until);
+        if (was_nameless && places_thread(tracker->job->places, thread.tid, thread.from - 1)->name)
+            name = NULL;
+    }
+    tracker->shown.context.pid = thread.pid;
+    tracker->shown.context.tid = thread.tid;
+    tracker->shown.comm = name;
+    set_known(tracker, TD_KNOWN_PID, thread.pid != NO_THREAD);
+    set_known(tracker, TD_KNOWN_TID, thread.tid != NO_THREAD);
+    set_known(tracker, TD_KNOWN_COMM, name);
+    tracker->has_mixed_processes = thread.is_mixed;
+    /* What was found without a timestamp is looked up again at the first. */
+    tracker->thread_from = tracker_is_timed(tracker) ? thread.from : 0;
+    tracker->thread_until = tracker_is_timed(tracker) ? thread.until : 0;
+    choose_space(tracker);
+}
+
+static struct thread_interval thread_with_tid(const struct tracker *tracker, int32_t tid)
+{
+    struct places *places = tracker->job->places;
+    struct thread_interval thread = places ? *places_thread(places, tid, tracker->moment.time) : no_thread;
+    thread.tid = tid;
+    thread.record_type = 0;
+    return thread;
+}
+
+/* The thread that perf was asked to record. simpleperf always writes 0. */
+static int32_t recorded_thread(const struct tracker *tracker)
+{
+    const struct stream *stream = tracker->source.stream;
+    int32_t tid = stream->buffers.count ? stream_buffer_at(stream, tracker->offset)->tid : NO_THREAD;
+    return tid > 0 ? tid : NO_THREAD;
+}
+
+/* Who the records say ran at a moment. */
+static struct thread_interval thread_on_record(const struct tracker *tracker, const struct moment *moment)
+{
+    const struct td_context *owner = &tracker->source.context;
+    struct places *places = tracker->job->places;
+    if (owner->known & TD_KNOWN_TID) {
+        struct thread_interval thread = thread_with_tid(tracker, owner->tid);
+        if (thread.pid == NO_THREAD && owner->known & TD_KNOWN_PID)
+            thread.pid = owner->pid;
+        return thread;
+    }
+    if (!places)
+        return no_thread;
+    if (owner->known & TD_KNOWN_CPU) {
+        const struct thread_interval *thread = places_thread_on_cpu(places, owner->cpu, moment);
+        if (thread->record_type || thread->until != NO_TIME)
+            return *thread;
+    }
+    int32_t tid = recorded_thread(tracker);
+    if (tid != NO_THREAD)
+        return thread_with_tid(tracker, tid);
+    struct thread_interval thread = no_thread;
+    thread.pid = places_threads(places)->only_process;
+    return thread;
+}
+
+static struct thread_interval thread_of_context_id(const struct tracker *tracker)
+{
+    bool has_owner = tracker->source.context.known & TD_KNOWN_TID;
+    /* A kernel without PID_IN_CONTEXTIDR leaves the register at zero, which is otherwise the idle thread. */
+    if (!tracker->context_id && (has_owner || recorded_thread(tracker) != NO_THREAD))
+        return thread_on_record(tracker, &tracker->moment);
+    if (tracker->context_id > INT32_MAX)
+        return no_thread;
+    struct thread_interval named = thread_with_tid(tracker, (int32_t)tracker->context_id);
+    if (named.pid != NO_THREAD || !tracker->job->places)
+        return named;
+    /* In a PID namespace the hardware has the host's number for a thread, and the records have another. */
+    struct thread_interval on_record = thread_on_record(tracker, &tracker->moment);
+    if (has_owner || (on_record.record_type && places_threads(tracker->job->places)->has_switches))
+        return on_record.pid != NO_THREAD || on_record.is_mixed ? on_record : named;
+    named.pid = places_threads(tracker->job->places)->only_process;
+    return named;
+}
+
+static bool waits_for_switches(const struct tracker *tracker)
+{
+    uint32_t known = tracker->source.context.known;
+    return tracker->source.finds_switches && tracker_is_timed(tracker) && known & TD_KNOWN_CPU &&
+           !(known & TD_KNOWN_TID);
+}
+
+void tracker_find_thread(struct tracker *tracker)
+{
+    struct thread_interval thread = no_thread;
+    if (tracker->context_id != NO_CONTEXT_ID) {
+        thread = thread_of_context_id(tracker);
+    } else if (waits_for_switches(tracker)) {
+        thread.pid = tracker->shown.context.pid;
+        thread.tid = tracker->shown.context.tid;
+    } else if (!tracker->source.awaits_context_id || tracker->source.context.known & TD_KNOWN_TID) {
+        thread = thread_on_record(tracker, &tracker->moment);
+    }
+    take_thread(tracker, thread);
+}
+
+void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
+{
+    struct moment moment = moment_at(NO_THREAD, tracker->shown.context.time);
+    struct thread_interval thread = thread_on_record(tracker, &moment);
+    /* The trace's time lags. Code that runs when no thread is on record is that of the next to arrive. */
+    if (runs && thread.tid == NO_THREAD && thread.until != NO_TIME && thread.until <= tracker->horizon) {
+        moment.time = thread.until;
+        thread = thread_on_record(tracker, &moment);
+    }
+    /* Until then the switch stays due. */
+    if (thread.tid != NO_THREAD || thread.until == NO_TIME)
+        tracker->switch_time = thread.until;
+    if (tracker->shown.context.tid == thread.tid && tracker->shown.context.pid == thread.pid)
+        return;
+    thread.from = 0;
+    thread.until = NO_TIME;
+    take_thread(tracker, thread);
+    tracker_publish(tracker);
+    emit_sideband(tracker->job, offset, thread.record_type, thread.file_offset);
+}
+
+void tracker_init(struct tracker *tracker, struct job *job, const struct trace_source *source)
+{
+    *tracker = (struct tracker){.job = job,
+                                .moment = moment_at(NO_THREAD, NO_TIME),
+                                .shown.context = source->context,
+                                .switch_time = NO_TIME,
+                                .source = *source,
+                                .context_id = NO_CONTEXT_ID,
+                                .fixed_space = NO_THREAD};
+    job->context_owner = NULL;
+}
+
+void tracker_restore(struct tracker *tracker, struct job *job, const struct tracker *saved)
+{
+    *tracker = *saved;
+    tracker->job = job;
+    job->context_owner = NULL;
+}
+
+static void take_bounds(struct tracker *tracker, uint64_t offset)
+{
+    const struct stream *stream = tracker->source.stream;
+    tracker->offset = min_u64(offset, stream->info.bytes - 1);
+    tracker->bounds = stream_time_bounds(stream, tracker->offset);
+    if (offset >= stream->info.bytes)
+        tracker->bounds.end = UINT64_MAX;
+}
+
+static void take_span(struct tracker *tracker)
+{
+    uint64_t latest = settled_time(tracker->bounds.latest);
+    tracker->moment.time = tracker->bounds.latest;
+    tracker->moment.span = latest - min_u64(tracker->bounds.earliest, latest);
+    tracker_find_thread(tracker);
+}
+
+void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
+{
+    tracker->shown = (struct td_full_context){.context = tracker->source.context};
+    tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
+    tracker->context_id = NO_CONTEXT_ID;
+    tracker->mapped_time = tracker->thread_from = tracker->thread_until = 0;
+    take_bounds(tracker, offset);
+    tracker->horizon = tracker->bounds.latest;
+    if (ticks != NO_TICKS)
+        tracker_set_ticks(tracker, ticks);
+    if (!tracker_is_timed(tracker))
+        take_span(tracker);
+    uint32_t known = tracker->source.context.known;
+    bool is_shared = known & TD_KNOWN_CPU && !(known & TD_KNOWN_TID);
+    tracker->switch_time = tracker->source.finds_switches && is_shared ? 0 : NO_TIME;
+}
+
+void tracker_pass_bounds(struct tracker *tracker, uint64_t offset)
+{
+    bool has_own_horizon = tracker->horizon != tracker->bounds.latest;
+    take_bounds(tracker, offset);
+    if (!has_own_horizon)
+        tracker->horizon = tracker->bounds.latest;
+    if (!tracker_is_timed(tracker))
+        take_span(tracker);
+}
+
+void tracker_forget_ticks(struct tracker *tracker)
+{
+    bool was_timed = tracker_is_timed(tracker);
+    set_known(tracker, TD_KNOWN_TICKS | TD_KNOWN_TIME, false);
+    if (was_timed)
+        take_span(tracker);
+}
+
+/* Rounds down. */
+static uint64_t ticks_since_zero(const struct clock *clock, uint64_t time)
+{
+    __extension__ unsigned __int128 scaled = (unsigned __int128)(time - clock->zero) << (clock->shift & 63);
+    __extension__ unsigned __int128 ticks = scaled / clock->mult;
+    return ticks < NO_TICKS ? (uint64_t)ticks : NO_TICKS;
+}
+
+uint64_t tracker_ticks_at(const struct tracker *tracker, uint64_t time)
+{
+    const struct clock *clock = tracker->source.clock;
+    if (!clock || time == NO_TIME)
+        return NO_TICKS;
+    /* A short counter that has wrapped no longer rises with the time. `zero` is often negative. */
+    bool has_wrapped = clock->is_short && tracker->shown.ticks - clock->cycles > clock->mask;
+    if (has_wrapped || (int64_t)(time - clock->zero) <= 0)
+        return 0;
+    return ticks_since_zero(clock, time);
+}
+
+uint64_t tracker_widen_ticks(const struct tracker *tracker, uint64_t offset, uint64_t ticks, unsigned bits)
+{
+    const struct stream *stream = tracker->source.stream;
+    if (ticks == NO_TICKS)
+        return NO_TICKS;
+    /* Takes the value nearest to a whole one from about that time. */
+    uint64_t reference = stream_buffer_at(stream, offset)->reference;
+    if (stream->in_samples)
+        reference = tracker->source.clock ? ticks_since_zero(tracker->source.clock, reference) : 0;
+    uint64_t lowest = reference - min_u64(reference, BIT(bits - 1));
+    return lowest + ((ticks - lowest) & low_bits(bits));
+}
+
+void tracker_set_horizon(struct tracker *tracker, uint64_t ticks)
+{
+    if (tracker->source.clock)
+        tracker->horizon = ticks == NO_TICKS ? NO_TIME : clock_nanoseconds(tracker->source.clock, ticks);
+}
+
+void tracker_toggle_guest(struct tracker *tracker)
+{
+    set_known(tracker, TD_KNOWN_GUEST, !tracker_in_guest(tracker));
+    choose_space(tracker);
+}
+
+void tracker_set_fixed_space(struct tracker *tracker, int32_t space)
+{
+    tracker->fixed_space = space;
+    choose_space(tracker);
+}
+
+/* `region` is unmapped at the tracker's moment. */
+static void look_ahead(struct tracker *tracker, uint64_t address, struct region *region)
+{
+    struct moment moment = tracker->moment;
+    for (uint64_t until = region->until; until != NO_TIME;) {
+        if (until > tracker->horizon) {
+            region_restrict_to_moment(region, &tracker->moment); /* another horizon may reach further */
+            return;
+        }
+        moment.time = until;
+        struct region later = places_region(tracker->job->places, moment, address);
+        if (later.image) {
+            *region = later;
+            tracker->moment.time = tracker->mapped_time = until;
+            if (!time_within(until, tracker->thread_from, tracker->thread_until))
+                tracker_find_thread(tracker);
+            return;
+        }
+        region->first = max_u64(region->first, later.first);
+        region->last = min_u64(region->last, later.last);
+        until = later.until;
+    }
+}
+
+struct region tracker_region(struct tracker *tracker, uint64_t address)
+{
+    struct region region = places_region(tracker->job->places, tracker->moment, address);
+    if (!region.image && tracker_is_timed(tracker))
+        look_ahead(tracker, address, &region);
+    if (region.image && !region.is_patched)
+        region.is_assumed = image_code_is_assumed(image_of(region.image));
+    return region;
+}
+
+size_t tracker_read_code(struct tracker *tracker, uint64_t address, void *code, size_t size)
+{
+    struct region region = tracker_region(tracker, address);
+    return places_read_code_in(tracker->job->places, &region, address, code, size);
+}
+
+struct td_item *tracker_emit_branch(struct tracker *tracker, uint64_t offset, uint64_t from, uint64_t to,
+                                    enum td_branch_kind kind)
+{
+    tracker_publish(tracker);
+    struct td_item *item = emit(tracker->job, &branch_kind, offset);
+    if (from != NO_ADDRESS)
+        item_set_place(item, TD_BRANCH_FROM, tracker_place(tracker, from));
+    if (to != NO_ADDRESS)
+        item_set_place(item, TD_BRANCH_TO, tracker_place(tracker, to));
+    item_set(item, TD_BRANCH_KIND, kind);
+    tracker_give_cycles(tracker, item);
+    return item;
+}

@@ -1,0 +1,219 @@
+/* Which thread, which time and which code: one answer for every trace format.
+ *
+ * A backend keeps one tracker for each source of trace, and hands it the evidence in the order of the trace:
+ * timestamps, context IDs, entries to a guest. The tracker weighs that against the recording's records, and
+ * keeps two results up to date: the context that items carry, and the moment at which addresses are looked
+ * up. Where the evidence allows two answers, it gives neither.
+ *
+ * Time is the latest timestamp, on perf's clock. Without one, it is the span between the AUX record that
+ * covers the trace and the one before.
+ *
+ * The thread is, in order of trust: the one that the context ID names, if the records know it (in a PID
+ * namespace they do not); the one that owns the stream; the one that the switch records put on the CPU; and
+ * the one that the buffer was recorded for.
+ *
+ * A tracker owns no memory. To save one, copy it; tracker_restore brings the copy back, on any job. */
+#ifndef EXECUTION_TRACKER_H
+#define EXECUTION_TRACKER_H
+
+#include "core/job/job.h"
+#include "core/places/places.h"
+
+#define NO_TICKS UINT64_MAX
+#define NO_CONTEXT_ID UINT64_MAX
+
+/* An end of a branch that lies outside the trace. */
+#define NO_ADDRESS UINT64_MAX
+
+/* What stays the same all along a source's trace. */
+struct trace_source {
+    const struct stream *stream;
+    struct td_context context; /* the stream's, with the source's own CPU and ID */
+    const struct clock *clock; /* NULL if its ticks cannot be put on perf's clock */
+    /* A switch record is written in the kernel, some way from the instruction at which the trace changes
+     * hands. With this set, time only makes a switch due, and the decoder calls tracker_switch. */
+    bool finds_switches;
+    bool awaits_context_id; /* a context ID is sure to come before any code, so nothing is guessed until then
+                             */
+};
+
+/* The flow levels, each of which gets every cycle once. */
+enum { CYCLE_LEVELS = 4 };
+
+struct tracker {
+    /* For backends to read. */
+    struct job *job;
+    struct moment moment;
+    struct td_full_context shown; /* what items get */
+    uint64_t switch_time;         /* when the thread is next due to change, or NO_TIME */
+    uint64_t thread_until;        /* when the thread or its name must next be looked up */
+    bool has_mixed_processes;     /* several ran on the CPU, and nothing tells them apart */
+
+    /* The rest is the tracker's. */
+    struct trace_source source;
+    uint64_t thread_from;
+    uint64_t offset;
+    struct time_bounds bounds; /* at `offset` */
+    uint64_t horizon;          /* the trace in hand is no later than this */
+    uint64_t mapped_time;      /* of the newest mapping that has run, if the trace's own time lags it */
+    uint64_t context_id;
+    int32_t fixed_space; /* stands for the pid in a snapshot, or NO_THREAD */
+    uint64_t cycles[CYCLE_LEVELS];
+    uint32_t levels_with_cycles;
+};
+
+/* Evidence. */
+
+void tracker_init(struct tracker *tracker, struct job *job, const struct trace_source *source);
+void tracker_restore(struct tracker *tracker, struct job *job, const struct tracker *saved);
+
+/* Starts afresh at a stream offset, forgetting all earlier evidence but the cycles that no item has had yet.
+ * `ticks` may be NO_TICKS. */
+void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks);
+
+void tracker_pass_bounds(struct tracker *tracker, uint64_t offset);
+
+/* Says how far the trace has got. It matters from tracker->bounds.end on, where another AUX record begins. */
+static inline void tracker_reach(struct tracker *tracker, uint64_t offset)
+{
+    if (UNLIKELY(offset >= tracker->bounds.end))
+        tracker_pass_bounds(tracker, offset);
+}
+
+/* Completes a timestamp of which the trace at `offset` holds only the low `bits`. NO_TICKS stays so. */
+uint64_t tracker_widen_ticks(const struct tracker *tracker, uint64_t offset, uint64_t ticks, unsigned bits);
+
+void tracker_find_thread(struct tracker *tracker);
+
+static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
+{
+    struct td_context *context = &tracker->shown.context;
+    tracker->job->context_owner = NULL;
+    tracker->shown.ticks = ticks;
+    if (!tracker->source.clock) {
+        context->known |= TD_KNOWN_TICKS;
+        return;
+    }
+    context->known |= TD_KNOWN_TICKS | TD_KNOWN_TIME;
+    context->time = clock_nanoseconds(tracker->source.clock, ticks);
+    tracker->moment.time = max_u64(context->time, tracker->mapped_time);
+    tracker->moment.span = 0;
+    if (UNLIKELY(!time_within(tracker->moment.time, tracker->thread_from, tracker->thread_until)))
+        tracker_find_thread(tracker);
+}
+
+/* For a format in which a timestamp holds for one record only. */
+void tracker_forget_ticks(struct tracker *tracker);
+
+/* Gives a timestamp that lies ahead in the trace, or NO_TICKS if nothing limits its time. Until this is
+ * called, the limit is the time of the AUX record. */
+void tracker_set_horizon(struct tracker *tracker, uint64_t ticks);
+
+/* No timestamp from the latest one up to the result, exclusive, has reached `time`. NO_TICKS means never. */
+uint64_t tracker_ticks_at(const struct tracker *tracker, uint64_t time);
+
+/* The thread's number as the hardware has it, or NO_CONTEXT_ID if the trace does not give it. */
+static inline void tracker_set_context_id(struct tracker *tracker, uint64_t context_id)
+{
+    if (UNLIKELY(context_id != tracker->context_id || tracker->source.awaits_context_id)) {
+        tracker->context_id = context_id;
+        tracker->source.awaits_context_id = false;
+        tracker_find_thread(tracker);
+    }
+}
+
+void tracker_toggle_guest(struct tracker *tracker);
+
+static inline bool tracker_in_guest(const struct tracker *tracker)
+{
+    return tracker->shown.context.known & TD_KNOWN_GUEST;
+}
+
+static inline void tracker_set_guest(struct tracker *tracker, bool in_guest)
+{
+    if (UNLIKELY(in_guest != tracker_in_guest(tracker)))
+        tracker_toggle_guest(tracker);
+}
+
+/* For a snapshot, whose memory belongs to a core and a privilege level, not to a process. */
+void tracker_set_fixed_space(struct tracker *tracker, int32_t space);
+
+static inline bool tracker_is_timed(const struct tracker *tracker)
+{
+    return tracker->shown.context.known & TD_KNOWN_TIME;
+}
+
+static inline bool tracker_switch_is_due(const struct tracker *tracker)
+{
+    return tracker->shown.context.time >= tracker->switch_time && tracker_is_timed(tracker);
+}
+
+/* Makes a switch that is due. `runs` says that the trace shows code running at `offset`. */
+void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs);
+
+/* Code. */
+
+/* What lies at an address that the trace shows running. The trace's time lags, so if nothing is mapped there
+ * yet but will be by the horizon, the tracker's moment moves on to that mapping. */
+struct region tracker_region(struct tracker *tracker, uint64_t address);
+
+/* Copies code, and returns how many bytes were there. It stops at the end of the region. */
+size_t tracker_read_code(struct tracker *tracker, uint64_t address, void *code, size_t size);
+
+/* Valid until the next call. */
+static inline const struct place *tracker_place(const struct tracker *tracker, uint64_t address)
+{
+    return places_resolve(tracker->job->places, tracker->moment, address);
+}
+
+/* Items. */
+
+/* Makes later items carry this tracker's context. Call it before emitting, whenever evidence may have come.
+ */
+static ALWAYS_INLINE void tracker_publish(const struct tracker *tracker)
+{
+    struct job *job = tracker->job;
+    if (job->context_owner != tracker) {
+        job_set_context(job, &tracker->shown);
+        job->context_owner = tracker;
+    }
+}
+
+/* Takes a region's is_assumed, for the items that follow. */
+static inline void tracker_set_assumed(struct tracker *tracker, bool is_assumed)
+{
+    if (UNLIKELY(is_assumed != ((tracker->shown.context.known & TD_KNOWN_ASSUMED) != 0))) {
+        tracker->shown.context.known ^= TD_KNOWN_ASSUMED;
+        tracker->job->context_owner = NULL;
+    }
+}
+
+/* Counts cycles, which wait at each flow level until tracker_give_cycles finds them an item. */
+static inline void tracker_add_cycles(struct tracker *tracker, uint64_t cycles)
+{
+    for (size_t i = 0; i < CYCLE_LEVELS; i++)
+        tracker->cycles[i] += cycles;
+    tracker->levels_with_cycles = FLOW_LEVELS;
+}
+
+/* Puts the cycles that wait at its level on the item last emitted, and on no other. */
+static inline void tracker_give_cycles(struct tracker *tracker, struct td_item *item)
+{
+    uint32_t level = item->kind->level;
+    if (LIKELY(!(tracker->levels_with_cycles & level)))
+        return;
+    uint64_t *waiting = &tracker->cycles[__builtin_ctz(level / TD_LEVEL_BRANCH)];
+    struct td_full_context *own = job_own_context(tracker->job, item);
+    if (own) {
+        own->context.known |= TD_KNOWN_CYCLES;
+        own->cycles = *waiting;
+    }
+    *waiting = 0;
+    tracker->levels_with_cycles &= ~level;
+}
+
+/* Publishes, and emits a branch with its two places. Either address may be NO_ADDRESS. */
+struct td_item *tracker_emit_branch(struct tracker *tracker, uint64_t offset, uint64_t from, uint64_t to,
+                                    enum td_branch_kind kind);
+
+#endif
