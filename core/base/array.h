@@ -23,7 +23,8 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared
 #define ARRAY_EACH(item, array)                                                                              \
-    for (__auto_type item = (array).items; item && item < (array).items + (array).count; item++)
+    for (__typeof__(*(array).items) *item = (array).items; item && item < (array).items + (array).count;     \
+         item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define ARRAY_SORT(array, compare)                                                                           \

@@ -119,6 +119,8 @@ static void check_line(const struct case_reader *reader, struct command_check *c
     const char *problem = NULL;
     if (sign[0] && sign[1] && sign[1] != ' ')
         problem = "a space must follow the sign";
+    else if (*sign == '?' && (is_about_errors || !*text || text[strspn(text, "0123456789")]))
+        problem = "a ? takes one number";
     else if (*sign == '?')
         check->expected_status = atoi(text);
     else
@@ -136,6 +138,8 @@ static const char *check_outcome(const struct command_check *check)
         return "the exit status differs";
     if (check->expected_status == 0 && !check->err.has_expectation && *err)
         return "standard error is not empty";
+    if (check->out.has_absence && !check->out.has_other && !*check->result.out)
+        return "there is no output, so the ! lines prove nothing; write * 0 if none is right";
     const char *problem = checked_output_finish(&check->out);
     return problem ? problem : checked_output_finish(&check->err);
 }

@@ -78,6 +78,10 @@ static const char *expect_count(const struct checked_output *output, const char 
 const char *checked_output_expect(struct checked_output *output, char sign, const char *text)
 {
     output->has_expectation = true;
+    output->has_absence |= sign == '!';
+    output->has_other |= sign != '!';
+    if (sign == '>' && !*text)
+        return "every line holds the empty text";
     switch (sign) {
     case '=':
         return expect_exact(output, text);

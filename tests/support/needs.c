@@ -8,13 +8,13 @@
 
 #define PROGRAM_PREFIX "program "
 
-static bool is_installed(const char *program)
+static bool succeeds(const char *command, const char *argument)
 {
     struct workspace workspace = workspace_create();
-    struct command_result lookup = workspace_run(&workspace, "command -v %s", program);
-    command_result_free(&lookup);
+    struct command_result result = workspace_run(&workspace, "%s %s", command, argument);
+    command_result_free(&result);
     workspace_remove(&workspace);
-    return lookup.status == 0;
+    return result.status == 0;
 }
 
 static bool is_met(const char *case_name, const char *need)
@@ -31,9 +31,11 @@ static bool is_met(const char *case_name, const char *need)
     for (size_t i = 0; i < sizeof needs / sizeof needs[0]; i++)
         if (strcmp(needs[i].name, need) == 0)
             return needs[i].is_met;
+    if (strcmp(need, "perf events") == 0) /* the kernel may forbid them */
+        return succeeds("perf record -q -N -e cpu-clock --", "true");
     if (strncmp(need, PROGRAM_PREFIX, strlen(PROGRAM_PREFIX)) != 0)
         cr_assert_fail("%s: unknown need '%s'", case_name, need);
-    return is_installed(need + strlen(PROGRAM_PREFIX));
+    return succeeds("command -v", need + strlen(PROGRAM_PREFIX));
 }
 
 void case_needs(const char *case_name, const char *need)

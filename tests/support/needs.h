@@ -1,5 +1,6 @@
 /* What a test cannot run without. A need is "opencsd", "libipt", "capstone", "no opencsd", "no libipt",
- * "corpus" or "program NAME". scripts/test lists the skips by need, so no test skips in any other way. */
+ * "corpus", "perf events" or "program NAME". scripts/test lists the skips by need, so no test skips in any
+ * other way. */
 #ifndef TESTS_NEEDS_H
 #define TESTS_NEEDS_H
 
