@@ -34,6 +34,15 @@ static void open_header(struct recording *recording)
     recording->snapshots = values[5];
 }
 
+static const struct aux_driver *aux_driver(uint32_t aux_flags)
+{
+    static const struct aux_driver driver = {.losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_AFTER}},
+                                             .snapshot_offsets = OFFSETS_IN_RING,
+                                             .unit_size = RECORD_SIZE};
+    (void)aux_flags;
+    return &driver;
+}
+
 static bool find_cut(const struct cut_search *search, struct cut *cut)
 {
     uint64_t offset =
@@ -95,6 +104,7 @@ const struct backend bts_backend = {
     .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_BRANCH,
     .buffer_kind = BUFFER_KIND("Intel BTS data: size {size} bytes"),
     .kinds = (const struct kind_list[]){{kinds, COUNT_OF(kinds)}, {NULL, 0}},
+    .aux_driver = aux_driver,
     .open = open_header,
     .find_cut = find_cut,
     .decode = decode,

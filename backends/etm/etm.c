@@ -13,7 +13,7 @@
 #include "backends/etm/opencsd/packets.h"
 #endif
 
-enum { AUX_TYPE_CORESIGHT = 3 };
+enum { AUX_TYPE_CORESIGHT = 3, ETE_IGNORE_PACKET = 0x70 };
 
 static const struct kind_list kinds[] = {
     {&frame_kind, 1},
@@ -41,6 +41,30 @@ static const struct event_option event_options[] = {
     {0},
 };
 
+static const struct aux_driver *aux_driver(uint32_t aux_flags)
+{
+    /* ETR, ETF and ETB fill memory of their own round and round, and the newest part is copied to the ring.
+     */
+    static const struct aux_driver formatting_sink = {
+        .losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_BEFORE},
+                   {AUX_PARTIAL, TD_GAP_PARTIAL, LOST_AFTER}},
+        .snapshot_offsets = OFFSETS_COUNT_BYTES,
+        .restarts_each_record = true,
+        .unit_size = FRAME_SIZE,
+    };
+    /* TRBE writes to the ring itself. At each limit it stops, at any byte, and the driver sets COLLISION. */
+    static const struct aux_driver trbe = {
+        .losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_AFTER},
+                   {AUX_PARTIAL, TD_GAP_PARTIAL, LOST_AFTER},
+                   {AUX_COLLISION, TD_GAP_WRAP, LOST_AFTER}},
+        .snapshot_offsets = OFFSETS_COUNT_BYTES,
+        .restarts_each_record = true,
+        .pads = true,
+        .pad_byte = ETE_IGNORE_PACKET,
+    };
+    return framing_of_flags(aux_flags) == FRAMING_NONE ? &trbe : &formatting_sink;
+}
+
 static bool can_decode(const struct recording *recording, uint32_t levels, char *reason, size_t size)
 {
     if (!(levels & DECODED_LEVELS))
@@ -67,9 +91,9 @@ const struct backend etm_backend = {
     .buffer_kind = BUFFER_KIND("CoreSight Trace data: size 0x{size:x} bytes"),
     .kinds = kinds,
     .event_options = event_options,
-    .run_per_aux_record = true,
     .has_source_ids = true,
     .emits_raw = true,
+    .aux_driver = aux_driver,
     .open = etm_header_read,
     .close = coresight_free,
     .open_directory = snapshot_open,

@@ -194,10 +194,10 @@ static bool has_frames(const struct recording *recording, const struct coresight
     if (coresight->framing != FRAMING_UNSTATED)
         return coresight->framing != FRAMING_NONE;
     ARRAY_EACH (stream, recording->streams) {
-        if (!stream->chunks.count)
+        if (!stream->aux_records.count)
             return true;
-        ARRAY_EACH (chunk, stream->chunks)
-            if (chunk->size && framing_of_flags(chunk->flags) != FRAMING_NONE)
+        ARRAY_EACH (record, stream->aux_records)
+            if (record->size && framing_of_flags(record->flags) != FRAMING_NONE)
                 return true;
     }
     return false;

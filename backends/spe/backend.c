@@ -51,8 +51,7 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
 /* A snapshot starts at any byte, so it is taken up at the first place that is surely a record's end. */
 static uint64_t first_sound_offset(struct job *job, const struct piece *piece)
 {
-    if (!job->recording->snapshots || piece->start != piece->run->begin ||
-        (piece->start == 0 && piece->stream->buffers.items->aux_offset == 0))
+    if (!piece->run->starts_anywhere || piece->start != piece->run->begin)
         return piece->start;
     job_flush(job);
     struct cut_search search = {job->recording, &job->trace,  piece->stream,   piece->run,
@@ -100,6 +99,19 @@ static const struct event_option event_filters[] = {
     {"inv_data_src_filter", 4, 0, 64}, {NULL, 0, 0, 0},
 };
 
+/* PARTIAL means that the last record is incomplete. The driver pads with PAD packets, which decode. */
+static const struct aux_driver *aux_driver(uint32_t aux_flags)
+{
+    static const struct aux_driver driver = {
+        .losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_AFTER},
+                   {AUX_PARTIAL, TD_GAP_PARTIAL, LOST_AFTER},
+                   {AUX_COLLISION, TD_GAP_COLLISION, LOST_AMONG}},
+        .snapshot_offsets = OFFSETS_IN_RING_SIZED,
+    };
+    (void)aux_flags;
+    return &driver;
+}
+
 const struct backend spe_backend = {
     .aux_type = 4,
     .name = "spe",
@@ -112,6 +124,7 @@ const struct backend spe_backend = {
         (const struct kind_list[]){{spe_packet_kinds, SPE_PACKET_KINDS}, {&spe_record_kind, 1}, {NULL, 0}},
     .event_options = event_options,
     .event_filters = event_filters,
+    .aux_driver = aux_driver,
     .open = spe_open,
     .find_cut = spe_find_cut,
     .decode = decode,

@@ -169,6 +169,11 @@ void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
         own->context.buffer_start = buffer_start(stream_buffer_at(job->course->piece->stream, item->offset));
 }
 
+static bool is_decoded(const struct job *job, const struct piece *piece)
+{
+    return job->selection->decodes && !piece->run->is_filler;
+}
+
 static void begin_piece(struct job *job, const struct piece *piece)
 {
     struct job_course *course = job->course;
@@ -184,7 +189,7 @@ static void begin_piece(struct job *job, const struct piece *piece)
             ? stream->marks.items + (piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin) : 0)
             : NULL;
     course->next_raw = UINT64_MAX;
-    if (job->levels & TD_LEVEL_RAW && !(job->selection->decodes && job->recording->backend->emits_raw))
+    if (job->levels & TD_LEVEL_RAW && !(is_decoded(job, piece) && job->recording->backend->emits_raw))
         course->next_raw = shown_first ? piece->begin : raw_line_end(buffer, piece->begin - 1);
     job->open_size = 0;
     job->context = stream->info.context;
@@ -195,7 +200,7 @@ static void begin_piece(struct job *job, const struct piece *piece)
 void job_decode_piece(struct job *job, const struct piece *piece)
 {
     begin_piece(job, piece);
-    if (job->selection->decodes)
+    if (is_decoded(job, piece))
         job->recording->backend->decode(job, piece);
     catch_up(job, piece->end);
     job->course->piece = NULL;

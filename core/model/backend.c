@@ -22,3 +22,14 @@ const struct backend *backend_named(const char *name)
             return *backend;
     return NULL;
 }
+
+const struct aux_driver *backend_aux_driver(const struct backend *backend, uint32_t aux_flags)
+{
+    static const struct aux_driver unknown_driver = {
+        .losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_AFTER},
+                   {AUX_PARTIAL, TD_GAP_PARTIAL, LOST_AMONG},
+                   {AUX_COLLISION, TD_GAP_COLLISION, LOST_AMONG}},
+        .snapshot_offsets = OFFSETS_IN_RING,
+    };
+    return backend->aux_driver ? backend->aux_driver(aux_flags) : &unknown_driver;
+}

@@ -52,9 +52,12 @@ struct backend {
     const struct kind_list *kinds;
     const struct event_option *event_options;
     const struct event_option *event_filters; /* further options, each of which drops trace unless it is 0 */
-    bool run_per_aux_record;
     bool has_source_ids;
     bool emits_raw; /* else the core shows plain bytes */
+
+    /* The driver that wrote an AUX record with these flags. If NULL, the flags mean what the kernel's
+     * interface says of them. */
+    const struct aux_driver *(*aux_driver)(uint32_t aux_flags);
 
     /* Reads recording->aux_info into settings and backend_state, and sets the recording's trace flags.
      * Without has_aux_info the settings can come only from the user. Streams are not yet joined. */
@@ -86,5 +89,7 @@ extern const struct backend unknown_backend;
 
 const struct backend *backend_of_type(uint32_t aux_type); /* never NULL */
 const struct backend *backend_named(const char *name);    /* or NULL */
+const struct aux_driver *backend_aux_driver(const struct backend *backend,
+                                            uint32_t aux_flags); /* never NULL */
 
 #endif

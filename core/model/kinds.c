@@ -19,7 +19,7 @@ static const char *const cause_names[] = {"damaged",  "no-data",    "no-sync",
 
 static const char *const gap_names[TD_GAP_COUNT] = {
     "overflow",    "truncation", "collision", "barrier",      "partial",
-    "overwritten", "missing",    "unsynced",  "other-source",
+    "overwritten", "missing",    "unsynced",  "other-source", "wrap",
 };
 
 static const char *const branch_names[] = {

@@ -68,7 +68,7 @@ void recording_free(struct recording *recording)
         free(stream->runs.items);
         free(stream->marks.items);
         free(stream->time_bounds.items);
-        free(stream->chunks.items);
+        free(stream->aux_records.items);
     }
     void *const arrays[] = {
         recording->inputs.items,        recording->notes.items,

@@ -4,19 +4,12 @@
 #define CORE_MODEL_STREAM_H
 
 #include "base/array.h"
+#include "core/model/aux_driver.h"
 #include "core/model/input.h"
 
 #include <tracedump/tracedump.h>
 
 #define NO_TIME UINT64_MAX
-
-enum aux_flag {
-    AUX_TRUNCATED = 1 << 0,
-    AUX_OVERWRITE = 1 << 1,
-    AUX_PARTIAL = 1 << 2,
-    AUX_COLLISION = 1 << 3,
-    AUX_FORMAT_SHIFT = 8, /* bits 15:8 belong to the trace format */
-};
 
 struct buffer {
     uint64_t offset; /* in the stream */
@@ -33,10 +26,12 @@ struct buffer {
 
 struct run {
     uint64_t begin, end;
-    uint64_t time;      /* of the AUX record or sample that closed it, or NO_TIME */
-    uint32_t aux_flags; /* of that AUX record */
-    bool described;     /* an AUX record covers it, so its flags are known */
-    bool ends_in_loss;  /* a gap or the end of a cut file follows: a packet cut here is no new fault */
+    uint64_t time;        /* of the AUX record or sample that closed it, or NO_TIME */
+    uint32_t aux_flags;   /* of that AUX record */
+    bool described;       /* an AUX record covers it, so its flags are known */
+    bool ends_in_loss;    /* a gap or the end of a cut file follows: a packet cut here is no new fault */
+    bool starts_anywhere; /* a snapshot begins it, perhaps in the middle of a packet */
+    bool is_filler;       /* the driver's padding, or the rest of a cut frame: shown raw, and never decoded */
 };
 
 /* Lost trace that the container reports. */
@@ -55,18 +50,25 @@ struct time_bounds {
     uint64_t latest;   /* that of the AUX record that covers the stretch or is the next, or NO_TIME */
 };
 
-/* What an AUX record says. */
-struct chunk {
-    uint64_t aux_offset, size, time;
+/* The kernel's word on one write to the ring. */
+struct aux_record {
+    uint64_t end; /* the AUX offset after its last byte */
+    uint64_t size, time;
     uint32_t flags;
+    uint32_t buffers_before; /* how many of its stream's buffers come before it in the file */
 };
+
+static inline uint64_t aux_record_begin(const struct aux_record *record)
+{
+    return record->end - min_u64(record->size, record->end);
+}
 
 struct stream {
     struct td_stream info;
     ARRAY(struct buffer) buffers;
     ARRAY(struct run) runs;
     ARRAY(struct mark) marks;
-    ARRAY(struct chunk) chunks;            /* only until the stream is joined */
+    ARRAY(struct aux_record) aux_records;  /* only until the stream is joined */
     ARRAY(struct time_bounds) time_bounds; /* in the order of their ends */
     uint32_t aux_flags;                    /* of all its AUX records together */
     bool in_samples;

@@ -53,15 +53,17 @@ static void learn_clock(struct clock *clock, struct cursor body)
     clock->known = clock->mult && (usable || !long_form);
 }
 
-static void learn_chunk(struct scan *scan, const struct record *record)
+static void learn_aux_record(struct scan *scan, const struct record *record)
 {
     struct cursor body = record->body;
-    struct chunk chunk = {.time = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME};
-    chunk.aux_offset = cursor_u64(&body);
-    chunk.size = cursor_u64(&body);
-    chunk.flags = (uint32_t)cursor_u64(&body);
+    struct aux_record aux = {.time = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME};
+    uint64_t offset = cursor_u64(&body);
+    aux.size = cursor_u64(&body);
+    aux.flags = (uint32_t)cursor_u64(&body);
+    /* In a ring that is written over, the kernel gives the offset of the end. */
+    aux.end = aux.flags & AUX_OVERWRITE ? offset : add_saturating(offset, aux.size);
     if (!body.overrun)
-        collect_chunk(&scan->collector, &record->context, chunk);
+        collect_aux_record(&scan->collector, &record->context, aux);
 }
 
 static void learn_hardware_id(struct scan *scan, const struct record *record)
@@ -104,7 +106,7 @@ void scan_learn(struct scan *scan, struct record *record)
     switch (record->type) {
     case RECORD_AUX:
         record_identify(recording, record);
-        learn_chunk(scan, record);
+        learn_aux_record(scan, record);
         break;
     case RECORD_AUX_OUTPUT_HW_ID:
         record_identify(recording, record);

@@ -87,14 +87,15 @@ static struct stream *stream_of(struct collector *collector, const struct td_con
     return stream;
 }
 
-static void add_chunk(struct recording *recording, struct stream *stream, struct chunk chunk)
+static void add_aux_record(struct recording *recording, struct stream *stream, struct aux_record record)
 {
     if (!stream)
         return;
-    stream->aux_flags |= chunk.flags;
+    record.buffers_before = (uint32_t)min_u64(stream->buffers.count, UINT32_MAX);
+    stream->aux_flags |= record.flags;
     stream->info.announced_bytes =
-        min_u64(add_saturating(stream->info.announced_bytes, chunk.size), BIT(53) - 1);
-    recording_allocated(recording, ARRAY_PUSH(stream->chunks, chunk));
+        min_u64(add_saturating(stream->info.announced_bytes, record.size), BIT(53) - 1);
+    recording_allocated(recording, ARRAY_PUSH(stream->aux_records, record));
 }
 
 static bool names_its_stream(const struct collector *collector, const struct td_context *owner)
@@ -102,15 +103,15 @@ static bool names_its_stream(const struct collector *collector, const struct td_
     return owner->known & (collector->per_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
 }
 
-void collect_chunk(struct collector *collector, const struct td_context *owner, struct chunk chunk)
+void collect_aux_record(struct collector *collector, const struct td_context *owner, struct aux_record record)
 {
-    if (!chunk.size && !(chunk.flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION)))
+    if (!record.size && !(record.flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION)))
         return;
     if (collector->mode_known && names_its_stream(collector, owner))
-        add_chunk(collector->recording, stream_of(collector, owner, collector->per_thread), chunk);
+        add_aux_record(collector->recording, stream_of(collector, owner, collector->per_thread), record);
     else
         recording_allocated(collector->recording,
-                            ARRAY_PUSH(collector->strays, (struct stray_chunk){chunk, *owner}));
+                            ARRAY_PUSH(collector->strays, (struct stray_record){record, *owner}));
 }
 
 static void settle_mode(struct collector *collector, bool per_thread)
@@ -120,8 +121,8 @@ static void settle_mode(struct collector *collector, bool per_thread)
     size_t count = collector->strays.count;
     collector->strays.count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct stray_chunk stray = collector->strays.items[i];
-        collect_chunk(collector, &stray.owner, stray.chunk);
+        struct stray_record stray = collector->strays.items[i];
+        collect_aux_record(collector, &stray.owner, stray.record);
     }
 }
 
@@ -131,9 +132,9 @@ static void adopt_strays(struct collector *collector, struct stream *stream, con
     const size_t newest = 256;
     size_t kept = collector->strays.count - min_u64(collector->strays.count, newest);
     for (size_t i = kept; i < collector->strays.count; i++) {
-        struct stray_chunk stray = collector->strays.items[i];
-        if (stray.chunk.aux_offset - buffer->aux_offset < buffer->size)
-            add_chunk(collector->recording, stream, stray.chunk);
+        struct stray_record stray = collector->strays.items[i];
+        if (aux_record_begin(&stray.record) - buffer->aux_offset < buffer->size)
+            add_aux_record(collector->recording, stream, stray.record);
         else
             collector->strays.items[kept++] = stray;
     }
@@ -161,10 +162,11 @@ void collect_finish(struct collector *collector)
     if (!collector->mode_known && collector->strays.count)
         settle_mode(collector, !(collector->strays.items->owner.known & TD_KNOWN_CPU));
     ARRAY_EACH (stray, collector->strays)
-        add_chunk(recording,
-                  recording->streams.count == 1 ? recording->streams.items
-                                                : stream_of(collector, &stray->owner, collector->per_thread),
-                  stray->chunk);
+        add_aux_record(recording,
+                       recording->streams.count == 1
+                           ? recording->streams.items
+                           : stream_of(collector, &stray->owner, collector->per_thread),
+                       stray->record);
     table_free(&collector->stream_of_owner);
     free(collector->strays.items);
 }

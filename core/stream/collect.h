@@ -1,12 +1,15 @@
-/* Sorts buffers and AUX records into streams as a container meets them. Streams are numbered as they first
- * appear, so the start of a file numbers them as the whole does. */
+/* Sorts buffers and AUX records into streams as a container meets them, for join.h to work on afterwards.
+ *
+ * A recording has a ring for each CPU or for each thread, and its first buffer tells which. An AUX record
+ * names its CPU and thread only if the event asked for them. One that cannot be placed yet waits as a stray.
+ * Streams are numbered as they first appear, so the start of a file numbers them as the whole does. */
 #ifndef CORE_STREAM_COLLECT_H
 #define CORE_STREAM_COLLECT_H
 
 #include "core/model/recording.h"
 
-struct stray_chunk {
-    struct chunk chunk;
+struct stray_record {
+    struct aux_record record;
     struct td_context owner;
 };
 
@@ -15,14 +18,15 @@ struct collector {
     struct recording *recording;
     struct table stream_of_owner;
     bool mode_known, per_thread; /* the first buffer tells */
-    ARRAY(struct stray_chunk) strays;
+    ARRAY(struct stray_record) strays;
 };
 
 /* `record_end` is where the buffer's record ends, in the recording's last section. An owner with no CPU or
  * thread is told by its `stream`, which holds the ring's index. */
 void collect_buffer(struct collector *collector, const struct td_context *owner, struct buffer buffer,
                     uint64_t record_end, bool in_sample);
-void collect_chunk(struct collector *collector, const struct td_context *owner, struct chunk chunk);
+void collect_aux_record(struct collector *collector, const struct td_context *owner,
+                        struct aux_record record);
 
 /* Finds a stream for the AUX records that are left, and releases the collector. */
 void collect_finish(struct collector *collector);

@@ -1,43 +1,88 @@
 #include "core/stream/overlap.h"
 
-#include "core/model/backend.h"
-
-/* A match must be longer than a sync packet to mean anything. Periodic trace can match in many places, so
- * the tries are counted. */
-enum { KEY_SIZE = 24, STEP = 64 * 1024, MAX_TRIES = 256, MAX_PADDING = 7 };
-
-/* A buffer as a stream of its own. */
-struct lone_buffer {
-    struct buffer buffer;
-    struct stream stream;
-    struct stream_reader reader;
+enum {
+    MIN_MATCH = 24, /* a PT sync packet and the timestamp after it */
+    MIN_NEIGHBOURHOOD = 4096,
+    STEP = 64 * 1024,
+    MAX_TRIES = 256, /* trace with no timestamps has many sync points that look alike */
 };
 
-static void view_alone(struct lone_buffer *lone, const struct recording *recording,
-                       const struct buffer *buffer)
+#define NO_SYNC UINT64_MAX
+
+/* The two sides of a seam, each as a stream that can be read. It points into itself. */
+struct sides {
+    const struct seam *seam;
+    struct stream earlier, later;
+    struct buffer later_buffer;
+    uint64_t end; /* of the earlier side */
+};
+
+static void open_sides(struct sides *sides, const struct seam *seam)
 {
-    *lone = (struct lone_buffer){.buffer = *buffer, .reader.inputs = recording->inputs.items};
-    lone->buffer.offset = 0;
-    lone->stream.info.bytes = buffer->size;
-    lone->stream.buffers.items = &lone->buffer;
-    lone->stream.buffers.count = 1;
+    const struct joiner *joiner = seam->joiner;
+    *sides = (struct sides){.seam = seam, .later_buffer = *seam->later, .end = stream_end(seam->last_filled)};
+    sides->earlier.info.bytes = sides->end;
+    sides->earlier.buffers.items = joiner->stream->buffers.items;
+    sides->earlier.buffers.count = (size_t)(seam->last_filled - joiner->stream->buffers.items) + 1;
+    sides->later_buffer.offset = 0;
+    sides->later.info.bytes = seam->later->size;
+    sides->later.buffers.items = &sides->later_buffer;
+    sides->later.buffers.count = 1;
+    /* What the readers hold is from the last seam's sides, which may have had the same address. */
+    joiner->reader->stream = joiner->second_reader->stream = NULL;
 }
 
-static const uint8_t *bytes_of(struct lone_buffer *lone, uint64_t offset, size_t size)
+static const uint8_t *read_earlier(const struct sides *sides, uint64_t offset, size_t size)
 {
-    return stream_read(&lone->reader, &lone->stream, offset, size);
+    return stream_read(sides->seam->joiner->reader, &sides->earlier, offset, size);
 }
 
-static uint64_t common_length(struct lone_buffer *a, uint64_t a_at, struct lone_buffer *b, uint64_t b_at)
+static const uint8_t *read_later(const struct sides *sides, uint64_t offset, size_t size)
 {
-    uint64_t limit = min_u64(a->buffer.size - a_at, b->buffer.size - b_at), length = 0;
+    return stream_read(sides->seam->joiner->second_reader, &sides->later, offset, size);
+}
+
+static uint64_t first_sync_of_later(const struct sides *sides)
+{
+    const struct joiner *joiner = sides->seam->joiner;
+    const struct recording *recording = joiner->recording;
+    struct run run = {.end = sides->later.info.bytes, .time = NO_TIME};
+    struct cut_search search = {
+        recording, joiner->second_reader, &sides->later, &run, TD_LEVEL_PACKET, 0, run.end, NULL};
+    struct cut cut;
+    bool found = !recording->undecodable && recording->backend->find_cut &&
+                 recording->backend->find_cut(&search, &cut);
+    return found ? cut.start : NO_SYNC;
+}
+
+/* Zeros at the earlier side's end are padding from the first one that the later side does not have. */
+static uint64_t padding_at(const struct sides *sides, uint64_t reach)
+{
+    const struct buffer *last = sides->seam->last_filled;
+    size_t size = min_u64(min_u64((uint64_t)MAX_PADDING - last->padding, reach), last->size);
+    const uint8_t *tail = read_earlier(sides, sides->end - size, size);
+    uint64_t padding = 0;
+    for (uint64_t back = 1; tail && back <= size && !tail[size - back]; back++) {
+        const uint8_t *byte =
+            reach - back < sides->later.info.bytes ? read_later(sides, reach - back, 1) : NULL;
+        if (!byte || *byte)
+            padding = back;
+    }
+    return padding;
+}
+
+/* How many of the `limit` bytes before `end` in the one side, and `later_end` in the other, are the same. */
+static uint64_t common_tail(const struct sides *sides, uint64_t end, uint64_t later_end, uint64_t limit)
+{
+    uint64_t length = 0;
     for (size_t step = 256; length < limit; step = min_u64(step * 4, STEP)) {
         size_t size = min_u64(step, limit - length);
-        const uint8_t *left = bytes_of(a, a_at + length, size), *right = bytes_of(b, b_at + length, size);
+        const uint8_t *left = read_earlier(sides, end - length - size, size);
+        const uint8_t *right = read_later(sides, later_end - length - size, size);
         if (!left || !right)
             break;
         if (memcmp(left, right, size) != 0) {
-            while (*left++ == *right++)
+            for (; left[size - 1] == right[size - 1]; size--)
                 length++;
             break;
         }
@@ -46,60 +91,96 @@ static uint64_t common_length(struct lone_buffer *a, uint64_t a_at, struct lone_
     return length;
 }
 
-static bool only_padding_from(struct lone_buffer *lone, uint64_t offset)
+struct match {
+    struct overlap overlap; /* if this is one */
+    uint64_t length;        /* of the bytes at its end that agree */
+    bool is_whole;          /* all agree that the earlier side has */
+};
+
+static struct match match_at(const struct sides *sides, uint64_t reach)
 {
-    uint64_t size = lone->buffer.size - offset;
-    const uint8_t *tail = size <= MAX_PADDING ? bytes_of(lone, offset, size) : NULL;
-    return tail && load_le(tail, size) == 0;
+    if (reach > min_u64(sides->later.info.bytes + MAX_PADDING, UINT32_MAX))
+        return (struct match){0};
+    uint64_t padding = padding_at(sides, reach), repeated = reach - padding, end = sides->end - padding;
+    if (repeated > sides->later.info.bytes || end < sides->seam->run_begin)
+        return (struct match){0};
+    uint64_t limit = min_u64(repeated, end - sides->seam->run_begin);
+    uint64_t length = common_tail(sides, end, repeated, limit);
+    return (struct match){{repeated, padding, true}, length, length == limit};
 }
 
-/* Looks for the longest end of `earlier` that equals `later` from `anchor` on. */
-static struct overlap match_from(struct lone_buffer *earlier, struct lone_buffer *later, uint64_t anchor)
+/* Bytes that come twice close together are a loop's, and would match after any number of laps. */
+static bool is_distinctive(const struct sides *sides, const struct match *match)
 {
-    uint8_t key[KEY_SIZE];
-    const uint8_t *bytes = anchor + KEY_SIZE <= later->buffer.size ? bytes_of(later, anchor, KEY_SIZE) : NULL;
+    uint64_t end = sides->end - match->overlap.padding, later_size = sides->later.info.bytes;
+    size_t size =
+        min_u64(end - sides->seam->run_begin, min_u64(max_u64(later_size, MIN_NEIGHBOURHOOD), STEP));
+    size_t key_size = min_u64(match->length, size - size / 4);
+    const uint8_t *before = key_size >= MIN_MATCH ? read_earlier(sides, end - size, size) : NULL;
+    if (!before || memmem(before, size - 1, before + size - key_size, key_size))
+        return false;
+    uint64_t after_begin = match->overlap.repeated - key_size + 1;
+    size_t after_size = min_u64(later_size - after_begin, STEP);
+    const uint8_t *after = read_later(sides, after_begin, after_size);
+    return after && !memmem(after, after_size, before + size - key_size, key_size);
+}
+
+static struct overlap weigh(const struct sides *sides, struct match match, uint64_t sync)
+{
+    uint64_t from_sync = match.overlap.repeated - min_u64(sync, match.overlap.repeated);
+    /* A timestamp settles it, even if the oldest bytes were written over while the ring was being copied. */
+    if (sides->seam->joiner->recording->timed && from_sync >= MIN_MATCH && match.length >= from_sync)
+        return match.overlap;
+    if (!match.is_whole)
+        return (struct overlap){0};
+    match.overlap.is_proved = is_distinctive(sides, &match);
+    /* Nothing ahead of the first sync point is decoded, so it cannot come twice. */
+    return match.overlap.is_proved || from_sync ? match.overlap : (struct overlap){0};
+}
+
+struct overlap overlap_stated(const struct seam *seam, uint64_t reach)
+{
+    struct sides sides;
+    open_sides(&sides, seam);
+    struct match match = match_at(&sides, reach);
+    return match.is_whole ? match.overlap : (struct overlap){0};
+}
+
+struct overlap overlap_suspected(const struct seam *seam, uint64_t reach)
+{
+    struct sides sides;
+    open_sides(&sides, seam);
+    struct match match = match_at(&sides, reach);
+    return match.length ? weigh(&sides, match, first_sync_of_later(&sides)) : (struct overlap){0};
+}
+
+/* The longest overlap is tried first. */
+struct overlap overlap_sought(const struct seam *seam)
+{
+    struct sides sides;
+    open_sides(&sides, seam);
+    uint64_t sync = first_sync_of_later(&sides), later_size = seam->later->size;
+    const uint8_t *bytes =
+        add_saturating(sync, MIN_MATCH) <= later_size ? read_later(&sides, sync, MIN_MATCH) : NULL;
     if (!bytes)
         return (struct overlap){0};
-    memcpy(key, bytes, KEY_SIZE);
-    uint64_t end = earlier->buffer.size, at = end - min_u64(end, later->buffer.size - anchor + MAX_PADDING);
-    for (unsigned tries = 0; at + KEY_SIZE <= end && tries < MAX_TRIES;) {
-        size_t size = min_u64(STEP, end - at);
-        bytes = bytes_of(earlier, at, size);
-        const uint8_t *found = bytes ? memmem(bytes, size, key, KEY_SIZE) : NULL;
+    uint8_t key[MIN_MATCH];
+    memcpy(key, bytes, sizeof key);
+    uint64_t at = sides.end - min_u64(sides.end - seam->run_begin, later_size - sync + MAX_PADDING);
+    for (unsigned tries = 0; at + sizeof key <= sides.end && tries < MAX_TRIES;) {
+        size_t size = min_u64(STEP, sides.end - at);
+        bytes = read_earlier(&sides, at, size);
+        const uint8_t *found = bytes ? memmem(bytes, size, key, sizeof key) : NULL;
         if (!found) {
-            at += size - KEY_SIZE + 1;
+            at += size - sizeof key + 1;
             continue;
         }
         at += (uint64_t)(found - bytes);
-        uint64_t length = common_length(earlier, at, later, anchor);
-        if (anchor + length <= UINT32_MAX && only_padding_from(earlier, at + length))
-            return (struct overlap){anchor + length, end - at - length};
+        struct overlap overlap = weigh(&sides, match_at(&sides, sides.end - at + sync), sync);
+        if (overlap.repeated)
+            return overlap;
         at++;
         tries++;
     }
     return (struct overlap){0};
-}
-
-struct overlap find_overlap(struct recording *recording, const struct buffer *earlier,
-                            const struct buffer *later)
-{
-    struct lone_buffer old, new;
-    view_alone(&old, recording, earlier);
-    view_alone(&new, recording, later);
-    struct overlap overlap = match_from(&old, &new, 0);
-
-    /* A ring's oldest bytes may have been written over as it was copied, so try from a sync point too. */
-    struct run run = {.end = later->size, .time = NO_TIME};
-    struct cut_search search = {recording,       &new.reader, &new.stream, &run,
-                                TD_LEVEL_PACKET, 1,           later->size, NULL};
-    struct cut cut;
-    if (!overlap.repeated && !recording->undecodable && recording->backend->find_cut &&
-        recording->backend->find_cut(&search, &cut))
-        overlap = match_from(&old, &new, cut.start);
-
-    if (old.reader.failed || new.reader.failed)
-        recording_fail(recording, TD_IO_FAILED, READ_FAILED);
-    stream_reader_free(&old.reader);
-    stream_reader_free(&new.reader);
-    return overlap;
 }

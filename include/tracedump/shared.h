@@ -33,6 +33,7 @@ enum td_gap {
     TD_GAP_MISSING,      /* written by the kernel, but not in the file */
     TD_GAP_UNSYNCED,     /* ahead of the first sync point */
     TD_GAP_OTHER_SOURCE, /* nothing is lost: bytes of a source that shares the sink and is not decoded */
+    TD_GAP_WRAP,         /* TRBE stopped at the end of its room, until its interrupt was served */
     TD_GAP_COUNT,
 };
 

@@ -1,0 +1,222 @@
+#include "core/stream/aux_records.h"
+
+#include "core/stream/laps.h"
+
+/* Goes through a stream's buffers in step with its AUX records. */
+struct buffer_cursor {
+    struct buffer *buffer, *last;
+};
+
+static struct buffer_cursor first_buffer(const struct stream *stream)
+{
+    return (struct buffer_cursor){stream->buffers.items, ARRAY_LAST(stream->buffers)};
+}
+
+/* Moves to the buffer that holds the byte before `aux_offset`. If none does, it stops at the one before. */
+static struct buffer *advance_to(struct buffer_cursor *cursor, uint64_t aux_offset)
+{
+    for (struct buffer *buffer = cursor->buffer; buffer < cursor->last; buffer = ++cursor->buffer) {
+        uint64_t next = buffer[1].aux_offset;
+        bool offsets_rise = next > buffer->aux_offset || next == aux_end(buffer);
+        if (!offsets_rise || aux_offset <= max_u64(aux_end(buffer), next))
+            break;
+    }
+    return cursor->buffer;
+}
+
+/* When the records' offsets start again, as they do if an event is reopened, so do the buffers'. */
+static void follow_restart(struct buffer_cursor *cursor, const struct stream *stream,
+                           const struct aux_record *record)
+{
+    uint64_t begin = aux_record_begin(record);
+    if (record != stream->aux_records.items && record->size && record[-1].size &&
+        begin <= aux_record_begin(record - 1) && cursor->buffer < cursor->last &&
+        cursor->buffer[1].aux_offset <= begin)
+        cursor->buffer++;
+}
+
+/* A byte that is in no buffer has the offset of the gap that took it. */
+static uint64_t stream_offset_of(struct buffer_cursor *cursor, uint64_t aux_offset)
+{
+    const struct buffer *buffer = advance_to(cursor, aux_offset);
+    return buffer->offset +
+           min_u64(max_u64(aux_offset, buffer->aux_offset) - buffer->aux_offset, buffer->size);
+}
+
+uint64_t trailing_zeros(const struct joiner *joiner, const struct buffer *buffer)
+{
+    uint8_t tail[MAX_PADDING];
+    size_t size = min_u64(sizeof tail, buffer->size - (buffer->size > 0)), zeros = 0;
+    if (input_read(&joiner->recording->inputs.items[buffer->input], buffer->position + buffer->size - size,
+                   tail, size))
+        while (zeros < size && tail[size - 1 - zeros] == 0)
+            zeros++;
+    return zeros;
+}
+
+/* In a full recording the next buffer's offset tells the padding. Where none follows on, the last AUX record
+ * does. So it does for snapshots, since the next one may start a few bytes further on. */
+void remove_padding(struct joiner *joiner)
+{
+    struct stream *stream = joiner->stream;
+    struct buffer_cursor cursor = first_buffer(stream);
+    for (struct buffer *buffer = cursor.buffer; buffer < cursor.last && !joiner->has_snapshots; buffer++) {
+        uint64_t excess = aux_end(buffer) - buffer[1].aux_offset;
+        if (excess <= MAX_PADDING && excess < buffer->size)
+            set_aside_padding(buffer, excess);
+    }
+    ARRAY_EACH (record, stream->aux_records) {
+        follow_restart(&cursor, stream, record);
+        struct buffer *buffer = advance_to(&cursor, record->end);
+        bool is_last = buffer == cursor.last;
+        bool is_followed = !is_last && !joiner->has_snapshots && buffer[1].aux_offset == aux_end(buffer);
+        bool next_ends_inside = record < ARRAY_LAST(stream->aux_records) && record[1].end > record->end &&
+                                record[1].end <= aux_end(buffer);
+        if (buffer->padding || is_followed || next_ends_inside)
+            continue;
+        uint64_t excess = aux_end(buffer) - record->end;
+        if (excess && excess <= MAX_PADDING && excess <= trailing_zeros(joiner, buffer))
+            set_aside_padding(buffer, excess);
+        /* The buffer that would tell was cut off, and zeros that may be padding must not complete a packet.
+         */
+        else if (is_last && joiner->recording->unfinished && !buffer->cut_short &&
+                 record->end > aux_end(buffer) && aux_record_begin(record) < aux_end(buffer))
+            set_aside_padding(buffer, trailing_zeros(joiner, buffer));
+    }
+}
+
+/* The bytes below `end` that have no bounds yet were written between the last time given and this one. */
+static void bound_time(struct joiner *joiner, uint64_t end, uint64_t time)
+{
+    if (time == NO_TIME)
+        return;
+    const struct time_bounds *last = ARRAY_LAST(joiner->stream->time_bounds);
+    struct time_bounds bounds = {end, joiner->last_time <= time ? joiner->last_time : 0, time};
+    if (end > (last ? last->end : 0))
+        recording_allocated(joiner->recording, ARRAY_PUSH(joiner->stream->time_bounds, bounds));
+    joiner->last_time = time;
+}
+
+/* Marks what a record's flags report, for bytes from `begin` to `end`. True if decoding must stop at `end`.
+ */
+static bool mark_losses(struct joiner *joiner, const struct aux_driver *driver,
+                        const struct aux_record *record, uint64_t begin, uint64_t end)
+{
+    bool stops = false;
+    for (const struct aux_loss *loss = driver->losses; loss < driver->losses + COUNT_OF(driver->losses);
+         loss++) {
+        if (!(record->flags & loss->flag))
+            continue;
+        /* The record's time is that of its last byte, which says little of a loss ahead of its first. */
+        bool is_before = loss->place == LOST_BEFORE && record->size;
+        add_mark(joiner, is_before ? (struct mark){begin, NO_TIME, 0, loss->cause}
+                                   : (struct mark){end, record->time, 0, loss->cause});
+        if (is_before)
+            add_border(joiner, (struct border){begin, .is_at_loss = true});
+        stops |= loss->place != LOST_AMONG;
+    }
+    return stops;
+}
+
+/* A snapshot of any size can be asked for, so one may start inside a frame. Frames end where the record does.
+ */
+static void set_aside_cut_frame(struct joiner *joiner, const struct aux_driver *driver, uint64_t begin,
+                                uint64_t end)
+{
+    uint64_t size = driver->unit_size ? (end - begin) % driver->unit_size : 0;
+    if (!size)
+        return;
+    add_border(joiner, (struct border){begin + size, .ends_filler = true});
+    add_mark(joiner, (struct mark){begin, NO_TIME, size, TD_GAP_UNSYNCED});
+}
+
+static void place_by_offsets(struct joiner *joiner)
+{
+    struct stream *stream = joiner->stream;
+    struct buffer_cursor cursor = first_buffer(stream);
+    uint64_t last_end = UINT64_MAX, last_shift = 0;
+    bool has_shift = false;
+    ARRAY_EACH (record, stream->aux_records) {
+        const struct aux_driver *driver = backend_aux_driver(joiner->recording->backend, record->flags);
+        follow_restart(&cursor, stream, record);
+        uint64_t begin = stream_offset_of(&cursor, aux_record_begin(record));
+        uint64_t end = max_u64(stream_offset_of(&cursor, record->end), begin);
+        if (record->size)
+            bound_time(joiner, end, record->time);
+        bool is_whole = end - begin == record->size;
+        if (joiner->has_snapshots && !is_whole) {
+            if (begin == end)
+                continue; /* it was written over, along with any loss that it reports */
+            if (aux_record_begin(record) < cursor.buffer->aux_offset)
+                set_aside_cut_frame(joiner, driver, begin, end);
+        }
+
+        /* After a gap between snapshots, the first whole record is the first sure start of a packet. */
+        uint64_t shift = record->end - end;
+        if (joiner->has_snapshots && is_whole && begin < end && (!has_shift || shift != last_shift)) {
+            add_border(joiner, (struct border){begin, .is_record_start = true});
+            last_shift = shift;
+            has_shift = true;
+        }
+        if (driver->restarts_each_record && begin != last_end)
+            add_border(joiner, (struct border){.offset = begin});
+        bool stops = mark_losses(joiner, driver, record, begin, end);
+        if (driver->restarts_each_record || stops || end == stream->info.bytes)
+            add_border(joiner, (struct border){end, begin < end ? record : NULL, .is_at_loss = stops});
+        last_end = end;
+    }
+}
+
+/* Trace that the records announce ahead of the first buffer or after the last. */
+static void mark_missing_ends(struct joiner *joiner)
+{
+    const struct stream *stream = joiner->stream;
+    const struct buffer *first = stream->buffers.items, *last = ARRAY_LAST(stream->buffers);
+    const struct aux_record *oldest = NULL, *newest = NULL;
+    ARRAY_EACH (record, stream->aux_records)
+        if (record->size) {
+            oldest = oldest ? oldest : record;
+            newest = record;
+        }
+    if (!oldest || !newest)
+        return;
+    if (aux_record_begin(oldest) < first->aux_offset)
+        add_mark(joiner,
+                 (struct mark){0, NO_TIME, first->aux_offset - aux_record_begin(oldest), TD_GAP_MISSING});
+    bool is_unnumbered = last != first && !last->aux_offset;
+    if (!joiner->recording->unfinished && !is_unnumbered && newest->end > aux_end(last) + last->padding) {
+        add_mark(joiner, (struct mark){stream->info.bytes, newest->time, newest->end - aux_end(last),
+                                       TD_GAP_MISSING});
+        add_border(joiner, (struct border){stream->info.bytes, .is_at_loss = true});
+    }
+}
+
+/* Of the records of a ring whose laps are unknown, only a closing one has a sure place. */
+static void place_closing_records(struct joiner *joiner)
+{
+    const struct stream *stream = joiner->stream;
+    size_t cursor = 0;
+    for (size_t i = 0; i < stream->buffers.count; i++) {
+        const struct buffer *buffer = &stream->buffers.items[i];
+        const struct aux_record *record = closing_record(joiner, i, &cursor);
+        if (!record)
+            continue;
+        bound_time(joiner, stream_end(buffer), record->time);
+        if (buffer->size && mark_losses(joiner, joiner->driver, record, buffer->offset, stream_end(buffer)))
+            add_border(joiner, (struct border){stream_end(buffer), .is_at_loss = true});
+    }
+}
+
+void place_aux_records(struct joiner *joiner)
+{
+    if (joiner->offsets == OFFSETS_ABSENT) {
+        ARRAY_EACH (buffer, joiner->stream->buffers)
+            bound_time(joiner, stream_end(buffer), buffer->reference);
+    } else if (joiner->offsets == OFFSETS_CIRCULAR) {
+        place_closing_records(joiner);
+    } else {
+        place_by_offsets(joiner);
+        if (!joiner->has_snapshots)
+            mark_missing_ends(joiner);
+    }
+}
