@@ -17,6 +17,9 @@ void fx_write_mmap2(struct fx_builder *builder, const struct fx_identity *identi
                     const struct fx_mapping *mapping);
 void fx_write_aux(struct fx_builder *builder, const struct fx_identity *identity, uint64_t offset,
                   uint64_t size, uint64_t flags);
+/* A sample of the first event that takes trace. Frees `trace`. */
+void fx_write_trace_sample(struct fx_builder *builder, const struct fx_identity *identity,
+                           struct fx_sink *trace);
 void fx_write_itrace_start(struct fx_builder *builder, const struct fx_identity *identity);
 void fx_write_finished_round(struct fx_builder *builder);
 /* The record of `from` leaving its CPU and that of `to` arriving, at the time of `to`. */

@@ -34,6 +34,7 @@ struct replay {
     size_t thread_count;
     struct tracer *tracers; /* One for each CPU, or for each thread. */
     size_t tracer_count;
+    struct fx_rings *rings;     /* One for each tracer, or NULL. */
     struct fx_identity running; /* Its time is the replay's clock; its tid is 0 when idle. */
     uint64_t pid, mean_slice, sync_period, buffer_size, lost_steps;
     uint64_t steps_to_overflow;
@@ -47,6 +48,26 @@ bool fx_take_sync(struct fx_unit *unit)
         return false;
     unit->next_sync = unit->out->total + unit->sync_period;
     return true;
+}
+
+void fx_mark_sync(struct fx_unit *unit)
+{
+    if (unit->ring)
+        fx_ring_mark_sync(unit->ring);
+}
+
+void fx_mark_shown(struct fx_unit *unit, const struct fx_stretch *stretch, size_t count)
+{
+    if (!unit->ring)
+        return;
+    struct fx_traced_step step = {.tid = stretch->tid,
+                                  .proof = fx_ring_proof_position(unit->ring),
+                                  .batch = unit->ring->ledger.step_count};
+    for (; unit->shown < count; unit->shown++) {
+        step.address = stretch->steps[unit->shown].address;
+        step.time = fx_time_of_step(stretch, unit->shown);
+        fx_ledger_add_step(&unit->ring->ledger, step);
+    }
 }
 
 static struct thread *find_thread(struct replay *replay, uint64_t tid)
@@ -110,7 +131,14 @@ static struct tracer *schedule(struct replay *replay, const struct thread *threa
     if (!tracer->has_started && !builder->container->is_bare)
         fx_write_itrace_start(builder, &replay->running);
     tracer->has_started = true;
-    if (!tracer->is_open) {
+    if (replay->rings) {
+        tracer->unit.ring = &replay->rings->list[index];
+        tracer->unit.out = &tracer->unit.ring->packets;
+        tracer->unit.sync_period = replay->sync_period;
+        /* A CoreSight unit is switched on afresh for each slice. */
+        if (builder->streams->is_coresight)
+            tracer->unit.next_sync = 0;
+    } else if (!tracer->is_open) {
         fx_trace_open(builder, &tracer->trace, &replay->running);
         tracer->unit = (struct fx_unit){.out = &tracer->trace.packets, .sync_period = replay->sync_period};
         tracer->is_open = true;
@@ -163,8 +191,9 @@ static void run_slice(struct replay *replay, struct thread *thread)
     do {
         struct fx_stretch stretch = next_stretch(replay, thread);
         stretch.follows_overflow = overflowed;
+        tracer->unit.shown = 0;
         replay->encoder->encode(replay->encoder->context, &tracer->unit, &stretch);
-        for (size_t i = 0; replay->truth && i < stretch.count; i++)
+        for (size_t i = 0; replay->truth && !replay->rings && i < stretch.count; i++)
             fprintf(replay->truth, "%" PRIu64 " %" PRIx64 "\n", thread->tid, stretch.steps[i].address);
         replay->running.time = fx_time_of_step(&stretch, stretch.count) + TICKS_IN_KERNEL;
         overflowed = stretch.end == FX_END_OVERFLOW;
@@ -173,7 +202,9 @@ static void run_slice(struct replay *replay, struct thread *thread)
             replay->steps_to_overflow = UINT64_MAX;
         }
     } while (overflowed);
-    if (tracer->unit.out->total >= replay->buffer_size)
+    if (replay->rings)
+        fx_ring_end_slice(tracer->unit.ring, &replay->running);
+    else if (tracer->unit.out->total >= replay->buffer_size)
         write_buffers(replay);
 }
 
@@ -211,8 +242,9 @@ static void read_options(struct replay *replay)
     replay->running.time += TICKS_IN_KERNEL;
     replay->mean_slice = fx_positive(builder, "slice", 1000);
     replay->sync_period = fx_positive(builder, "sync", 4096);
-    replay->buffer_size = fx_positive(builder, "buffer", 1 << 20);
-    replay->steps_to_overflow = fx_number(builder, "overflow", UINT64_MAX);
+    bool has_ring = fx_has(builder, "ring");
+    replay->buffer_size = has_ring ? 0 : fx_positive(builder, "buffer", 1 << 20);
+    replay->steps_to_overflow = has_ring ? UINT64_MAX : fx_number(builder, "overflow", UINT64_MAX);
     replay->lost_steps = fx_number(builder, "lost", 50);
     replay->with_switches =
         fx_flag(builder, "switches", !builder->streams->is_per_thread && !builder->container->is_bare);
@@ -228,11 +260,16 @@ void fx_replay(struct fx_builder *builder, const struct fx_encoder *encoder)
     replay.tracer_count =
         builder->streams->is_per_thread ? replay.thread_count : fx_positive(builder, "cpus", 1);
     replay.tracers = fx_resize(NULL, 0, replay.tracer_count, sizeof *replay.tracers);
+    if (fx_has(builder, "ring") && !builder->failed)
+        replay.rings = fx_rings_open(builder, encoder->driver, replay.tracer_count);
 
     for (uint64_t loops = fx_positive(builder, "loops", 1); loops > 0 && !builder->failed; loops--)
         run_threads_to_their_ends(&replay);
     switch_to(&replay, 0);
-    write_buffers(&replay);
+    if (replay.rings)
+        fx_rings_close(replay.rings, replay.truth);
+    else
+        write_buffers(&replay);
     builder->variables[FX_VARIABLE_TIME].value = replay.running.time + TICKS_IN_KERNEL;
 
     if (replay.truth && fclose(replay.truth) != 0)

@@ -8,6 +8,7 @@
 
 #include "builder.h"
 #include "instruction.h"
+#include "ring.h"
 
 enum { FX_TICKS_PER_STEP = 10 };
 
@@ -34,12 +35,15 @@ struct fx_unit {
     uint64_t sync_period;
     uint64_t next_sync; /* A sync point is due once `out` has taken this many bytes. */
     uint64_t last_address;
+    struct fx_ring *ring; /* NULL if the trace goes straight to the file. */
+    size_t shown;         /* The steps of this stretch below this index are accounted for. */
 };
 
 struct fx_encoder {
     struct fx_instruction (*classify)(const uint8_t *code);
     void (*encode)(void *context, struct fx_unit *unit, const struct fx_stretch *stretch);
     void *context;
+    enum fx_driver driver;
 };
 
 /* Reads the current statement's steps and options, and writes the sideband and the trace. */
@@ -47,6 +51,11 @@ void fx_replay(struct fx_builder *builder, const struct fx_encoder *encoder);
 
 /* True once in each period: the caller then writes a sync point. */
 bool fx_take_sync(struct fx_unit *unit);
+
+/* For a ring's ledger: a sync point is about to be written; the packets so far show the first `count` steps.
+ */
+void fx_mark_sync(struct fx_unit *unit);
+void fx_mark_shown(struct fx_unit *unit, const struct fx_stretch *stretch, size_t count);
 
 /* For a branch that is not the last step of its thread. */
 static inline bool fx_is_taken(const struct fx_step *step)

@@ -1,6 +1,7 @@
 /* A run as ETMv4: user code only, with the thread in the context ID. */
 #include "etm.h"
 #include "replay.h"
+#include "trace.h"
 
 enum { SHORT_ADDRESS_BITS = 17 };
 
@@ -37,6 +38,12 @@ static void put_position(struct etm_writer *writer, size_t index)
     fx_etm_put_timestamp(writer->unit->out, fx_time_of_step(stretch, index));
 }
 
+static void put_sync(struct fx_unit *unit)
+{
+    fx_mark_sync(unit);
+    fx_etm_put_sync(unit->out);
+}
+
 static void put_branch(struct etm_writer *writer, const struct fx_step *step)
 {
     bool is_indirect = step->instruction.kind >= FX_INDIRECT_JUMP;
@@ -61,6 +68,7 @@ static void end(struct etm_writer *writer)
     bool is_call = stretch->end == FX_END_SYSTEM_CALL;
     fx_etm_put_exception(out, is_call ? FX_ETM_EXCEPTION_CALL : FX_ETM_EXCEPTION_IRQ);
     put_address(writer, is_call ? last->address + FX_A64_INSTRUCTION_SIZE : last[1].address);
+    fx_mark_shown(writer->unit, stretch, stretch->count);
     fx_etm_put_timestamp(out, fx_time_of_step(stretch, stretch->count));
 }
 
@@ -69,7 +77,7 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
     (void)context;
     struct etm_writer writer = {.unit = unit, .stretch = stretch};
     if (fx_take_sync(unit))
-        fx_etm_put_sync(unit->out);
+        put_sync(unit);
     fx_etm_put_trace_on(unit->out);
     put_position(&writer, 0);
     for (size_t next = 1; next <= stretch->count; next++) {
@@ -77,9 +85,12 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
         if (step->instruction.kind < FX_CONDITIONAL)
             continue;
         put_branch(&writer, step);
+        if (writer.atom_count == 0)
+            fx_mark_shown(unit, stretch, next);
         if (next < stretch->count && fx_take_sync(unit)) {
             flush_atoms(&writer);
-            fx_etm_put_sync(unit->out);
+            fx_mark_shown(unit, stretch, next);
+            put_sync(unit);
             put_position(&writer, next);
         }
     }
@@ -88,5 +99,6 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
 
 void fx_replay_as_etm(struct fx_builder *builder)
 {
-    fx_replay(builder, &(struct fx_encoder){fx_classify_a64, encode, NULL});
+    enum fx_driver driver = builder->streams->is_framed ? FX_DRIVER_ETR : FX_DRIVER_TRBE;
+    fx_replay(builder, &(struct fx_encoder){fx_classify_a64, encode, NULL, driver});
 }

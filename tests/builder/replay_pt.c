@@ -39,7 +39,7 @@ static void put_ip(struct pt_writer *writer, enum fx_pt_ip_packet packet, uint64
 
 static void put_sync(struct pt_writer *writer, uint64_t time, const uint64_t *ip)
 {
-    flush_branches(writer);
+    fx_mark_sync(writer->unit);
     fx_pt_put_sync(writer->unit->out, &time, ip);
     writer->unit->last_address = ip ? *ip : 0;
     writer->call_count = 0;
@@ -109,13 +109,22 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
     (void)context;
     struct pt_writer writer = {.unit = unit};
     begin(&writer, stretch);
-    for (size_t next = 1; next <= stretch->count; next++)
-        if (put_step(&writer, &stretch->steps[next - 1]) && next < stretch->count && fx_take_sync(unit))
+    for (size_t next = 1; next <= stretch->count; next++) {
+        if (!put_step(&writer, &stretch->steps[next - 1]))
+            continue;
+        bool syncs = next < stretch->count && fx_take_sync(unit);
+        if (syncs)
+            flush_branches(&writer);
+        if (writer.branch_count == 0)
+            fx_mark_shown(unit, stretch, next);
+        if (syncs)
             put_sync(&writer, fx_time_of_step(stretch, next), &stretch->steps[next].address);
+    }
     end(&writer, stretch);
+    fx_mark_shown(unit, stretch, stretch->count);
 }
 
 void fx_replay_as_pt(struct fx_builder *builder)
 {
-    fx_replay(builder, &(struct fx_encoder){fx_classify_x86_64, encode, NULL});
+    fx_replay(builder, &(struct fx_encoder){fx_classify_x86_64, encode, NULL, FX_DRIVER_PT});
 }

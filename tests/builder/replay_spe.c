@@ -122,7 +122,10 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
             if (is_branch && sampler->writes_pbt)
                 record.addresses[FX_SPE_PREVIOUS_TARGET] = previous_target;
             describe(sampler, step, &record);
+            fx_mark_sync(unit);
             fx_spe_put_record(unit->out, &record);
+            unit->shown = i;
+            fx_mark_shown(unit, stretch, i + 1);
         }
         if (is_branch && fx_is_taken(step))
             previous_target = fx_present(step[1].address | FX_SPE_NON_SECURE);
@@ -138,5 +141,5 @@ void fx_replay_as_spe(struct fx_builder *builder)
     const char *missing = fx_text(builder, "misses_in", NULL);
     if (missing)
         sampler.missing = fx_find_symbol(builder, missing, strlen(missing));
-    fx_replay(builder, &(struct fx_encoder){fx_classify_a64, encode, &sampler});
+    fx_replay(builder, &(struct fx_encoder){fx_classify_a64, encode, &sampler, FX_DRIVER_SPE});
 }

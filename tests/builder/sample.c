@@ -140,23 +140,42 @@ static void put_trailing_fields(struct sample *sample)
     put_word(sample, FX_CGROUP, "cgroup", 0);
     put_word(sample, FX_DATA_PAGE_SIZE, "data_page_size", 4096);
     put_word(sample, FX_CODE_PAGE_SIZE, "code_page_size", 4096);
-    if (has(sample, FX_AUX)) {
-        struct fx_sink trace = {0};
-        fx_run_block_into(sample->builder, &trace);
-        put_sized_bytes(sample, &trace, sizeof(uint64_t));
-    }
+}
+
+static void put_sample(struct fx_builder *builder, const struct fx_identity *identity, struct fx_sink *trace)
+{
+    struct fx_sink *out = fx_out(builder);
+    struct fx_event event = *fx_event_of(builder, identity);
+    struct sample sample = {builder, &event, fx_new_sink(builder)};
+    put_leading_fields(&sample, identity);
+    put_stacks(&sample);
+    put_trailing_fields(&sample);
+    if (has(&sample, FX_AUX))
+        put_sized_bytes(&sample, trace, sizeof(uint64_t));
+    fx_put_record(builder, out, FX_RECORD_SAMPLE, fx_read_cpu_mode(builder), &sample.body);
+}
+
+void fx_write_trace_sample(struct fx_builder *builder, const struct fx_identity *identity,
+                           struct fx_sink *trace)
+{
+    struct fx_identity sampled = *identity;
+    for (sampled.event = 0; sampled.event < builder->events->count; sampled.event++)
+        if (builder->events->list[sampled.event].sample_type & FX_AUX) {
+            put_sample(builder, &sampled, trace);
+            return;
+        }
+    fx_fail(builder, "no event has AUX in its sample_type");
+    fx_sink_free(trace);
 }
 
 static void write_sample(struct fx_builder *builder)
 {
-    struct fx_sink *out = fx_out(builder);
+    fx_out(builder);
     struct fx_identity identity = fx_read_identity(builder);
-    struct fx_event event = *fx_event_of(builder, &identity);
-    struct sample sample = {builder, &event, fx_new_sink(builder)};
-    put_leading_fields(&sample, &identity);
-    put_stacks(&sample);
-    put_trailing_fields(&sample);
-    fx_put_record(builder, out, FX_RECORD_SAMPLE, fx_read_cpu_mode(builder), &sample.body);
+    struct fx_sink trace = {0};
+    if (fx_event_of(builder, &identity)->sample_type & FX_AUX)
+        fx_run_block_into(builder, &trace);
+    put_sample(builder, &identity, &trace);
 }
 
 const struct fx_command fx_sample_commands[] = {

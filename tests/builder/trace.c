@@ -12,8 +12,6 @@
 
 enum { AUXTRACE_RECORD_SIZE = 48, STREAM_LIMIT = 1 << 24 };
 
-#define ANY_CPU UINT64_MAX
-
 struct buffer_options {
     uint64_t idx, reference, flags, aux_size;
     bool with_aux, with_padding, is_compressed;
@@ -30,7 +28,7 @@ void fx_streams_close(struct fx_builder *builder)
     free(builder->streams);
 }
 
-static void store_unframed(void *context, const uint8_t *data, size_t size)
+void fx_store_unframed(void *context, const uint8_t *data, size_t size)
 {
     fx_put(context, data, size);
 }
@@ -50,17 +48,17 @@ void fx_trace_open(struct fx_builder *builder, struct fx_trace *trace, const str
         .builder = builder,
         .identity = *identity,
         .is_framed = fx_flag(builder, "framed", builder->streams->is_framed),
-        .packets = {.drain = store_unframed, .context = &trace->stored},
+        .packets = {.drain = fx_store_unframed, .context = &trace->stored},
         .framer = {.out = &trace->stored, .must_announce = true},
         .stored = {.drain = spill, .context = trace},
     };
     if (trace->is_framed) {
-        uint64_t cpu = identity->cpu == ANY_CPU ? 0 : identity->cpu;
+        uint64_t cpu = identity->cpu == FX_ANY_CPU ? 0 : identity->cpu;
         trace->framer.id = (uint8_t)fx_number(builder, "id", fx_legacy_trace_id(cpu));
         trace->packets = (struct fx_sink){.drain = fx_framer_drain, .context = &trace->framer};
     }
     if (builder->streams->is_per_thread)
-        trace->identity.cpu = ANY_CPU;
+        trace->identity.cpu = FX_ANY_CPU;
 }
 
 static void copy_stored(struct fx_trace *trace, struct fx_sink *out, uint64_t start, uint64_t size)
@@ -75,7 +73,7 @@ static void copy_stored(struct fx_trace *trace, struct fx_sink *out, uint64_t st
 
 static uint64_t default_idx(const struct fx_streams *streams, const struct fx_identity *identity)
 {
-    if (identity->cpu != ANY_CPU)
+    if (identity->cpu != FX_ANY_CPU)
         return identity->cpu;
     size_t idx = 0;
     while (idx < streams->count && streams->list[idx].tid != identity->tid)
@@ -175,6 +173,21 @@ static void write_auxtrace(struct fx_trace *trace, const struct buffer_options *
         copy_stored(trace, out, start, size);
     fx_put_fill(out, 0, padded_size - size);
     fx_sink_free(&compressed);
+}
+
+void fx_write_buffer(struct fx_builder *builder, const struct fx_identity *identity, uint64_t idx,
+                     uint64_t aux_offset, struct fx_sink *bytes, bool is_compressed)
+{
+    struct buffer_options options = {.idx = idx,
+                                     .reference = builder->container->is_simpleperf ? 0 : identity->time,
+                                     .with_padding = !is_compressed,
+                                     .is_compressed = is_compressed};
+    /* simpleperf pads a buffer before it compresses it. */
+    if (is_compressed)
+        fx_put_fill(bytes, 0, fx_round_up(bytes->size, 8) - bytes->size);
+    struct fx_trace trace = {.builder = builder, .identity = *identity, .stored = *bytes};
+    write_auxtrace(&trace, &options, aux_offset, 0, bytes->size);
+    fx_sink_free(bytes);
 }
 
 static void write_buffers(struct fx_trace *trace)

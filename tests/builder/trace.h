@@ -5,6 +5,8 @@
 #include "events.h"
 #include "frames.h"
 
+#define FX_ANY_CPU UINT64_MAX
+
 struct fx_stream {
     uint64_t tid;
     uint64_t next_offset;
@@ -36,9 +38,16 @@ struct fx_trace {
 void fx_streams_open(struct fx_builder *builder);
 void fx_streams_close(struct fx_builder *builder);
 
+/* A sink's drain, for a context that is another sink. */
+void fx_store_unframed(void *context, const uint8_t *data, size_t size);
+
 /* Both take their options from the current statement. */
 void fx_trace_open(struct fx_builder *builder, struct fx_trace *trace, const struct fx_identity *identity);
 void fx_trace_close(struct fx_trace *trace);
+
+/* Writes an AUXTRACE record as the file's recorder does, and frees `bytes`. */
+void fx_write_buffer(struct fx_builder *builder, const struct fx_identity *identity, uint64_t idx,
+                     uint64_t aux_offset, struct fx_sink *bytes, bool is_compressed);
 
 /* The enclosing `trace` block, with its packets so far framed. Fails if there is no framed one. */
 struct fx_trace *fx_framed_trace(struct fx_builder *builder);
