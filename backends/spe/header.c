@@ -101,6 +101,10 @@ static void read_pmu_type(struct recording *recording, struct cursor *words)
 {
     recording->trace_event = recording_event_of_type(
         recording, setting_number(recording, "pmu_type", TD_FIELD_NUMBER, cursor_u64(words)));
+    /* hiperf writes 7, whatever the PMU's number is. */
+    ARRAY_EACH (event, recording->events)
+        if (recording->from_hiperf && event->name && strncmp(event->name, "arm_spe", strlen("arm_spe")) == 0)
+            recording->trace_event = event;
 }
 
 /* Version 1 has no version word: its size tells it. */

@@ -48,6 +48,21 @@ static void emit_build_ids(struct job *job, const struct feature_form *form, str
     section->overrun = false;
 }
 
+/* hiperf's first number leaves out the CPUs that are online. */
+static void emit_cpu_counts(struct job *job, const struct feature_form *form, struct cursor *section)
+{
+    struct filler filler = begin_item(job, form);
+    fill_layout(&filler, section, form->layout);
+    if (job->recording->from_hiperf && !section->overrun)
+        filler.item->values[0].number += filler.item->values[1].number;
+}
+
+static void emit_cmdline(struct job *job, const struct feature_form *form, struct cursor *section)
+{
+    struct filler filler = begin_item(job, form);
+    fill_layout(&filler, section, cmdline_is_one_string(*section) ? "S" : "L");
+}
+
 static void emit_event_names(struct job *job, const struct feature_form *form, struct cursor *section)
 {
     uint32_t count = cursor_u32(section), attr_size = cursor_u32(section);
@@ -108,12 +123,15 @@ static void emit_capabilities(struct job *job, const struct feature_form *form, 
 
 static void emit_files(struct job *job, const struct feature_form *form, struct cursor *section)
 {
-    for (struct listed_file file; listed_file_next(section, form->number == FEATURE_FILE2, &file);) {
+    *section = listed_files(job->recording, form->number);
+    for (struct listed_file file; listed_file_next(section, form->number, &file);) {
         struct filler filler = begin_item(job, form);
         fill_text(&filler, file.path);
         fill_number(&filler, file.kind);
         fill_number(&filler, file.lowest_address);
         fill_number(&filler, file.symbol_count);
+        if (file.build_id_size)
+            fill_bytes(&filler, file.build_id, file.build_id_size);
     }
 }
 
@@ -134,7 +152,7 @@ static const char *const file_kind_names[] = {"kernel", "module", "elf", "dex", 
 #define COUNT FIELD("count", WIDE, "how many entries")
 #define FILE_FORM(number, feature) FORM(number, feature, ONCE, "", emit_files, " {filename}{*}", FILENAME, \
     NAMED_FIELD("file_kind", NAME, "the sort of file", file_kind_names), FIELD("min_vaddr", ADDRESS, "its lowest address"), \
-    FIELD("symbols", NUMBER, "how many symbols it lists"))
+    FIELD("symbols", NUMBER, "how many symbols it lists"), FIELD("build_id", BYTES, "the file's build-id"))
 
 static const struct feature_form forms[] = {
     SIZE_FORM(1, "TRACING_DATA"),
@@ -143,11 +161,11 @@ static const struct feature_form forms[] = {
     TEXT_FORM(4, "OSRELEASE"),
     TEXT_FORM(5, "VERSION"),
     TEXT_FORM(6, "ARCH"),
-    FORM(7, "NRCPUS", ONCE, "44", NULL, "{*}", FIELD("available", NUMBER, "CPUs present"), FIELD("online", NUMBER, "CPUs online")),
+    FORM(7, "NRCPUS", ONCE, "44", emit_cpu_counts, "{*}", FIELD("available", NUMBER, "CPUs present"), FIELD("online", NUMBER, "CPUs online")),
     TEXT_FORM(8, "CPUDESC"),
     TEXT_FORM(9, "CPUID"),
     FORM(10, "TOTAL_MEM", ONCE, "8", NULL, " {total_kb} kB", FIELD("total_kb", WIDE, "memory in all")),
-    FORM(11, "CMDLINE", ONCE, "L", NULL, " {value}", VALUE),
+    FORM(11, "CMDLINE", ONCE, "", emit_cmdline, " {value}", VALUE),
     FORM(12, "EVENT_DESC", ONCE, "", emit_event_names, " {value}{*}", VALUE, FIELD("ids", NUMBER, "how many IDs the event has")),
     FORM(13, "CPU_TOPOLOGY", ONCE, "", emit_topology, " sockets: {sockets}; cores: {cores}{?dies}; dies: {dies}{/}",
         FIELD("sockets", TEXT, "the CPUs of each socket"), FIELD("cores", TEXT, "the CPUs of each core"), FIELD("dies", TEXT, "the CPUs of each die")),
@@ -185,6 +203,13 @@ static const struct feature_form forms[] = {
     FILE_FORM(132, "FILE2"),
     SIZE_FORM(133, "ETM_BRANCH_LIST"),
     SIZE_FORM(134, "INIT_MAP"),
+    FILE_FORM(192, "FILES_SYMBOL"),
+    TEXT_FORM(193, "WORKLOAD_CMD"),
+    TEXT_FORM(194, "RECORD_TIME"),
+    SIZE_FORM(195, "CPU_OFF"),
+    TEXT_FORM(196, "HM_DEVHOST"),
+    SIZE_FORM(197, "UNISTACK_TABLE"),
+    TEXT_FORM(198, "ADD_COUNTER"),
     FORM(FEATURE_COUNT, "UNKNOWN", ONCE, "", NULL, "{*}", FIELD("feature", NUMBER, "the feature's number"), FIELD("data", BYTES, "its contents")),
 };
 /* clang-format on */

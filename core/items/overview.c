@@ -12,7 +12,7 @@
 enum { KIND_FILE, KIND_EVENT, KIND_STREAM, KIND_HINT };
 
 static const char *const container_names[] = {"perf.data", "bare trace", "snapshot directory"};
-static const char *const writer_names[] = {"perf", "simpleperf"};
+static const char *const writer_names[] = {"perf", "simpleperf", "hiperf"};
 static const char *const mode_names[] = {"file", "pipe", "directory"};
 static const char *const order_names[] = {"little-endian", "big-endian"};
 static const char *const loss_names[] = {"truncated", "overwrite", "partial", "collision"};
@@ -201,7 +201,7 @@ void emit_file(struct job *job)
     fill_number(&filler, size);
     if (recording->container != CONTAINER_PERF)
         return;
-    fill_number(&filler, recording->from_simpleperf);
+    fill_number(&filler, recording->from_hiperf ? 2 : recording->from_simpleperf);
     fill_number(&filler, recording->directory ? 2 : recording->pipe_mode);
     fill_number(&filler, recording->swapped);
     fill_number(&filler, recording->compressed);

@@ -15,7 +15,7 @@ static bool is_made_up(const struct record *record)
 static bool emit_record(void *context, const struct record *record)
 {
     struct job *job = context;
-    const struct record_form *form = record_form_of(record->type);
+    const struct record_form *form = record_form_of(record_borrows_type(record) ? 0 : record->type);
     struct filler filler = filler_emit(job, &form->kind, &record->context);
     filler.misc = record->misc;
     fill_number(&filler, record->file_offset);

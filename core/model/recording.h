@@ -91,10 +91,10 @@ struct recording {
     ARRAY(struct input) inputs;
     ARRAY(struct note) notes;
 
-    bool swapped, pipe_mode, from_simpleperf, compressed;
+    bool swapped, pipe_mode, from_simpleperf, from_hiperf, compressed;
     bool unfinished;     /* the records stop before they should */
     bool layouts_differ; /* events have different sample types, so a record's ID must tell its own */
-    bool samples_hold_trace;
+    bool samples_hold_trace, has_tracepoints;
     uint64_t data_offset, data_size, record_count;
     uint64_t lost_records; /* as the LOST records add up */
     ARRAY(struct event) events;

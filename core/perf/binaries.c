@@ -1,5 +1,9 @@
 #include "core/perf/binaries.h"
 
+#include "core/perf/features.h"
+
+#include <ctype.h>
+
 enum { BUILD_ID_FIELD = 24, MAX_BUILD_ID = 20 };
 
 bool build_id_next(struct cursor *entries, struct build_id_entry *entry)
@@ -92,26 +96,72 @@ static void parse_file(struct cursor *entry, struct listed_file *file)
         file->lowest_offset = cursor_u64(entry);
 }
 
-bool listed_file_next(struct cursor *feature, bool is_file2, struct listed_file *file)
+static void parse_hex_build_id(struct string hex, struct listed_file *file)
 {
-    if (!feature->left)
+    for (size_t at = 0; at + 1 < hex.size && file->build_id_size < sizeof file->build_id; at += 2) {
+        const char pair[] = {hex.data[at], hex.data[at + 1], '\0'};
+        if (!isxdigit((unsigned char)pair[0]) || !isxdigit((unsigned char)pair[1])) {
+            file->build_id_size = 0;
+            return;
+        }
+        file->build_id[file->build_id_size++] = (uint8_t)strtoul(pair, NULL, 16);
+    }
+}
+
+/* An ELF file has the kind 2 in older hiperf, and 3 in newer. The symbols of modules, scripts and bytecode
+ * count their addresses in other ways, and are left out. */
+static void parse_hiperf_file(struct cursor *entries, struct listed_file *file)
+{
+    file->path = cursor_counted_string(entries);
+    uint32_t kind = cursor_u32(entries);
+    file->kind = kind <= LISTED_MODULE ? kind : kind <= 3 ? LISTED_ELF : LISTED_UNKNOWN;
+    file->lowest_address = cursor_u64(entries);
+    file->lowest_offset = cursor_u64(entries);
+    file->has_lowest_offset = file->kind == LISTED_ELF;
+    parse_hex_build_id(cursor_counted_string(entries), file);
+    file->symbol_count = cursor_u32(entries);
+    file->symbols = *entries;
+    for (uint64_t i = 0; i < file->symbol_count && !entries->overrun; i++) {
+        cursor_take(entries, 12);
+        cursor_counted_string(entries);
+    }
+    bool is_usable = file->kind == LISTED_KERNEL || file->kind == LISTED_ELF;
+    file->symbols.left = is_usable ? file->symbols.left - entries->left : 0;
+}
+
+struct cursor listed_files(const struct recording *recording, enum feature feature)
+{
+    struct cursor entries = recording->features[feature];
+    if (feature == FEATURE_HIPERF_FILES && entries.left)
+        cursor_u32(&entries); /* the count */
+    return entries;
+}
+
+bool listed_file_next(struct cursor *entries, enum feature feature, struct listed_file *file)
+{
+    if (!entries->left)
         return false;
-    struct cursor entry = cursor_slice(feature, cursor_u32(feature), 1);
-    *file = (struct listed_file){.path = {"", 0}, .is_protobuf = is_file2};
-    (is_file2 ? parse_file2 : parse_file)(&entry, file);
-    feature->overrun |= entry.overrun;
-    return !feature->overrun;
+    *file = (struct listed_file){.path = {"", 0}, .feature = feature};
+    if (feature == FEATURE_HIPERF_FILES) {
+        parse_hiperf_file(entries, file);
+    } else {
+        struct cursor entry = cursor_slice(entries, cursor_u32(entries), 1);
+        (feature == FEATURE_FILE2 ? parse_file2 : parse_file)(&entry, file);
+        entries->overrun |= entry.overrun;
+    }
+    return !entries->overrun;
 }
 
 bool listed_symbol_next(struct listed_file *file, struct listed_symbol *symbol)
 {
     *symbol = (struct listed_symbol){.name = {"", 0}};
-    if (!file->is_protobuf) {
+    if (file->feature != FEATURE_FILE2) {
         if (!file->symbols.left)
             return false;
         symbol->address = cursor_u64(&file->symbols);
         symbol->size = cursor_u32(&file->symbols);
-        symbol->name = cursor_string(&file->symbols);
+        symbol->name =
+            (file->feature == FEATURE_FILE ? cursor_string : cursor_counted_string)(&file->symbols);
         return !file->symbols.overrun;
     }
     struct proto_field outer = {0};

@@ -246,4 +246,7 @@ void perf_open(struct recording *recording)
     read_parts(recording, &scan);
     scan_end(&scan);
     features_name_events(recording);
+    /* A counter with no bits gives no time. hiperf writes such a TIME_CONV only so that perf opens its files.
+     */
+    recording->clock.known &= !recording->clock.is_short || recording->clock.mask;
 }

@@ -62,6 +62,8 @@ void events_add(struct recording *recording, struct cursor attr, struct cursor i
     const struct event *first = recording->events.items;
     recording->layouts_differ |=
         event.sample_type != first->sample_type || event.read_format != first->read_format;
+    const uint32_t tracepoint_pmu = 2;
+    recording->has_tracepoints |= event.type == tracepoint_pmu;
     recording->samples_hold_trace |= event.sample_type & BIT(SAMPLE_AUX);
     while (ids.left >= 8)
         events_add_id(recording, recording->events.count - 1, cursor_u64(&ids));

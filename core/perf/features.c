@@ -1,5 +1,6 @@
 #include "core/perf/features.h"
 
+#include "base/os.h"
 #include "core/perf/binaries.h"
 
 enum { MAX_LISTED_EVENTS = 4096 };
@@ -22,6 +23,24 @@ static void check_build_ids(struct recording *recording, struct cursor entries, 
                        "the build-id section is damaged");
 }
 
+bool cmdline_is_one_string(struct cursor cmdline)
+{
+    return cmdline.left > 4 && cursor_u32(&cmdline) == cmdline.left;
+}
+
+/* The oldest simpleperf has no feature of its own, and is known only by the name that it was run under. */
+static void recognise_recorder(struct recording *recording, uint64_t number, struct cursor contents)
+{
+    recording->from_simpleperf |= number >= FEATURE_FILE && number <= FEATURE_INIT_MAP;
+    if (number != FEATURE_CMDLINE)
+        return;
+    recording->from_hiperf = cmdline_is_one_string(contents);
+    cursor_u32(&contents);
+    const char *program =
+        recording->from_hiperf ? NULL : keep_string(recording, cursor_counted_string(&contents));
+    recording->from_simpleperf |= program && strstr(os_file_name(program), "simpleperf");
+}
+
 void features_add(struct recording *recording, uint64_t number, struct cursor contents, uint64_t file_offset)
 {
     if (number >= FEATURE_COUNT || contents.overrun)
@@ -42,8 +61,7 @@ void features_add(struct recording *recording, uint64_t number, struct cursor co
         recording->arch = keep_string(recording, cursor_counted_string(&contents));
     else if (number == FEATURE_BUILD_ID)
         check_build_ids(recording, contents, file_offset);
-    else if (number == FEATURE_META_INFO)
-        recording->from_simpleperf = true;
+    recognise_recorder(recording, number, contents);
 }
 
 static void name_from_descriptions(struct recording *recording, struct cursor feature)

@@ -12,6 +12,9 @@ enum { MAX_SHARED_NAME = 255 };
 void features_add(struct recording *recording, uint64_t number, struct cursor contents, uint64_t file_offset);
 void features_name_events(struct recording *recording);
 
+/* hiperf writes its command line so, where others write a list of words. */
+bool cmdline_is_one_string(struct cursor cmdline);
+
 /* Text that follows its 32-bit length. */
 static inline struct string cursor_counted_string(struct cursor *cursor)
 {

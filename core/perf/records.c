@@ -61,13 +61,27 @@ static void read_context(struct cursor parts, uint64_t sample_type, struct td_co
         *context = (struct td_context){0};
 }
 
+/* The records that hiperf makes up for what is already running stop at the end of their name, whatever the
+ * event says. */
+static bool lacks_tail(const struct recording *recording, const struct record *record)
+{
+    static const uint8_t name_offsets[] = {[RECORD_MMAP] = 32, [RECORD_COMM] = 8, [RECORD_MMAP2] = 64};
+    if (LIKELY(!recording->from_hiperf) || record->type >= COUNT_OF(name_offsets) ||
+        !name_offsets[record->type])
+        return false;
+    struct cursor rest = record->body;
+    cursor_take(&rest, name_offsets[record->type]);
+    cursor_string(&rest);
+    return rest.left == 0;
+}
+
 void record_identify(const struct recording *recording, struct record *record)
 {
     record->event = NULL;
     record->context = (struct td_context){0};
     bool is_sample = record->type == RECORD_SAMPLE;
     if (record->type >= RECORD_KERNEL_END || !recording->events.count ||
-        !(is_sample || recording->events.items->flags & EVENT_SAMPLE_ID_ALL))
+        !(is_sample || recording->events.items->flags & EVENT_SAMPLE_ID_ALL) || lacks_tail(recording, record))
         return;
     record->event = find_event(recording, record);
     if (!record->event)

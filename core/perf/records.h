@@ -94,6 +94,7 @@ enum feature {
     FEATURE_META_INFO = 129,
     FEATURE_FILE2 = 132,
     FEATURE_INIT_MAP = 134,
+    FEATURE_HIPERF_FILES = 192,
 };
 
 enum { RECORD_HEADER_SIZE = 8 };
@@ -136,7 +137,17 @@ static inline uint64_t record_payload_size(const struct record *record)
     if (LIKELY(record->type != RECORD_AUXTRACE && record->type != RECORD_TRACING_DATA))
         return 0;
     struct cursor body = record->body;
-    return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : cursor_u32(&body);
+    if (record->type == RECORD_AUXTRACE)
+        return cursor_u64(&body);
+    /* Older simpleperf holds its tracing data inside the record. */
+    const uint32_t size_without_data = 16;
+    return record->size <= size_without_data ? cursor_u32(&body) : 0;
+}
+
+/* hiperf gives the number of FINISHED_INIT, which has no contents, to a record of its own. */
+static inline bool record_borrows_type(const struct record *record)
+{
+    return record->type == RECORD_FINISHED_INIT && record->size > RECORD_HEADER_SIZE;
 }
 
 /* Finds a kernel record's event, CPU, thread and time. */

@@ -3,6 +3,9 @@
 enum read_format { READ_ENABLED = 1, READ_RUNNING = 2, READ_ID = 4, READ_GROUP = 8, READ_LOST = 16 };
 enum { BRANCH_HW_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19, BRANCH_ENTRY_SIZE = 24 };
 
+/* A bit of sample_type on HarmonyOS's own kernel, for a list that comes before the stack. */
+enum { HARMONY_SERVER_PIDS = 31 };
+
 static const uint8_t wire_order[SAMPLE_PART_COUNT] = {
     SAMPLE_IDENTIFIER,
     SAMPLE_IP,
@@ -80,6 +83,8 @@ static struct cursor take_part(struct cursor *body, const struct event *event, e
             cursor_u64(body) ? bits_set(part == SAMPLE_REGS_USER ? event->regs_user : event->regs_intr) : 0,
             8);
     case SAMPLE_STACK_USER:
+        if (event->sample_type & BIT(HARMONY_SERVER_PIDS))
+            cursor_slice(body, cursor_u64(body), 8);
         return take_stack(body);
     case SAMPLE_AUX:
         return cursor_slice(body, cursor_u64(body), 1);

@@ -188,9 +188,28 @@ static bool is_compressed(const struct record *record)
     return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
 }
 
+/* Sideband is kept in memory, so a small file must not unpack to any amount of it. Samples are kept only for
+ * their trace, or for the context switches of a tracepoint. */
+static void charge_unpacked_record(struct scan *scan, const struct record *record)
+{
+    enum { OVERHEAD = 64, FREE_MIB = 192, MAX_RATIO = 64 };
+    struct recording *recording = scan->recording;
+    if (record->type != RECORD_SAMPLE)
+        scan->unpacked_sideband += OVERHEAD + record->size;
+    else if (recording->samples_hold_trace || recording->has_tracepoints)
+        scan->unpacked_sideband += OVERHEAD;
+    if (scan->unpacked_sideband > MIB(FREE_MIB) + MAX_RATIO * scan->records.packed_size)
+        recording_fail(
+            recording, TD_BAD_INPUT,
+            "the compressed records hold more sideband than the limit of %d MiB plus %d times their size",
+            FREE_MIB, MAX_RATIO);
+}
+
 static void take_record(struct pass *pass, struct record *record, uint64_t at, uint64_t end)
 {
     add_to_section(pass, record, at, end);
+    if (pass->range.input == pass->scan->records.output)
+        charge_unpacked_record(pass->scan, record);
     bool is_split = record->type == RECORD_SPLIT || record->type == RECORD_SPLIT_END;
     if (LIKELY(record->type == RECORD_SAMPLE)) {
         if (pass->scan->recording->samples_hold_trace)

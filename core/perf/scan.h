@@ -21,7 +21,7 @@ struct scan {
     struct recording *recording;
     struct collector collector;
     struct unpacker records, trace; /* the two zstd streams */
-    uint64_t unpacked_scanned;
+    uint64_t unpacked_scanned, unpacked_sideband;
     struct input *joined; /* split records, put together */
     uint64_t joined_scanned;
     struct table hardware_ids;

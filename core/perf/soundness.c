@@ -8,8 +8,9 @@ static const uint8_t smallest_size[RECORD_PERF_END] = {
     [RECORD_TIME_CONV] = 32,    [RECORD_FEATURE] = 16,    [RECORD_COMPRESSED2] = 16,
 };
 
-static bool type_is_known(uint32_t type)
+static bool type_is_known(const struct record *header)
 {
+    uint32_t type = record_borrows_type(header) ? 0 : header->type;
     return (type >= RECORD_MMAP && type < RECORD_KERNEL_END) ||
            (type >= RECORD_ATTR && type < RECORD_PERF_END) ||
            (type > RECORD_SIMPLEPERF && type < RECORD_SIMPLEPERF_END);
@@ -21,7 +22,6 @@ static uint32_t largest_size(uint32_t type)
     const uint32_t small = 128, with_path = 4096 + 256;
     switch (type) {
     case RECORD_FINISHED_ROUND:
-    case RECORD_FINISHED_INIT:
     case RECORD_LOST:
     case RECORD_EXIT:
     case RECORD_THROTTLE:
@@ -47,14 +47,14 @@ static uint32_t largest_size(uint32_t type)
 
 bool header_is_familiar(const struct record *header)
 {
-    return type_is_known(header->type) && header->size >= RECORD_HEADER_SIZE &&
+    return type_is_known(header) && header->size >= RECORD_HEADER_SIZE &&
            header->size <= largest_size(header->type) &&
            (header->type >= RECORD_PERF_END || header->size >= smallest_size[header->type]);
 }
 
 static bool could_be_newer(const struct record *header)
 {
-    return header->type && header->type < BIT(20) && !type_is_known(header->type) &&
+    return header->type && header->type < BIT(20) && !type_is_known(header) &&
            header->size >= RECORD_HEADER_SIZE && header->size <= MAX_RECORD_SIZE;
 }
 

@@ -51,8 +51,8 @@ void catalog_add_build_ids(struct catalog *catalog, struct cursor entries)
 
 static void add_listed_files(struct catalog *catalog, enum feature feature)
 {
-    struct cursor files = catalog->recording->features[feature];
-    for (struct listed_file file; files.left && listed_file_next(&files, feature == FEATURE_FILE2, &file);) {
+    struct cursor files = listed_files(catalog->recording, feature);
+    for (struct listed_file file; listed_file_next(&files, feature, &file);) {
         struct string path = file.path;
         const char *slash = path.size ? memrchr(path.data, '/', path.size) : NULL;
         if (file.kind == LISTED_SYMBOL_MAP && slash) /* perf-PID.map, wherever it was */
@@ -61,6 +61,8 @@ static void add_listed_files(struct catalog *catalog, enum feature feature)
         if (description) {
             description->is_listed = true;
             description->listed = file;
+            if (!description->id.size)
+                description->id = build_id_make(file.build_id, file.build_id_size);
         }
     }
 }
@@ -72,6 +74,7 @@ void catalog_init(struct catalog *catalog, const struct recording *recording)
         catalog_add_build_ids(catalog, recording->features[FEATURE_BUILD_ID]);
     add_listed_files(catalog, FEATURE_FILE);
     add_listed_files(catalog, FEATURE_FILE2);
+    add_listed_files(catalog, FEATURE_HIPERF_FILES);
 }
 
 struct image *catalog_image(struct catalog *catalog, struct image_identity identity)
