@@ -14,6 +14,8 @@ enum slot {
     SLOT_TOTAL = 8,
     SLOT_ISSUE,
     SLOT_XLAT,
+    SLOT_COUNTER6 = SLOT_TOTAL + 6, /* each CPU defines these two for itself */
+    SLOT_COUNTER7,
     SLOT_CONTEXT = 16, /* EL1, then EL2 and two reserved */
     SLOT_OPERATION = 20,
     SLOT_EVENTS,
@@ -80,6 +82,12 @@ static inline uint64_t spe_address(uint64_t payload)
 static inline uint64_t spe_exception_level(uint64_t payload)
 {
     return bit_field(payload, 61, 2);
+}
+
+/* Together with the non-secure bit, it tells Realm and Root from Non-secure and Secure. */
+static inline uint64_t spe_realm_extension(uint64_t payload)
+{
+    return bit_field(payload, 60, 1);
 }
 
 static inline uint64_t spe_non_secure(uint64_t payload)

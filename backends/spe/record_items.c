@@ -1,5 +1,7 @@
 #include "backends/spe/record_items.h"
 
+#include "backends/spe/record_extras.h"
+
 enum {
     PLACE,
     EL = TD_PLACE_FIELDS,
@@ -32,6 +34,9 @@ enum {
     SVE_PRED,
     SVE_SG,
     SVE_FP,
+    COUNTER6,
+    COUNTER7,
+    EXTRA,
 };
 
 enum { SUBCLASS_OTHER = OP_MEMSET - OP_SIMD_FP + 1, SUBCLASS_SVE, SUBCLASS_SME, SUBCLASS_GCS };
@@ -43,13 +48,15 @@ static const char *const subclass_names[] = {"SIMD-FP", "GP-REG", "UNSPEC-REG", 
 const struct td_kind spe_record_kind = {
     .type = "spe.record",
     .level = TD_LEVEL_RECORD,
-    .text = "{who}{pc:place} el{el}{?op} {op}{/}{op_flags}{?sve_evl} EVLEN {sve_evl}{/}{?vaddr} "
-            "va={vaddr}{/}{?paddr} pa={paddr}{/}"
-            "{?target} target={target}{/}{?pbt} pbt={pbt}{/}{?total_lat} total={total_lat}{/}{?issue_lat} "
-            "issue={issue_lat}{/}"
-            "{?xlat_lat} xlat={xlat_lat}{/}{?data_source} "
-            "source={data_source}{?data_source_name}:{data_source_name}{/}{/}"
-            "{?context} context={context}{/}{?ts} ts={ts}{/}{events}{cpu_events}",
+    .text =
+        "{who}{pc:place} el{el}{?op} {op}{/}{op_flags}{?sve_evl} EVLEN {sve_evl}{/}{?vaddr} "
+        "va={vaddr}{/}{?paddr} pa={paddr}{/}"
+        "{?target} target={target}{/}{?pbt} pbt={pbt}{/}{?total_lat} total={total_lat}{/}{?issue_lat} "
+        "issue={issue_lat}{/}"
+        "{?xlat_lat} xlat={xlat_lat}{/}{?counter6} counter6={counter6}{/}{?counter7} counter7={counter7}{/}"
+        "{?data_source} "
+        "source={data_source}{?data_source_name}:{data_source_name}{/}{/}"
+        "{?context} context={context}{/}{?ts} ts={ts}{/}{events}{cpu_events}{?extra} {extra}{/}",
     FIELDS(PLACE_FIELDS("pc", "", "the instruction's address"), FIELD("el", NUMBER, "its exception level"),
            FIELD("ns", NUMBER, "1 if it is non-secure"),
            NAMED_FIELD("op", NAME, "the sort of operation", op_names),
@@ -76,7 +83,10 @@ const struct td_kind spe_record_kind = {
            FIELD("indirect", BOOL, "an indirect branch"),
            FIELD("sve_evl", NUMBER, "the vector's effective length, or the tile's size, in bits"),
            FIELD("sve_pred", BOOL, "it is predicated"), FIELD("sve_sg", BOOL, "it gathers or scatters"),
-           FIELD("sve_fp", BOOL, "it is floating-point")),
+           FIELD("sve_fp", BOOL, "it is floating-point"),
+           FIELD("counter6", NUMBER, "a counter that the CPU defines for itself"),
+           FIELD("counter7", NUMBER, "another"),
+           FIELD("extra", TEXT, "KEY=VALUE for each value in the packets that no other field has")),
 };
 
 static bool has(const struct spe_record *record, enum slot slot)
@@ -245,11 +255,15 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
     set_code_address(item, PBT, record, SLOT_PBT);
     set_payload(item, CONTEXT, record, context_slot(record));
     set_payload(item, TS, record, SLOT_TIMESTAMP);
-    if (UNLIKELY(td_item_has(item, DATA_SOURCE) && item->values[DATA_SOURCE].number >= BIT(53))) {
-        item->present &= ~BIT(DATA_SOURCE);
-        emit_error(window->job, record->begin, TD_CAUSE_DAMAGED,
-                   "an SPE record's data source has more than 53 bits, and is left out",
-                   "--dump packet shows it");
+    set_payload(item, COUNTER6, record, SLOT_COUNTER6);
+    set_payload(item, COUNTER7, record, SLOT_COUNTER7);
+    bool source_is_too_wide = td_item_has(item, DATA_SOURCE) && item->values[DATA_SOURCE].number >= BIT(53);
+    if (UNLIKELY(source_is_too_wide || spe_may_have_extras(record) ||
+                 sampled->operation->form == FORM_UNKNOWN)) {
+        item->present &= ~((uint64_t)source_is_too_wide << DATA_SOURCE);
+        const struct td_text *extras = spe_record_extras(window, record, context_slot(record));
+        if (extras)
+            item_set_text(item, EXTRA, extras);
     }
 }
 

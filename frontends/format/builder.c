@@ -85,7 +85,11 @@ static struct padded spell(struct builder *builder, const char *before, const ch
     builder->failed |= !spelled;
     if (!spelled)
         return (struct padded){"", 0};
-    char *end = stpcpy(put_escaped(stpcpy(spelled, before), &text, builder->style->format), after);
+    /* These names are our own, so one such as --- needs no guard against being taken for a formula. */
+    enum output_format format = builder->style->format;
+    bool is_bare = format == FORMAT_CSV && text.traits == (TD_TEXT_PLAIN | TD_TEXT_NO_COMMA);
+    char *end = stpcpy(spelled, before);
+    end = stpcpy(is_bare ? stpcpy(end, name) : put_escaped(end, &text, format), after);
     return (struct padded){spelled, (size_t)(end - spelled)};
 }
 

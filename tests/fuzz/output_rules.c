@@ -104,7 +104,8 @@ static const char *skip_value(const char *at)
 static const char *skip_cell(const char *at)
 {
     const char *first = at + (*at == '"');
-    if (strchr("=+@", *first) || (*first == '-' && !skip_number(first)))
+    bool is_our_own = strncmp(first, "---,", 4) == 0 || strncmp(first, "---\n", 4) == 0;
+    if (strchr("=+@", *first) || (*first == '-' && !skip_number(first) && !is_our_own))
         return NULL;
     if (*at != '"')
         return at + strcspn(at, ",\"\n");

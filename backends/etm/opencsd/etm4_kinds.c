@@ -204,13 +204,24 @@ static void describe_exception(struct td_item *item, const ocsd_etmv4_i_pkt *pac
     item_set(item, EXCEPTION_AT_TARGET, address == 2);
 }
 
+/* Format 2 counts from 1, or from 15 below the greatest depth. Before 1.6.1 the library takes the bit that
+ * says which from the wrong byte. */
+static void describe_short_commit(struct td_item *item, const struct unit *unit)
+{
+    enum { NEVER_COMMITS = 1 << 29 };
+    int64_t count = (item->bytes[1] >> 4) + (item->bytes[0] & 1 ? (int64_t)unit->registers[TRCIDR8] - 15 : 1);
+    if (!(unit->registers[TRCIDR0] & NEVER_COMMITS) && count >= 0)
+        item_set(item, 1, (uint64_t)count);
+}
+
 static void describe_cycles(struct td_item *item, const ocsd_etmv4_i_pkt *packet, const struct source *source)
 {
     bool is_unknown = packet->type == ETM4_PKT_I_CCNT_F1 && (item->bytes[0] & 1);
-    bool is_misread = packet->type == ETM4_PKT_I_CCNT_F2 && source->decoding->library < OPENCSD(1, 6, 1);
     if (!is_unknown)
         item_set(item, 0, packet->cycle_count);
-    if (packet->pkt_valid.bits.commit_elem_valid && !is_misread)
+    if (packet->type == ETM4_PKT_I_CCNT_F2)
+        describe_short_commit(item, source->unit);
+    else if (packet->pkt_valid.bits.commit_elem_valid)
         item_set(item, 1, packet->commit_elements);
 }
 
