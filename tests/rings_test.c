@@ -56,11 +56,13 @@ struct setup {
     const char *header; /* more for the header statement */
     const char *options;
     const char *gaps; /* the causes that the seeds must have met between them */
+    bool has_no_aux_records;
+    bool shares_sink; /* a source reports its own unsynced bytes, perhaps after the steps of another */
 };
 
 static void describe(char *text, size_t size, const struct setup *setup, unsigned seed)
 {
-    bool is_per_thread = seed % 2 && !*setup->file;
+    bool is_per_thread = seed % 2 && !*setup->file && !setup->shares_sink;
     snprintf(text, size,
              "%s\nseed %u\nlet ring=8K<<rand(2) time=1000000000\n"
              "%s cpus=2 exclude_kernel context_switch per_thread=%d %s\ntime_conv\ncomm demo exec\n"
@@ -71,8 +73,9 @@ static void describe(char *text, size_t size, const struct setup *setup, unsigne
 
 /* NULL if the item is as it should be. */
 static const char *judge(const struct td_item *item, struct ring_truth *truth,
-                         const struct recording *recording, const struct format *format)
+                         const struct recording *recording, const struct setup *setup)
 {
+    const struct format *format = setup->format;
     const struct td_context *context = item->context;
     const struct stream *stream =
         context->known & TD_KNOWN_STREAM ? &recording->streams.items[context->stream] : NULL;
@@ -83,6 +86,9 @@ static const char *judge(const struct td_item *item, struct ring_truth *truth,
         return says_empty && !ring_truth_needs_steps(truth, name) ? NULL
                                                                   : item->values[TD_ERROR_MESSAGE].text->data;
     }
+    if (item->kind->level == TD_LEVEL_GAP && setup->shares_sink &&
+        item->values[TD_GAP_CAUSE].number == TD_GAP_UNSYNCED)
+        return NULL;
     if (item->kind->level == TD_LEVEL_GAP)
         return ring_truth_take_gap(truth, name,
                                    item->kind->fields[TD_GAP_CAUSE].names[item->values[TD_GAP_CAUSE].number]);
@@ -93,7 +99,7 @@ static const char *judge(const struct td_item *item, struct ring_truth *truth,
                              .tid = context->known & TD_KNOWN_TID ? (uint64_t)context->tid : 0,
                              .time = format->level == TD_LEVEL_SAMPLE ? context->time : 0};
     const char *fault = ring_truth_take_step(truth, name, &step);
-    if (fault || !step.time)
+    if (fault || !step.time || setup->has_no_aux_records)
         return fault;
     struct time_bounds bounds = stream_time_bounds(stream, min_u64(item->offset, stream->info.bytes - 1));
     bool holds = bounds.latest != NO_TIME && bounds.earliest <= step.time + format->time_slack &&
@@ -124,7 +130,7 @@ static void play(const struct workspace *workspace, const struct setup *setup, u
     char place[64] = "the end";
     for (const struct td_batch *batch; !fault && (batch = td_reader_next(reader, &error));)
         for (const struct td_item *item = batch->items; !fault && item < batch->items + batch->count; item++)
-            if ((fault = judge(item, truth, &recording, setup->format)))
+            if ((fault = judge(item, truth, &recording, setup)))
                 snprintf(place, sizeof place, "offset 0x%" PRIx64 " of stream %u", item->offset,
                          item->context->stream);
     if (!fault)
@@ -164,67 +170,81 @@ static void play_seeds(struct setup setup)
 
 Test(rings, pt_full, .disabled = !TD_WITH_LIBIPT)
 {
-    play_seeds((struct setup){&pt, "", "", FULL, "truncation partial"});
+    play_seeds((struct setup){&pt, "", "", FULL, .gaps = "truncation partial"});
 }
 
 Test(rings, pt_snapshot, .disabled = !TD_WITH_LIBIPT)
 {
-    play_seeds((struct setup){&pt, "", "snapshot", SNAPSHOT " whole=rand(2)", "overwritten"});
+    play_seeds((struct setup){&pt, "", "snapshot", SNAPSHOT " whole=rand(2)", .gaps = "overwritten"});
+}
+
+Test(rings, pt_snapshot_without_aux_records, .disabled = !TD_WITH_LIBIPT)
+{
+    play_seeds((struct setup){&pt, "", "snapshot",
+                              "mode=snapshot every=pick(3,15,80,400) whole=rand(2) aux=0",
+                              .gaps = "overwritten", .has_no_aux_records = true});
 }
 
 Test(rings, pt_sample, .disabled = !TD_WITH_LIBIPT)
 {
     play_seeds((struct setup){
         &pt, "", "\nattr name=cycles type=0 sample_type=IDENTIFIER|IP|TID|TIME|CPU|AUX aux_sample_size=8K",
-        "mode=sample snapshot_size=300+rand(4K) every=pick(3,15,40)", "overwritten"});
+        "mode=sample snapshot_size=300+rand(4K) every=pick(3,15,40)", .gaps = "overwritten"});
 }
 
 Test(rings, spe_full)
 {
-    play_seeds((struct setup){&spe, "", "", FULL, "truncation partial collision"});
+    play_seeds((struct setup){&spe, "", "", FULL, .gaps = "truncation partial collision"});
 }
 
 Test(rings, spe_snapshot)
 {
-    play_seeds((struct setup){&spe, "", "", SNAPSHOT, "overwritten truncation collision"});
+    play_seeds((struct setup){&spe, "", "", SNAPSHOT, .gaps = "overwritten truncation collision"});
 }
 
 Test(rings, spe_simpleperf)
 {
-    play_seeds((struct setup){&spe, SIMPLEPERF_FILE, "", SIMPLEPERF, "missing truncation"});
+    play_seeds((struct setup){&spe, SIMPLEPERF_FILE, "", SIMPLEPERF, .gaps = "missing truncation"});
 }
 
 Test(rings, etr_full, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&etr, "", "", FULL, "truncation barrier"});
+    play_seeds((struct setup){&etr, "", "", FULL, .gaps = "truncation barrier"});
+}
+
+Test(rings, etr_shared, .disabled = !TD_WITH_OPENCSD)
+{
+    play_seeds(
+        (struct setup){&etr, "", "", FULL " share=2", .gaps = "truncation barrier", .shares_sink = true});
 }
 
 Test(rings, etr_snapshot, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&etr, "", "snapshot", SNAPSHOT, "overwritten barrier"});
+    play_seeds((struct setup){&etr, "", "snapshot", SNAPSHOT, .gaps = "overwritten barrier"});
 }
 
 Test(rings, etr_simpleperf, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&etr, SIMPLEPERF_FILE, "", SIMPLEPERF, "missing truncation"});
+    play_seeds((struct setup){&etr, SIMPLEPERF_FILE, "", SIMPLEPERF, .gaps = "missing truncation"});
 }
 
 Test(rings, trbe_full, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&trbe, "", "", FULL " align=pick(1,16,64,512)", "wrap truncation"});
+    play_seeds((struct setup){&trbe, "", "", FULL " align=pick(1,16,64,512)", .gaps = "wrap truncation"});
 }
 
 Test(rings, trbe_with_erratum, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&trbe, "", "", FULL " erratum", "truncation"});
+    play_seeds((struct setup){&trbe, "", "", FULL " erratum", .gaps = "truncation"});
 }
 
 Test(rings, trbe_snapshot, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&trbe, "", "snapshot", SNAPSHOT, "overwritten wrap"});
+    play_seeds((struct setup){&trbe, "", "snapshot", SNAPSHOT, .gaps = "overwritten wrap"});
 }
 
 Test(rings, trbe_simpleperf, .disabled = !TD_WITH_OPENCSD)
 {
-    play_seeds((struct setup){&trbe, SIMPLEPERF_FILE, "", SIMPLEPERF " align=pick(1,64)", "missing wrap"});
+    play_seeds(
+        (struct setup){&trbe, SIMPLEPERF_FILE, "", SIMPLEPERF " align=pick(1,64)", .gaps = "missing wrap"});
 }

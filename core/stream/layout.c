@@ -76,8 +76,9 @@ static struct overlap overlap_in_ring(struct seam *seam, const struct buffer *ea
 
     /* perf copies from where it left off only while it believes that no lap was made. A snapshot of full size
      * from a wrapped ring can start there too, but by chance, and after any number of laps. */
-    bool is_by_chance =
-        joiner->ring_size && aux_end(later) >= ring_size && later->size + MAX_PADDING >= largest_size;
+    bool is_by_chance = joiner->ring_size
+                            ? aux_end(later) >= ring_size && later->size + MAX_PADDING >= largest_size
+                            : later->size == ring_size;
     if (!overlap.repeated && reach <= MAX_PADDING && !is_by_chance &&
         (!reach || reach <= trailing_zeros(joiner, seam->last_filled)))
         overlap = (struct overlap){.padding = reach, .is_proved = true};

@@ -1,7 +1,9 @@
 #include "core/stream/overlap.h"
 
 enum {
-    MIN_MATCH = 24, /* a PT sync packet and the timestamp after it */
+    MIN_MATCH = 24,                /* a PT sync packet and the timestamp after it */
+    MIN_MATCH_WITHOUT_SYNC = 2048, /* for one that was sought; docs/verification.md has the measurements */
+    LONGEST_KEY = 256,
     MIN_NEIGHBOURHOOD = 4096,
     STEP = 64 * 1024,
     MAX_TRIES = 256, /* trace with no timestamps has many sync points that look alike */
@@ -125,17 +127,25 @@ static bool is_distinctive(const struct sides *sides, const struct match *match)
     return after && !memmem(after, after_size, before + size - key_size, key_size);
 }
 
+/* How many of a match's bytes lie at or after the later side's first sync point. */
+static uint64_t from_sync(const struct match *match, uint64_t sync)
+{
+    return match->overlap.repeated - min_u64(sync, match->overlap.repeated);
+}
+
+static bool holds_timestamp(const struct sides *sides, const struct match *match, uint64_t sync)
+{
+    uint64_t size = from_sync(match, sync);
+    return sides->seam->joiner->recording->timed && size >= MIN_MATCH && match->length >= size;
+}
+
 static struct overlap weigh(const struct sides *sides, struct match match, uint64_t sync)
 {
-    uint64_t from_sync = match.overlap.repeated - min_u64(sync, match.overlap.repeated);
-    /* A timestamp settles it, even if the oldest bytes were written over while the ring was being copied. */
-    if (sides->seam->joiner->recording->timed && from_sync >= MIN_MATCH && match.length >= from_sync)
-        return match.overlap;
     if (!match.is_whole)
         return (struct overlap){0};
-    match.overlap.is_proved = is_distinctive(sides, &match);
+    match.overlap.is_proved = holds_timestamp(sides, &match, sync) || is_distinctive(sides, &match);
     /* Nothing ahead of the first sync point is decoded, so it cannot come twice. */
-    return match.overlap.is_proved || from_sync ? match.overlap : (struct overlap){0};
+    return match.overlap.is_proved || from_sync(&match, sync) ? match.overlap : (struct overlap){0};
 }
 
 struct overlap overlap_stated(const struct seam *seam, uint64_t reach)
@@ -151,36 +161,53 @@ struct overlap overlap_suspected(const struct seam *seam, uint64_t reach)
     struct sides sides;
     open_sides(&sides, seam);
     struct match match = match_at(&sides, reach);
-    return match.length ? weigh(&sides, match, first_sync_of_later(&sides)) : (struct overlap){0};
+    if (!match.length)
+        return (struct overlap){0};
+    /* A recorder that does not stop the trace may have its oldest bytes written over while it copies them. */
+    uint64_t sync = first_sync_of_later(&sides);
+    return holds_timestamp(&sides, &match, sync) ? match.overlap : weigh(&sides, match, sync);
 }
 
-/* The longest overlap is tried first. */
+/* Tries the places where the earlier side has the `key_size` bytes that the later has at `anchor`, starting
+ * with the one that makes the longest overlap. */
+static struct overlap seek(const struct sides *sides, uint64_t anchor, size_t key_size, unsigned tries,
+                           uint64_t sync)
+{
+    uint64_t later_size = sides->later.info.bytes;
+    const uint8_t *bytes =
+        add_saturating(anchor, key_size) <= later_size ? read_later(sides, anchor, key_size) : NULL;
+    if (!bytes)
+        return (struct overlap){0};
+    uint8_t key[LONGEST_KEY];
+    memcpy(key, bytes, key_size);
+    uint64_t at =
+        sides->end - min_u64(sides->end - sides->seam->run_begin, later_size - anchor + MAX_PADDING);
+    while (tries && at + key_size <= sides->end) {
+        size_t size = min_u64(STEP, sides->end - at);
+        bytes = read_earlier(sides, at, size);
+        const uint8_t *found = bytes ? memmem(bytes, size, key, key_size) : NULL;
+        if (!found) {
+            at += size - key_size + 1;
+            continue;
+        }
+        at += (uint64_t)(found - bytes);
+        struct overlap overlap = weigh(sides, match_at(sides, sides->end - at + anchor), sync);
+        if (overlap.repeated)
+            return overlap;
+        at++;
+        tries--;
+    }
+    return (struct overlap){0};
+}
+
 struct overlap overlap_sought(const struct seam *seam)
 {
     struct sides sides;
     open_sides(&sides, seam);
-    uint64_t sync = first_sync_of_later(&sides), later_size = seam->later->size;
-    const uint8_t *bytes =
-        add_saturating(sync, MIN_MATCH) <= later_size ? read_later(&sides, sync, MIN_MATCH) : NULL;
-    if (!bytes)
-        return (struct overlap){0};
-    uint8_t key[MIN_MATCH];
-    memcpy(key, bytes, sizeof key);
-    uint64_t at = sides.end - min_u64(sides.end - seam->run_begin, later_size - sync + MAX_PADDING);
-    for (unsigned tries = 0; at + sizeof key <= sides.end && tries < MAX_TRIES;) {
-        size_t size = min_u64(STEP, sides.end - at);
-        bytes = read_earlier(&sides, at, size);
-        const uint8_t *found = bytes ? memmem(bytes, size, key, sizeof key) : NULL;
-        if (!found) {
-            at += size - sizeof key + 1;
-            continue;
-        }
-        at += (uint64_t)(found - bytes);
-        struct overlap overlap = weigh(&sides, match_at(&sides, sides.end - at + sync), sync);
-        if (overlap.repeated)
-            return overlap;
-        at++;
-        tries++;
-    }
-    return (struct overlap){0};
+    uint64_t sync = first_sync_of_later(&sides);
+    struct overlap overlap = seek(&sides, sync, MIN_MATCH, MAX_TRIES, sync);
+    if (overlap.repeated || sync < MIN_MATCH_WITHOUT_SYNC - MIN_MATCH)
+        return overlap;
+    overlap = seek(&sides, 0, LONGEST_KEY, 1, sync);
+    return overlap.repeated >= MIN_MATCH_WITHOUT_SYNC ? overlap : (struct overlap){0};
 }

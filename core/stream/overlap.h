@@ -33,7 +33,7 @@ struct overlap overlap_stated(const struct seam *seam, uint64_t reach);
 struct overlap overlap_suspected(const struct seam *seam, uint64_t reach);
 
 /* There are no offsets. Among so many places to try, some will match by chance, so the same is asked of the
- * bytes, and they must hold a sync point in any case. */
+ * bytes, and they must either hold a sync point or be long. */
 struct overlap overlap_sought(const struct seam *seam);
 
 #endif

@@ -132,7 +132,7 @@ static struct tracer *schedule(struct replay *replay, const struct thread *threa
         fx_write_itrace_start(builder, &replay->running);
     tracer->has_started = true;
     if (replay->rings) {
-        tracer->unit.ring = &replay->rings->list[index];
+        tracer->unit.ring = fx_rings_begin_slice(replay->rings, index);
         tracer->unit.out = &tracer->unit.ring->packets;
         tracer->unit.sync_period = replay->sync_period;
         /* A CoreSight unit is switched on afresh for each slice. */

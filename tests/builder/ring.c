@@ -35,6 +35,8 @@ static void read_options(struct fx_rings *rings)
     rings->snapshot_every = fx_number(builder, "every", 0);
     rings->drop_every = fx_number(builder, "drop", 0);
     rings->fault_every = fx_number(builder, "faults", 0);
+    rings->share_every = fx_number(builder, "share", 0);
+    rings->has_aux_records = fx_flag(builder, "aux", true);
     rings->copies_whole = fx_flag(builder, "whole", false);
     rings->is_compressed = fx_flag(builder, "compressed", false);
 
@@ -47,6 +49,8 @@ static void read_options(struct fx_rings *rings)
         fx_fail(builder, "the erratum needs full mode, and aligns to a page");
     if (rings->mode == FX_RING_SAMPLE && rings->driver != FX_DRIVER_PT)
         fx_fail(builder, "only the Intel PT driver can put trace in samples");
+    if (rings->share_every && (rings->driver != FX_DRIVER_ETR || builder->streams->is_per_thread))
+        fx_fail(builder, "only CPUs with an ETR can share it");
     if (is_simpleperf && (rings->mode != FX_RING_FULL || builder->streams->is_per_thread))
         fx_fail(builder, "simpleperf records only in full mode, and only for each CPU");
     if (!is_simpleperf && (rings->drop_every || rings->is_compressed))
@@ -66,8 +70,7 @@ struct fx_rings *fx_rings_open(struct fx_builder *builder, enum fx_driver driver
     for (size_t i = 0; i < count; i++) {
         struct fx_ring *ring = &rings->list[i];
         ring->all = rings;
-        ring->framer = (struct fx_framer){.out = &ring->trace,
-                                          .id = fx_legacy_trace_id(builder->streams->is_per_thread ? 0 : i)};
+        ring->framer.out = &ring->trace;
         ring->packets = driver == FX_DRIVER_ETR
                             ? (struct fx_sink){.drain = fx_framer_drain, .context = &ring->framer}
                             : (struct fx_sink){.drain = fx_store_unframed, .context = &ring->trace};
@@ -79,8 +82,19 @@ struct fx_rings *fx_rings_open(struct fx_builder *builder, enum fx_driver driver
     return rings;
 }
 
+static void stop_event(struct fx_ring *ring)
+{
+    ring->all->sink_holder = NULL;
+    fx_framer_finish_frame(&ring->framer);
+    fx_ledger_extend(&ring->ledger, ring->trace.size);
+    fx_drive(ring);
+    fx_recorder_end_slice(ring);
+}
+
 void fx_rings_close(struct fx_rings *rings, FILE *truth)
 {
+    if (rings->sink_holder)
+        stop_event(rings->sink_holder);
     if (!rings->builder->failed)
         fx_recorder_finish(rings);
     for (struct fx_ring *ring = rings->list; ring < rings->list + rings->count; ring++) {
@@ -119,17 +133,30 @@ uint64_t fx_ring_proof_position(struct fx_ring *ring)
     return ring->trace.total + (ring->framer.used > 0 ? FX_FRAME_SIZE : 0);
 }
 
+struct fx_ring *fx_rings_begin_slice(struct fx_rings *rings, size_t index)
+{
+    struct fx_ring *ring = rings->sink_holder ? rings->sink_holder : &rings->list[index];
+    ring->framer.id = fx_legacy_trace_id(rings->builder->streams->is_per_thread ? 0 : index);
+    return ring;
+}
+
+/* A shared sink is emptied when its last user stops, into the ring of that one. */
 void fx_ring_end_slice(struct fx_ring *ring, const struct fx_identity *identity)
 {
+    struct fx_rings *rings = ring->all;
+    fx_sink_flush(&ring->packets);
+    if (rings->sink_holder && identity->cpu != ring->identity.cpu) {
+        ring->identity.time = identity->time;
+        return;
+    }
     ring->is_used = true;
     ring->identity = *identity;
-    if (ring->all->builder->streams->is_per_thread)
+    if (rings->builder->streams->is_per_thread)
         ring->identity.cpu = FX_ANY_CPU;
-    fx_sink_flush(&ring->packets);
-    fx_framer_finish_frame(&ring->framer);
-    fx_ledger_extend(&ring->ledger, ring->trace.size);
-    fx_drive(ring);
-    fx_recorder_end_slice(ring);
+    if (fx_rings_chance(rings, rings->share_every))
+        rings->sink_holder = ring;
+    else
+        stop_event(ring);
 }
 
 /* One byte always stays free, unless the hardware has filled the last page to its end. */

@@ -61,13 +61,16 @@ struct fx_rings {
     enum fx_driver driver;
     enum fx_ring_mode mode;
     uint64_t size, watermark, alignment, sink_size, snapshot_size;
-    uint64_t lag, snapshot_every, drop_every, fault_every;
-    bool has_erratum, copies_whole, is_compressed;
+    uint64_t lag, snapshot_every, drop_every, fault_every, share_every;
+    bool has_erratum, copies_whole, is_compressed, has_aux_records;
     bool is_recorder_woken;
+    struct fx_ring *sink_holder; /* That of the CPU which keeps a shared sink from being emptied, or NULL. */
 };
 
 /* For the replay. The options come from the current statement. NULL if they fail the build. */
 struct fx_rings *fx_rings_open(struct fx_builder *builder, enum fx_driver driver, size_t count);
+/* The ring that gets the next slice of this CPU or thread. */
+struct fx_ring *fx_rings_begin_slice(struct fx_rings *rings, size_t index);
 /* Called just before a sync point is written, and just after the packet that shows a step. */
 void fx_ring_mark_sync(struct fx_ring *ring);
 uint64_t fx_ring_proof_position(struct fx_ring *ring);

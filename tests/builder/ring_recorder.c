@@ -12,7 +12,7 @@ enum { PT_WRAP_PROBE = 4096, SPE_WRAP_PROBE = 512, LATE_RECORD_EVERY = 4 };
 static void read_aux_records(struct fx_ring *ring, bool keeps_one)
 {
     size_t kept = keeps_one && ring->unread_count > ring->late_count;
-    for (size_t i = 0; i + kept < ring->unread_count; i++) {
+    for (size_t i = 0; i + kept < ring->unread_count && ring->all->has_aux_records; i++) {
         const struct fx_aux_record *record = &ring->unread[i];
         fx_write_aux(ring->all->builder, &record->identity, record->offset, record->size, record->flags);
     }
