@@ -49,6 +49,8 @@ static bool add_filter(struct basis *basis, const struct td_filter *filter)
 
 static void add_problem(struct basis *basis, const struct problem *problem)
 {
+    if (problem->is_gap && problem->cause == TD_GAP_OTHER_SOURCE)
+        return;
     if (problem->is_gap) {
         struct loss *loss = &basis->losses[problem->cause];
         loss->cause = problem->cause_name;

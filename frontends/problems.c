@@ -48,7 +48,9 @@ bool problems_add(struct problems *problems, const struct td_batch *batch)
 {
     for (const struct td_item *item = batch->items;
          batch->problem_count && item < batch->items + batch->count; item++) {
-        struct table_key key;
+        if (problems->scope == BY_SOURCE && !(item->context->known & TD_KNOWN_ID))
+            continue;
+        struct table_key key, owner = {0};
         if (item->kind->level == TD_LEVEL_ERROR)
             key = table_key_of(item->values[TD_ERROR_MESSAGE].text->data,
                                item->values[TD_ERROR_MESSAGE].text->size);
@@ -56,11 +58,17 @@ bool problems_add(struct problems *problems, const struct td_batch *batch)
             key = (struct table_key){item->values[TD_GAP_CAUSE].number, 0};
         else
             continue;
-        if (problems->by_stream && item->context->known & TD_KNOWN_STREAM)
-            key.b += item->context->stream + UINT64_C(1);
+        if (problems->scope != BY_FILE && item->context->known & TD_KNOWN_STREAM)
+            owner.a = item->context->stream + UINT64_C(1);
+        /* Each source that is not decoded has an entry of its own, so that it can be named. */
+        bool is_other_source = item->kind->level == TD_LEVEL_GAP && key.a == TD_GAP_OTHER_SOURCE;
+        owner.b = problems->scope == BY_SOURCE ? source_key(item->context) : 0;
+        key.a += (is_other_source ? source_key(item->context) : owner.b) * TD_GAP_COUNT;
+        key.b += owner.a;
         struct problem *problem = table_find_or_add(&problems->table, sizeof *problem, key);
         if (!problem || (problem->count++ == 0 && !describe(problems, problem, item, batch->sequence)))
             return false;
+        problem->owner = owner;
         if (problem->is_gap && td_item_has(item, TD_GAP_SIZE)) {
             problem->sized_count++;
             problem->bytes = add_saturating(problem->bytes, item->values[TD_GAP_SIZE].number);
@@ -76,12 +84,9 @@ static int compare_places(const void *left, const void *right)
                                       : compare_u64(a->ordinal, b->ordinal);
 }
 
-static int compare_streams(const void *left, const void *right)
+static int compare_problems(const void *left, const void *right)
 {
-    const struct td_context *a = &((const struct problem *)left)->context,
-                            *b = &((const struct problem *)right)->context;
-    int order = compare_u64(a->known & TD_KNOWN_STREAM ? a->stream + UINT64_C(1) : 0,
-                            b->known & TD_KNOWN_STREAM ? b->stream + UINT64_C(1) : 0);
+    int order = compare_owners(((const struct problem *)left)->owner, ((const struct problem *)right)->owner);
     return order ? order : compare_places(left, right);
 }
 
@@ -109,8 +114,7 @@ bool problems_merge(struct problems *into, const struct problems *from)
 void problems_sort(struct problems *problems)
 {
     if (problems->table.count)
-        qsort(problems->table.entries, problems->table.count, sizeof(struct problem),
-              problems->by_stream ? compare_streams : compare_places);
+        qsort(problems->table.entries, problems->table.count, sizeof(struct problem), compare_problems);
 }
 
 void problems_free(struct problems *problems)

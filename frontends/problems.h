@@ -9,6 +9,7 @@
 
 struct problem {
     struct table_key key;
+    struct table_key owner; /* as far as the scope tells them apart: 1 + the stream, and its source_key */
     bool is_gap;
     unsigned cause;
     const char *cause_name, *message, *advice; /* a gap has only the first */
@@ -24,9 +25,26 @@ struct problem {
     const char *detail;
 };
 
+/* Where the same fault makes separate entries. BY_SOURCE keeps only those that have a trace ID. */
+enum problem_scope { BY_FILE, BY_STREAM, BY_SOURCE };
+
+/* Tells apart the trace sources of a stream, in the order of their CPUs. It is 0 for an item of no source. */
+static inline uint64_t source_key(const struct td_context *context)
+{
+    if (!(context->known & TD_KNOWN_ID))
+        return 0;
+    uint32_t cpu = context->known & TD_KNOWN_CPU ? (uint32_t)context->cpu : UINT32_MAX;
+    return (uint64_t)cpu << 32 | (context->id + 1);
+}
+
+static inline int compare_owners(struct table_key a, struct table_key b)
+{
+    return a.a != b.a ? compare_u64(a.a, b.a) : compare_u64(a.b, b.b);
+}
+
 /* Zero it to start. */
 struct problems {
-    bool by_stream; /* the same fault in two streams is two entries */
+    enum problem_scope scope;
     struct arena arena;
     struct table table;
     uint64_t seen;
@@ -36,7 +54,7 @@ struct problems {
 bool problems_add(struct problems *problems, const struct td_batch *batch);
 bool problems_merge(struct problems *into, const struct problems *from);
 
-/* Puts the entries in file order, within each stream if they are kept by stream. None can be added after. */
+/* Puts the entries in file order, within each owner. None can be added after. */
 void problems_sort(struct problems *problems);
 void problems_free(struct problems *problems);
 

@@ -1,5 +1,6 @@
 #include "backends/etm/header.h"
 
+#include "backends/etm/advice.h"
 #include "backends/etm/snapshot.h"
 
 #include <inttypes.h>
@@ -205,6 +206,7 @@ static bool has_frames(const struct recording *recording, const struct coresight
 
 void etm_header_read(struct recording *recording)
 {
+    recording->advise = etm_advise;
     struct coresight *coresight = coresight_of(recording);
     if (!coresight)
         return;

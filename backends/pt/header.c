@@ -1,4 +1,5 @@
 /* The AUXTRACE_INFO header. It has no version: each release of perf added words at the end. */
+#include "backends/pt/advice.h"
 #include "backends/pt/setup.h"
 
 #include <inttypes.h>
@@ -182,6 +183,7 @@ static void read_cpu(struct recording *recording, struct pt_setup *setup)
 
 void pt_read_header(struct recording *recording)
 {
+    recording->advise = pt_advise;
     struct pt_setup *setup = arena_alloc(&recording->arena, sizeof *setup);
     if (!recording_allocated(recording, setup))
         return;

@@ -1,5 +1,6 @@
 #include "backends/spe/header.h"
 
+#include "backends/spe/advice.h"
 #include "backends/spe/packet.h"
 
 #include <inttypes.h>
@@ -177,6 +178,7 @@ static bool holds_snapshots(const struct stream *stream)
 
 void spe_open(struct recording *recording)
 {
+    recording->advise = spe_advise;
     struct spe_setup *setup = arena_alloc(&recording->arena, sizeof *setup);
     const struct cpu_model **stream_models =
         arena_alloc(&recording->arena, recording->streams.count * sizeof *stream_models);

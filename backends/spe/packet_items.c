@@ -85,7 +85,7 @@ void spe_emit_unknown_packet(struct spe_window *window, uint64_t at, unsigned si
 {
     struct td_item *item = emit_error(
         window->job, at, TD_CAUSE_DAMAGED, "SPE packet of unknown type",
-        "it was stepped over by its length bits; the trace is damaged there, or newer than this version");
+        "unknown packets are stepped over; the trace is damaged there, or newer than this version");
     item_set_bytes(item, spe_bytes_at(window, at), size);
 }
 

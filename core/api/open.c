@@ -208,5 +208,7 @@ bool recording_open(struct recording *recording, const struct source *source,
         filters_find(recording);
     if (*status == TD_OK)
         streams_join(recording);
+    if (*status == TD_OK)
+        advice_prepare(recording);
     return *status == TD_OK;
 }

@@ -104,6 +104,32 @@ uint64_t td_reader_lost_records(const struct td_reader *reader)
     return reader->recording.lost_records;
 }
 
+enum td_recorder td_reader_recorder(const struct td_reader *reader)
+{
+    return recording_recorder(&reader->recording);
+}
+
+const char *td_reader_gap_advice(const struct td_reader *reader, enum td_gap gap)
+{
+    return (unsigned)gap < TD_GAP_COUNT ? reader->recording.advice.for_gap[gap] : NULL;
+}
+
+const char *td_reader_lack_advice(const struct td_reader *reader, enum td_lack lack)
+{
+    return (unsigned)lack < TD_LACK_COUNT ? reader->recording.advice.for_lack[lack] : NULL;
+}
+
+bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels, struct td_error *reason)
+{
+    const struct recording *recording = &reader->recording;
+    char message[sizeof reason->message];
+    if (recording->undecodable || !recording->backend->can_decode ||
+        recording->backend->can_decode(recording, levels, message, sizeof message))
+        return true;
+    error_set(reason, TD_BAD_CALL, "%s", message);
+    return false;
+}
+
 bool td_reader_next_absence(const struct td_reader *reader, size_t *position, struct td_absence *absence)
 {
     return reader->machine && machine_next_absence(reader->machine, position, absence);

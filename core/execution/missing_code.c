@@ -4,23 +4,27 @@
 
 #include <inttypes.h>
 
-static const char *advice_for(const struct recording *recording, const struct region *region)
+static const char *advice_for_image(const struct advice *advice, const struct td_image *image)
 {
-    if (!region->image)
-        return recording->container == CONTAINER_PERF
-                   ? "record with MMAP and context-switch records, or give the code with --image FILE@ADDRESS"
-                   : "give the code with --image FILE[@ADDRESS]";
-    switch (image_of(region->image)->is.kind) {
-    case IMAGE_ANONYMOUS:
-        return "run perf inject --jit, or give a copy of that memory with --image FILE@ADDRESS";
-    case IMAGE_KERNEL:
-        return "record with --kcore, or give the kernel with --vmlinux FILE";
-    case IMAGE_MODULE:
-    case IMAGE_KSYMBOL:
-        return "record with --kcore";
-    default:
-        return "give its directory with --symdir DIR, or use --symfs or --buildid-dir";
-    }
+    enum image_kind kind = image_of(image)->is.kind;
+    if (kind == IMAGE_ANONYMOUS)
+        return advice->generated;
+    if (kind == IMAGE_MODULE || kind == IMAGE_KSYMBOL)
+        return advice->kernel_memory;
+    if (td_image_path(image))
+        return kind == IMAGE_KERNEL ? advice->kernel_memory
+                                    : "check that the file is the one that ran, and whole";
+    return kind == IMAGE_KERNEL ? advice->kernel : kind == IMAGE_VDSO ? advice->vdso : advice->binary;
+}
+
+static const char *advice_for_unmapped(const struct recording *recording, const struct td_context *context,
+                                       uint64_t address)
+{
+    const struct advice *advice = &recording->advice;
+    if (recording->container == CONTAINER_PERF && address >> 63)
+        return advice->kernel_memory;
+    bool lacks_process = !(context->known & TD_KNOWN_PID) && advice->for_lack[TD_LACK_THREAD];
+    return advice->for_lack[lacks_process ? TD_LACK_THREAD : TD_LACK_BINARY];
 }
 
 /* Where nothing is mapped, the cause is often that the wrong process, or none, was looked in. */
@@ -38,7 +42,7 @@ static struct td_item *report_absent_file(struct job *job, uint64_t offset, cons
 {
     struct td_item *item =
         emit_error(job, offset, TD_CAUSE_NO_IMAGE, image_want_of_code(image_of(region->image)),
-                   advice_for(job->recording, region));
+                   advice_for_image(&job->recording->advice, region->image));
     item->values[TD_ERROR_DSO].image = region->image;
     item->present |= BIT(TD_ERROR_DSO);
     item_set_text(item, TD_ERROR_DETAIL,
@@ -53,7 +57,7 @@ static struct td_item *report_two_binaries(struct job *job, uint64_t offset, con
     struct td_item *item =
         emit_error(job, offset, TD_CAUSE_NO_SETTING,
                    "two binaries lay at an address, and the trace has no time to tell them apart by",
-                   "record with timestamps, or give the one that ran with --image FILE@ADDRESS");
+                   job->recording->advice.two_binaries);
     const struct td_text *first = &region->candidates[0]->name, *second = &region->candidates[1]->name;
     item_set_text(item, TD_ERROR_DETAIL,
                   job_format_text(job, "%.*s, then %.*s", (int)first->size, first->data, (int)second->size,
@@ -61,8 +65,7 @@ static struct td_item *report_two_binaries(struct job *job, uint64_t offset, con
     return item;
 }
 
-static struct td_item *report_unmapped(const struct tracker *tracker, uint64_t offset,
-                                       const struct region *region)
+static struct td_item *report_unmapped(const struct tracker *tracker, uint64_t offset, uint64_t address)
 {
     struct job *job = tracker->job;
     if (tracker_in_guest(tracker))
@@ -72,10 +75,10 @@ static struct td_item *report_unmapped(const struct tracker *tracker, uint64_t o
         return emit_error(
             job, offset, TD_CAUSE_NO_SETTING,
             "several processes ran on this CPU, and the trace has no time to tell them apart by",
-            "record with timestamps, or with --per-thread");
+            job->recording->advice.for_lack[TD_LACK_THREAD]);
     struct td_item *item =
         emit_error(job, offset, TD_CAUSE_NO_IMAGE, "the trace reaches an address where nothing is mapped",
-                   advice_for(job->recording, region));
+                   advice_for_unmapped(job->recording, &tracker->shown.context, address));
     if (job->recording->container == CONTAINER_PERF)
         item_set_text(item, TD_ERROR_DETAIL, describe_process(job, &tracker->shown.context));
     return item;
@@ -87,6 +90,6 @@ void report_missing_code(struct tracker *tracker, uint64_t offset, uint64_t addr
     tracker_publish(tracker);
     struct td_item *item = region.image           ? report_absent_file(tracker->job, offset, &region, address)
                            : region.candidates[0] ? report_two_binaries(tracker->job, offset, &region)
-                                                  : report_unmapped(tracker, offset, &region);
+                                                  : report_unmapped(tracker, offset, address);
     item_set(item, TD_ERROR_ADDRESS, address);
 }

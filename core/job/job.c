@@ -172,9 +172,7 @@ void emit_unsynced(struct job *job, uint64_t offset, uint64_t size)
     }
     char message[64];
     snprintf(message, sizeof message, "%" PRIu64 " bytes, no sync point", size);
-    emit_error(job, offset, TD_CAUSE_NO_SYNC, message,
-               "--dump raw shows the bytes; record for longer, with a larger AUX buffer, or with sync points "
-               "closer together");
+    emit_error(job, offset, TD_CAUSE_NO_SYNC, message, job->recording->advice.for_lack[TD_LACK_SYNC]);
 }
 
 void emit_note(struct job *job, const struct note *note)

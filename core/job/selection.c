@@ -112,16 +112,12 @@ static void withhold_levels(struct selection *selection, const struct recording 
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "--dump takes whichever format the file holds",
                  "the file holds no %s trace, but %s", wanted->title, backend->title);
     else if (!census->bytes && census->announced_bytes)
-        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
-                 "the recorder dropped it or decoded it as it ran; record again with a larger buffer, "
-                 "keeping the raw trace",
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_SAVED_TRACE],
                  "no trace data: the kernel wrote %" PRIu64 " bytes, but none are in the file",
                  census->announced_bytes);
     else if (!census->bytes)
-        withhold(
-            selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
-            "check that the workload ran on a traced CPU, at a traced privilege level and inside any filter",
-            "no trace data: the file has a trace header but no trace buffers");
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_TRACE],
+                 "no trace data: the file has a trace header but no trace buffers");
     else if (backend == &unknown_backend || recording->undecodable)
         selection->levels &= ~(uint32_t)DECODED_LEVELS; /* a note already says why */
     else if (selection->levels & backend->library_levels && !backend->library_version)

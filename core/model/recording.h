@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/table.h"
+#include "core/model/advice.h"
 #include "core/model/error.h"
 #include "core/model/settings.h"
 #include "core/model/stream.h"
@@ -31,6 +32,7 @@ enum event_flag {
     EVENT_EXCLUDE_KERNEL = 1 << 5,
     EVENT_FREQUENCY = 1 << 10,
     EVENT_SAMPLE_ID_ALL = 1 << 18,
+    EVENT_CONTEXT_SWITCH = 1 << 26,
 };
 
 /* Turns a hardware counter into perf's clock. */
@@ -114,6 +116,7 @@ struct recording {
     ARRAY(struct fixed_code) fixed_code;
     struct settings settings;
     ARRAY(struct td_filter) filters;
+    struct advice advice;
 
     const struct backend *backend; /* never NULL once open */
     void *backend_state;
@@ -123,7 +126,17 @@ struct recording {
     bool undecodable; /* a note says why; only raw works */
     bool mixes_cpus;  /* a stream may hold the trace of CPUs other than its own */
     const struct event *trace_event;
+    void (*advise)(struct recording *recording, struct advice *advice); /* adds to the core's, or NULL */
 };
+
+static inline enum td_recorder recording_recorder(const struct recording *recording)
+{
+    if (recording->container != CONTAINER_PERF)
+        return TD_RECORDER_NONE;
+    if (recording->from_hiperf)
+        return TD_RECORDER_HIPERF;
+    return recording->from_simpleperf ? TD_RECORDER_SIMPLEPERF : TD_RECORDER_PERF;
+}
 
 /* Makes opening fail, unless it has already. Returns false. */
 bool recording_fail(struct recording *recording, enum td_status status, const char *format, ...)

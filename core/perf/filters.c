@@ -16,6 +16,15 @@ uint64_t event_option_value(const struct event_option *option, const struct even
     return bit_field(event->config[option->word], option->lowest_bit, option->width);
 }
 
+uint64_t trace_event_option(const struct recording *recording, const char *name)
+{
+    for (const struct event_option *option = recording->backend->event_options;
+         recording->trace_event && option && option->name; option++)
+        if (strcmp(option->name, name) == 0)
+            return event_option_value(option, recording->trace_event);
+    return 0;
+}
+
 struct search {
     struct recording *recording;
     struct table found;

@@ -12,6 +12,9 @@ bool is_trace_event(const struct recording *recording, const struct event *event
 
 uint64_t event_option_value(const struct event_option *option, const struct event *event);
 
+/* The value of one of the backend's event_options in the trace event; 0 if there is no such event. */
+uint64_t trace_event_option(const struct recording *recording, const char *name);
+
 /* Wide options are masks or identifiers, which read better in hex. */
 static inline bool event_option_is_hex(const struct event_option *option)
 {

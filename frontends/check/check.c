@@ -1,6 +1,8 @@
 /* Gathering: each worker counts what it sees, and the counts are merged at the end. */
 #include "check/check.h"
 
+#include <inttypes.h>
+
 /* Keyed by the stream, and by a packet's kind or a binary. */
 struct counter {
     struct table_key key;
@@ -8,15 +10,17 @@ struct counter {
     uint64_t count;
 };
 
-struct counted_stream {
+/* Keyed by the stream, and by source_key. */
+struct counted_source {
     struct table_key key;
+    struct td_context context;
     struct stream_counts counts;
 };
 
 struct tally {
     struct td_reader *reader;
-    struct table streams, packet_kinds, binaries;
-    struct problems problems;
+    struct table sources, packet_kinds, binaries;
+    struct problems problems, source_problems;
 };
 
 struct check {
@@ -45,43 +49,71 @@ static void add_time(struct stream_counts *counts, uint64_t first, uint64_t last
     counts->timed = true;
 }
 
-static uint64_t cell_at(uint64_t offset, double cells_per_byte)
+static ALWAYS_INLINE void attribute(struct attribution *attribution, uint32_t known, uint64_t weight)
 {
-    return BIT(min_u64((uint64_t)(int64_t)((double)(int64_t)offset * cells_per_byte), PICTURE_WIDTH - 1));
+    attribution->all += weight;
+    attribution->with_thread += known & TD_KNOWN_TID ? weight : 0;
+    attribution->with_process += known & TD_KNOWN_PID ? weight : 0;
+    attribution->with_time += known & TD_KNOWN_TIME ? weight : 0;
 }
 
-static uint64_t cells_of(uint64_t offset, uint64_t size, double cells_per_byte)
+void attribution_add(struct attribution *into, const struct attribution *from)
 {
-    return (cell_at(offset + size - (size != 0), cells_per_byte) << 1) - cell_at(offset, cells_per_byte);
+    into->all += from->all;
+    into->with_thread += from->with_thread;
+    into->with_process += from->with_process;
+    into->with_binary += from->with_binary;
+    into->with_time += from->with_time;
+}
+
+static void count_gap(struct stream_counts *counts, const struct td_item *gap, double scale)
+{
+    uint64_t cause = gap->values[TD_GAP_CAUSE].number;
+    if (cause == TD_GAP_UNSYNCED && td_item_has(gap, TD_GAP_SIZE)) {
+        counts->source_bytes += gap->values[TD_GAP_SIZE].number;
+        counts->cells.unsynced |= cells_of(gap->offset, gap->values[TD_GAP_SIZE].number, scale);
+    } else if (cause != TD_GAP_OTHER_SOURCE) {
+        counts->cells.gaps |= cells_of(gap->offset, 0, scale);
+    }
+}
+
+static void count_error(struct cells *cells, const struct td_item *error, double scale)
+{
+    uint64_t cause = error->values[TD_ERROR_CAUSE].number;
+    if (cause != TD_CAUSE_NO_SYNC)
+        cells_add_outcome(cells, error->offset, scale,
+                          cause == TD_CAUSE_NO_IMAGE  ? OUTCOME_NO_CODE
+                          : cause == TD_CAUSE_DAMAGED ? OUTCOME_DAMAGED
+                                                      : OUTCOME_NO_DECODER);
 }
 
 static bool count_item(struct tally *tally, struct stream_counts *counts, const struct td_item *item,
-                       double cells_per_byte)
+                       double scale)
 {
     uint32_t level = item->kind->level, stream = item->context->stream;
     if (level == TD_LEVEL_PACKET) {
-        counts->packets++;
+        counts->packet_count++;
+        attribute(&counts->packets, item->context->known,
+                  !(item->kind->flags & (TD_KIND_PADDING | TD_KIND_SYNC | TD_KIND_TIMING)));
+        counts->source_bytes += item->size;
         counts->has_more_than_padding |= !(item->kind->flags & TD_KIND_PADDING);
         counts->sync_points += (item->kind->flags & TD_KIND_SYNC) != 0;
-        counts->sound |= cells_of(item->offset, item->size, cells_per_byte);
+        counts->cells.packets |= cells_of(item->offset, item->size, scale);
         return add_count(&tally->packet_kinds, stream, item->kind, 1);
     }
     if (level == TD_LEVEL_SAMPLE) {
         uint64_t weight = item->values[TD_SAMPLE_WEIGHT].number;
-        counts->operations += weight;
-        return !td_item_has(item, TD_PLACE_DSO) ||
-               add_count(&tally->binaries, stream, item->values[TD_PLACE_DSO].image, weight);
+        attribute(&counts->operations, item->context->known, weight);
+        cells_add_outcome(&counts->cells, item->offset, scale, OUTCOME_DECODED);
+        if (!td_item_has(item, TD_PLACE_DSO))
+            return true;
+        counts->operations.with_binary += weight;
+        return add_count(&tally->binaries, stream, item->values[TD_PLACE_DSO].image, weight);
     }
     if (level == TD_LEVEL_GAP) {
-        bool in_stream =
-            item->values[TD_GAP_CAUSE].number == TD_GAP_UNSYNCED && td_item_has(item, TD_GAP_SIZE);
-        counts->lost |=
-            cells_of(item->offset, in_stream ? item->values[TD_GAP_SIZE].number : 0, cells_per_byte);
+        count_gap(counts, item, scale);
     } else if (level == TD_LEVEL_ERROR) {
-        uint64_t cause = item->values[TD_ERROR_CAUSE].number;
-        if (cause != TD_CAUSE_NO_SYNC)
-            *(cause == TD_CAUSE_NO_IMAGE ? &counts->codeless : &counts->damaged) |=
-                cells_of(item->offset, item->size, cells_per_byte);
+        count_error(&counts->cells, item, scale);
         return !td_item_has(item, TD_ERROR_DSO) ||
                add_count(&tally->binaries, stream, item->values[TD_ERROR_DSO].image, 0);
     }
@@ -93,78 +125,87 @@ static bool consume(void *worker, const struct td_batch *batch, struct td_output
     (void)output;
     struct tally *tally = worker;
     const struct td_context *context = NULL;
-    struct counted_stream *stream = NULL;
-    double cells_per_byte = 0;
+    struct counted_source *source = NULL;
+    double scale = 0;
     for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
         if (!(item->context->known & TD_KNOWN_STREAM))
             continue;
-        if (!stream || stream->key.a != item->context->stream) {
-            stream = table_find_or_add(&tally->streams, sizeof *stream,
-                                       (struct table_key){item->context->stream, 0});
-            if (!stream)
-                return false;
-            uint64_t bytes = td_reader_stream(tally->reader, item->context->stream)->bytes;
-            cells_per_byte = (double)min_u64(bytes, PICTURE_WIDTH) / (double)bytes;
+        if (item->context != context) {
+            context = item->context;
+            struct table_key key = {context->stream, source_key(context)};
+            if (!source || source->key.a != key.a || source->key.b != key.b) {
+                source = table_find_or_add(&tally->sources, sizeof *source, key);
+                if (!source)
+                    return false;
+                source->context = *context;
+                scale = picture_scale(td_reader_stream(tally->reader, context->stream)->bytes);
+            }
+            if (context->known & TD_KNOWN_TIME && item->kind->level != TD_LEVEL_GAP)
+                add_time(&source->counts, context->time, context->time);
         }
-        if (item->context != context && item->context->known & TD_KNOWN_TIME &&
-            item->kind->level != TD_LEVEL_GAP)
-            add_time(&stream->counts, item->context->time, item->context->time);
-        context = item->context;
-        if (!count_item(tally, &stream->counts, item, cells_per_byte))
+        if (!count_item(tally, &source->counts, item, scale))
             return false;
     }
-    return problems_add(&tally->problems, batch);
+    return problems_add(&tally->problems, batch) && problems_add(&tally->source_problems, batch);
+}
+
+static struct tally empty_tally(struct td_reader *reader)
+{
+    return (struct tally){.reader = reader, .problems.scope = BY_STREAM, .source_problems.scope = BY_SOURCE};
 }
 
 static void *worker_open(void *context)
 {
-    struct tally *tally = calloc(1, sizeof *tally);
-    if (tally) {
-        tally->reader = ((struct check *)context)->total.reader;
-        tally->problems.by_stream = true;
-    }
+    struct tally *tally = malloc(sizeof *tally);
+    if (tally)
+        *tally = empty_tally(((struct check *)context)->total.reader);
     return tally;
 }
 
 static void tally_free(struct tally *tally)
 {
-    table_free(&tally->streams);
+    table_free(&tally->sources);
     table_free(&tally->packet_kinds);
     table_free(&tally->binaries);
     problems_free(&tally->problems);
+    problems_free(&tally->source_problems);
 }
 
-static bool merge_stream(struct table *streams, const struct counted_stream *theirs)
+static void add_counts(struct stream_counts *into, const struct stream_counts *from)
 {
-    struct counted_stream *ours = table_find_or_add(streams, sizeof *ours, theirs->key);
-    if (!ours)
-        return false;
-    struct stream_counts *into = &ours->counts;
-    const struct stream_counts *from = &theirs->counts;
-    into->packets += from->packets;
+    attribution_add(&into->packets, &from->packets);
+    attribution_add(&into->operations, &from->operations);
+    into->packet_count += from->packet_count;
+    into->source_bytes += from->source_bytes;
     into->has_more_than_padding |= from->has_more_than_padding;
     into->sync_points += from->sync_points;
-    into->operations += from->operations;
-    into->sound |= from->sound;
-    into->lost |= from->lost;
-    into->codeless |= from->codeless;
-    into->damaged |= from->damaged;
+    cells_merge(&into->cells, &from->cells);
     if (from->timed)
         add_time(into, from->first_time, from->last_time);
-    return true;
+}
+
+static bool merge_source(struct table *sources, const struct counted_source *theirs)
+{
+    struct counted_source *ours = table_find_or_add(sources, sizeof *ours, theirs->key);
+    if (ours) {
+        ours->context = theirs->context;
+        add_counts(&ours->counts, &theirs->counts);
+    }
+    return ours;
 }
 
 static void worker_close(void *context, void *worker)
 {
     struct check *check = context;
     struct tally *tally = worker, *total = &check->total;
-    TABLE_EACH (const struct counted_stream, stream, tally->streams)
-        check->failed |= !merge_stream(&total->streams, stream);
+    TABLE_EACH (const struct counted_source, source, tally->sources)
+        check->failed |= !merge_source(&total->sources, source);
     TABLE_EACH (const struct counter, counter, tally->packet_kinds)
         check->failed |= !add_count(&total->packet_kinds, counter->key.b, counter->what, counter->count);
     TABLE_EACH (const struct counter, counter, tally->binaries)
         check->failed |= !add_count(&total->binaries, counter->key.b, counter->what, counter->count);
-    check->failed |= !problems_merge(&total->problems, &tally->problems);
+    check->failed |= !problems_merge(&total->problems, &tally->problems) ||
+                     !problems_merge(&total->source_problems, &tally->source_problems);
     tally_free(tally);
     free(tally);
 }
@@ -177,7 +218,6 @@ static void *create(const struct options *options)
         return NULL;
     }
     check->options = options;
-    check->total.problems.by_stream = true;
     return check;
 }
 
@@ -194,16 +234,25 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     struct check *check = report;
     struct td_format format;
     td_reader_format(reader, &format);
-    check->total.reader = reader;
-    check->result.title = format.title;
-    check->result.traces_flow = format.levels & TD_LEVEL_INSN;
-    selection->levels = TD_LEVEL_PACKET | (format.levels & TD_LEVEL_SAMPLE);
-    selection->flags |= TD_SELECT_NO_SUBSET;
-    struct td_error error;
-    if (td_reader_select(reader, selection, &error) == TD_BAD_CALL) {
-        check->result.unchecked = keep(check, error.message);
-        selection->levels = TD_LEVEL_PACKET;
-    }
+    check->total = empty_tally(reader);
+    struct check_result *result = &check->result;
+    result->title = format.title;
+    result->traces_flow = format.levels & TD_LEVEL_INSN;
+    result->has_sideband = td_reader_recorder(reader) != TD_RECORDER_NONE;
+    for (unsigned cause = 0; cause < TD_GAP_COUNT; cause++)
+        result->gap_advice[cause] = keep(check, td_reader_gap_advice(reader, cause));
+    for (unsigned lack = 0; lack < TD_LACK_COUNT; lack++)
+        result->lack_advice[lack] = keep(check, td_reader_lack_advice(reader, lack));
+    struct td_error obstacle;
+    if (td_reader_can_decode(reader, TD_LEVEL_SAMPLE, &obstacle))
+        result->has_samples = format.levels & TD_LEVEL_SAMPLE;
+    else
+        result->unchecked = keep(check, obstacle.message);
+    uint32_t deepest = result->has_samples                                  ? TD_LEVEL_SAMPLE
+                       : td_reader_can_decode(reader, TD_LEVEL_EVENT, NULL) ? format.levels & TD_LEVEL_EVENT
+                                                                            : 0;
+    result->places_packets = deepest;
+    selection->levels = TD_LEVEL_PACKET | deepest;
     sink->context = check;
     sink->worker_open = worker_open;
     sink->consume = consume;
@@ -274,6 +323,113 @@ static int compare_findings(const void *a, const void *b)
     return strverscmp(((const struct finding *)a)->stream.name, ((const struct finding *)b)->stream.name);
 }
 
+/* A table's sorted entries, taken from the front. */
+struct problem_queue {
+    const struct problem *next;
+    size_t left;
+};
+
+static struct problem_queue queue_problems(struct problems *problems)
+{
+    problems_sort(problems);
+    return (struct problem_queue){problems->table.entries, problems->table.count};
+}
+
+static void drop_problem(struct problem_queue *queue)
+{
+    queue->next++;
+    queue->left--;
+}
+
+/* Gives the finding the problems of its owner, and drops those that come before them. */
+static void take_problems(struct problem_queue *queue, struct table_key owner, struct finding *finding)
+{
+    while (queue->left && compare_owners(queue->next->owner, owner) < 0)
+        drop_problem(queue);
+    finding->problems = queue->next;
+    for (; queue->left && compare_owners(queue->next->owner, owner) == 0; drop_problem(queue)) {
+        finding->problem_count++;
+        *(queue->next->is_gap ? &finding->gaps : &finding->errors) += queue->next->count;
+    }
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+    const struct counted_source *a = left, *b = right;
+    return compare_owners(a->key, b->key);
+}
+
+/* A source with a trace ID but no CPU, such as an STM, sends messages and runs no code. */
+static bool is_packets_only(const struct check_result *result, const struct td_context *source)
+{
+    return !result->has_samples || (source->known & (TD_KNOWN_ID | TD_KNOWN_CPU)) == TD_KNOWN_ID;
+}
+
+/* Leaves out the items of the sink itself, and the sources whose bytes are only counted. */
+static bool is_traced_source(const struct counted_source *source)
+{
+    return source->context.known & TD_KNOWN_ID &&
+           (source->counts.source_bytes || source->counts.cells.outcomes[OUTCOME_NO_DECODER]);
+}
+
+/* Whether the stream has the trace of several sources, or of a CPU other than the one that it is named after.
+ */
+static bool is_shared(const struct td_stream *stream, const struct counted_source *sources, size_t count)
+{
+    size_t traced = 0;
+    for (const struct counted_source *source = sources; source < sources + count; source++)
+        if (is_traced_source(source) &&
+            (traced++ || (source->context.known & stream->context.known & TD_KNOWN_CPU &&
+                          source->context.cpu != stream->context.cpu)))
+            return true;
+    return false;
+}
+
+static void conclude(struct finding *finding, const struct check_result *result, uint64_t stream_bytes)
+{
+    finding->is_packets_only &= !finding->counts.operations.all;
+    judge(finding, result);
+    picture_draw(finding->picture, &finding->counts.cells, stream_bytes, finding->is_packets_only);
+    if (finding->stream.cut_short && stream_bytes)
+        finding->picture[min_u64(stream_bytes, PICTURE_WIDTH) - 1] = 'X';
+}
+
+static void find_for_sources(struct check *check, struct finding *shared,
+                             const struct counted_source *sources, size_t count,
+                             struct problem_queue *problems)
+{
+    shared->stream.context.known &= ~(uint32_t)TD_KNOWN_CPU;
+    shared->sources = arena_alloc(&check->arena, count * sizeof *shared->sources);
+    check->failed |= !shared->sources;
+    for (const struct counted_source *source = sources; shared->sources && source < sources + count;
+         source++) {
+        if (!is_traced_source(source))
+            continue;
+        struct finding *finding = &shared->sources[shared->source_count++];
+        struct td_context *context = &finding->stream.context;
+        *context = source->context;
+        context->known &= TD_KNOWN_STREAM | TD_KNOWN_CPU | TD_KNOWN_ID;
+        finding->stream.name = context->known & TD_KNOWN_CPU
+                                   ? arena_format(&check->arena, "cpu%" PRId32, context->cpu)
+                                   : arena_format(&check->arena, "id%" PRIu32, context->id);
+        check->failed |= !finding->stream.name;
+        finding->stream.bytes = source->counts.source_bytes;
+        finding->counts = source->counts;
+        /* What the sink lost, each of its sources lost. Those items have no source, and so sort first. */
+        finding->counts.cells.gaps |= sources->key.b ? 0 : sources->counts.cells.gaps;
+        finding->is_packets_only = is_packets_only(&check->result, context);
+        take_problems(problems, (struct table_key){source->key.a + 1, source->key.b}, finding);
+        conclude(finding, &check->result, shared->stream.bytes);
+    }
+}
+
+static bool is_sliced_away(const struct finding *finding, const struct td_selection *slices)
+{
+    return finding->stream.bytes && !finding->counts.packet_count && !finding->errors &&
+           (slices->cpus.count || slices->ids.count || slices->pids.count || slices->tids.count ||
+            slices->times.count || slices->offsets.count);
+}
+
 static bool end(void *report, struct td_reader *reader)
 {
     struct check *check = report;
@@ -282,57 +438,68 @@ static bool end(void *report, struct td_reader *reader)
     const struct named_count *binaries = name_counters(check, &check->total.binaries, true);
     if (!kinds || !binaries)
         return false;
-    problems_sort(&check->total.problems);
-    const struct problem *problems = result->file_problems = check->total.problems.table.entries;
-    size_t problem = 0, problem_count = check->total.problems.table.count;
-    while (problem < problem_count && !(problems[problem].context.known & TD_KNOWN_STREAM))
-        result->file_problem_count = ++problem;
+    struct problem_queue problems = queue_problems(&check->total.problems),
+                         source_problems = queue_problems(&check->total.source_problems);
+    struct finding whole_file = {0};
+    take_problems(&problems, (struct table_key){0, 0}, &whole_file);
+    result->file_problems = whole_file.problems;
+    result->file_problem_count = whole_file.problem_count;
+    struct counted_source *sources = check->total.sources.entries;
+    size_t source_count = check->total.sources.count, next_source = 0;
+    if (source_count)
+        qsort(sources, source_count, sizeof *sources, compare_sources);
 
     const struct td_stream *stream;
-    for (uint32_t index = 0; (stream = td_reader_stream(reader, index)); index++) {
-        const struct counted_stream *counted =
-            table_find(&check->total.streams, sizeof *counted, (struct table_key){index, 0});
-        struct finding finding = {.stream = *stream,
-                                  .packet_kinds = kinds,
-                                  .binaries = binaries,
-                                  .problems = problems ? problems + problem : NULL};
+    for (uint32_t index = 0; !check->failed && (stream = td_reader_stream(reader, index)); index++) {
+        struct finding finding = {
+            .stream = *stream, .packet_kinds = kinds, .binaries = binaries, .is_packets_only = true};
         finding.stream.name = keep(check, stream->name);
-        finding.counts = counted ? counted->counts : (struct stream_counts){0};
         finding.packet_kind_count = take_counts(&kinds, index);
         finding.binary_count = take_counts(&binaries, index);
-        for (; problem < problem_count && problems[problem].context.stream == index;
-             problem++, finding.problem_count++)
-            *(problems[problem].is_gap ? &finding.gaps : &finding.errors) += problems[problem].count;
-        const struct td_selection *slices = &check->options->selection;
-        bool sliced_away = stream->bytes && !finding.counts.packets && !finding.errors &&
-                           (slices->cpus.count || slices->ids.count || slices->pids.count ||
-                            slices->tids.count || slices->times.count || slices->offsets.count);
-        if (td_reader_selects(reader, stream) && !sliced_away)
-            check->failed |= !ARRAY_PUSH(result->findings, finding);
+        take_problems(&problems, (struct table_key){index + UINT64_C(1), 0}, &finding);
+        size_t first = next_source;
+        for (; next_source < source_count && sources[next_source].key.a == index; next_source++) {
+            const struct counted_source *source = &sources[next_source];
+            add_counts(&finding.counts, &source->counts);
+            finding.is_packets_only &=
+                !source->counts.packet_count || is_packets_only(result, &source->context);
+        }
+        if (!td_reader_selects(reader, stream) || is_sliced_away(&finding, &check->options->selection))
+            continue;
+        if (first < next_source && is_shared(stream, sources + first, next_source - first))
+            find_for_sources(check, &finding, sources + first, next_source - first, &source_problems);
+        conclude(&finding, result, stream->bytes);
+        check->failed |= !ARRAY_PUSH(result->findings, finding);
     }
-    if (!result->findings.count)
-        check->failed |= !ARRAY_PUSH(result->findings, (struct finding){.stream.name = "none"});
+    if (!result->findings.count) {
+        struct finding none = {.stream.name = "none"};
+        judge(&none, result);
+        check->failed |= !ARRAY_PUSH(result->findings, none);
+    }
     if (!check->failed)
         ARRAY_SORT(result->findings, compare_findings);
-    ARRAY_EACH (finding, result->findings)
-        judge(finding, result);
     return !check->failed;
 }
 
 static enum exit_status print(void *report, const struct basis *basis, struct console *console)
 {
-    (void)basis;
     struct check *check = report;
     enum output_format format = check->options->style.format;
+    struct basis shown = *basis;
+    if (!check->result.has_samples) /* then nothing shows where decoding resumes */
+        shown.bytes = (struct decoded_bytes){0};
     if (format != FORMAT_TEXT || check->options->style.columns) {
         check_print_items(&check->result, console, format != FORMAT_JSONL);
-    } else if (!check_print_text(&check->result, console)) {
+        if (format == FORMAT_JSONL)
+            basis_print_items(&shown, console);
+    } else if (!check_print_text(&check->result, &shown, check->options->verbose, console)) {
         complain("out of memory");
         return EXIT_FAILED;
     }
     enum exit_status status = EXIT_WHOLE;
     ARRAY_EACH (finding, check->result.findings)
-        if (finding->verdict != VERDICT_OK && finding->verdict != VERDICT_NO_DATA)
+        if (finding->verdict != VERDICT_OK && finding->verdict != VERDICT_NO_DATA &&
+            finding->verdict != VERDICT_UNATTRIBUTED)
             status = EXIT_PARTIAL;
     return status;
 }

@@ -18,8 +18,11 @@ static const struct td_field stream_fields[] = {
     FIELD("records", NUMBER, "sampled operations"),
     FIELD("first_time", WIDE, "the earliest time in it"),
     FIELD("last_time", WIDE, "the latest"),
-    FIELD("picture", TEXT, "along the stream: # sound, ~ lost, ? no code, X damaged, . nothing"),
+    FIELD("picture", TEXT, "along the stream: " PICTURE_LEGEND),
     FIELD("advice", TEXT, "what to do next"),
+    FIELD("with_thread", NUMBER, "instructions or records of a known thread; if there are none, packets"),
+    FIELD("with_binary", NUMBER, "instructions or records that are tied to a binary"),
+    FIELD("with_time", NUMBER, "as with_thread, for those that have a time"),
 };
 
 static const struct td_field packet_fields[] = {
@@ -43,16 +46,18 @@ static const struct td_field problem_fields[] = {
     FIELD("advice", TEXT, "what to do about it"),
     FIELD("file_offset", NUMBER, "the place, for a fault of the container"),
     FIELD("address", ADDRESS, "the instruction that flow had reached"),
+    FIELD("size", WIDE, "bytes lost, where known"),
 };
 
 static const struct td_kind
     stream_kind = {.type = "stream", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(stream_fields)},
+    source_kind = {.type = "stream.source", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(stream_fields)},
     packet_kind = {.type = "stream.packets", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(packet_fields)},
     binary_kind = {.type = "stream.binary", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(binary_fields)},
     error_kind = {.type = "error", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(problem_fields)},
     gap_kind = {.type = "gap", .level = TD_LEVEL_OVERVIEW, FIELD_TABLE(problem_fields)};
 
-const struct td_kind *const check_kinds[] = {&stream_kind, &packet_kind, &binary_kind,
+const struct td_kind *const check_kinds[] = {&stream_kind, &source_kind, &packet_kind, &binary_kind,
                                              &error_kind,  &gap_kind,    NULL};
 
 struct row {
@@ -89,24 +94,28 @@ static void add_text(struct row *row, const char *text)
     item_set_text(&row->item, row->field++, text ? kept : NULL);
 }
 
-static void print_stream(const struct check_result *result, const struct finding *finding,
-                         struct console *console)
+static void print_stream(const struct check_result *result, const struct td_kind *kind,
+                         const struct finding *finding, struct console *console)
 {
     const struct stream_counts *counts = &finding->counts;
     struct row row;
-    row_begin_for_stream(&row, &stream_kind, &finding->stream);
+    row_begin_for_stream(&row, kind, &finding->stream);
     add_text(&row, finding->stream.name);
     const uint64_t numbers[] = {finding->verdict,    finding->stream.bytes, finding->stream.buffer_count,
-                                counts->sync_points, counts->packets,       finding->errors,
+                                counts->sync_points, counts->packet_count,  finding->errors,
                                 finding->gaps};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         add_number(&row, numbers[i], true);
-    add_number(&row, counts->operations, result->traces_flow && !result->unchecked && counts->packets);
-    add_number(&row, counts->operations, !result->traces_flow && counts->operations);
+    add_number(&row, counts->operations.all, result->traces_flow && !finding->is_packets_only);
+    add_number(&row, counts->operations.all, !result->traces_flow && counts->operations.all);
     add_number(&row, counts->first_time, counts->timed);
     add_number(&row, counts->last_time, counts->timed);
     add_text(&row, finding->picture);
     add_text(&row, finding->advice ? finding->advice : result->unchecked);
+    const struct attribution *known = deepest_attribution(counts);
+    add_number(&row, known->with_thread, known->all && result->places_packets);
+    add_number(&row, known->with_binary, known->all && !finding->is_packets_only);
+    add_number(&row, known->with_time, known->all && result->places_packets);
     console_print_items(console, &row.item, 1);
 }
 
@@ -123,6 +132,7 @@ static void print_problems(const struct problem *problems, size_t count, struct 
         add_text(&row, problem->advice);
         add_number(&row, problem->file_offset, problem->file_offset != TD_NO_OFFSET);
         add_number(&row, problem->address, problem->has_address);
+        add_number(&row, problem->bytes, problem->sized_count);
         console_print_items(console, &row.item, 1);
     }
 }
@@ -153,7 +163,9 @@ void check_print_items(const struct check_result *result, struct console *consol
     if (!only_streams)
         print_problems(result->file_problems, result->file_problem_count, console);
     ARRAY_EACH (finding, result->findings) {
-        print_stream(result, finding, console);
+        print_stream(result, &stream_kind, finding, console);
+        for (size_t i = 0; i < finding->source_count; i++)
+            print_stream(result, &source_kind, &finding->sources[i], console);
         if (!only_streams)
             print_details(finding, console);
     }

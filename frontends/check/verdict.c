@@ -1,42 +1,35 @@
-/* From a stream's counts to a verdict, advice and a picture. */
+/* From a stream's counts to a verdict and advice. */
 #include "check/check.h"
 
-const char *const verdict_names[VERDICT_COUNT] = {"ok",       "no-data",    "no-sync",
-                                                  "no-image", "no-backend", "damaged"};
+const char *const verdict_names[VERDICT_COUNT] = {"ok",         "no-data", "no-sync",     "no-image",
+                                                  "no-backend", "damaged", "unattributed"};
 
-static const char *const gap_advice[TD_GAP_COUNT] = {
-    [TD_GAP_OVERFLOW] = "the hardware made trace faster than it could store it: turn off cycle counts and "
-                        "timing, or trace less with a filter",
-    [TD_GAP_TRUNCATION] = "the AUX buffer filled: record with a larger AUX buffer (perf record -m,64M; "
-                          "simpleperf --aux-buffer-size)",
-    [TD_GAP_COLLISION] = "samples collided: record with a longer period (perf record -c)",
-    [TD_GAP_BARRIER] = "the trace sink wrapped: record with a larger AUX buffer, or trace less with a filter",
-    [TD_GAP_MISSING] = "the recorder fell behind: record with a larger AUX buffer, or to a faster disk",
-};
-
-static const struct problem *first_error(const struct problem *problems, size_t count, enum td_cause cause)
+static const struct problem *commonest_error(const struct problem *problems, size_t count,
+                                             enum td_cause cause)
 {
+    const struct problem *commonest = NULL;
     for (size_t i = 0; i < count; i++)
-        if (!problems[i].is_gap && problems[i].cause == cause)
-            return &problems[i];
-    return NULL;
+        if (!problems[i].is_gap && problems[i].cause == cause &&
+            (!commonest || problems[i].count > commonest->count))
+            commonest = &problems[i];
+    return commonest;
 }
 
 static void decide(struct finding *finding, enum verdict verdict, const struct problem *reason,
                    const char *advice)
 {
     finding->verdict = verdict;
+    finding->reason = reason;
     finding->advice = reason && reason->advice ? reason->advice : advice;
 }
 
 /* A stream that gave nothing at all was never decoded, and an error of the whole file says why. */
 static bool judge_undecoded(struct finding *finding, const struct check_result *result)
 {
-    if (finding->counts.packets || finding->errors ||
-        finding->counts.lost == low_bits((unsigned)min_u64(finding->stream.bytes, PICTURE_WIDTH)))
+    if (finding->counts.packet_count || finding->errors || finding->counts.cells.unsynced)
         return false;
     const struct problem *reason =
-        first_error(result->file_problems, result->file_problem_count, TD_CAUSE_NO_BACKEND);
+        commonest_error(result->file_problems, result->file_problem_count, TD_CAUSE_NO_BACKEND);
     if (reason)
         decide(finding, VERDICT_NO_BACKEND, reason, "--dump raw shows the bytes");
     else if (result->file_problem_count)
@@ -44,54 +37,63 @@ static bool judge_undecoded(struct finding *finding, const struct check_result *
     return result->file_problem_count;
 }
 
-static void judge_decoded(struct finding *finding)
+static bool judge_errors(struct finding *finding)
 {
     const struct problem *problems = finding->problems, *reason;
     size_t count = finding->problem_count;
-    if ((reason = first_error(problems, count, TD_CAUSE_NO_SYNC)) ||
-        (!finding->counts.packets && !finding->errors))
+    if ((reason = commonest_error(problems, count, TD_CAUSE_NO_SYNC)))
         decide(finding, finding->counts.sync_points ? VERDICT_DAMAGED : VERDICT_NO_SYNC, reason,
-               "--dump raw shows the bytes; record with a larger AUX buffer, so that it holds a sync point");
+               "--dump raw shows the bytes");
     else if (finding->stream.cut_short)
         decide(finding, VERDICT_DAMAGED, NULL, "the file ends inside this stream: copy it again");
-    else if ((reason = first_error(problems, count, TD_CAUSE_DAMAGED)))
+    else if ((reason = commonest_error(problems, count, TD_CAUSE_DAMAGED)))
         decide(finding, VERDICT_DAMAGED, reason,
                "--dump raw,packet with --offset shows the trace around the first error");
-    else if ((reason = first_error(problems, count, TD_CAUSE_NO_BACKEND)) ||
-             (reason = first_error(problems, count, TD_CAUSE_NO_SETTING)))
+    else if ((reason = commonest_error(problems, count, TD_CAUSE_NO_BACKEND)) ||
+             (reason = commonest_error(problems, count, TD_CAUSE_NO_SETTING)))
         decide(finding, VERDICT_NO_BACKEND, reason, "--dump raw shows the bytes");
-    else if ((reason = first_error(problems, count, TD_CAUSE_NO_IMAGE)))
+    else if ((reason = commonest_error(problems, count, TD_CAUSE_NO_IMAGE)))
         decide(finding, VERDICT_NO_IMAGE, reason, "name a folder that holds the binaries with --symdir");
-    else if (!finding->counts.has_more_than_padding)
-        decide(finding, VERDICT_NO_DATA, NULL,
-               "the stream is only padding: record for longer, with a shorter period or a wider filter");
-    else
-        for (size_t i = 0; i < count && !finding->advice; i++)
-            finding->advice = problems[i].is_gap ? gap_advice[problems[i].cause] : NULL;
+    return finding->verdict != VERDICT_OK;
 }
 
-static void draw(struct finding *finding)
+static bool judge_emptiness(struct finding *finding, const struct check_result *result)
 {
     const struct stream_counts *counts = &finding->counts;
-    size_t width = min_u64(finding->stream.bytes, PICTURE_WIDTH);
-    for (size_t i = 0; i < width; i++) {
-        uint64_t cells = i + 1 == width ? ~low_bits((unsigned)i) : BIT(i);
-        bool cut_here = finding->stream.cut_short && i + 1 == width;
-        finding->picture[i] = (char)(counts->damaged & cells || cut_here ? 'X'
-                                     : counts->lost & cells              ? '~'
-                                     : counts->codeless & cells          ? '?'
-                                     : counts->sound & cells             ? '#'
-                                                                         : '.');
-    }
+    if (!counts->packet_count && counts->cells.unsynced)
+        decide(finding, VERDICT_NO_SYNC, NULL, result->lack_advice[TD_LACK_SYNC]);
+    else if (!counts->has_more_than_padding || (!finding->is_packets_only && !counts->operations.all))
+        decide(finding, VERDICT_NO_DATA, NULL, result->lack_advice[TD_LACK_TRACE]);
+    return finding->verdict != VERDICT_OK;
+}
+
+/* A recorder is there to say which process and binary ran. Without one, any clue will do. */
+static bool judge_attribution(struct finding *finding, const struct check_result *result)
+{
+    const struct attribution *known = &finding->counts.operations;
+    bool has_owner = known->with_thread || known->with_process;
+    bool is_unattributed = result->has_sideband ? !has_owner || !known->with_binary
+                                                : !has_owner && !known->with_binary && !known->with_time;
+    if (!known->all || !is_unattributed)
+        return false;
+    decide(
+        finding, VERDICT_UNATTRIBUTED, NULL,
+        result->lack_advice[result->has_sideband && !known->with_process ? TD_LACK_THREAD : TD_LACK_BINARY]);
+    return true;
 }
 
 void judge(struct finding *finding, const struct check_result *result)
 {
-    if (!finding->stream.bytes)
+    if (!finding->stream.bytes && !finding->errors) {
         decide(finding, VERDICT_NO_DATA,
-               first_error(result->file_problems, result->file_problem_count, TD_CAUSE_NO_DATA),
-               "the kernel wrote trace that is not in the file: record with a larger AUX buffer");
-    else if (!judge_undecoded(finding, result))
-        judge_decoded(finding);
-    draw(finding);
+               commonest_error(result->file_problems, result->file_problem_count, TD_CAUSE_NO_DATA),
+               result->lack_advice[finding->stream.announced_bytes ? TD_LACK_SAVED_TRACE : TD_LACK_TRACE]);
+        return;
+    }
+    if (judge_undecoded(finding, result) || judge_errors(finding) || judge_emptiness(finding, result) ||
+        judge_attribution(finding, result))
+        return;
+    for (size_t i = 0; i < finding->problem_count && !finding->advice; i++)
+        if (finding->problems[i].is_gap)
+            finding->advice = result->gap_advice[finding->problems[i].cause];
 }

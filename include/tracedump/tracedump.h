@@ -112,6 +112,35 @@ TD_API const struct td_filter *td_reader_filter(const struct td_reader *reader, 
 /* How many perf records were dropped while recording. Mappings and context switches may be among them. */
 TD_API uint64_t td_reader_lost_records(const struct td_reader *reader);
 
+enum td_recorder {
+    TD_RECORDER_NONE, /* bare trace, or a snapshot directory */
+    TD_RECORDER_PERF,
+    TD_RECORDER_SIMPLEPERF,
+    TD_RECORDER_HIPERF,
+};
+
+TD_API enum td_recorder td_reader_recorder(const struct td_reader *reader);
+
+/* What a recording can lack, besides what its gaps stand for. */
+enum td_lack {
+    TD_LACK_TRACE,       /* nothing was traced */
+    TD_LACK_SAVED_TRACE, /* the kernel wrote trace, and none is in the file */
+    TD_LACK_SYNC,
+    TD_LACK_RECORDS, /* see td_reader_lost_records */
+    TD_LACK_THREAD,
+    TD_LACK_BINARY,
+    TD_LACK_TIME,
+    TD_LACK_COUNT,
+};
+
+/* What to do about a gap or a lack, in the terms of this recording's recorder and options. NULL if there is
+ * nothing to do. It lasts until the reader closes. */
+TD_API const char *td_reader_gap_advice(const struct td_reader *reader, enum td_gap gap);
+TD_API const char *td_reader_lack_advice(const struct td_reader *reader, enum td_lack lack);
+
+/* False, with the reason, if the way in which it was recorded or a missing setting rules out the levels. */
+TD_API bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels, struct td_error *reason);
+
 /* The file that stands for a binary, or NULL if none was found. */
 TD_API const char *td_image_path(const struct td_image *image);
 
