@@ -2,7 +2,7 @@
 
 enum {
     MIN_MATCH = 24,                /* a PT sync packet and the timestamp after it */
-    MIN_MATCH_WITHOUT_SYNC = 2048, /* for one that was sought; docs/verification.md has the measurements */
+    MIN_MATCH_WITHOUT_SYNC = 2048, /* for one that was sought; docs/buffers.md has the measurements */
     LONGEST_KEY = 256,
     MIN_NEIGHBOURHOOD = 4096,
     STEP = 64 * 1024,

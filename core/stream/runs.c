@@ -1,6 +1,6 @@
 #include "core/stream/runs.h"
 
-enum { FIRST_LOOK = 512, LONGEST_LOOK = 64 * 1024 };
+enum { READ_AHEAD = 8192 };
 
 static int compare_borders(const void *a, const void *b)
 {
@@ -31,12 +31,18 @@ static struct border merge_borders(const struct border **next, const struct bord
     return merged;
 }
 
+/* Runs can be short and many, so one read serves for several. */
 static uint64_t skip_bytes(const struct joiner *joiner, uint64_t at, uint64_t end, uint8_t value)
 {
-    for (size_t step = FIRST_LOOK; at < end; step = min_u64(8 * step, LONGEST_LOOK)) {
-        size_t size = min_u64(step, end - at), same = 0;
-        const uint8_t *bytes = stream_read(joiner->reader, joiner->stream, at, size);
-        while (bytes && same < size && bytes[same] == value)
+    struct stream_reader *reader = joiner->reader;
+    const struct stream *stream = joiner->stream;
+    while (at < end) {
+        size_t size = stream_reader_holds(reader, stream, at, 1)
+                          ? reader->offset + reader->size - at
+                          : min_u64(READ_AHEAD, stream->info.bytes - at);
+        const uint8_t *bytes = stream_read(reader, stream, at, size);
+        size_t same = 0;
+        while (bytes && same < min_u64(size, end - at) && bytes[same] == value)
             same++;
         at += same;
         if (same < size)
