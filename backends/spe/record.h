@@ -1,6 +1,8 @@
 /* Gathering packets into records, and telling sound records from damaged ones.
  *
- * A record has no length or checksum, so damage shows only as a shape that hardware would not write. */
+ * A record has no length or checksum, so damage shows only as a shape that hardware would not write. A
+ * doubtful record is held against the sound ones before it. Which ones depends on its offset alone, and not
+ * on where its piece began. */
 #ifndef SPE_RECORD_H
 #define SPE_RECORD_H
 
@@ -29,11 +31,18 @@ struct spe_record {
     uint64_t payloads[SLOT_EXTENDED];
 };
 
+/* Which packets the sound records of one class of operation have, along a part of the stream. */
+struct usual_packets {
+    uint64_t first_end;             /* of the first such record, or 0 */
+    uint64_t absent_by[SLOT_COUNT]; /* the end of the first that lacks the packet, or 0 */
+};
+
 /* Zero it to start. */
 struct record_habits {
-    uint64_t slots[4]; /* for each class of operation, those that every sound record so far has had */
     struct spe_shapes shapes;
     uint64_t after_lost_terminator;
+    uint64_t usual_until; /* the end of the part that `usual` describes, which is read only on a doubt */
+    struct usual_packets usual[4];
 };
 
 /* Reads the record that starts at `at`. */
