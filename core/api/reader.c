@@ -155,7 +155,7 @@ enum td_status td_reader_select(struct td_reader *reader, const struct td_select
         status = need_machine(reader, error);
     if (status == TD_OK)
         reader->view = (struct view){&reader->recording, selection, &reader->header,
-                                     selection->attributes_packets ? reader->machine : NULL};
+                                     selection->attributes_packets ? reader->machine : NULL, NULL};
     return status;
 }
 

@@ -110,8 +110,8 @@ static uint64_t next_mark_offset(const struct job_course *course)
 {
     const struct stream *stream = course->piece->stream;
     const struct mark *mark = course->next_mark;
-    return mark && mark <= ARRAY_LAST(stream->marks) && mark->offset <= course->piece->end ? mark->offset
-                                                                                           : UINT64_MAX;
+    uint64_t last = min_u64(course->piece->end, course->view->selection->bytes.last);
+    return mark && mark <= ARRAY_LAST(stream->marks) && mark->offset <= last ? mark->offset : UINT64_MAX;
 }
 
 /* Appends all that is due at or before `offset`, and returns where the next thing is due. */
@@ -151,15 +151,23 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
             job_flush(job);
         return job_append(job, kind, offset);
     }
-    if (offset < piece->begin || offset >= course->keep_end)
+    struct td_span kept = job->item_choice == ITEMS_BY_OFFSET ? course->piece_offsets : job->selection->bytes;
+    if (offset < kept.first || offset > kept.last || job->item_choice == ITEMS_NONE)
         return drop(job, kind, offset);
     uint64_t inside = min_u64(offset, piece->end - 1);
     uint64_t due = catch_up(job, inside);
     const struct buffer *buffer = stream_buffer_at(piece->stream, inside);
-    job->open_begin = max_u64(piece->begin, buffer->offset);
+    job->open_begin = max_u64(kept.first, buffer->offset);
     job->open_size = min_u64(min_u64(due, piece->end), buffer->offset + buffer->size) - job->open_begin;
     job->context.buffer_start = buffer_start(buffer);
     return append_aside(job, kind, offset, job->full_context);
+}
+
+void job_reach(struct job *job, uint64_t offset)
+{
+    if (job->item_choice != ITEMS_NONE)
+        catch_up(job, min_u64(offset, job->course->piece->end - 1));
+    job->open_size = 0;
 }
 
 void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
@@ -181,13 +189,13 @@ static void begin_piece(struct job *job, const struct piece *piece)
     const struct buffer *buffer = stream_buffer_at(stream, piece->begin);
     bool shown_first = piece->begin == buffer->offset || piece->is_first;
     course->piece = piece;
+    job->backend_shared = course->view->backend_shared;
     /* What a decoder has to say when the trace stops lies at the run's very end. */
-    course->keep_end = piece->end + (piece->end == piece->run->end);
+    uint64_t last = piece->end - (piece->end < piece->run->end);
+    course->piece_offsets = (struct td_span){piece->begin, min_u64(last, job->selection->bytes.last)};
     course->next_heading = job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) ? buffer + !shown_first : NULL;
-    course->next_mark =
-        stream->marks.count
-            ? stream->marks.items + (piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin) : 0)
-            : NULL;
+    size_t marks_shown = piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin - piece->is_first) : 0;
+    course->next_mark = stream->marks.count ? stream->marks.items + marks_shown : NULL;
     course->next_raw = UINT64_MAX;
     if (job->levels & TD_LEVEL_RAW && !(is_decoded(job, piece) && job->recording->backend->emits_raw))
         course->next_raw = shown_first ? piece->begin : raw_line_end(buffer, piece->begin - 1);
@@ -204,6 +212,7 @@ void job_decode_piece(struct job *job, const struct piece *piece)
         job->recording->backend->decode(job, piece);
     catch_up(job, piece->end);
     job->course->piece = NULL;
+    job->item_choice = ITEMS_BY_OFFSET;
     job->open_begin = 0;
     job->open_size = UINT64_MAX;
 }

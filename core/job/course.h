@@ -15,8 +15,8 @@ struct job_course {
     uint64_t sequence;
     struct td_error failure;
 
-    const struct piece *piece; /* NULL between pieces */
-    uint64_t keep_end;         /* items from here on are dropped */
+    const struct piece *piece;    /* NULL between pieces */
+    struct td_span piece_offsets; /* of the items that lie in it */
     const struct buffer *next_heading;
     const struct mark *next_mark;
     uint64_t next_raw;

@@ -11,6 +11,13 @@
 
 enum { BATCH_ITEMS = 256 };
 
+/* Which of the items that a backend emits in a piece are kept. */
+enum item_choice {
+    ITEMS_BY_OFFSET, /* those that lie in the piece; every piece starts so */
+    ITEMS_ALL,       /* whatever piece their offsets lie in */
+    ITEMS_NONE,      /* earlier trace is being decoded again, only for the state that it leaves */
+};
+
 struct job {
     /* For backends. */
     const struct recording *recording;
@@ -23,7 +30,9 @@ struct job {
     const void *context_owner; /* the tracker whose context that is, if it has not changed since; or NULL */
     struct places *places;     /* NULL for a plain packet dump */
     void *backend_worker;      /* kept from piece to piece */
-    bool stopped;              /* nothing more is wanted: return soon */
+    void *backend_shared;      /* from the backend's create_shared */
+    enum item_choice item_choice;
+    bool stopped; /* nothing more is wanted: return soon */
 
     /* The rest is the core's. */
     uint64_t open_begin, open_size; /* offsets that need no attention */
@@ -91,6 +100,15 @@ static inline struct td_full_context *job_own_context(struct job *job, struct td
     item->context = &own->context;
     return own;
 }
+
+static inline void job_choose_items(struct job *job, enum item_choice choice)
+{
+    job->item_choice = choice;
+    job->open_size = 0;
+}
+
+/* Says how far the trace has got, before an item whose own offset is earlier. */
+void job_reach(struct job *job, uint64_t offset);
 
 void job_move_to_earlier_buffer(struct job *job, struct td_item *item);
 

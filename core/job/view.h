@@ -9,6 +9,7 @@ struct view {
     const struct selection *selection;
     const struct header *header;
     struct machine *machine; /* NULL unless the selection needs places */
+    void *backend_shared;    /* only in the copy that a plan has */
 };
 
 #endif

@@ -26,7 +26,8 @@ struct cut_search {
 
 /* Part of a run. The backend decodes from `start`, which is the run's beginning or a cut's start, until it
  * has emitted every item at an offset below `end`. Items outside begin..end are dropped for it, so it may
- * read on past `end` to finish a packet. What it emits must not depend on which pieces came before. */
+ * read on past `end` to finish a packet; or it chooses for itself, with job_choose_items. What it emits must
+ * not depend on which pieces came before. */
 struct piece {
     const struct stream *stream;
     const struct run *run;
@@ -76,6 +77,10 @@ struct backend {
 
     void (*decode)(struct job *job, const struct piece *piece);
     void (*free_worker)(void *worker); /* releases job->backend_worker */
+
+    /* Optional: what all threads share while they decode one selection. NULL when memory runs out. */
+    void *(*create_shared)(void);
+    void (*free_shared)(void *shared);
 
     /* Writes what other tools need beside the streams' bytes. */
     void (*extract)(struct extraction *extraction);

@@ -5,8 +5,11 @@
 bool plan_init(struct plan *plan, const struct view *view)
 {
     const struct recording *recording = view->recording;
-    *plan = (struct plan){.streams = calloc(recording->streams.count + 1, sizeof *plan->streams)};
-    cutter_init(&plan->cutter, view);
+    *plan = (struct plan){*view, .streams = calloc(recording->streams.count + 1, sizeof *plan->streams)};
+    cutter_init(&plan->cutter, &plan->view);
+    if (recording->backend->create_shared &&
+        !(plan->view.backend_shared = recording->backend->create_shared()))
+        return false;
     if (view->selection->levels & TRACE_LEVELS)
         ARRAY_EACH (stream, recording->streams)
             if (selection_takes_stream(view->selection, recording, stream))
@@ -21,6 +24,8 @@ void plan_free(struct plan *plan)
 {
     stream_reader_free(&plan->cutter.reader);
     free(plan->streams);
+    if (plan->view.backend_shared)
+        plan->view.recording->backend->free_shared(plan->view.backend_shared);
 }
 
 static bool shows(const struct plan *plan, uint32_t levels)

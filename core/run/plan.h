@@ -30,6 +30,7 @@ struct plan_stream {
 };
 
 struct plan {
+    struct view view; /* for the jobs that run its tasks */
     struct cutter cutter;
     struct plan_stream *streams;
     uint64_t total_weight;

@@ -38,9 +38,9 @@ struct pull *pull_create(const struct view *view)
     struct pull *pull = calloc(1, sizeof *pull);
     if (!pull)
         return NULL;
-    pull->job = job_create(view, hand_over, pull);
+    pull->job = plan_init(&pull->plan, view) ? job_create(&pull->plan.view, hand_over, pull) : NULL;
     pull->fiber = os_fiber_create(run_tasks, pull);
-    if (plan_init(&pull->plan, view) && pull->job && pull->fiber)
+    if (pull->job && pull->fiber)
         return pull;
     pull_destroy(pull);
     return NULL;

@@ -265,7 +265,7 @@ enum td_status schedule_run(const struct view *view, const struct td_sink *sink,
     if (plan_init(&schedule.plan, view)) {
         uint64_t asked =
             threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
-        run_workers(&schedule, view,
+        run_workers(&schedule, &schedule.plan.view,
                     min_u64(asked, 1 + schedule.plan.total_weight / schedule.plan.cutter.piece_size));
     } else {
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
