@@ -1,6 +1,6 @@
 /* Intel's Branch Trace Store: one 24-byte record for each taken branch. docs/architecture.md walks through
  * this file as the example of a backend. */
-#include "core/flow/flow.h"
+#include "core/execution/tracker.h"
 
 enum { RECORD_SIZE = 24, RECORDS_A_READ = 4096, PREDICTED = 0x10 };
 enum { FROM, TO, WAS_PREDICTED };
@@ -51,8 +51,11 @@ static bool find_cut(const struct cut_search *search, struct cut *cut)
     return offset <= search->highest;
 }
 
-static void emit_record(struct job *job, uint64_t offset, const uint8_t *bytes, struct moment moment)
+static void emit_record(struct tracker *tracker, uint64_t offset, const uint8_t *bytes)
 {
+    struct job *job = tracker->job;
+    tracker_reach(tracker, offset);
+    tracker_publish(tracker);
     uint64_t from = load_le(bytes, 8), to = load_le(bytes + 8, 8);
     bool is_padding = !from && !to;
     if (job->levels & TD_LEVEL_PACKET) {
@@ -65,30 +68,22 @@ static void emit_record(struct job *job, uint64_t offset, const uint8_t *bytes, 
         }
     }
     if (job->levels & TD_LEVEL_BRANCH && !is_padding)
-        emit_branch(job, offset, moment, from, to, TD_BRANCH_UNKNOWN);
-}
-
-/* There are no timestamps, so a thread is known only where the buffer is its own. */
-static struct moment find_process(struct job *job)
-{
-    if (job->places && job->context.known & TD_KNOWN_TID)
-        job->context.pid = places_process_of(job->places, job->context.tid, NO_TIME);
-    else
-        job->context.pid = NO_THREAD;
-    job->context.known |= job->context.pid == NO_THREAD ? 0 : TD_KNOWN_PID;
-    job_update_context(job);
-    return (struct moment){job->context.pid, NO_TIME};
+        tracker_emit_branch(tracker, offset, from, to, TD_BRANCH_UNKNOWN);
 }
 
 static void decode(struct job *job, const struct piece *piece)
 {
-    struct moment moment = find_process(job);
+    /* There are no timestamps or context IDs, so the records are all the evidence that there is. */
+    struct tracker tracker;
+    tracker_init(&tracker, job,
+                 &(struct trace_source){.stream = piece->stream, .context = piece->stream->info.context});
+    tracker_begin(&tracker, piece->start, NO_TICKS);
     for (uint64_t at = piece->start; at < piece->end && !job->stopped;) {
         uint64_t records = min_u64((piece->end - at + RECORD_SIZE - 1) / RECORD_SIZE, RECORDS_A_READ);
         uint64_t end = min_u64(at + records * RECORD_SIZE, piece->run->end);
         const uint8_t *bytes = job_read(job, at, end - at);
         for (; bytes && end - at >= RECORD_SIZE; at += RECORD_SIZE, bytes += RECORD_SIZE)
-            emit_record(job, at, bytes, moment);
+            emit_record(&tracker, at, bytes);
         if (bytes && at < end && !piece->run->ends_in_loss)
             item_set_bytes(emit_error(job, at, TD_CAUSE_DAMAGED, "the trace ends inside a BTS record", NULL),
                            bytes, end - at);

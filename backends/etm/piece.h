@@ -9,10 +9,7 @@ extern const struct td_kind frame_kind;
 /* Makes later items come from `source`. */
 static inline void show_context(struct job *job, const struct td_context *source)
 {
-    uint64_t buffer_start = job->context.buffer_start;
-    job->context = *source;
-    job->context.buffer_start = buffer_start;
-    job_update_context(job);
+    job_set_context(job, &(struct td_full_context){.context = *source});
 }
 
 void etm_decode(struct job *job, const struct piece *piece);

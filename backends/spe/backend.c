@@ -67,6 +67,12 @@ static void decode(struct job *job, const struct piece *piece)
     const struct spe_setup *setup = job->recording->backend_state;
     struct spe_window window = {job, piece, setup, setup->models[job->context.stream],
                                 .buffer = stream_buffer_at(piece->stream, piece->start)};
+    const struct clock *clock = &job->recording->clock;
+    tracker_init(&window.tracker, job,
+                 &(struct trace_source){.stream = piece->stream,
+                                        .context = piece->stream->info.context,
+                                        .clock = clock->known ? clock : NULL});
+    tracker_begin(&window.tracker, piece->start, NO_TICKS);
     struct record_habits habits = {0};
     struct spe_record record = {0};
     bool needs_records = job->selection->attributes_packets;

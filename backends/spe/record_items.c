@@ -120,17 +120,6 @@ static bool is_of_guest(const struct spe_window *window, const struct spe_record
     return host_is_at_el2 & ((level == 1) | ((level == 0) & has(record, SLOT_CONTEXT)));
 }
 
-static void begin_tracking(struct spe_window *window)
-{
-    const struct stream *stream = window->piece->stream;
-    const struct clock *clock = &window->job->recording->clock;
-    tracker_init(&window->tracker, window->job,
-                 &(struct trace_source){.stream = stream,
-                                        .context = stream->info.context,
-                                        .clock = clock->known ? clock : NULL});
-    tracker_begin(&window->tracker, window->piece->start, NO_TICKS);
-}
-
 void spe_attribute(struct spe_window *window, const struct spe_record *record)
 {
     struct tracker *tracker = &window->tracker;
@@ -139,8 +128,6 @@ void spe_attribute(struct spe_window *window, const struct spe_record *record)
                         &(struct td_full_context){.context = window->piece->stream->info.context});
         return;
     }
-    if (UNLIKELY(!tracker->job))
-        begin_tracking(window);
     tracker_reach(tracker, record->begin);
     if (has(record, SLOT_TIMESTAMP))
         tracker_set_ticks(tracker, record->payloads[SLOT_TIMESTAMP]);

@@ -126,7 +126,7 @@ void tracker_find_thread(struct tracker *tracker)
     } else if (waits_for_switches(tracker)) {
         thread.pid = tracker->shown.context.pid;
         thread.tid = tracker->shown.context.tid;
-    } else if (!tracker->source.awaits_context_id || tracker->source.context.known & TD_KNOWN_TID) {
+    } else if (!tracker->awaits_context_id || tracker->source.context.known & TD_KNOWN_TID) {
         thread = thread_on_record(tracker, &tracker->moment);
     }
     take_thread(tracker, thread);
@@ -194,6 +194,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
     tracker->shown = (struct td_full_context){.context = tracker->source.context};
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
     tracker->context_id = NO_CONTEXT_ID;
+    tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->mapped_time = tracker->thread_from = tracker->thread_until = 0;
     take_bounds(tracker, offset);
     tracker->horizon = tracker->bounds.latest;
@@ -315,15 +316,17 @@ size_t tracker_read_code(struct tracker *tracker, uint64_t address, void *code, 
     return places_read_code_in(tracker->job->places, &region, address, code, size);
 }
 
-struct td_item *tracker_emit_branch(struct tracker *tracker, uint64_t offset, uint64_t from, uint64_t to,
-                                    enum td_branch_kind kind)
+struct td_item *tracker_emit_branch_between(struct tracker *tracker, uint64_t offset,
+                                            const struct moment *departure, uint64_t from,
+                                            const struct moment *arrival, uint64_t to,
+                                            enum td_branch_kind kind)
 {
     tracker_publish(tracker);
     struct td_item *item = emit(tracker->job, &branch_kind, offset);
     if (from != NO_ADDRESS)
-        item_set_place(item, TD_BRANCH_FROM, tracker_place(tracker, from));
+        item_set_place(item, TD_BRANCH_FROM, places_resolve(tracker->job->places, *departure, from));
     if (to != NO_ADDRESS)
-        item_set_place(item, TD_BRANCH_TO, tracker_place(tracker, to));
+        item_set_place(item, TD_BRANCH_TO, places_resolve(tracker->job->places, *arrival, to));
     item_set(item, TD_BRANCH_KIND, kind);
     tracker_give_cycles(tracker, item);
     return item;

@@ -48,6 +48,7 @@ struct tracker {
     uint64_t switch_time;         /* when the thread is next due to change, or NO_TIME */
     uint64_t thread_until;        /* when the thread or its name must next be looked up */
     bool has_mixed_processes;     /* several ran on the CPU, and nothing tells them apart */
+    bool awaits_context_id;
 
     /* The rest is the tracker's. */
     struct trace_source source;
@@ -115,9 +116,9 @@ uint64_t tracker_ticks_at(const struct tracker *tracker, uint64_t time);
 /* The thread's number as the hardware has it, or NO_CONTEXT_ID if the trace does not give it. */
 static inline void tracker_set_context_id(struct tracker *tracker, uint64_t context_id)
 {
-    if (UNLIKELY(context_id != tracker->context_id || tracker->source.awaits_context_id)) {
+    if (UNLIKELY(context_id != tracker->context_id || tracker->awaits_context_id)) {
         tracker->context_id = context_id;
-        tracker->source.awaits_context_id = false;
+        tracker->awaits_context_id = false;
         tracker_find_thread(tracker);
     }
 }
@@ -212,8 +213,17 @@ static inline void tracker_give_cycles(struct tracker *tracker, struct td_item *
     tracker->levels_with_cycles &= ~level;
 }
 
-/* Publishes, and emits a branch with its two places. Either address may be NO_ADDRESS. */
-struct td_item *tracker_emit_branch(struct tracker *tracker, uint64_t offset, uint64_t from, uint64_t to,
-                                    enum td_branch_kind kind);
+/* Publishes, and emits a branch whose two ends may lie in different address spaces. Either address may be
+ * NO_ADDRESS. */
+struct td_item *tracker_emit_branch_between(struct tracker *tracker, uint64_t offset,
+                                            const struct moment *departure, uint64_t from,
+                                            const struct moment *arrival, uint64_t to,
+                                            enum td_branch_kind kind);
+
+static inline struct td_item *tracker_emit_branch(struct tracker *tracker, uint64_t offset, uint64_t from,
+                                                  uint64_t to, enum td_branch_kind kind)
+{
+    return tracker_emit_branch_between(tracker, offset, &tracker->moment, from, &tracker->moment, to, kind);
+}
 
 #endif

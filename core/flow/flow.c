@@ -25,13 +25,14 @@ void flow_free(struct flow *flow)
     free(flow);
 }
 
-static void emit_range(struct job *job, uint64_t offset, const struct place *first, uint64_t last,
-                       uint64_t count)
+static struct td_item *emit_range(struct job *job, uint64_t offset, const struct place *first, uint64_t last,
+                                  uint64_t count)
 {
     struct td_item *item = emit(job, &range_kind, offset);
     item_set_place(item, TD_RANGE_PLACE, first);
     item_set(item, TD_RANGE_LAST, last);
     item_set(item, TD_RANGE_COUNT, count);
+    return item;
 }
 
 /* Whether two places are as far apart in one image as they are in memory. */
@@ -43,49 +44,54 @@ static bool lie_together(const struct place *a, const struct place *b)
                                           y[TD_PLACE_ADDRESS].number - x[TD_PLACE_ADDRESS].number);
 }
 
-/* False if the block runs from one mapping into another, and must be split. */
-static bool emit_whole_range(struct job *job, uint64_t offset, struct moment moment,
-                             const struct block *block)
+/* NULL if the block runs from one mapping into another, and must be split. */
+static struct td_item *emit_whole_range(struct job *job, uint64_t offset, struct moment moment,
+                                        const struct block *block)
 {
     struct place first = *places_resolve(job->places, moment, block->first);
     if (!lie_together(&first, places_resolve(job->places, moment, block->last)))
-        return false;
-    emit_range(job, offset, &first, block->last, block->count);
-    return true;
+        return NULL;
+    return emit_range(job, offset, &first, block->last, block->count);
 }
 
-static void emit_split_ranges(struct job *job, uint64_t offset, const struct stretch *stretch)
+static struct td_item *emit_split_ranges(struct job *job, uint64_t offset, const struct stretch *stretch)
 {
     const struct insn *first = stretch->insns, *end = first + stretch->count;
+    struct td_item *item = NULL;
     for (const struct insn *last = first; last < end; last++) {
         if (last + 1 < end && lie_together(&first->place, &last[1].place))
             continue;
-        emit_range(job, offset, &first->place, last->place.values[TD_PLACE_ADDRESS].number,
-                   (uint64_t)(last - first) + 1);
+        item = emit_range(job, offset, &first->place, last->place.values[TD_PLACE_ADDRESS].number,
+                          (uint64_t)(last - first) + 1);
         first = last + 1;
     }
+    return item;
 }
 
-static void emit_insns(struct job *job, uint64_t offset, const struct stretch *stretch)
+static struct td_item *emit_insns(struct job *job, uint64_t offset, const struct stretch *stretch)
 {
+    struct td_item *item = NULL;
     for (const struct insn *insn = stretch->insns, *end = insn + stretch->count; insn < end; insn++) {
-        struct td_item *item = emit(job, &insn_kind, offset);
+        item = emit(job, &insn_kind, offset);
         item_set_place(item, TD_INSN_PLACE, &insn->place);
         item_set_text(item, TD_INSN_TEXT, insn->text);
         item_set_bytes(item, insn->bytes, insn->size);
     }
+    return item;
 }
 
-static void emit_samples(struct job *job, uint64_t offset, const struct stretch *stretch)
+static struct td_item *emit_samples(struct job *job, uint64_t offset, const struct stretch *stretch)
 {
+    struct td_item *item = NULL;
     bool each = job->selection->asked.flags & TD_SELECT_SAMPLE_EACH_INSN;
     for (uint32_t i = 0, weight; i < stretch->count; i += weight) {
         const struct insn *insn = &stretch->insns[i];
         weight = each ? 1 : insn->stay;
-        struct td_item *item = emit(job, &sample_kind, offset);
+        item = emit(job, &sample_kind, offset);
         item_set_place(item, TD_SAMPLE_PLACE, &insn->place);
         item_set(item, TD_SAMPLE_WEIGHT, weight);
     }
+    return item;
 }
 
 static void report_fault(struct flow *flow, uint64_t offset, struct moment moment, enum walk_fault fault,
@@ -103,12 +109,24 @@ static void report_fault(struct flow *flow, uint64_t offset, struct moment momen
     }
 }
 
-void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const struct block *block)
+/* `tracker` is NULL unless the item last emitted ends its block. */
+static void give_cycles(struct tracker *tracker, struct td_item *item)
+{
+    if (tracker && item)
+        tracker_give_cycles(tracker, item);
+}
+
+static void emit_block(struct flow *flow, struct tracker *tracker, uint64_t offset, struct moment moment,
+                       const struct block *block)
 {
     struct job *job = flow->job;
     uint32_t due = job->levels & (TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE);
-    if (due & TD_LEVEL_RANGE && block->count && emit_whole_range(job, offset, moment, block))
+    struct td_item *whole =
+        due & TD_LEVEL_RANGE && block->count ? emit_whole_range(job, offset, moment, block) : NULL;
+    if (whole) {
+        give_cycles(tracker, whole);
         due &= ~(uint32_t)TD_LEVEL_RANGE;
+    }
     if (!due)
         return;
     for (struct block rest = *block; rest.count && !job->stopped;) {
@@ -122,15 +140,28 @@ void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const 
             }
             stretch = &walked;
         }
+        struct tracker *ending = rest.count == stretch->count ? tracker : NULL;
         if (due & TD_LEVEL_RANGE)
-            emit_split_ranges(job, offset, stretch);
+            give_cycles(ending, emit_split_ranges(job, offset, stretch));
         if (due & TD_LEVEL_INSN)
-            emit_insns(job, offset, stretch);
+            give_cycles(ending, emit_insns(job, offset, stretch));
         if (due & TD_LEVEL_SAMPLE)
-            emit_samples(job, offset, stretch);
+            give_cycles(ending, emit_samples(job, offset, stretch));
         rest.first = stretch->end;
         rest.count -= stretch->count;
     }
+}
+
+void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const struct block *block)
+{
+    emit_block(flow, NULL, offset, moment, block);
+}
+
+void flow_tracked_block(struct flow *flow, struct tracker *tracker, uint64_t offset,
+                        const struct block *block)
+{
+    tracker_publish(tracker);
+    emit_block(flow, tracker, offset, tracker->moment, block);
 }
 
 struct td_item *emit_branch(struct job *job, uint64_t offset, struct moment moment, uint64_t from,

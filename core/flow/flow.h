@@ -7,10 +7,6 @@
 #include "core/execution/sideband.h"
 #include "core/execution/tracker.h"
 
-/* For the BTS backend, until it is on the tracker. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-#define places_process_of(places, tid, time) (places_thread(places, tid, time)->pid)
-
 enum isa { ISA_A64, ISA_A32, ISA_T32, ISA_X86_16, ISA_X86_32, ISA_X86_64 };
 
 /* Instructions that lie side by side and ran in turn. */
@@ -31,6 +27,10 @@ void flow_free(struct flow *flow);
 
 /* Emits the block as insn, range and sample items. `offset` is the place in the stream that they get. */
 void flow_block(struct flow *flow, uint64_t offset, struct moment moment, const struct block *block);
+
+/* The same with a tracker's context and moment. The last item of each level gets the cycles that wait. */
+void flow_tracked_block(struct flow *flow, struct tracker *tracker, uint64_t offset,
+                        const struct block *block);
 
 void flow_branch(struct flow *flow, uint64_t offset, struct moment moment, uint64_t from, uint64_t to,
                  enum td_branch_kind kind);

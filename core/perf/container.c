@@ -16,6 +16,8 @@ struct extent {
     uint64_t offset, size;
 };
 
+enum { USES_CLOCK_ID = 1 << 25 }; /* among an event's flags */
+
 struct file_header {
     uint64_t attr_size;
     struct extent attrs, data;
@@ -249,4 +251,8 @@ void perf_open(struct recording *recording)
     /* A counter with no bits gives no time. hiperf writes such a TIME_CONV only so that perf opens its files.
      */
     recording->clock.known &= !recording->clock.is_short || recording->clock.mask;
+    /* With perf record -k the records are on another clock, and on arm64 TIME_CONV still describes perf's
+     * own. */
+    ARRAY_EACH (event, recording->events)
+        recording->clock.known &= !(event->flags & USES_CLOCK_ID);
 }

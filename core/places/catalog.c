@@ -1,8 +1,5 @@
 /* Collecting the images, and what the recording says about them. */
-#include "core/places/images.h"
-#include "core/places/kernel.h"
-#include "core/places/lines.h"
-#include "core/places/search.h"
+#include "core/places/catalog.h"
 
 bool catalog_allocated(struct catalog *catalog, bool allocated)
 {
@@ -112,23 +109,17 @@ void catalog_finish(struct catalog *catalog)
     }
 }
 
-void catalog_free(struct catalog *catalog)
+bool image_add_listed_symbols(struct image *image, const char *path)
 {
-    TABLE_EACH (struct image_entry, entry, catalog->images) {
-        if (!entry->image)
-            continue;
-        free(entry->image->segments.list.items);
-        symbols_free(&entry->image->symbols);
-        lines_close(entry->image->lines);
-    }
-    if (catalog->scratch >= 0)
-        os_close(catalog->scratch);
-    if (catalog->own_vdso >= 0)
-        os_close(catalog->own_vdso);
-    symdirs_free(catalog->symdirs);
-    kernel_free(catalog->kernel);
-    table_free(&catalog->images);
-    table_free(&catalog->descriptions);
-    table_free(&catalog->texts);
-    arena_free(&catalog->arena);
+    const struct description *description = catalog_description(image->catalog, path);
+    if (!description || !description->is_listed)
+        return false;
+    struct listed_file file = description->listed;
+    for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)
+        symbols_add(&image->symbols, symbol.name, symbol.address, symbol.size, symbol.address + 1, 0);
+    if (file.kind == LISTED_KERNEL || (file.kind == LISTED_MODULE && !file.has_lowest_offset))
+        image->symbol_base = image->is.base;
+    else if (file.has_lowest_offset)
+        image->symbol_base = file.lowest_address - file.lowest_offset;
+    return image->symbols.list.count;
 }

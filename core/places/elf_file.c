@@ -92,7 +92,12 @@ static void inspect_elf(Elf *elf, struct file_facts *facts)
     for (Elf_Scn *section = NULL; next_section(elf, &section, &header);) {
         bool is_there = header.sh_type != SHT_NOBITS;
         facts->has_sections |= is_named(elf, &header, ".text");
-        has_code |= header.sh_flags & SHF_EXECINSTR && is_there;
+        if (header.sh_flags & SHF_EXECINSTR && is_there) {
+            facts->code.first = has_code ? min_u64(facts->code.first, header.sh_offset) : header.sh_offset;
+            facts->code.last =
+                max_u64(facts->code.last, add_saturating(header.sh_offset, max_u64(header.sh_size, 1) - 1));
+            has_code = true;
+        }
         lost_code |= header.sh_flags & SHF_EXECINSTR && !is_there;
         if (header.sh_type == SHT_SYMTAB)
             facts->contents |= CONTENT_SYMBOLS;

@@ -5,6 +5,7 @@
 #include "core/places/symbols.h"
 
 #include <gelf.h>
+#include <tracedump/tracedump.h>
 
 /* perf keeps 20 bytes at most, and often loses the size. */
 enum { BUILD_ID_SIZE = 20 };
@@ -33,6 +34,7 @@ struct file_facts {
     unsigned contents; /* `content` bits; a file that is not ELF counts as code */
     bool is_elf, has_sections;
     uint16_t type, machine;
+    struct td_span code; /* the offsets around its executable sections; zeros if it shows none */
     struct build_id id;
     char debug_link[256]; /* the name of its debug file, or empty */
     uint32_t debug_crc;

@@ -1,5 +1,5 @@
 /* Code that no record maps: what a container lists, and the user's FILE[@ADDRESS] images. */
-#include "core/places/machine.h"
+#include "core/places/fixed_code.h"
 
 #include <errno.h>
 

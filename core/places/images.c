@@ -68,21 +68,6 @@ static void load_file(struct image *image)
     }
 }
 
-bool image_add_listed_symbols(struct image *image, const char *path)
-{
-    const struct description *description = catalog_description(image->catalog, path);
-    if (!description || !description->is_listed)
-        return false;
-    struct listed_file file = description->listed;
-    for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)
-        symbols_add(&image->symbols, symbol.name, symbol.address, symbol.size, symbol.address + 1, 0);
-    if (file.kind == LISTED_KERNEL || (file.kind == LISTED_MODULE && !file.has_lowest_offset))
-        image->symbol_base = image->is.base;
-    else if (file.has_lowest_offset)
-        image->symbol_base = file.lowest_address - file.lowest_offset;
-    return image->symbols.list.count;
-}
-
 static void add_jit_symbols(struct image *image)
 {
     char name[32];
@@ -160,6 +145,21 @@ bool image_code(struct image *image, uint64_t offset, struct code_file *code)
     return true;
 }
 
+bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike)
+{
+    if (image->is.kind > IMAGE_VDSO)
+        return true;
+    image_load(image, STAGE_FILE);
+    if (!image->path || !image->facts->code.last)
+        return true;
+    struct td_span code = image->facts->code;
+    struct td_span part = offset < code.first  ? (struct td_span){0, code.first - 1}
+                          : offset > code.last ? (struct td_span){code.last + 1, UINT64_MAX}
+                                               : code;
+    *alike = (struct td_span){max_u64(alike->first, part.first), min_u64(alike->last, part.last)};
+    return offset >= code.first && offset <= code.last;
+}
+
 bool image_code_is_assumed(struct image *image)
 {
     if (!is_in_kernel(image))
@@ -230,4 +230,25 @@ const struct td_text *image_source(struct image *image, uint64_t offset)
     const struct td_text *source = path ? intern(image->catalog, text) : NULL;
     os_unlock(&image->catalog->lock);
     return source;
+}
+
+void images_free(struct catalog *catalog)
+{
+    TABLE_EACH (struct image_entry, entry, catalog->images) {
+        if (!entry->image)
+            continue;
+        free(entry->image->segments.list.items);
+        symbols_free(&entry->image->symbols);
+        lines_close(entry->image->lines);
+    }
+    if (catalog->scratch >= 0)
+        os_close(catalog->scratch);
+    if (catalog->own_vdso >= 0)
+        os_close(catalog->own_vdso);
+    symdirs_free(catalog->symdirs);
+    kernel_free(catalog->kernel);
+    table_free(&catalog->images);
+    table_free(&catalog->descriptions);
+    table_free(&catalog->texts);
+    arena_free(&catalog->arena);
 }

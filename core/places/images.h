@@ -3,105 +3,19 @@
 #ifndef PLACES_IMAGES_H
 #define PLACES_IMAGES_H
 
-#include "base/os.h"
-#include "core/perf/binaries.h"
-#include "core/places/elf_file.h"
-#include "core/places/region.h"
+#include "core/places/catalog.h"
 
-/* The comments say what a `dso_offset` counts from. */
-enum image_kind {
-    IMAGE_FILE,      /* the start of the file */
-    IMAGE_GIVEN,     /* the same, for a file that is known by its path and not searched for */
-    IMAGE_VDSO,      /* the start of the file */
-    IMAGE_ANONYMOUS, /* address 0 */
-    IMAGE_KERNEL,    /* the anchor symbol */
-    IMAGE_MODULE,    /* the start of its code */
-    IMAGE_KSYMBOL,   /* the start of a function that the kernel made */
-};
+/* Releases the catalog with all that was loaded. Any thread may call the rest. */
+void images_free(struct catalog *catalog);
 
-enum image_stage { STAGE_FILE = 1, STAGE_SYMBOLS = 2, STAGE_LINES = 4 };
-
-/* What tells images apart. */
-struct image_identity {
-    enum image_kind kind;
-    struct string name;
-    struct build_id id;
-    int32_t pid;   /* of anonymous memory */
-    uint64_t base; /* for the kernel's kinds, the address of offset 0 */
-};
-
-struct image {
-    struct td_image shown;
-    struct catalog *catalog;
-    struct image_identity is;
-    const char *anchor; /* the kernel's: "_text" or "_stext" */
-    atomic_uint stages;
-
-    const char *path;
-    const char *want_of_code;       /* why an address has none; without a path, why there is no file */
-    bool has_namesake;              /* without a path: a file was passed over */
-    const struct file_facts *facts; /* with `path` */
-    struct segments segments;
-    uint64_t link_base; /* the anchor's address in vmlinux */
-
-    struct symbols symbols;
-    bool symbols_are_linked; /* they have the file's link addresses; else an offset plus `symbol_base` */
-    uint64_t symbol_base;
-
-    struct lines *lines;
-};
-
-struct image_entry {
-    struct table_key key;
-    struct image *image;
-};
-
-/* What the recording says about a path. */
-struct description {
-    struct table_key key;
-    struct build_id id;
-    bool is_listed;
-    struct listed_file listed;
-};
-
-struct catalog {
-    const struct recording *recording;
-    os_mutex lock;
-    struct arena arena;
-    struct table images, descriptions, texts;
-    struct symdirs *symdirs;
-    struct kernel *kernel;
-    struct image *kernel_image; /* or NULL */
-    struct string kallsyms;     /* that simpleperf stored */
-    int scratch;                /* a temporary file of patches, or -1 */
-    int own_vdso;               /* a temporary copy, or -1 */
-    const char *scratch_path;
-    atomic_bool exhausted; /* memory ran out, so an answer may be short */
-};
-
-void catalog_init(struct catalog *catalog, const struct recording *recording);
-void catalog_free(struct catalog *catalog);
-
-/* Passes `allocated` through, and remembers a failure. */
-bool catalog_allocated(struct catalog *catalog, bool allocated);
-const char *catalog_format(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2);
-
-/* These are for the one thread that builds the machine. */
-void catalog_add_build_ids(struct catalog *catalog, struct cursor entries);
-struct image *catalog_image(struct catalog *catalog, struct image_identity identity); /* or NULL */
-void catalog_finish(struct catalog *catalog);
-
-/* NULL if the recording says nothing about it. */
-const struct description *catalog_description(const struct catalog *catalog, const char *path);
-
-/* Adds simpleperf's symbols for the image. False if it has none. The lock must be held. */
-bool image_add_listed_symbols(struct image *image, const char *path);
-
-/* Any thread may call the rest. */
 void image_load(struct image *image, enum image_stage stage);
 
 /* Where the code at an offset lies: `address` is an offset in the image. */
 bool image_code(struct image *image, uint64_t offset, struct code_file *code);
+
+/* False if the image's file shows that an offset holds no instructions. Narrows `alike` to offsets with the
+ * same answer. */
+bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike);
 
 /* Whether its code comes from a file that the running system is known to patch. */
 bool image_code_is_assumed(struct image *image);

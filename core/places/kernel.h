@@ -2,9 +2,7 @@
 #ifndef PLACES_KERNEL_H
 #define PLACES_KERNEL_H
 
-#include "core/places/images.h"
-
-#define KERNEL_NAME "[kernel.kallsyms]"
+#include "core/places/catalog.h"
 
 /* Finds kcore, once. This and the next need the catalog's lock. */
 void kernel_load(struct catalog *catalog);

@@ -1,39 +1,19 @@
-/* The inside of a machine. */
+/* A machine is the recording's threads and mappings, versioned by time. It is built once, only for levels
+ * that need it, and shared by all threads; binaries load when first asked for. */
 #ifndef PLACES_MACHINE_H
 #define PLACES_MACHINE_H
 
-#include "core/model/error.h"
-#include "core/places/images.h"
-#include "core/places/spaces.h"
-#include "core/places/threads.h"
+#include "core/model/recording.h"
 
-/* A process has a new address space from each fork and exec. */
-struct life {
-    uint64_t born;
-    struct space *space;
-};
+struct machine;
 
-struct process {
-    struct table_key key;
-    ARRAY(struct life) lives;
-    struct space *fixed; /* or NULL */
-};
+/* NULL on failure, with `error` set. */
+struct machine *machine_build(const struct recording *recording, struct td_error *error);
+void machine_free(struct machine *machine);
 
-struct machine {
-    struct catalog catalog;
-    struct threads threads;
-    struct table processes;
-    struct space fixed, ksymbols, kernel;
-    struct space patches; /* lie over all the others, and change only the bytes */
-};
+/* Whether memory ran out while a binary was loading, so that answers may have been short. */
+bool machine_is_exhausted(const struct machine *machine);
 
-/* NULL when memory runs out. */
-struct process *machine_process(struct machine *machine, int32_t pid);
-
-/* Each is false on failure, and sets `error` unless memory ran out. */
-bool machine_read_sideband(struct machine *machine, struct td_error *error);
-bool machine_add_fixed_code(struct machine *machine, struct td_error *error);
-
-struct region machine_region(const struct machine *machine, struct moment moment, uint64_t address);
+bool machine_next_absence(const struct machine *machine, size_t *position, struct td_absence *absence);
 
 #endif

@@ -1,7 +1,7 @@
 /* One thread's caches in front of the machine. Each is direct-mapped, and a zeroed entry holds at no time. */
 #include "core/places/places.h"
 
-#include "core/places/machine.h"
+#include "core/places/machine_map.h"
 
 enum {
     PLACE_BITS = 13,

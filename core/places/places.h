@@ -1,25 +1,15 @@
 /* From a process, a time and an address to code, a binary, a symbol and a source line.
  *
- * A machine is the recording's threads and mappings, versioned by time. It is built once, only for levels
- * that need it, and shared by all threads; binaries load when first asked for. Each thread reaches it
- * through a `struct places` of its own, which caches. A time of NO_TIME means as things stood at the end. */
+ * Each thread reaches the shared machine through a `struct places` of its own, which caches. A time of
+ * NO_TIME means as things stood at the end. */
 #ifndef CORE_PLACES_H
 #define CORE_PLACES_H
 
 #include "core/model/kinds.h"
+#include "core/places/machine.h"
 #include "core/places/threads.h"
 
-struct machine;
 struct places;
-
-/* NULL on failure, with `error` set. */
-struct machine *machine_build(const struct recording *recording, struct td_error *error);
-void machine_free(struct machine *machine);
-
-/* Whether memory ran out while a binary was loading, so that answers may have been short. */
-bool machine_is_exhausted(const struct machine *machine);
-
-bool machine_next_absence(const struct machine *machine, size_t *position, struct td_absence *absence);
 
 /* NULL when memory runs out. */
 struct places *places_create(struct machine *machine, bool source_lines);

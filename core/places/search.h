@@ -3,7 +3,7 @@
 #ifndef PLACES_SEARCH_H
 #define PLACES_SEARCH_H
 
-#include "core/places/images.h"
+#include "core/places/catalog.h"
 
 struct finding {
     const char *path; /* NULL if there is none */

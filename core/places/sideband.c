@@ -1,7 +1,7 @@
 /* Building the address spaces: the records are gathered in file order, then replayed in time order. */
+#include "core/places/sideband.h"
 #include "core/perf/features.h"
 #include "core/places/kernel.h"
-#include "core/places/machine.h"
 
 #include <errno.h>
 

@@ -55,6 +55,7 @@ void threads_init(struct threads *threads, const struct recording *recording)
 {
     const struct event *traced = recording->trace_event;
     *threads = (struct threads){.next_pid_offset = USUAL_NEXT_PID_OFFSET,
+                                .has_times = true,
                                 .traces_idle = !traced || !(traced->flags & EVENT_EXCLUDE_KERNEL)};
     struct cursor formats = recording->features[FEATURE_TRACING_DATA];
     bool described = skip_past(&formats, "name: sched_switch\nID: ");

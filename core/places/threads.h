@@ -22,6 +22,7 @@ struct threads {
     size_t next_pid_offset;           /* in its samples' raw data */
     int32_t only_process;             /* NO_THREAD unless the records name exactly one */
     bool has_switches;                /* ITRACE_START alone does not tell of every thread that ran */
+    bool has_times;                   /* else a record's place in the file stands for its time */
     bool traces_idle;                 /* the idle thread, which runs only the kernel, can leave trace */
     ARRAY(struct naming) namings;     /* only until threads_finish */
 };

@@ -19,7 +19,7 @@ struct column builder_find(const struct builder *builder, const char *name, size
 {
     static const struct {
         const char *name;
-        uint8_t known;
+        uint16_t known;
         enum td_field_type type;
     } members[] = {
         [MEMBER_STREAM] = {"stream", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
@@ -29,6 +29,11 @@ struct column builder_find(const struct builder *builder, const char *name, size
         [MEMBER_TID] = {"tid", TD_KNOWN_TID, TD_FIELD_SIGNED},
         [MEMBER_TIME] = {"time", TD_KNOWN_TIME, TD_FIELD_WIDE},
         [MEMBER_OFFSET] = {"offset", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
+        [MEMBER_COMM] = {"comm", TD_KNOWN_COMM, TD_FIELD_TEXT},
+        [MEMBER_TICKS] = {"ticks", TD_KNOWN_TICKS, TD_FIELD_WIDE},
+        [MEMBER_CYCLES] = {"cycles", TD_KNOWN_CYCLES, TD_FIELD_NUMBER},
+        [MEMBER_GUEST] = {"guest", TD_KNOWN_GUEST, TD_FIELD_BOOL},
+        [MEMBER_ASSUMED] = {"assumed", TD_KNOWN_ASSUMED, TD_FIELD_BOOL},
     };
     const struct td_kind *kind = builder->kind;
     for (unsigned i = 0; i < kind->field_count; i++)
@@ -118,9 +123,10 @@ static void add_names(struct builder *builder, struct step *step, struct column 
 {
     static const char *const digits[] = {"0", "1"}, *const truths[] = {"false", "true"};
     enum output_format format = builder->style->format;
-    const struct td_field *field = &builder->kind->fields[column.index];
+    const struct td_field *field =
+        column.source == COLUMN_FIELD ? &builder->kind->fields[column.index] : NULL;
     size_t *size = &builder->program->fixed_size;
-    if (column.type == TD_FIELD_BOOL) {
+    if (!field || column.type == TD_FIELD_BOOL) {
         step->name_count = 2;
         *size += spell_names(builder, step, format == FORMAT_TEXT ? digits : truths, 2, "", "", "");
     } else if (column.type == TD_FIELD_NAME) {
@@ -209,6 +215,7 @@ void builder_value(struct builder *builder, struct column column, const char *le
     } else if (operation == OP_CUSTOM) {
         step->append = builder->kind->fields[column.index].append;
     } else if (operation >= OP_TEXT) {
+        builder->program->shows_comm |= column.source == COLUMN_MEMBER;
         builder->program->sized_fields |= step->needed_fields;
         builder->program->repeats = max_u64(builder->program->repeats, ++builder->uses[column.index]);
     }

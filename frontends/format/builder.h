@@ -20,7 +20,7 @@ struct builder {
 struct column {
     enum { COLUMN_NONE, COLUMN_FIELD, COLUMN_MEMBER, COLUMN_CONSTANT, COLUMN_BYTES } source;
     unsigned index;
-    uint8_t known;
+    uint16_t known;
     enum td_field_type type;
     const char *constant;
 };

@@ -131,7 +131,7 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
             out = put_words(out, values[step->field].text, speller->format);
             break;
         case OP_MEMBER:
-            out = put_member(out, step, member_of(item, step->field));
+            out = put_member(speller, out, step, member_of(item, step->field));
             break;
         case OP_ITEM_BYTES:
             if (UNLIKELY(!item->size)) {
@@ -177,9 +177,23 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
     }
 }
 
+static ALWAYS_INLINE char *put_line(struct speller *speller, const struct program *program,
+                                    const struct td_item *item, char *out)
+{
+    out = run_program(speller, program->steps, item, out);
+    uint32_t known = item->context->known & program->trailing;
+    if (!known)
+        return out;
+    const struct td_full_context *full = td_context_full(item->context);
+    return speller->format == FORMAT_JSONL ? extend_json_line(speller, out, full, known)
+                                           : extend_text_line(out, full, known);
+}
+
 static ALWAYS_INLINE size_t line_size(const struct program *program, const struct td_item *item)
 {
     size_t sized = item->size;
+    if (program->shows_comm && item->context->known & TD_KNOWN_COMM)
+        sized += td_context_full(item->context)->comm->size;
     for (uint64_t fields = program->sized_fields & item->present; fields; fields &= fields - 1)
         sized += item->values[__builtin_ctzll(fields)].text->size;
     return program->fixed_size + ESCAPED_SIZE(sized) * (program->repeats + 1);
@@ -193,8 +207,7 @@ static __attribute__((noinline)) bool print_long_line(struct printer *printer, c
     char *line = malloc(line_size(program, item));
     if (!line)
         return false;
-    for (const char *next = line, *end = run_program(&printer->speller, program->steps, item, line);
-         next < end;) {
+    for (const char *next = line, *end = put_line(&printer->speller, program, item, line); next < end;) {
         if (output->next == output->limit)
             refill(output);
         size_t size = min_u64((size_t)(end - next), (size_t)(output->limit - output->next));
@@ -226,7 +239,7 @@ bool printer_print(struct printer *printer, const struct td_item *items, size_t 
             if (is_long)
                 continue;
         }
-        out = run_program(&printer->speller, recent->program.steps, item, out);
+        out = put_line(&printer->speller, &recent->program, item, out);
     }
     output->next = out;
     return true;

@@ -8,6 +8,12 @@
 
 enum output_format { FORMAT_TEXT, FORMAT_JSONL, FORMAT_CSV };
 
+/* The levels whose items have the later members of the context, and those that show what ran. */
+enum {
+    EXECUTION_LEVELS = TD_LEVEL_BRANCH | TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
+    TRACKED_LEVELS = TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | EXECUTION_LEVELS,
+};
+
 struct print_style {
     enum output_format format;
     bool color;

@@ -22,6 +22,15 @@ static const char *const *chosen_columns(const struct builder *builder)
     return builder->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR) ? NULL : builder->style->columns;
 }
 
+static void add_trailing_members(struct builder *builder, uint32_t known)
+{
+    if (!(builder->kind->level & TRACKED_LEVELS))
+        return;
+    builder->program->trailing = known | TD_KNOWN_GUEST | TD_KNOWN_ASSUMED;
+    builder->program->shows_comm |= (known & TD_KNOWN_COMM) != 0;
+    builder->program->fixed_size += 128;
+}
+
 static void compile_json(struct builder *builder)
 {
     const struct td_kind *kind = builder->kind;
@@ -40,6 +49,7 @@ static void compile_json(struct builder *builder)
             add_json_member(builder, "bytes", find(builder, "bytes"));
         for (unsigned i = 0; i < kind->field_count; i++)
             add_json_member(builder, kind->fields[i].name, builder_field(builder, i));
+        add_trailing_members(builder, TD_KNOWN_FULL);
     }
     builder_string(builder, "}\n");
 }
@@ -58,8 +68,12 @@ static void compile_text(struct builder *builder)
 {
     const char *const *name =
         builder->kind->level & (TD_LEVEL_HEADER | TD_LEVEL_BUFFER) ? NULL : chosen_columns(builder);
-    if (!name)
+    if (!name) {
         compile_template(builder);
+        /* The other levels have timestamps and counts of cycles among their own fields. */
+        add_trailing_members(builder,
+                             builder->kind->level & EXECUTION_LEVELS ? TD_KNOWN_TICKS | TD_KNOWN_CYCLES : 0);
+    }
     for (; name && *name; name++) {
         struct column column = find(builder, *name);
         builder_value(builder, column, "", column.type == TD_FIELD_FLAGS ? "," : "");

@@ -34,7 +34,20 @@ enum operation {
     OP_SKIP_IF_UNMET, /* the opposite */
 };
 
-enum member { MEMBER_STREAM, MEMBER_CPU, MEMBER_ID, MEMBER_PID, MEMBER_TID, MEMBER_TIME, MEMBER_OFFSET };
+enum member {
+    MEMBER_STREAM,
+    MEMBER_CPU,
+    MEMBER_ID,
+    MEMBER_PID,
+    MEMBER_TID,
+    MEMBER_TIME,
+    MEMBER_OFFSET,
+    MEMBER_COMM,
+    MEMBER_TICKS,
+    MEMBER_CYCLES,
+    MEMBER_GUEST,
+    MEMBER_ASSUMED
+};
 
 #define SYMBOL_COLOR "\033[36m"
 #define RESET "\033[0m"
@@ -50,7 +63,7 @@ struct padded {
 struct step {
     char literal[2 * LITERAL_CHUNK];
     uint64_t needed_fields;
-    uint8_t needed_context; /* td_known bits */
+    uint16_t needed_context; /* td_known bits */
     uint8_t literal_size;
     uint8_t literal_size_unmet; /* without the value, the part that opens it is left out */
     uint8_t operation, then;
@@ -71,6 +84,8 @@ struct program {
     size_t fixed_size;     /* the most that it writes, but for texts and bytes */
     uint64_t sized_fields; /* whose length only the item tells */
     size_t repeats;        /* the most times that it shows one of those */
+    uint32_t trailing;     /* td_known bits of the members that end its line, where an item has them */
+    bool shows_comm;
 };
 
 /* False when memory runs out. */

@@ -47,6 +47,38 @@ static inline char *put_json_context(char *out, const struct td_context *context
     return context->known & TD_KNOWN_STREAM ? PUT_LITERAL(out, ",\"offset\":") : out;
 }
 
+/* Each adds to a finished line those of the later members that are `known`. */
+static inline char *extend_json_line(const struct speller *speller, char *out,
+                                     const struct td_full_context *full, uint32_t known)
+{
+    out -= strlen("}\n");
+    if (known & TD_KNOWN_COMM)
+        out = PUT_LITERAL(put_text(speller, PUT_LITERAL(out, ",\"comm\":\""), full->comm), "\"");
+    if (known & TD_KNOWN_TICKS)
+        out = PUT_LITERAL(put_decimal(PUT_LITERAL(out, ",\"ticks\":\""), full->ticks), "\"");
+    if (known & TD_KNOWN_CYCLES)
+        out = put_decimal(PUT_LITERAL(out, ",\"cycles\":"), full->cycles);
+    if (known & TD_KNOWN_GUEST)
+        out = PUT_LITERAL(out, ",\"guest\":true");
+    if (known & TD_KNOWN_ASSUMED)
+        out = PUT_LITERAL(out, ",\"assumed\":true");
+    return PUT_LITERAL(out, "}\n");
+}
+
+static inline char *extend_text_line(char *out, const struct td_full_context *full, uint32_t known)
+{
+    out -= strlen("\n");
+    if (known & TD_KNOWN_TICKS && !(full->context.known & TD_KNOWN_TIME))
+        out = put_decimal(PUT_LITERAL(out, " ticks="), full->ticks);
+    if (known & TD_KNOWN_CYCLES)
+        out = put_decimal(PUT_LITERAL(out, " cycles="), full->cycles);
+    if (known & TD_KNOWN_GUEST)
+        out = PUT_LITERAL(out, " [guest]");
+    if (known & TD_KNOWN_ASSUMED)
+        out = PUT_LITERAL(out, " [assumed]");
+    return PUT_LITERAL(out, "\n");
+}
+
 /* Neighbouring items share a context, so it is spelled once for all of them. */
 static ALWAYS_INLINE char *put_context(struct speller *speller, char *out, const struct td_context *context,
                                        char *(*spell)(char *, const struct td_context *))
@@ -101,13 +133,26 @@ static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum m
         return (union td_value){.signed_number = context->tid};
     case MEMBER_TIME:
         return (union td_value){.number = context->time};
-    default:
+    case MEMBER_OFFSET:
         return (union td_value){.number = item->offset};
+    case MEMBER_COMM:
+        return (union td_value){.text = td_context_full(context)->comm};
+    case MEMBER_TICKS:
+        return (union td_value){.number = td_context_full(context)->ticks};
+    case MEMBER_CYCLES:
+        return (union td_value){.number = td_context_full(context)->cycles};
+    default:
+        return (union td_value){.number = true};
     }
 }
 
-static ALWAYS_INLINE char *put_member(char *out, const struct step *step, union td_value value)
+static ALWAYS_INLINE char *put_member(const struct speller *speller, char *out, const struct step *step,
+                                      union td_value value)
 {
+    if (step->then == OP_TEXT)
+        return put_text(speller, out, value.text);
+    if (step->then == OP_NAME)
+        return put_padded(out, step->names[true].text, step->names[true].size);
     return step->then == OP_HEX       ? put_hex(out, value.number, step->width)
            : step->then == OP_SECONDS ? put_seconds(out, value.number)
            : step->then == OP_SIGNED  ? put_signed(out, value.signed_number)

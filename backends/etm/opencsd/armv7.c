@@ -243,7 +243,8 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
     if (kind->fields == sync_fields && fields->reason == iSync_TraceRestartAfterOverflow)
         source_report_overflow(source);
     if (source->attributes_packets && fields->has_context_id)
-        witness_context(source->decoding, &source->witness, source->unit, &fields->context_id, NULL);
+        evidence_context(&source->tracker, source->unit,
+                         &(ocsd_pe_context){.context_id = fields->context_id, .ctxt_id_valid = true});
     struct td_item *item = source->shows_packets ? source_emit(source, kind, packet) : NULL;
     if (item)
         describe(item, fields);

@@ -37,7 +37,7 @@ static inline const struct known_block *blocks_find(struct blocks *blocks, const
 {
     const struct known_block *block = blocks_slot(blocks, start);
     bool matches = block->start == start && block->pid == moment.pid &&
-                   time_within(moment.time, block->from, block->until) &&
+                   moment_within(&moment, block->from, block->until) &&
                    block->ends_at_waits == unit_ends_blocks_at_waits(unit);
     return matches ? block : NULL;
 }

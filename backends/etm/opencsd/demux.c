@@ -127,7 +127,6 @@ static void meet_other_source(struct demux *demux, const struct unit *unit, stru
 static struct job *show_other_source(struct demux *demux, const struct other_source *other)
 {
     show_context(demux->decoding.job, &other->context);
-    demux->decoding.shown = NULL;
     return demux->decoding.job;
 }
 
@@ -173,7 +172,6 @@ static struct source *meet_source(struct demux *demux, uint8_t id, uint64_t offs
         snprintf(obstacle.detail, sizeof obstacle.detail, "trace ID 0x%x", id);
     if (obstacle.message && !has_earlier_bytes(demux, id)) {
         show_context(job, &context);
-        demux->decoding.shown = NULL;
         struct td_item *item = emit_error(job, offset, obstacle.cause, obstacle.message, obstacle.advice);
         if (obstacle.detail[0])
             item_set_text(item, TD_ERROR_DETAIL, job_format_text(job, "%s", obstacle.detail));
@@ -263,8 +261,6 @@ void demux_take(struct demux *demux, const struct frame *frame)
 {
     struct decoding *decoding = &demux->decoding;
     bool interleaves = decoding->job->levels & TD_LEVEL_RAW;
-    if (UNLIKELY(interleaves))
-        decoding->shown = NULL;
     for (unsigned i = 0; i < frame->burst_count; i++) {
         struct burst burst = frame->bursts[i];
         uint64_t offset = frame->offset + frame->distances[burst.first];
@@ -284,7 +280,6 @@ void demux_take(struct demux *demux, const struct frame *frame)
         count_ownerless(decoding, frame->offset, frame->size);
     else if (frame->type == FRAME_BARRIER || frame->type == FRAME_BROKEN)
         finish_sources(demux, frame->offset, ENDING_IN_LOSS);
-    decoding->shown = NULL;
 }
 
 bool demux_begin(struct demux **slot, struct job *job, const struct piece *piece, const struct survey *survey)
@@ -303,7 +298,6 @@ bool demux_begin(struct demux **slot, struct job *job, const struct piece *piece
     decoding->job = job;
     decoding->piece = piece;
     decoding->library = ocsd_get_version();
-    decoding->shown = NULL;
     decoding->saw_sync = survey->saw_sync;
     decoding->ownerless = 0;
     demux->survey = survey;

@@ -50,11 +50,12 @@ static void attribute(struct source *source, const ocsd_etmv4_i_pkt *packet)
 {
     const etmv4_context_t *context = &packet->context;
     if (packet->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
-        witness_timestamp(source->decoding, &source->witness, source->unit, packet->ts.timestamp);
+        evidence_timestamp(&source->tracker, packet->ts.timestamp);
+    else if (packet->type == ETM4_PKT_I_TRACE_ON)
+        tracker_set_guest(&source->tracker, false);
     else if (context->updated)
-        witness_context(source->decoding, &source->witness, source->unit,
-                        context->updated_c ? &context->ctxtID : NULL,
-                        context->updated_v ? &context->VMID : NULL);
+        evidence_packet_context(&source->tracker, source->unit, context, context->updated_c,
+                                context->updated_v);
 }
 
 void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,
@@ -104,7 +105,7 @@ static ALWAYS_INLINE void repeat_atoms(struct source *source, const struct known
     source->next_index = ++source->fed;
     source->position = source->packet_offset = source->offsets[source->packet_index % SOURCE_HISTORY];
     if (source->shows_packets) {
-        show_witness(decoding, &source->witness);
+        tracker_publish(&source->tracker);
         struct td_item *item = emit(decoding->job, known->kind, source->position);
         item_set_bytes(item, known->bytes, 1);
         item_set(item, 0, known->packed);

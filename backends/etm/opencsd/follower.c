@@ -1,33 +1,31 @@
 #include "backends/etm/opencsd/follower.h"
 
+#include "core/execution/missing_code.h"
 #include "core/model/error.h"
 
 /* No code runs straight for this long. A damaged address would make the library walk a whole binary. */
 enum { MAX_WALK = 1 << 20 };
+
+static size_t read_region(struct follower *follower, uint64_t address, uint8_t *code, size_t size)
+{
+    struct tracker *tracker = &follower->code_tracker;
+    struct region region = tracker_region(tracker, address);
+    follower->code_from = max_u64(follower->code_from, region.from);
+    follower->code_until = min_u64(follower->code_until, region.until);
+    return places_read_code_in(tracker->job->places, &region, address, code, size);
+}
 
 static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_space_acc_t space,
                           uint32_t size, uint8_t *code)
 {
     (void)space;
     struct follower *follower = (struct follower *)context;
-    const struct decoding *decoding = follower->source->decoding;
-    struct moment *moment = &follower->witness.moment;
     if (follower->code_budget < size || !follower->running)
         return 0;
-    if (follower->code_stamp != NO_TIME) {
-        /* The latest timestamp can be older than the mapping that the code runs in. */
-        struct region region = places_region(decoding->job->places, *moment, address);
-        if (!region.image && region.until <= decoding->piece->run->time && region.until != NO_TIME) {
-            moment->time = region.until;
-            region = places_region(decoding->job->places, *moment, address);
-        }
-        follower->code_until = min_u64(follower->code_until, region.until);
-    }
-    size_t count = places_read_code(decoding->job->places, *moment, address, code, size);
+    size_t count = read_region(follower, address, code, size);
     /* An instruction can lie across two mappings, or two dumps of a snapshot. */
     if (count > 0 && count < 4)
-        count +=
-            places_read_code(decoding->job->places, *moment, address + count, code + count, size - count);
+        count += read_region(follower, address + count, code + count, size - count);
     /* The library reads a word for every instruction. With ones above it, a halfword is no A32 or A64 branch.
      */
     if (count < 4 && size >= 4 && is_narrow_t32(code, count)) {
@@ -41,10 +39,22 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
 
 static void forget_code(struct follower *follower)
 {
+    follower->code_pid = follower->code_tracker.moment.pid;
+    follower->code_from = 0;
     follower->code_until = NO_TIME;
     follower->padded_end = NO_ADDRESS;
     if (!library_set_code_reader(follower->tree, read_code, follower))
         job_fail(follower->source->decoding->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+}
+
+/* Call it after giving the code's tracker evidence. Returns whether the address space is now another. */
+static bool forget_stale_code(struct follower *follower)
+{
+    const struct moment *moment = &follower->code_tracker.moment;
+    bool has_moved = moment->pid != follower->code_pid;
+    if (has_moved || !moment_within(moment, follower->code_from, follower->code_until))
+        forget_code(follower);
+    return has_moved;
 }
 
 static struct td_item *complain(struct follower *follower, enum td_cause cause, const char *message,
@@ -52,7 +62,8 @@ static struct td_item *complain(struct follower *follower, enum td_cause cause, 
 {
     struct source *source = follower->source;
     path_break(&follower->path);
-    show_witness(source->decoding, &follower->witness);
+    tracker_set_assumed(&follower->tracker, false);
+    tracker_publish(&follower->tracker);
     return emit_error(source->decoding->job, source->position, cause, message, advice);
 }
 
@@ -72,10 +83,10 @@ static bool is_read_rightly(struct follower *follower, const ocsd_generic_trace_
     if (!may_differ || decoding->library >= LIBRARY_KNOWS_ALL_BRANCHES)
         return true;
     const struct known_block *block =
-        blocks_find(&decoding->blocks, source->unit, follower->witness.moment, range->st_addr);
+        blocks_find(&decoding->blocks, source->unit, follower->tracker.moment, range->st_addr);
     if (block && range->isa == ocsd_isa_aarch64 && range->en_addr - range->st_addr <= block->size)
         return true;
-    struct finding finding = find_misread_branch(decoding, follower->witness.moment, range);
+    struct finding finding = find_misread_branch(decoding, follower->tracker.moment, range);
     if (!finding.message)
         return true;
     item_set(complain(follower, TD_CAUSE_NO_BACKEND, finding.message, UPGRADE_ADVICE), TD_ERROR_ADDRESS,
@@ -102,10 +113,10 @@ static bool is_sound_walk(struct follower *follower, uint32_t index, ocsd_generi
     bool is_range = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE;
     bool is_sound = element->st_addr < exception->return_address && !is_chained;
     if (is_sound && is_range &&
-        !end_at_interrupted_instruction(source->decoding, follower->witness.moment, element,
+        !end_at_interrupted_instruction(source->decoding, follower->tracker.moment, element,
                                         exception->return_address) &&
         (element->en_addr > exception->return_address ||
-         holds_branch(source->decoding, follower->witness.moment, element))) {
+         holds_branch(source->decoding, follower->tracker.moment, element))) {
         report_mismatch(follower, element->st_addr);
         is_sound = false;
     }
@@ -137,30 +148,8 @@ static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic
         follower->running = false;
         return false;
     }
+    follower_enter_region(follower, range->st_addr);
     return is_read_rightly(follower, range);
-}
-
-static enum space space_of(const ocsd_pe_context *context)
-{
-    int level = context->el_valid ? context->exception_level : ocsd_EL1;
-    enum security_state state = (enum security_state)context->security_level;
-    if (level == ocsd_EL3 || state == SECURITY_ROOT)
-        return state == SECURITY_ROOT ? SPACE_ROOT : SPACE_EL3;
-    if (state == SECURITY_REALM)
-        return level == ocsd_EL2 ? SPACE_EL2R : SPACE_EL1R;
-    if (state == SECURITY_SECURE)
-        return level == ocsd_EL2 ? SPACE_EL2S : SPACE_EL1S;
-    return level == ocsd_EL2 ? SPACE_EL2N : SPACE_EL1N;
-}
-
-static void enter_context(const struct source *source, struct witness *witness,
-                          const ocsd_pe_context *context)
-{
-    witness_context(source->decoding, witness, source->unit,
-                    context->ctxt_id_valid ? &context->context_id : NULL,
-                    context->vmid_valid ? &context->vmid : NULL);
-    if (source->unit->has_spaces)
-        witness->moment.pid = source->unit->cpu * SPACE_COUNT + (int32_t)space_of(context);
 }
 
 /* Without speculation, all that came before the packet has been walked, so the packet can change the address
@@ -170,19 +159,9 @@ void follower_foresee_context(struct follower *follower, const etmv4_context_t *
     if (!follower->running || (follower->has_foreseen_context && follower->source->unit->registers[TRCIDR8]))
         return;
     follower->has_foreseen_context = true;
-    struct witness foreseen = follower->witness;
-    enter_context(follower->source, &foreseen,
-                  &(ocsd_pe_context){.security_level = context->NS ? ocsd_sec_nonsecure : ocsd_sec_secure,
-                                     .exception_level = (ocsd_ex_level)context->EL,
-                                     .el_valid = true,
-                                     .context_id = context->ctxtID,
-                                     .ctxt_id_valid = follower->guard.has_context_id,
-                                     .vmid = context->VMID,
-                                     .vmid_valid = follower->guard.has_vmid});
-    if (foreseen.moment.pid == follower->witness.moment.pid)
-        return;
-    follower->witness.moment.pid = foreseen.moment.pid;
-    forget_code(follower);
+    evidence_packet_context(&follower->code_tracker, follower->source->unit, context,
+                            follower->guard.has_context_id, follower->guard.has_vmid);
+    forget_stale_code(follower);
 }
 
 /* Clears what the library has carried over from before its last reset, and takes in the rest. */
@@ -196,11 +175,10 @@ static void accept_context(struct follower *follower, ocsd_generic_trace_elem *e
     } else if (source->unit->protocol == PROTOCOL_ETM3) {
         element->isa = follower->isa;
     }
-    int32_t pid = follower->witness.moment.pid;
-    enter_context(source, &follower->witness, context);
-    if (pid == follower->witness.moment.pid)
+    evidence_context(&follower->tracker, source->unit, context);
+    evidence_context(&follower->code_tracker, source->unit, context);
+    if (!forget_stale_code(follower))
         return;
-    forget_code(follower);
     if (source->unit->registers[TRCIDR8] && source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) {
         complain(follower, TD_CAUSE_NO_BACKEND,
                  "a change of address space inside speculation needs OpenCSD 1.2.1 or later", UPGRADE_ADVICE);
@@ -211,17 +189,8 @@ static void accept_context(struct follower *follower, ocsd_generic_trace_elem *e
 /* Makes the code that is read from now on that of a timestamp's time. */
 static void advance_code(struct follower *follower, uint64_t timestamp)
 {
-    const struct source *source = follower->source;
-    struct witness stamped = follower->witness;
-    if (!witness_timestamp(source->decoding, &stamped, source->unit, timestamp))
-        return;
-    struct moment before = follower->witness.moment, now = stamped.moment;
-    bool goes_on = follower->code_stamp <= now.time;
-    follower->code_stamp = now.time;
-    now.time = goes_on ? max_u64(now.time, before.time) : now.time;
-    follower->witness.moment = now;
-    if (!goes_on || now.pid != before.pid || now.time >= follower->code_until)
-        forget_code(follower);
+    evidence_timestamp(&follower->code_tracker, timestamp);
+    forget_stale_code(follower);
 }
 
 /* The library walks the code that follows a timestamp before it lets out the timestamp's element. Without
@@ -235,11 +204,9 @@ void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp)
 static void accept_timestamp(struct follower *follower, uint64_t timestamp)
 {
     const struct source *source = follower->source;
-    if (source->unit->registers[TRCIDR8])
+    if (source->unit->registers[TRCIDR8] || !unit_is_etm4(source->unit))
         advance_code(follower, timestamp);
-    struct moment moment = follower->witness.moment;
-    witness_timestamp(source->decoding, &follower->witness, source->unit, timestamp);
-    follower->witness.moment = moment;
+    evidence_timestamp(&follower->tracker, timestamp);
 }
 
 /* On the M profile, exception returns and function returns are P0 elements: commits and cancels count them.
@@ -252,6 +219,8 @@ static bool counts_returns(const struct unit *unit)
 /* False if the element is not to be shown. */
 static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
 {
+    if (element->elem_type != OCSD_GEN_TRC_ELEM_CYCLE_COUNT)
+        path_release_block(&follower->path);
     switch (element->elem_type) {
     case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
         accept_context(follower, element);
@@ -263,6 +232,7 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+        follower_enter_region(follower, element->st_addr);
         if (follower->ran_into_padding && element->st_addr == follower->padded_end)
             element->st_addr -= 4;
         follower->ran_into_padding = false;
@@ -297,19 +267,25 @@ static void show(struct follower *follower, const ocsd_generic_trace_elem *eleme
     follower_show(follower, element);
 }
 
+static void report_gap(struct follower *follower, enum td_gap cause)
+{
+    tracker_publish(&follower->tracker);
+    emit_gap(follower->tracker.job, follower->source->position, cause, 0);
+}
+
 /* Says why flow stops, where the element alone would not be an error or would not be shown. */
 static void explain(struct follower *follower, const ocsd_generic_trace_elem *element)
 {
     const struct source *source = follower->source;
-    struct decoding *decoding = source->decoding;
+    tracker_set_assumed(&follower->tracker, false);
     if (element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC) {
-        flow_missing_code(decoding->flow, source->position, follower->witness.moment, element->st_addr);
+        report_missing_code(&follower->tracker, source->position, element->st_addr);
     } else if (element->elem_type == OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH && follower->shows_flow) {
-        emit_gap(decoding->job, source->position, TD_GAP_PARTIAL, 0);
+        report_gap(follower, TD_GAP_PARTIAL);
     } else if (element->elem_type != OCSD_GEN_TRC_ELEM_NO_SYNC) {
         return;
     } else if (element->unsync_eot_info == UNSYNC_DISCARD) {
-        emit_gap(decoding->job, source->position, TD_GAP_UNSYNCED, 0);
+        report_gap(follower, TD_GAP_UNSYNCED);
     } else if (element->unsync_eot_info == UNSYNC_BAD_PACKET && source->unit->protocol != PROTOCOL_STM) {
         complain(follower, TD_CAUSE_DAMAGED, "CoreSight packets come in an impossible order", NULL);
         follower->running = false;
@@ -334,6 +310,11 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     if (accept_other(follower, (uint32_t)index, &corrected)) {
         show(follower, &corrected);
         explain(follower, &corrected);
+    }
+    /* The host may have run unseen. The context that follows says whether this is still a guest. */
+    if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
+        tracker_set_guest(&follower->tracker, false);
+        tracker_set_guest(&follower->code_tracker, false);
     }
     return OCSD_RESP_CONT;
 }
@@ -360,7 +341,9 @@ void follower_free(struct follower *follower)
 void follower_reset(struct follower *follower)
 {
     follower->running = follower->reported_refusal = false;
-    follower->path = (struct path){.source = follower->source, .witness = &follower->witness};
+    follower->tracker = follower->code_tracker = follower->source->tracker;
+    follower->region = (struct region){0};
+    follower->path = (struct path){.source = follower->source, .tracker = &follower->tracker};
 }
 
 void follower_begin(struct follower *follower)
@@ -368,7 +351,8 @@ void follower_begin(struct follower *follower)
     struct source *source = follower->source;
     if (follower->running)
         return;
-    witness_reset(source->decoding, &follower->witness, source->unit, source->id);
+    tracker_begin(&follower->tracker, source->position, NO_TICKS);
+    follower->code_tracker = follower->tracker;
     if (!follower->tree) {
         if (!follower->reported_refusal)
             complain(follower, TD_CAUSE_NO_BACKEND,
@@ -380,7 +364,6 @@ void follower_begin(struct follower *follower)
     library_signal(follower->tree, OCSD_OP_RESET);
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
-    follower->code_stamp = NO_TIME;
     follower->has_foreseen_context = false;
     follower->shortcut = shortcut_for(source->unit);
     follower->running = true;

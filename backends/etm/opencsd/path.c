@@ -1,13 +1,31 @@
 #include "backends/etm/opencsd/path.h"
 
-static void show_branch(const struct path *path, struct moment moment, uint64_t from, uint64_t to,
+#include "backends/etm/opencsd/exceptions.h"
+
+/* The branch leaves from the path's moment, and may arrive in another address space. */
+static void show_branch(struct path *path, uint64_t from, const struct moment *arrival, uint64_t to,
                         enum td_branch_kind kind)
 {
-    struct decoding *decoding = path->source->decoding;
-    if (!(decoding->job->levels & TD_LEVEL_BRANCH))
+    struct tracker *tracker = path->tracker;
+    if (!(tracker->job->levels & TD_LEVEL_BRANCH))
         return;
-    show_witness(decoding, path->witness);
-    flow_branch(decoding->flow, path->source->position, moment, from, to, kind);
+    tracker_set_assumed(tracker, path->is_assumed);
+    struct td_item *item =
+        tracker_emit_branch_between(tracker, path->source->position, &path->moment, from, arrival, to, kind);
+    (void)item;
+}
+
+static void show_block(struct path *path, const struct block *block)
+{
+    tracker_set_assumed(path->tracker, path->is_assumed);
+    flow_tracked_block(path->source->decoding->flow, path->tracker, path->source->position, block);
+}
+
+void path_release_block(struct path *path)
+{
+    if (path->holds_block)
+        show_block(path, &path->block);
+    path->holds_block = false;
 }
 
 static void start_branch(struct path *path, enum td_branch_kind kind, bool is_direct_a64)
@@ -18,29 +36,40 @@ static void start_branch(struct path *path, enum td_branch_kind kind, bool is_di
     path->target = NO_ADDRESS;
 }
 
-void path_break(struct path *path)
+static void break_towards(struct path *path, const struct moment *arrival)
 {
+    path_release_block(path);
     if (path->state == PATH_BRANCHING) {
         uint64_t target = path->is_direct_a64
                               ? a64_branch_target(path->source->decoding, path->moment, path->last)
                               : path->target;
         if (path->last != NO_ADDRESS || target != NO_ADDRESS)
-            show_branch(path, path->moment, path->last, target, path->kind);
+            show_branch(path, path->last, arrival, target, path->kind);
     } else if (path->state == PATH_STRAIGHT) {
-        show_branch(path, path->moment, path->last, NO_ADDRESS, TD_BRANCH_UNKNOWN);
+        show_branch(path, path->last, arrival, NO_ADDRESS, TD_BRANCH_UNKNOWN);
     }
     path->state = PATH_LOST;
+    path->is_assumed = false;
 }
 
-static void arrive(struct path *path, uint64_t address)
+void path_break(struct path *path)
 {
-    path->moment = path->witness->moment;
-    if (path->state == PATH_BRANCHING)
-        show_branch(path, path->moment, path->last, address, path->kind);
-    else if (path->state == PATH_LOST)
-        show_branch(path, path->moment, NO_ADDRESS, address, TD_BRANCH_UNKNOWN);
-    else if (address != path->next)
-        show_branch(path, path->moment, path->last, address, TD_BRANCH_UNKNOWN);
+    break_towards(path, &path->moment);
+}
+
+static void arrive(struct path *path, uint64_t address, bool is_assumed)
+{
+    const struct moment *now = &path->tracker->moment;
+    if (path->state == PATH_BRANCHING) {
+        show_branch(path, path->last, now, address, path->kind);
+    } else if (path->state == PATH_LOST) {
+        path->is_assumed = is_assumed;
+        show_branch(path, NO_ADDRESS, now, address, TD_BRANCH_UNKNOWN);
+    } else if (address != path->next) {
+        show_branch(path, path->last, now, address, TD_BRANCH_UNKNOWN);
+    }
+    path->moment = *now;
+    path->is_assumed = is_assumed;
 }
 
 static enum td_branch_kind kind_of_branch(const ocsd_generic_trace_elem *range)
@@ -60,32 +89,31 @@ static enum td_branch_kind kind_of_branch(const ocsd_generic_trace_elem *range)
     }
 }
 
-static void take_range(struct path *path, const ocsd_generic_trace_elem *range)
+static void take_range(struct path *path, const ocsd_generic_trace_elem *range, bool is_assumed)
 {
-    struct decoding *decoding = path->source->decoding;
+    const struct unit *unit = path->source->unit;
     enum isa isa = range->isa == ocsd_isa_aarch64 ? ISA_A64 : range->isa == ocsd_isa_arm ? ISA_A32 : ISA_T32;
-    arrive(path, range->st_addr);
+    arrive(path, range->st_addr, is_assumed);
+    if (UNLIKELY(range->has_cc || path->cycles_ahead)) {
+        tracker_add_cycles(path->tracker, path->cycles_ahead + (range->has_cc ? range->cycle_count : 0));
+        path->cycles_ahead = 0;
+    }
     path->next = range->en_addr;
     path->last = range->en_addr - range->last_instr_sz;
     path->state = PATH_STRAIGHT;
-    if (decoding->job->levels & (FLOW_LEVELS & ~TD_LEVEL_BRANCH))
-        flow_block(decoding->flow, path->source->position, path->witness->moment,
-                   &(struct block){range->st_addr, path->last, range->num_instr_range, isa});
+    if (path->tracker->job->levels & (FLOW_LEVELS & ~TD_LEVEL_BRANCH)) {
+        path->block = (struct block){range->st_addr, path->last, range->num_instr_range, isa};
+        path->holds_block = unit->registers[TRCCONFIGR] & CONFIGR_CYCLES;
+        if (!path->holds_block)
+            show_block(path, &path->block);
+    }
     bool is_direct = range->last_i_type == OCSD_INSTR_BR;
     if (range->last_instr_exec && (is_direct || range->last_i_type == OCSD_INSTR_BR_INDIRECT))
         start_branch(path, kind_of_branch(range), is_direct && isa == ISA_A64);
 }
 
-static bool is_system_call(const struct unit *unit, uint32_t number)
-{
-    enum { ETM4_CALL = 2, V7_SMC = 2, V7_HVC = 3, V7_SVC = 10, M_SVC = 11 };
-    if (unit->is_m_profile)
-        return number == M_SVC;
-    return unit_is_etm4(unit) ? number == ETM4_CALL
-                              : number == V7_SVC || number == V7_SMC || number == V7_HVC;
-}
-
-/* An exception leaves from the instruction that ran last, or else from where that one had branched to. */
+/* A system call leaves from its instruction. Any other exception leaves from the instruction that it kept
+ * from running, which is its return address. ETMv3 gives none, but traces every instruction that ran. */
 static void take_exception(struct path *path, const ocsd_generic_trace_elem *exception)
 {
     const struct unit *unit = path->source->unit;
@@ -99,19 +127,39 @@ static void take_exception(struct path *path, const ocsd_generic_trace_elem *exc
     bool follows_last = exception->en_addr > path->last && exception->en_addr <= path->next;
     if (was_branching || (path->state == PATH_STRAIGHT && has_address && !follows_last))
         path_break(path);
-    path->moment = path->witness->moment;
-    if (path->state == PATH_LOST)
-        path->last = was_branching && has_address ? exception->en_addr : NO_ADDRESS;
-    start_branch(path,
-                 is_system_call(unit, exception->exception_number) ? TD_BRANCH_SYSCALL : TD_BRANCH_EXCEPTION,
-                 false);
+    path->moment = path->tracker->moment;
+    path->exception = exception_of(unit, exception->exception_number);
+    bool is_call = is_system_call(unit, exception->exception_number);
+    bool is_inside_last = path->state == PATH_STRAIGHT && exception->en_addr != path->next;
+    if (has_address && (is_call ? was_branching : !is_inside_last))
+        path->last = exception->en_addr;
+    else if (path->state == PATH_LOST)
+        path->last = NO_ADDRESS;
+    else if (!is_call && unit->protocol == PROTOCOL_ETM3 && path->exception != TD_EXCEPTION_UNDEFINED)
+        path->last = path->next;
+    start_branch(path, is_call ? TD_BRANCH_SYSCALL : TD_BRANCH_EXCEPTION, false);
 }
 
-void path_take(struct path *path, const ocsd_generic_trace_elem *element)
+/* The count in an ETMv4 timestamp is part of the next one, and is not added. */
+static void take_cycles(struct path *path, const ocsd_generic_trace_elem *element)
 {
+    if (!unit_is_etm4(path->source->unit)) {
+        path->cycles_ahead += element->cycle_count;
+    } else if (element->elem_type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT) {
+        /* The library gives 0 for a count that the unit did not know. */
+        if (element->cycle_count)
+            tracker_add_cycles(path->tracker, element->cycle_count);
+        path_release_block(path);
+    }
+}
+
+void path_take(struct path *path, const ocsd_generic_trace_elem *element, bool is_assumed)
+{
+    if (element->elem_type != OCSD_GEN_TRC_ELEM_INSTR_RANGE && element->has_cc)
+        take_cycles(path, element);
     switch (element->elem_type) {
     case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
-        take_range(path, element);
+        take_range(path, element, is_assumed);
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION:
         take_exception(path, element);
@@ -124,7 +172,7 @@ void path_take(struct path *path, const ocsd_generic_trace_elem *element)
     case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
         if (path->target == NO_ADDRESS)
             path->target = element->st_addr;
-        path_break(path);
+        break_towards(path, &path->tracker->moment);
         break;
     case OCSD_GEN_TRC_ELEM_MEMTRANS:
         if (element->mem_trans == OCSD_MEM_TRANS_FAIL && path->state == PATH_STRAIGHT)

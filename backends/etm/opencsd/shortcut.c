@@ -24,7 +24,7 @@ static const struct known_block *keep_block(struct follower *follower, const ocs
 {
     const struct source *source = follower->source;
     struct decoding *decoding = source->decoding;
-    struct moment moment = follower->witness.moment;
+    struct moment moment = follower->tracker.moment;
     /* Missing code ends the first kind, and the library adds an element to the second. */
     if (range->last_i_type == OCSD_INSTR_OTHER || range->last_i_subtype == OCSD_S_INSTR_V8_ERET)
         return NULL;
@@ -114,7 +114,7 @@ static bool answer_atom(struct follower *follower, bool taken)
     const struct source *source = follower->source;
     const struct known_block *block = shortcut->knows_address
                                           ? blocks_find(&source->decoding->blocks, source->unit,
-                                                        follower->witness.moment, shortcut->address)
+                                                        follower->tracker.moment, shortcut->address)
                                           : NULL;
     if (!block)
         return false;

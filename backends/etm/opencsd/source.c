@@ -44,7 +44,9 @@ void source_start(struct source *source, uint64_t offset)
     source->waiting = source->zeros = 0;
     source->synced = source->is_ending = false;
     memset(source->recent, 0, sizeof source->recent);
-    witness_reset(source->decoding, &source->witness, source->unit, source->id);
+    evidence_init(&source->tracker, source->decoding->job, source->decoding->piece->stream, source->unit,
+                  source->id);
+    tracker_begin(&source->tracker, offset, NO_TICKS);
     if (source->follower)
         follower_reset(source->follower);
 }
@@ -93,8 +95,8 @@ static void feed_stm(struct source *source, uint8_t byte)
 static void report_passed_over(struct source *source, uint64_t end_index)
 {
     if (end_index > source->unsynced_index)
-        report_unsynced(source->decoding, &source->witness.context, source->position, source->unsynced_offset,
-                        end_index - source->unsynced_index);
+        report_unsynced(source->decoding, &source->tracker.source.context, source->position,
+                        source->unsynced_offset, end_index - source->unsynced_index);
 }
 
 /* Readies the library for the sync packet of `size` bytes that has just gone by. Its own search for one
@@ -206,7 +208,7 @@ void source_reject(struct source *source, const struct packet *packet, enum td_c
     struct job *job = source->decoding->job;
     if (source->follower)
         follower_interrupt(source->follower);
-    show_witness(source->decoding, &source->witness);
+    tracker_publish(&source->tracker);
     struct td_item *item = emit_error(job, source_packet_position(source), cause, message, advice);
     job_move_back(job, item, source->packet_offset);
     const uint8_t *bytes = packet->size ? job_copy_bytes(job, packet->bytes, packet->size) : NULL;
@@ -236,7 +238,7 @@ void source_refuse_misread(struct source *source, const struct packet *packet, c
 
 void source_report_overflow(struct source *source)
 {
-    show_witness(source->decoding, &source->witness);
+    tracker_publish(&source->tracker);
     emit_gap(source->decoding->job, source->position, TD_GAP_OVERFLOW, 0);
 }
 

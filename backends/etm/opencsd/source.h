@@ -5,6 +5,7 @@
 
 #include "backends/etm/frames.h"
 #include "backends/etm/opencsd/decoding.h"
+#include "backends/etm/opencsd/evidence.h"
 
 enum {
     SOURCE_CHUNK = 128,   /* bytes that go to the library in one call */
@@ -17,7 +18,7 @@ struct source {
     uint8_t id;
     dcd_tree_handle_t tree;    /* NULL if the library refused the unit */
     struct follower *follower; /* NULL unless elements are needed */
-    struct witness witness;
+    struct tracker tracker;    /* of its packets */
     bool shows_packets, attributes_packets;
 
     /* Indexes count the source's own bytes. */
@@ -114,7 +115,7 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
         memcpy(bytes, source->chunk + at, TD_BYTES_SLACK);
     else
         memcpy(bytes, packet->bytes, packet->size);
-    show_witness(decoding, &source->witness);
+    tracker_publish(&source->tracker);
     struct td_item *item = emit(decoding->job, kind, source_packet_position(source));
     job_move_back(decoding->job, item, source->packet_offset);
     item_set_bytes(item, bytes, packet->size);
