@@ -68,11 +68,25 @@ static enum protocol protocol_of_block(uint64_t magic, struct cursor registers)
     return magic == MAGIC(0x40) ? PROTOCOL_ETM4 : magic == MAGIC(0x50) ? PROTOCOL_ETE : PROTOCOL_OTHER;
 }
 
+/* Version 0 does not count a block's registers, and vendors have added some. No register has more than 32
+ * bits, so the block ends at the next magic. */
+static uint64_t count_up_to_magic(struct cursor words)
+{
+    uint64_t count = 0;
+    for (uint64_t word; words.left >= 8; count++) {
+        word = cursor_u64(&words);
+        if (word == MAGIC(word & 0xff) && word && word != UINT64_MAX)
+            break;
+    }
+    return count;
+}
+
 /* False if the blocks that follow cannot be found. */
 static bool read_block(struct recording *recording, struct cursor *words, uint64_t version)
 {
     uint64_t magic = cursor_u64(words), cpu = cursor_u64(words);
-    uint64_t count = version > 0 ? cursor_u64(words) : magic == MAGIC(0x30) ? 4 : 7;
+    uint64_t count =
+        version > 0 ? cursor_u64(words) : max_u64(count_up_to_magic(*words), magic == MAGIC(0x30) ? 4 : 7);
     struct cursor registers = cursor_slice(words, count, sizeof(uint64_t));
     if (words->overrun || cpu > INT32_MAX)
         return false;
@@ -91,9 +105,13 @@ static bool read_block(struct recording *recording, struct cursor *words, uint64
     }
     unit.protocol = state_protocol(recording, layout);
     const struct protocol_facts *facts = &protocol_facts[layout];
-    for (unsigned i = 0; i < facts->register_count && registers.left; i++)
+    /* TS_SOURCE, which is always last, came with version 1. */
+    unsigned known = facts->register_count;
+    if (version == 0 && facts->registers[known - 1] == TS_SOURCE)
+        known--;
+    for (unsigned i = 0; i < known && registers.left; i++)
         unit_state_register(recording, &unit, facts->registers[i], cursor_u64(&registers));
-    state_words(recording, &registers, "register", facts->register_count);
+    state_words(recording, &registers, "register", known);
     unit_add(recording, &unit);
     return true;
 }

@@ -417,6 +417,9 @@ static void add_unit(struct recording *recording, struct snapshot *snapshot, con
     struct unit unit = unit_of_core(recording, snapshot, source, has_trace(recording, writer->stream));
     unit.protocol = protocol_of_type(type);
     unit.stream = (int32_t)writer->stream;
+    if (!source->core_name && unit.protocol != PROTOCOL_OTHER && unit.protocol != PROTOCOL_STM)
+        report(recording, false, snapshot->metadata.name, source->name,
+               "[core_trace_sources] gives it no core, so it has no code");
     settings_begin_block(recording, unit.cpu);
     setting_text(recording, "source", source->name);
     setting_text(recording, "buffer", recording->streams.items[writer->stream].info.name);

@@ -60,8 +60,9 @@ static void learn_aux_record(struct scan *scan, const struct record *record)
     uint64_t offset = cursor_u64(&body);
     aux.size = cursor_u64(&body);
     aux.flags = (uint32_t)cursor_u64(&body);
-    /* In a ring that is written over, the kernel gives the offset of the end. */
-    aux.end = aux.flags & AUX_OVERWRITE ? offset : add_saturating(offset, aux.size);
+    /* In a ring that is written over, the kernel gives the offset of the end. hiperf always takes it so. */
+    aux.end =
+        aux.flags & AUX_OVERWRITE || scan->recording->from_hiperf ? offset : add_saturating(offset, aux.size);
     if (!body.overrun)
         collect_aux_record(&scan->collector, &record->context, aux);
 }
