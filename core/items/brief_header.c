@@ -138,8 +138,8 @@ static void emit_sorts(struct job *job, const struct header *header, const struc
 {
     struct sort sorts[MAX_SORTS] = {0};
     size_t sort_count = 0, left_out = 0;
-    for (const struct header_line *unit = header->lines.items + 1; unit <= ARRAY_LAST(header->lines);
-         unit++) {
+    for (size_t index = 1; index < header->lines.count; index++) {
+        const struct header_line *unit = &header->lines.items[index];
         size_t i = 0;
         while (i < sort_count && !are_alike(by_name, sorts[i].first, unit))
             i++;
