@@ -109,7 +109,11 @@ static void expect_no_mishaps(const struct workspace *workspace, const char *com
         return;
     for (char **path = found.gl_pathv; *path; path++) {
         char *mishaps = read_whole_file(*path, NULL);
-        cr_expect_fail("$ %s\n%.6000s", command, mishaps);
+        /* ASan writes this one line for any program that uses fibers. */
+        bool is_harmless =
+            strstr(mishaps, "fully support makecontext") && strchr(mishaps, '\n') == strrchr(mishaps, '\n');
+        if (!is_harmless)
+            cr_expect_fail("$ %s\n%.6000s", command, mishaps);
         free(mishaps);
         REQUIRE(remove(*path) == 0, *path);
     }
