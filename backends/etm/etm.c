@@ -4,7 +4,7 @@
 #include "backends/etm/header.h"
 #include "backends/etm/piece.h"
 #include "backends/etm/snapshot.h"
-#include "backends/etm/survey.h"
+#include "backends/etm/sync_index.h"
 #include "core/flow/flow.h"
 
 #if TD_WITH_OPENCSD
@@ -100,6 +100,8 @@ const struct backend etm_backend = {
     .can_decode = can_decode,
     .find_cut = etm_find_cut,
     .decode = etm_decode,
+    .create_shared = sync_index_create,
+    .free_shared = sync_index_free,
     .free_worker = etm_free_worker,
     .extract = etm_extract,
 };

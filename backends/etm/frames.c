@@ -10,13 +10,13 @@ enum {
 
 #define EVEN_LOW_BITS UINT64_C(0x0001000100010001)
 
-struct frame_reader frame_reader_at(const struct recording *recording, struct stream_reader *bytes,
-                                    const struct stream *stream, const struct run *run, uint64_t offset)
+struct frame_reader frame_reader_of_run(const struct recording *recording, struct stream_reader *bytes,
+                                        const struct stream *stream, const struct run *run)
 {
     struct frame_reader reader = {
         .bytes = bytes, .stream = stream, .end = run->end, .expected_end = run->end};
     reader.framing = framing_of_run(recording, stream, run);
-    reader.place.offset = offset + (run->begin - offset) % FRAME_SIZE;
+    reader.place.offset = run->begin;
     reader.place.id = NO_ID;
     if (reader.framing == FRAMING_NONE)
         unit_of_stream(recording, stream, &reader.place.id);

@@ -49,9 +49,20 @@ struct frame_reader {
     uint64_t window_begin, window_end;
 };
 
-/* A reader at the first frame boundary at or after `offset`, where the source is not yet known. */
-struct frame_reader frame_reader_at(const struct recording *recording, struct stream_reader *bytes,
-                                    const struct stream *stream, const struct run *run, uint64_t offset);
+static inline uint64_t burst_offset(const struct frame *frame, struct burst burst)
+{
+    return frame->offset + frame->distances[burst.first];
+}
+
+/* Whether the trace of every source breaks off at a frame. */
+static inline bool frame_interrupts(const struct frame *frame)
+{
+    return frame->type == FRAME_BARRIER || frame->type == FRAME_BROKEN;
+}
+
+/* A reader at the start of a run. To start elsewhere, give it a `place` that it has had before. */
+struct frame_reader frame_reader_of_run(const struct recording *recording, struct stream_reader *bytes,
+                                        const struct stream *stream, const struct run *run);
 
 /* False at the end of the run, and if reading failed. */
 bool frame_next(struct frame_reader *reader, struct frame *frame);

@@ -1,13 +1,11 @@
 #include "backends/etm/piece.h"
 
 #include "backends/etm/opencsd/demux.h"
-#include "backends/etm/survey.h"
+#include "backends/etm/sync_index.h"
 #include "core/model/error.h"
 
-/* Enough to finish a packet that the end of a piece splits. */
-enum { READ_ON = 4 * FRAME_SIZE };
-
-enum { TAIL_SURVEY_SIZE = 16 << 20 };
+/* Further than a packet reaches. */
+enum { HEADING_CLEARANCE = 256 };
 
 enum { FRAME_SOURCES, FRAME_IDS, FRAME_DATA_BYTES };
 
@@ -22,23 +20,25 @@ const struct td_kind frame_kind = {
            FIELD("data", BYTES, "the bytes that the frame carries")),
 };
 
-struct worker {
-    struct stream_reader side_reader; /* for the survey and for replays */
-    struct stream_reader reader;
-    struct survey survey;
+/* What a thread keeps from piece to piece. */
+struct etm_worker {
+    struct stream_reader piece_bytes, earlier_bytes;
+    const struct run *run; /* of its last piece, */
+    uint64_t end;          /* which ended here */
+    struct sink_state state;
     struct demux *demux;
 };
 
 void etm_free_worker(void *opaque)
 {
-    struct worker *worker = opaque;
+    struct etm_worker *worker = opaque;
     if (!worker)
         return;
 #if TD_WITH_OPENCSD
     demux_free(worker->demux);
 #endif
-    stream_reader_free(&worker->side_reader);
-    stream_reader_free(&worker->reader);
+    stream_reader_free(&worker->earlier_bytes);
+    stream_reader_free(&worker->piece_bytes);
     free(worker);
 }
 
@@ -136,67 +136,120 @@ static void report_oddity(struct job *job, const struct frame_reader *reader, co
     }
 }
 
-/* A worker takes the pieces of a run in order, so its survey reads each byte once. */
-static void survey_up_to(struct worker *worker, const struct job *job, const struct piece *piece)
+/* A cut can lie anywhere, but the next piece has least to decode again if it lies a little after a sync
+ * point. The sources are not told apart here, since a wrong guess costs only time. */
+static uint64_t cheap_cut(const struct cut_search *search)
 {
-    struct survey *survey = &worker->survey;
-    /* A tail must not cost a pass over the whole run. */
-    uint64_t reach = job->selection->asked.tail ? TAIL_SURVEY_SIZE : UINT64_MAX;
-    if (!survey->run || survey->run != piece->run || survey->reader.place.offset > piece->start)
-        survey_start(survey, job->recording, &worker->side_reader, piece->stream, piece->run,
-                     piece->start - min_u64(piece->start - piece->run->begin, reach));
-    if (piece->start > piece->run->begin)
-        survey_advance(survey, piece->start);
+    enum { REACH = 6 * 1024, RESTATING_BYTES = 192 };
+    struct frame_reader reader =
+        frame_reader_of_run(search->recording, search->reader, search->stream, search->run);
+    reader.place.offset = search->lowest + (search->run->begin - search->lowest) % FRAME_SIZE;
+    reader.expected_end = min_u64(search->lowest + REACH, search->highest);
+    struct sync_finder finder = {.sync_zeros = protocol_facts[PROTOCOL_ETM4].sync_zeros};
+    struct frame frame = {0};
+    while (reader.place.offset + RESTATING_BYTES < reader.expected_end && frame_next(&reader, &frame))
+        for (const struct burst *burst = frame.bursts; burst < frame.bursts + frame.burst_count; burst++)
+            if (sync_finder_scan(&finder, frame.data + burst->first, burst->count))
+                return frame.offset + RESTATING_BYTES;
+    return search->lowest;
 }
 
-static void read_frames(struct job *job, struct worker *worker, struct frame_reader *reader)
+/* No cut lies just after the start of a buffer: the piece before it would show the buffer's heading ahead of
+ * a packet that began in the buffer before. */
+bool etm_find_cut(const struct cut_search *search, struct cut *cut)
+{
+    /* Pieces so small that the last cut is still near have been asked for, so they are not drawn out. */
+    bool may_wait = search->levels & PLACED_LEVELS && !search->earlier;
+    for (uint64_t offset = may_wait ? cheap_cut(search) : search->lowest;
+         offset <= search->highest && offset < search->run->end;) {
+        const struct buffer *buffer = stream_buffer_at(search->stream, offset);
+        bool is_clear = buffer->offset <= search->run->begin || offset - buffer->offset >= HEADING_CLEARANCE;
+        if (is_clear || (offset == buffer->offset && search->lowest == search->highest)) {
+            *cut = (struct cut){offset, offset};
+            return true;
+        }
+        offset = buffer->offset + HEADING_CLEARANCE;
+    }
+    return false;
+}
+
+/* Takes the frames that end at or before `end`. */
+static void take_frames(struct job *job, struct etm_worker *worker, struct frame_reader *reader, uint64_t end)
 {
     struct frame frame = {0};
-    while (!job->stopped && reader->place.offset < reader->expected_end && frame_next(reader, &frame)) {
+    reader->place = worker->state.place;
+    reader->expected_end = end + FRAME_SIZE;
+    while (!job->stopped && reader->place.offset < end && frame_next(reader, &frame) &&
+           reader->place.offset <= end) {
         if (job->levels & TD_LEVEL_RAW)
             show_raw(job, reader, &frame);
 #if TD_WITH_OPENCSD
         if (job->levels & DECODED_LEVELS)
             demux_take(worker->demux, &frame);
-#else
-        (void)worker;
 #endif
+        sink_state_take(&worker->state, reader, &frame);
         if (UNLIKELY(frame.type != FRAME_DATA))
             report_oddity(job, reader, &frame);
     }
 }
 
+/* Whether an item that starts inside an --offset slice is still to come. */
+static bool awaits_item(const struct job *job, struct etm_worker *worker, uint64_t slice_end)
+{
+    if (worker->state.place.offset < slice_end)
+        return true;
+#if TD_WITH_OPENCSD
+    return job->levels & DECODED_LEVELS && demux_awaits_item(worker->demux);
+#else
+    (void)job;
+    return false;
+#endif
+}
+
+/* Reads on past the end of an --offset slice. The core drops the items that start there. */
+static void finish_slice(struct job *job, struct etm_worker *worker, struct frame_reader *reader,
+                         const struct piece *piece)
+{
+    for (uint64_t end = piece->end; end < piece->run->end && !job->stopped && !worker->piece_bytes.failed &&
+                                    awaits_item(job, worker, piece->end);) {
+        end = min_u64(end + FRAME_SIZE + (end - piece->end), piece->run->end);
+        take_frames(job, worker, reader, end);
+    }
+    worker->run = NULL;
+}
+
 void etm_decode(struct job *job, const struct piece *piece)
 {
     if (!job->backend_worker)
-        job->backend_worker = calloc(1, sizeof(struct worker));
-    struct worker *worker = job->backend_worker;
+        job->backend_worker = calloc(1, sizeof(struct etm_worker));
+    struct etm_worker *worker = job->backend_worker;
     if (!worker) {
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
         return;
     }
-    worker->reader.inputs = worker->side_reader.inputs = job->recording->inputs.items;
-    survey_up_to(worker, job, piece);
+    worker->piece_bytes.inputs = worker->earlier_bytes.inputs = job->recording->inputs.items;
+    struct sync_lookup lookup = {job, piece->stream, piece->run, &worker->earlier_bytes};
+    struct frame_reader reader =
+        frame_reader_of_run(job->recording, &worker->piece_bytes, piece->stream, piece->run);
+    bool goes_on = worker->run == piece->run && worker->end == piece->begin;
+    if (!goes_on)
+        worker->state = piece->begin == piece->run->begin ? sink_state_afresh(reader.place)
+                                                          : sync_index_state_at(&lookup, piece->begin);
+    worker->run = piece->run;
+    worker->end = piece->end;
 
-    struct frame_reader reader = worker->survey.reader;
-    reader.bytes = &worker->reader;
-    reader.window_end = 0;
-    reader.expected_end = min_u64(piece->end + READ_ON, piece->run->end);
+    job_choose_items(job, ITEMS_ALL);
 #if TD_WITH_OPENCSD
-    if ((job->levels & DECODED_LEVELS) && !demux_begin(&worker->demux, job, piece, &worker->survey))
+    if (job->levels & DECODED_LEVELS && !demux_begin(&worker->demux, &lookup, piece, &worker->state, goes_on))
         return;
 #endif
-    read_frames(job, worker, &reader);
+    take_frames(job, worker, &reader, piece->end);
+    if (piece->end == selection_stream_end(job->selection, piece->stream))
+        finish_slice(job, worker, &reader, piece);
 #if TD_WITH_OPENCSD
-    if (job->levels & DECODED_LEVELS) {
-        while (!job->stopped && !worker->reader.failed && reader.place.offset < piece->run->end &&
-               demux_awaits_packet(worker->demux)) {
-            reader.expected_end = min_u64(reader.place.offset + KIB(4), piece->run->end);
-            read_frames(job, worker, &reader);
-        }
+    if (job->levels & DECODED_LEVELS)
         demux_end(worker->demux);
-    }
 #endif
-    if (worker->reader.failed || worker->side_reader.failed)
+    if (worker->piece_bytes.failed || worker->earlier_bytes.failed)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
 }

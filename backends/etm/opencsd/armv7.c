@@ -230,6 +230,45 @@ static void describe(struct td_item *item, const struct armv7_packet *packet)
     }
 }
 
+static void note_effect(struct source *source, const struct armv7_packet *packet)
+{
+    enum { SHORTEST_WHOLE_TIMESTAMP = 48 };
+    const struct td_field *fields = packet->kind->fields;
+    struct packet_effect effect = {.changes = packet->has_cycles || fields == cycle_fields ? FACT_CYCLES : 0,
+                                   .states = packet->has_context_id ? FACT_CONTEXT_ID : 0};
+    if (fields == sync_fields) {
+        effect.opens = effect.gives_address = !packet->lacks_address;
+        effect.states |= FACT_CPU_STATE;
+    } else if (fields == branch_fields) {
+        effect.is_execution = true;
+        effect.atoms = effect.taken_atoms = 1;
+    } else if (fields == atom_fields) {
+        effect.is_execution = true;
+        effect.atoms = (uint32_t)bit_field(packet->atoms, 32, 8);
+    } else if (fields == vmid_fields) {
+        effect.states |= FACT_VMID;
+    } else if (fields == timestamp_fields) {
+        effect.changes |= FACT_TIME;
+        effect.states |=
+            packet->timestamp_bits >= SHORTEST_WHOLE_TIMESTAMP && packet->timestamp ? FACT_TIME : 0;
+        effect.timestamp = packet->timestamp;
+    }
+    effect.is_execution &= !source->awaits_i_sync; /* see resume_at_i_sync */
+    source_note(source, &effect);
+}
+
+/* ETMv3 puts other packets between an A-sync and its I-sync. If flow stops at one of those, it resumes at the
+ * I-sync, as it would for a decoder that had started at the A-sync. */
+static void resume_at_i_sync(struct source *source)
+{
+    static const uint8_t a_sync[] = {[5] = 0x80};
+    source->awaits_i_sync = false;
+    if (!source->follower || source->follower->running || source->rejected_end > source->sync_end)
+        return;
+    follower_begin(source->follower);
+    follower_feed(source->follower, a_sync, sizeof a_sync);
+}
+
 /* Returns the packet's item, if it has one. */
 static struct td_item *take(struct source *source, struct packet *packet, const struct armv7_packet *fields)
 {
@@ -240,6 +279,10 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
         packet->role = PACKET_BAD;
     if (!source_admit(source, packet) || !kind)
         return NULL;
+    source->awaits_i_sync |= packet->role == PACKET_SYNC;
+    if (kind->fields == sync_fields && source->awaits_i_sync)
+        resume_at_i_sync(source);
+    note_effect(source, fields);
     if (kind->fields == sync_fields && fields->reason == iSync_TraceRestartAfterOverflow)
         source_report_overflow(source);
     if (source->attributes_packets && fields->has_context_id)

@@ -3,11 +3,11 @@
 void report_unsynced(struct decoding *decoding, const struct td_context *context, uint64_t position,
                      uint64_t first, uint64_t size)
 {
-    const struct piece *piece = decoding->piece;
-    if (!size || position < piece->start || position >= piece->end)
+    if (!size)
         return;
     show_context(decoding->job, context);
-    emit_unsynced(decoding->job, max_u64(first, piece->start), size);
+    job_reach(decoding->job, position);
+    emit_unsynced(decoding->job, first, size);
 }
 
 void report_ownerless(struct decoding *decoding, uint64_t position)

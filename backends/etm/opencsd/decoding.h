@@ -25,12 +25,12 @@ struct decoding {
     size_t kept_size;
     uint8_t kept_bytes[KIB(32) + TD_BYTES_SLACK]; /* those of packets that wait in the batch */
     struct known_atoms atoms[UINT8_MAX + 1];
-    ocsd_etmv4_i_pkt atom_packet; /* zero but for the type and the atoms */
+    ocsd_etmv4_i_pkt atom_packet;    /* zero but for the type and the atoms */
+    ocsd_etmv4_i_pkt address_packet; /* zero but for the type and the address */
     struct blocks blocks;
 };
 
-/* Reports `size` bytes from `first` on that were passed over. `position` is where that became known, and
- * decides which piece says so. */
+/* Reports `size` bytes from `first` on that were passed over. `position` is where that became known. */
 void report_unsynced(struct decoding *decoding, const struct td_context *context, uint64_t position,
                      uint64_t first, uint64_t size);
 void report_ownerless(struct decoding *decoding, uint64_t position);

@@ -143,6 +143,10 @@ static struct objection check_awaited_address(const struct etm4_guard *guard, co
 static struct objection check(struct source *source, struct etm4_guard *guard, const ocsd_etmv4_i_pkt *fields)
 {
     ocsd_etmv4_i_pkt_type type = fields->type;
+    if (!guard->has_context_id)
+        guard->context_id_index = source->packet_index;
+    if (!guard->has_vmid)
+        guard->vmid_index = source->packet_index;
     guard->has_context_id |= fields->context.updated_c;
     guard->has_vmid |= fields->context.updated_v;
     if (etm4_is_atom(type)) {

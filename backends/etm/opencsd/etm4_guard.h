@@ -34,7 +34,8 @@ struct exception_note {
 struct etm4_guard {
     enum { AWAITS_SYNC, AWAITS_TRACE_INFO, AWAITS_NOTHING, AWAITS_RETURN_ADDRESS, AWAITS_Q_ADDRESS } awaits;
     bool has_address, has_context_id, has_vmid;
-    bool is_at_target; /* the next address is where the last branch went */
+    uint64_t context_id_index, vmid_index; /* of the first packet that gave each */
+    bool is_at_target;                     /* the next address is where the last branch went */
     /* A bit for each recent P0 element, newest first. */
     uint64_t atoms, source_addresses, followed_by_address;
     uint32_t idle_packets; /* since the last element came out */

@@ -165,13 +165,15 @@ void follower_foresee_context(struct follower *follower, const etmv4_context_t *
 }
 
 /* Clears what the library has carried over from before its last reset, and takes in the rest. */
-static void accept_context(struct follower *follower, ocsd_generic_trace_elem *element)
+static void accept_context(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
 {
     const struct source *source = follower->source;
     ocsd_pe_context *context = &element->context;
     if (unit_is_etm4(source->unit)) {
-        context->ctxt_id_valid &= follower->guard.has_context_id;
-        context->vmid_valid &= follower->guard.has_vmid;
+        const struct etm4_guard *guard = &follower->guard;
+        uint64_t packet_index = source->packet_index - (uint32_t)((uint32_t)source->packet_index - index);
+        context->ctxt_id_valid &= guard->has_context_id && packet_index >= guard->context_id_index;
+        context->vmid_valid &= guard->has_vmid && packet_index >= guard->vmid_index;
     } else if (source->unit->protocol == PROTOCOL_ETM3) {
         element->isa = follower->isa;
     }
@@ -223,7 +225,7 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         path_release_block(&follower->path);
     switch (element->elem_type) {
     case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
-        accept_context(follower, element);
+        accept_context(follower, index, element);
         return true;
     case OCSD_GEN_TRC_ELEM_TIMESTAMP:
         if (follower->source->decoding->library < LIBRARY_READS_LONG_TIMESTAMPS &&

@@ -17,7 +17,7 @@ typedef void packet_callback(const void *source, ocsd_datapath_op_t operation, o
                              const void *packet, uint32_t size, const uint8_t *bytes);
 packet_callback etm4_on_packet, etm3_on_packet, ptm_on_packet, stm_on_packet;
 
-/* Like source_feed, but stops if sync is lost. */
+/* Like source_feed, but reads atoms and plain addresses itself. */
 void etm4_feed(struct source *source, const uint8_t *bytes, unsigned count);
 
 /* For each of the library's types, the index of its kind plus one, or 0. */

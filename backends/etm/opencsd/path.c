@@ -173,6 +173,10 @@ void path_take(struct path *path, const ocsd_generic_trace_elem *element, bool i
         if (path->target == NO_ADDRESS)
             path->target = element->st_addr;
         break_towards(path, &path->tracker->moment);
+        /* These cycles went on code that cannot be shown, and not on whatever is shown next. */
+        memset(path->tracker->cycles, 0, sizeof path->tracker->cycles);
+        path->tracker->levels_with_cycles = 0;
+        path->cycles_ahead = 0;
         break;
     case OCSD_GEN_TRC_ELEM_MEMTRANS:
         if (element->mem_trans == OCSD_MEM_TRANS_FAIL && path->state == PATH_STRAIGHT)

@@ -2,11 +2,14 @@
 
 #include "backends/etm/opencsd/follower.h"
 #include "backends/etm/opencsd/packets.h"
+#include "core/model/error.h"
 
 /* No real packet comes near this. The library would collect an endless one without limit. */
-enum { MAX_PACKET_SIZE = SOURCE_HISTORY - SOURCE_CHUNK - 2 * FRAME_SIZE };
+enum { MAX_PACKET_SIZE = 96 };
+_Static_assert(MAX_PACKET_SIZE + SOURCE_CHUNK + 2 * FRAME_SIZE < SOURCE_HISTORY,
+               "offsets are forgotten too soon");
 
-struct source *source_create(struct decoding *decoding, const struct unit *unit, uint8_t id)
+static struct source *create_packet_decoder(struct decoding *decoding, const struct unit *unit, uint8_t id)
 {
     static const FnDefPktDataMon callbacks[] = {
         [PROTOCOL_ETM3] = etm3_on_packet, [PROTOCOL_PTM] = ptm_on_packet, [PROTOCOL_ETM4] = etm4_on_packet,
@@ -18,9 +21,31 @@ struct source *source_create(struct decoding *decoding, const struct unit *unit,
     source->decoding = decoding;
     source->unit = unit;
     source->id = id;
+    source->reads_natively =
+        unit_is_etm4(unit) && selection_allows(decoding->job->selection, TD_FAST_PACKETS);
+    source->tree = library_packet_tree(unit, callbacks[unit->protocol], source);
+    return source;
+}
+
+struct source *source_create_summariser(const struct source *source)
+{
+    struct source *summariser = create_packet_decoder(source->decoding, source->unit, source->id);
+    if (summariser && summariser->tree) {
+        summariser->is_summariser = true;
+        return summariser;
+    }
+    source_free(summariser);
+    job_fail(source->decoding->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return NULL;
+}
+
+struct source *source_create(struct decoding *decoding, const struct unit *unit, uint8_t id)
+{
+    struct source *source = create_packet_decoder(decoding, unit, id);
+    if (!source)
+        return NULL;
     source->shows_packets = decoding->job->levels & TD_LEVEL_PACKET;
     source->attributes_packets = decoding->job->selection->attributes_packets;
-    source->tree = library_packet_tree(unit, callbacks[unit->protocol], source);
     if (decoding->flow && !(source->follower = follower_create(source))) {
         source_free(source);
         return NULL;
@@ -37,44 +62,39 @@ void source_free(struct source *source)
     free(source);
 }
 
-void source_start(struct source *source, uint64_t offset)
+void source_start(struct source *source)
 {
-    source->fed = source->unsynced_index = source->burst_start = 0;
-    source->unsynced_offset = offset;
-    source->waiting = source->zeros = 0;
-    source->synced = source->is_ending = false;
+    /* An ETMv3 decoder holds an instruction back until it knows that no exception cancels it. */
+    enum { ARMV7_HELD_ATOMS = 32 };
+    const struct unit *unit = source->unit;
+    source->fed = source->unsynced_index = source->burst_start = source->sync_end = source->rejected_end = 0;
+    source->waiting = 0;
+    source->changed_facts = 0;
+    source->finder = (struct sync_finder){.sync_zeros = protocol_facts[unit->protocol].sync_zeros};
+    source->segment =
+        (struct segment_reader){.margin = unit_is_etm4(unit) ? unit->registers[TRCIDR8] : ARMV7_HELD_ATOMS};
+    source->synced = source->has_synced = source->is_ending = false;
     memset(source->recent, 0, sizeof source->recent);
     evidence_init(&source->tracker, source->decoding->job, source->decoding->piece->stream, source->unit,
                   source->id);
-    tracker_begin(&source->tracker, offset, NO_TICKS);
+    tracker_begin(&source->tracker, source->decoding->piece->run->begin, NO_TICKS);
     if (source->follower)
         follower_reset(source->follower);
 }
 
-void source_take(struct source *source, const struct frame *frame, struct burst burst)
-{
-    uint64_t index = source->fed + source->waiting;
-    /* Copying a whole frame's worth is quicker than counting. The excess is overwritten before it is read. */
-    memcpy(source->chunk + source->waiting, frame->data + burst.first, FRAME_SIZE);
-    uint64_t *offsets = &source->offsets[index % SOURCE_HISTORY], base = frame->offset;
-    for (unsigned i = 0; i < FRAME_SIZE; i++)
-        offsets[i] = base + frame->distances[burst.first + i];
-    if (index % SOURCE_HISTORY > SOURCE_HISTORY - FRAME_SIZE)
-        memcpy(source->offsets, source->offsets + SOURCE_HISTORY, FRAME_SIZE * sizeof *offsets);
-    source->waiting += burst.count;
-    if (source->waiting >= SOURCE_CHUNK)
-        source_flush(source);
-}
-
 void source_feed(struct source *source, const uint8_t *bytes, unsigned count)
 {
-    source->fed += count;
-    bool is_sound = library_feed(source->tree, source->fed - count, bytes, count);
-    if (source->synced && (!is_sound || source->fed > source->next_index + MAX_PACKET_SIZE)) {
-        struct packet packet = {.index = (uint32_t)min_u64(source->next_index, source->fed - 1)};
-        source_admit(source, &packet);
-        source_reject(source, &packet, TD_CAUSE_DAMAGED, "a CoreSight packet does not end", NULL);
-        source_lose_sync(source);
+    for (unsigned part; count && source->synced; bytes += part, count -= part) {
+        uint64_t limit = source->next_index + MAX_PACKET_SIZE + 1;
+        part = limit > source->fed ? (unsigned)min_u64(count, limit - source->fed) : 1;
+        source->fed += part;
+        bool is_sound = library_feed(source->tree, source->fed - part, bytes, part);
+        if (source->synced && (!is_sound || source->fed > source->next_index + MAX_PACKET_SIZE)) {
+            struct packet packet = {.index = (uint32_t)min_u64(source->next_index, source->fed - 1)};
+            source_admit(source, &packet);
+            source_reject(source, &packet, TD_CAUSE_DAMAGED, "a CoreSight packet does not end", NULL);
+            source_lose_sync(source);
+        }
     }
 }
 
@@ -110,27 +130,39 @@ static void rewind_to_sync(struct source *source, unsigned size)
     report_ownerless(source->decoding, source->position);
     report_passed_over(source, source->fed);
     source->has_trace_info = source->has_timestamp = false;
-    source->synced = source->decoding->saw_sync = true;
+    source->has_timestamp_marker = false;
+    source->addresses = (struct etm4_addresses){0};
+    source->synced = source->has_synced = source->decoding->saw_sync = true;
     if (source->follower)
         follower_begin(source->follower);
 }
 
-/* Passes over bytes up to and including an A-sync. */
-static void hunt(struct source *source, const uint8_t *bytes, unsigned count)
+/* Takes the A-sync that has just gone by, unless the library has. */
+static void take_sync(struct source *source)
 {
     static const uint8_t longest_sync[] = {[11] = 0x80};
-    unsigned size = protocol_facts[source->unit->protocol].sync_zeros + 1U;
-    for (unsigned i = 0; i < count; i++) {
-        bool ends_sync = bytes[i] == 0x80 && source->zeros == size - 1;
-        source->zeros = bytes[i] ? 0 : (unsigned)min_u64(source->zeros + 1, size - 1);
-        if (ends_sync) {
-            source->fed += i + 1;
-            rewind_to_sync(source, size);
-            source_feed(source, longest_sync + sizeof longest_sync - size, size);
-            return;
-        }
+    unsigned size = source->finder.sync_zeros + 1U;
+    if (source->synced && source->sync_end == source->fed)
+        return;
+    if (source->synced) {
+        /* The library has taken some of its zeros for the end of a damaged packet. */
+        struct packet packet = {.index = (uint32_t)(source->fed - size)};
+        source_admit(source, &packet);
+        if (source->rejected_end <= source->fed - size)
+            source_reject(source, &packet, TD_CAUSE_DAMAGED, "a CoreSight packet runs into an A-sync", NULL);
+        source_lose_sync(source);
     }
-    source->fed += count;
+    rewind_to_sync(source, size);
+    source_feed(source, longest_sync + sizeof longest_sync - size, size);
+}
+
+void source_start_after_sync(struct source *source, uint64_t offset)
+{
+    source_start(source);
+    source->chunk_index = source->fed = source->finder.sync_zeros + 1U;
+    for (size_t i = 0; i < source->fed; i++)
+        source->offsets[i] = offset;
+    take_sync(source);
 }
 
 /* STM's sync is 21 nibbles of ones and one of zeros, low nibble first. */
@@ -150,40 +182,34 @@ static void hunt_stm(struct source *source)
 
 void source_flush(struct source *source)
 {
-    unsigned count = source->waiting;
-    uint64_t first = source->chunk_index = source->fed;
+    const uint8_t *bytes = source->chunk, *end = bytes + source->waiting;
+    source->chunk_index = source->fed;
     source->waiting = 0;
-    for (unsigned done = 0; done < count; done = (unsigned)(source->fed - first)) {
-        if (source->unit->protocol == PROTOCOL_STM) {
-            feed_stm(source, source->chunk[done]);
-            if (!source->synced)
-                hunt_stm(source);
-        } else if (!source->synced) {
-            hunt(source, source->chunk + done, count - done);
-        } else {
-            (unit_is_etm4(source->unit) ? etm4_feed : source_feed)(source, source->chunk + done,
-                                                                   count - done);
-            if (!source->synced)
-                source->fed = max_u64(min_u64(source->next_index, source->fed), first + done);
-        }
+    if (!source->fed)
+        source->unsynced_offset = source->offsets[0];
+    for (; source->unit->protocol == PROTOCOL_STM && bytes < end; bytes++) {
+        feed_stm(source, *bytes);
+        if (!source->synced)
+            hunt_stm(source);
+    }
+    while (bytes < end) {
+        unsigned sync_size = sync_finder_scan(&source->finder, bytes, (unsigned)(end - bytes));
+        unsigned count = sync_size ? sync_size : (unsigned)(end - bytes);
+        uint64_t fed = source->fed + count;
+        (source->reads_natively ? etm4_feed : source_feed)(source, bytes, count);
+        source->fed = fed; /* also if sync was lost on the way */
+        bytes += count;
+        if (sync_size)
+            take_sync(source);
     }
 }
 
-uint64_t source_unfinished_packet_offset(const struct source *source)
+uint64_t source_unfinished_offset(const struct source *source)
 {
-    uint64_t index = source->synced ? source->next_index : source->fed - min_u64(source->zeros, source->fed);
+    if (!source->synced)
+        return source->fed ? source->unsynced_offset : UINT64_MAX;
+    uint64_t index = min_u64(source->next_index, source->fed - source->finder.zeros);
     return index < source->fed ? source->offsets[index % SOURCE_HISTORY] : UINT64_MAX;
-}
-
-/* A packet that other sources interrupt is ordered by its last part, but an --offset slice goes by its first
- * byte, which is the offset that it shows. */
-uint64_t source_position_of_split_packet(const struct source *source)
-{
-    const struct selection *selection = source->decoding->job->selection;
-    uint64_t end = selection_stream_end(selection, source->decoding->piece->stream);
-    if (source->packet_offset < selection->bytes.first)
-        return source->packet_offset;
-    return source->packet_offset < end ? min_u64(source->position, end - 1) : source->position;
 }
 
 void source_finish(struct source *source, uint64_t offset, enum ending ending)
@@ -196,6 +222,9 @@ void source_finish(struct source *source, uint64_t offset, enum ending ending)
         return;
     source->may_end_in_packet = ending == ENDING_IN_LOSS;
     source->is_ending = true;
+    unsigned unfinished = source->addresses.unfinished_size;
+    if (source->synced && unfinished)
+        library_feed(source->tree, source->fed - unfinished, source->addresses.unfinished, unfinished);
     if (source->synced)
         library_signal(source->tree, OCSD_OP_EOT);
     if (source->follower)
@@ -206,11 +235,13 @@ void source_reject(struct source *source, const struct packet *packet, enum td_c
                    const char *message, const char *advice)
 {
     struct job *job = source->decoding->job;
+    source->rejected_end = source->next_index;
+    source_note(source, &(struct packet_effect){.is_trouble = true});
     if (source->follower)
         follower_interrupt(source->follower);
     tracker_publish(&source->tracker);
-    struct td_item *item = emit_error(job, source_packet_position(source), cause, message, advice);
-    job_move_back(job, item, source->packet_offset);
+    job_reach(job, source->position);
+    struct td_item *item = emit_error(job, source->packet_offset, cause, message, advice);
     const uint8_t *bytes = packet->size ? job_copy_bytes(job, packet->bytes, packet->size) : NULL;
     item_set_bytes(item, bytes, bytes ? packet->size : 0);
     if (packet->fault)
@@ -220,7 +251,7 @@ void source_reject(struct source *source, const struct packet *packet, enum td_c
 void source_lose_sync(struct source *source)
 {
     source->synced = false;
-    source->zeros = 0;
+    source_note(source, &(struct packet_effect){.is_trouble = true});
     source->unsynced_index = source->packet_index;
     source->unsynced_offset = source->packet_offset;
     if (source->follower)
@@ -251,16 +282,15 @@ static bool is_all_zeros(const struct packet *packet)
 static void reject_bad_packet(struct source *source, const struct packet *packet)
 {
     source_reject(source, packet, TD_CAUSE_DAMAGED, "bad CoreSight packet", NULL);
-    /* Too many zeros may still end in an A-sync, which the library would miss. */
-    unsigned zeros = protocol_facts[source->unit->protocol].sync_zeros;
-    if ((packet->size > zeros && is_all_zeros(packet)) || source->unit->protocol == PROTOCOL_STM) {
+    bool has_too_many_zeros = packet->size > source->finder.sync_zeros && is_all_zeros(packet);
+    if (has_too_many_zeros || source->unit->protocol == PROTOCOL_STM)
         source_lose_sync(source);
-        source->zeros = zeros;
-    }
 }
 
 bool source_admit_unusual(struct source *source, const struct packet *packet)
 {
+    if (packet->role == PACKET_SYNC)
+        source->sync_end = source->next_index;
     if (packet->role == PACKET_SYNC && source->follower)
         follower_begin(source->follower);
     /* Zeros at the end may be perf's padding, and if they began an A-sync nothing is lost. */

@@ -1,15 +1,30 @@
 /* One trace source's packets. The library splits its bytes; this keeps track of where in the stream each
- * packet lay and whether the source is in sync. Each protocol's file turns the packets into items. */
+ * packet lay and whether the source is in sync. Each protocol's file turns the packets into items.
+ *
+ * Nothing here depends on how the bytes are split over calls, and after the bytes of an A-sync the source is
+ * always in sync, whatever damage came before. Taking a source up at a sync point rests on both. */
 #ifndef ETM_SOURCE_H
 #define ETM_SOURCE_H
 
 #include "backends/etm/frames.h"
 #include "backends/etm/opencsd/decoding.h"
 #include "backends/etm/opencsd/evidence.h"
+#include "backends/etm/segment.h"
 
 enum {
-    SOURCE_CHUNK = 128,   /* bytes that go to the library in one call */
-    SOURCE_HISTORY = 256, /* bytes whose offsets are remembered */
+    SOURCE_CHUNK = 256,   /* bytes that go to the library in one call */
+    SOURCE_HISTORY = 512, /* bytes whose offsets are remembered */
+};
+
+enum { ETM4_MAX_ADDRESS_SIZE = 9 };
+
+/* What ETMv4 address packets are relative to. The library's own copy misses those that are read natively. */
+struct etm4_addresses {
+    uint64_t recent[3]; /* newest first */
+    uint8_t are_t32;    /* a bit for each */
+    bool are_64_bit;    /* a 32-bit address keeps the high half of the one before */
+    uint8_t unfinished_size;
+    uint8_t unfinished[2 * ETM4_MAX_ADDRESS_SIZE]; /* the start of an address packet, and room for the rest */
 };
 
 struct source {
@@ -20,19 +35,28 @@ struct source {
     struct follower *follower; /* NULL unless elements are needed */
     struct tracker tracker;    /* of its packets */
     bool shows_packets, attributes_packets;
+    bool reads_natively; /* atoms and plain addresses skip the library */
+    bool is_summariser;  /* it only fills in `segment` */
+    struct segment_reader segment;
+    uint8_t changed_facts; /* the lasting facts that its packets have changed */
 
     /* Indexes count the source's own bytes. */
     uint64_t fed, packet_index, next_index, unsynced_index;
+    uint64_t sync_end;     /* the index after the latest A-sync that the library has seen */
+    uint64_t rejected_end; /* the index after the latest packet that was an error */
     uint64_t unsynced_offset;
     uint64_t burst_start; /* where another source last gave way to this one */
     uint64_t packet_offset;
     uint64_t position;  /* what the latest packet's items are ordered by: it never falls */
     uint64_t timestamp; /* the latest; kept only before LIBRARY_READS_LONG_TIMESTAMPS */
     bool has_timestamp; /* since the last Trace Info */
-    bool synced;
-    bool has_trace_info; /* ETMv4 addresses and timestamps are whole only after one */
+    bool synced, has_synced;
+    bool awaits_i_sync;        /* ETMv3 and PTM: none has followed the latest A-sync */
+    bool has_timestamp_marker; /* ETE only */
+    bool has_trace_info;       /* ETMv4 addresses and timestamps are whole only after one */
     bool is_ending, may_end_in_packet;
-    unsigned zeros;     /* in a row, while not in sync */
+    struct sync_finder finder;
+    struct etm4_addresses addresses;
     uint8_t recent[32]; /* STM only: the latest bytes */
     uint16_t stm_master, stm_channel;
 
@@ -48,15 +72,46 @@ enum ending { ENDING_CLEAN, ENDING_IN_LOSS, ENDING_IN_CUT_FILE };
 struct source *source_create(struct decoding *decoding, const struct unit *unit, uint8_t id);
 void source_free(struct source *source);
 
-void source_start(struct source *source, uint64_t offset);
-void source_take(struct source *source, const struct frame *frame, struct burst burst);
+/* A second decoder for the same bytes, which makes no items. NULL stops the job. */
+struct source *source_create_summariser(const struct source *source);
+
+/* Each forgets all earlier bytes. The second goes on as if an A-sync had just ended at `offset`. */
+void source_start(struct source *source);
+void source_start_after_sync(struct source *source, uint64_t offset);
+
+/* Decodes the bytes that source_take has collected. */
 void source_flush(struct source *source);
+
+static ALWAYS_INLINE void source_take(struct source *source, const struct frame *frame, struct burst burst)
+{
+    size_t slot = (source->fed + source->waiting) % SOURCE_HISTORY;
+    /* Copying a whole frame's worth is quicker than counting. The excess is overwritten before it is read. */
+    memcpy(source->chunk + source->waiting, frame->data + burst.first, FRAME_SIZE);
+    uint64_t *restrict offsets = &source->offsets[slot], base = frame->offset;
+    const uint32_t *distances = frame->distances + burst.first;
+    for (unsigned i = 0; i < FRAME_SIZE; i++)
+        offsets[i] = base + distances[i];
+    if (slot > SOURCE_HISTORY - FRAME_SIZE)
+        memcpy(source->offsets, source->offsets + SOURCE_HISTORY, FRAME_SIZE * sizeof *offsets);
+    source->waiting += burst.count;
+    if (source->waiting >= SOURCE_CHUNK)
+        source_flush(source);
+}
+
+/* Takes what a packet does to the state that outlasts sync points. */
+static inline void source_note(struct source *source, const struct packet_effect *effect)
+{
+    source->changed_facts |= effect->changes | effect->states;
+    if (source->is_summariser)
+        segment_take(&source->segment, effect);
+}
 
 /* Hands bytes to the library, while in sync. */
 void source_feed(struct source *source, const uint8_t *bytes, unsigned count);
 
-/* Where the packet starts that the source is in the middle of, or UINT64_MAX. Flush first. */
-uint64_t source_unfinished_packet_offset(const struct source *source);
+/* Where the packet, or the unsynced bytes, start that the source is in the middle of, or UINT64_MAX. Flush
+ * first. */
+uint64_t source_unfinished_offset(const struct source *source);
 
 void source_finish(struct source *source, uint64_t offset, enum ending ending);
 
@@ -89,15 +144,6 @@ static ALWAYS_INLINE bool source_admit(struct source *source, const struct packe
     return LIKELY(packet->role == PACKET_PLAIN) || source_admit_unusual(source, packet);
 }
 
-uint64_t source_position_of_split_packet(const struct source *source);
-
-/* Where to emit the item of the packet just admitted. */
-static ALWAYS_INLINE uint64_t source_packet_position(const struct source *source)
-{
-    return LIKELY(source->position == source->packet_offset) ? source->position
-                                                             : source_position_of_split_packet(source);
-}
-
 /* The item for the packet just admitted. */
 static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const struct td_kind *kind,
                                                  const struct packet *packet)
@@ -107,6 +153,8 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
         job_flush(decoding->job);
         decoding->kept_size = 0;
     }
+    if (UNLIKELY(source->position != source->packet_offset))
+        job_reach(decoding->job, source->position);
     uint8_t *bytes = decoding->kept_bytes + decoding->kept_size;
     decoding->kept_size += packet->size;
     /* The chunk has room after it for a copy of fixed size, which the library's bytes lack. */
@@ -116,8 +164,7 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
     else
         memcpy(bytes, packet->bytes, packet->size);
     tracker_publish(&source->tracker);
-    struct td_item *item = emit(decoding->job, kind, source_packet_position(source));
-    job_move_back(decoding->job, item, source->packet_offset);
+    struct td_item *item = emit(decoding->job, kind, source->packet_offset);
     item_set_bytes(item, bytes, packet->size);
     return item;
 }
