@@ -99,7 +99,7 @@ static const char *judge(const struct td_item *item, struct ring_truth *truth,
                              .tid = context->known & TD_KNOWN_TID ? (uint64_t)context->tid : 0,
                              .time = format->level == TD_LEVEL_SAMPLE ? context->time : 0};
     const char *fault = ring_truth_take_step(truth, name, &step);
-    if (fault || !step.time || setup->has_no_aux_records)
+    if (fault || !stream || !step.time || setup->has_no_aux_records)
         return fault;
     struct time_bounds bounds = stream_time_bounds(stream, min_u64(item->offset, stream->info.bytes - 1));
     bool holds = bounds.latest != NO_TIME && bounds.earliest <= step.time + format->time_slack &&

@@ -47,7 +47,7 @@ static uint64_t implied_ring_size(const struct stream *stream)
 static uint64_t padding_after(const struct joiner *joiner, const struct aux_record *record,
                               const struct buffer *buffer)
 {
-    return (aux_end(buffer) - record->end) % joiner->ring_size;
+    return place_in_ring(aux_end(buffer) - record->end, joiner->ring_size);
 }
 
 /* It is the last record before the buffer in the file, unless perf read it late. */
@@ -74,7 +74,7 @@ static void make_offsets_absolute(struct joiner *joiner)
     struct stream *stream = joiner->stream;
     uint64_t end = 2 * joiner->ring_size;
     ARRAY_EACH (record, stream->aux_records) {
-        uint64_t skipped = (record->end - record->size - end) % joiner->ring_size;
+        uint64_t skipped = place_in_ring(record->end - record->size - end, joiner->ring_size);
         record->end = end += skipped + record->size;
     }
     size_t cursor = 0;

@@ -8,6 +8,12 @@
 
 #include "core/stream/joiner.h"
 
+/* A ring's size is a power of two. */
+static inline uint64_t place_in_ring(uint64_t offset, uint64_t ring_size)
+{
+    return offset & (ring_size - 1);
+}
+
 /* Sets the joiner's `ring_size` and `offsets`, and takes the padding off buffers with a closing record. */
 void count_laps(struct joiner *joiner);
 

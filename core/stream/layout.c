@@ -1,6 +1,7 @@
 #include "core/stream/layout.h"
 
 #include "core/stream/aux_records.h"
+#include "core/stream/laps.h"
 #include "core/stream/overlap.h"
 
 enum { MIN_RING_SIZE = 4096 };
@@ -51,9 +52,11 @@ static uint64_t ring_size_by_head(const struct buffer *buffer)
 static uint64_t reach_in_ring(const struct joiner *joiner, const struct buffer *earlier,
                               const struct buffer *later, uint64_t ring_size, uint64_t *lap)
 {
-    *lap = ring_size - ring_size % max_u64(min_u64(joiner->driver->unit_size, ring_size), 1);
-    return (earlier->aux_offset % ring_size + earlier->size + 2 * *lap - later->aux_offset % ring_size) %
-           *lap;
+    uint64_t unit_size = joiner->driver->unit_size;
+    *lap = unit_size && unit_size < ring_size ? ring_size - ring_size % unit_size : ring_size;
+    uint64_t reach = place_in_ring(earlier->aux_offset, ring_size) + earlier->size + 2 * *lap -
+                     place_in_ring(later->aux_offset, ring_size);
+    return reach % *lap;
 }
 
 /* The offsets fix the one place where the snapshots can overlap, and the bytes tell whether they do. */
