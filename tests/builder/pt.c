@@ -134,13 +134,16 @@ static void write_execution_mode(struct fx_builder *builder)
     put_mode(fx_out(builder), payload);
 }
 
-static void write_cyc(struct fx_builder *builder)
+void fx_pt_put_cyc(struct fx_sink *out, uint64_t cycles)
 {
-    struct fx_sink *out = fx_out(builder);
-    uint64_t cycles = fx_required_number(builder);
     fx_put8(out, cycles << 3 | (uint64_t)(cycles >> 5 != 0) << 2 | 3);
     for (cycles >>= 5; cycles != 0; cycles >>= 7)
         fx_put8(out, cycles << 1 | (cycles >> 7 != 0));
+}
+
+static void write_cyc(struct fx_builder *builder)
+{
+    fx_pt_put_cyc(fx_out(builder), fx_required_number(builder));
 }
 
 static bool read_is_wide(struct fx_builder *builder)

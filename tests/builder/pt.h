@@ -31,6 +31,7 @@ void fx_pt_put_ip(struct fx_sink *out, enum fx_pt_ip_packet packet, enum fx_pt_i
 /* `branches` is T and N, oldest first, and fits one packet. */
 void fx_pt_put_short_tnt(struct fx_sink *out, const char *branches, size_t count);
 void fx_pt_put_tsc(struct fx_sink *out, uint64_t time);
+void fx_pt_put_cyc(struct fx_sink *out, uint64_t cycles);
 void fx_pt_put_overflow(struct fx_sink *out);
 
 #endif
