@@ -5,7 +5,7 @@
 #include "backends/pt/packet.h"
 #include "backends/pt/setup.h"
 #include "backends/pt/sync.h"
-#include "core/flow/flow.h"
+#include "core/job/selection.h"
 
 #include <stdio.h>
 
@@ -55,6 +55,7 @@ const struct backend pt_backend = {
 #if TD_WITH_LIBIPT
     .library_version = pt_describe_library,
     .decode = pt_decode_piece,
+    .finish = pt_finish,
     .free_worker = pt_free_worker,
 #endif
 };

@@ -47,6 +47,11 @@ enum { PT_EVENT_PLACE = 0, PT_EVENT_TSC = TD_PLACE_FIELDS, PT_EVENT_OWN };
 
 enum pt_transaction { PT_TSX_BEGIN, PT_TSX_COMMIT, PT_TSX_ABORT };
 
+static inline enum pt_transaction transaction_state(bool is_aborted, bool is_inside)
+{
+    return is_aborted ? PT_TSX_ABORT : is_inside ? PT_TSX_BEGIN : PT_TSX_COMMIT;
+}
+
 extern const struct td_kind pt_event_kinds[PT_EVENT_KINDS];
 
 #endif

@@ -83,7 +83,8 @@ static void read_ratios(struct header *header, const struct event *event)
     uint64_t period_mask = next_mask(header, "mtc_freq_bits");
     struct word numerator = next_word(header, "tsc_ctc_ratio_n", TD_FIELD_WIDE, UINT32_MAX);
     struct word denominator = next_word(header, "tsc_ctc_ratio_d", TD_FIELD_WIDE, UINT32_MAX);
-    next_mask(header, "cyc_bit");
+    uint64_t cycle_mask = next_mask(header, "cyc_bit");
+    setup->cycles_off = event && cycle_mask && !(event->config[0] & cycle_mask);
     struct word nominal = next_word(header, "max_non_turbo_ratio", TD_FIELD_WIDE, UINT8_MAX);
 
     struct word period = {0};
@@ -198,7 +199,8 @@ void pt_read_header(struct recording *recording)
     const struct event *event = pmu.known ? recording_event_of_type(recording, pmu.value) : NULL;
     read_clock(&header);
     uint64_t tsc_mask = next_mask(&header, "tsc_bit");
-    next_mask(&header, "noretcomp_bit");
+    uint64_t uncompressed_mask = next_mask(&header, "noretcomp_bit");
+    setup->compression_off = event && event->config[0] & uncompressed_mask;
     next_word(&header, "have_sched_switch", TD_FIELD_WIDE, UINT64_MAX);
     recording->snapshots = next_word(&header, "snapshot_mode", TD_FIELD_WIDE, UINT64_MAX).value;
     next_word(&header, "per_cpu_mmaps", TD_FIELD_WIDE, UINT64_MAX);

@@ -39,13 +39,19 @@ enum packet_type {
     PACKET_TYPES,
 };
 
-enum { MAX_PACKET_SIZE = 16, MAX_PACKET_FIELDS = 5 };
+enum { PSB_SIZE = 16, PSBEND_SIZE = 2, MAX_PACKET_SIZE = PSB_SIZE, MAX_PACKET_FIELDS = 5 };
+
+/* Each half of a PSB. */
+#define PSB_WORD UINT64_C(0x8202820282028202)
 
 /* Indexes of the fields that decoding reads. A packet that can bind a FUP has that bit first. */
 enum { FIELD_BINDS_FUP };
 enum { TNT_BITS, TNT_COUNT };
 enum { IP_PAYLOAD, IP_ADDRESS };
+enum { TMA_CRYSTAL, TMA_FAST_COUNTER };
+enum { CBR_RATIO = 1 };
 enum { MODE_IF, MODE_BITS };
+enum { TSX_ABORTED, TSX_INSIDE };
 enum { PIP_PAYLOAD, PIP_NON_ROOT };
 enum { MWAIT_HINTS = 1, MWAIT_EXTENSIONS };
 enum { PWRE_PAYLOAD, PWRE_HW, PWRE_STATE, PWRE_SUB_STATE };
@@ -88,6 +94,30 @@ static inline unsigned tnt_count(uint64_t value)
     return 63 - (unsigned)__builtin_clzll(value | 1);
 }
 
+/* Outcomes lie under a leading 1, with the oldest the highest. */
+enum { NO_OUTCOMES = 1 };
+
+static inline bool is_full_tnt(uint64_t outcomes)
+{
+    return tnt_count(outcomes) == 6 || tnt_count(outcomes) == 47;
+}
+
+static inline bool oldest_outcome(uint64_t outcomes)
+{
+    return outcomes >> (tnt_count(outcomes) - 1) & 1;
+}
+
+/* The newest `count` of them. */
+static inline uint64_t newest_outcomes(uint64_t outcomes, unsigned count)
+{
+    return BIT(count) | (outcomes & (BIT(count) - 1));
+}
+
+static inline uint64_t later_outcomes(uint64_t outcomes)
+{
+    return newest_outcomes(outcomes, tnt_count(outcomes) - 1);
+}
+
 /* How much of the address an IP packet carries. */
 enum ip_form { IP_NONE, IP_LOW_16, IP_LOW_32, IP_SIGNED_48, IP_LOW_48, IP_FULL = 6 };
 
@@ -96,12 +126,25 @@ static inline enum ip_form ip_form_of(const uint8_t *bytes)
     return (enum ip_form)(bytes[0] >> 5);
 }
 
-static inline uint64_t expand_ip(const struct packet *packet, const uint8_t *bytes, uint64_t last_ip)
+/* Of the whole packet; 0 for a reserved form. */
+static inline unsigned ip_packet_size(const uint8_t *bytes)
 {
-    uint64_t upper = ~low_bits(8 * (packet->size - 1U));
-    if (ip_form_of(bytes) == IP_SIGNED_48)
-        last_ip = packet->value & BIT(47) ? upper : 0;
-    return (last_ip & upper) | packet->value;
+    return 0x09077531U >> 4 * ip_form_of(bytes) & 15;
+}
+
+/* The whole address, or `last_ip` if the packet has none. It reads 9 bytes. The form is hard to predict, so
+ * there is no branch on it. */
+static inline uint64_t expand_ip(const uint8_t *bytes, uint64_t last_ip)
+{
+    static const uint64_t replaced[8] = {[IP_LOW_16] = UINT16_MAX,
+                                         [IP_LOW_32] = UINT32_MAX,
+                                         [IP_SIGNED_48] = UINT64_MAX,
+                                         [IP_LOW_48] = UINT64_MAX >> 16,
+                                         [IP_FULL] = UINT64_MAX};
+    uint64_t payload = load_le(bytes + 1, 8);
+    if (LIKELY(ip_form_of(bytes) != IP_FULL))
+        payload = (uint64_t)((int64_t)(payload << 16) >> 16);
+    return last_ip ^ ((last_ip ^ payload) & replaced[ip_form_of(bytes)]);
 }
 
 /* 16, 32 or 64, or 0 for the reserved encoding. */
@@ -111,7 +154,25 @@ static inline unsigned exec_mode_bits(const uint8_t *bytes)
     return bits[bytes[1] & 3];
 }
 
-enum { OPCODE_EXTENDED = 0x02, OPCODE_TRIG = 0xd9 };
+enum opcode {
+    OPCODE_EXTENDED = 0x02,
+    OPCODE_TSC = 0x19,
+    OPCODE_MTC = 0x59,
+    OPCODE_MODE = 0x99,
+    OPCODE_TRIG = 0xd9,
+    /* The low five bits of an IP packet. */
+    OPCODE_IP_MASK = 0x1f,
+    OPCODE_TIP_PGD = 0x01,
+    OPCODE_TIP = 0x0d,
+    OPCODE_TIP_PGE = 0x11,
+    OPCODE_FUP = 0x1d,
+};
+
+/* What may come between any two packets, as a set of types. */
+#define TIMING_PACKETS                                                                                       \
+    (BIT(PACKET_PAD) | BIT(PACKET_CYC) | BIT(PACKET_MTC) | BIT(PACKET_TSC) | BIT(PACKET_TMA))
+
+#define NO_TSC UINT64_MAX
 
 static inline bool supplement_may_apply(uint8_t first_byte, unsigned item_size)
 {

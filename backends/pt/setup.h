@@ -24,7 +24,8 @@ struct pt_setup {
     uint32_t tsc_ctc_numerator, tsc_ctc_denominator;
     const char *missing_for_time; /* a setting without which the others would give wrong times */
 
-    bool branches_off, tnt_off;
+    bool branches_off, tnt_off, compression_off;
+    bool cycles_off; /* known to be; bare trace does not say */
     struct pt_filter filters[PT_MAX_FILTERS];
     size_t filter_count;
 };

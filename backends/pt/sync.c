@@ -1,19 +1,32 @@
 #include "backends/pt/sync.h"
 
+#include "backends/pt/setup.h"
+#include "core/job/selection.h"
+
 enum { PAIR_SIZE = 2, SEARCH_STEP = 128 };
 
-static const uint8_t psb[PSB_SIZE] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
-
-/* The packet before a PSB may end in the same pair of bytes, so the PSB is the last 16 of a longer row. */
-static size_t find_in(const uint8_t *bytes, size_t starts, size_t size)
+static bool is_pair(const uint8_t *bytes)
 {
-    for (const uint8_t *next = bytes, *end = bytes + size;; next += PAIR_SIZE) {
-        next = memmem(next, (size_t)(end - next), psb, PSB_SIZE);
-        if (!next || next >= bytes + starts)
-            return starts;
-        if (end - next < PSB_SIZE + PAIR_SIZE || memcmp(next + PSB_SIZE, psb, PAIR_SIZE) != 0)
-            return (size_t)(next - bytes);
+    return load_le(bytes, PAIR_SIZE) == (uint16_t)PSB_WORD;
+}
+
+/* Wherever a PSB lies, it covers one of these 8-byte steps whole. The packet before it may end in the same
+ * pair of bytes, so the PSB is the last 16 of a longer row. */
+size_t pt_search_psb(const uint8_t *bytes, size_t starts, size_t size)
+{
+    for (size_t at = 0; at + 8 <= size && at < starts + 8; at += 8) {
+        uint64_t word = load_le(bytes + at, 8);
+        if (LIKELY(word != PSB_WORD && word != __builtin_bswap64(PSB_WORD)))
+            continue;
+        size_t first = at + (word != PSB_WORD), end = first;
+        while (first >= PAIR_SIZE && end - first < PSB_SIZE && is_pair(bytes + first - PAIR_SIZE))
+            first -= PAIR_SIZE;
+        while (end + PAIR_SIZE <= size && is_pair(bytes + end))
+            end += PAIR_SIZE;
+        if (end - first >= PSB_SIZE)
+            return min_u64(end - PSB_SIZE, starts);
     }
+    return starts;
 }
 
 uint64_t pt_find_psb(struct stream_reader *reader, const struct stream *stream, const struct run *run,
@@ -25,7 +38,7 @@ uint64_t pt_find_psb(struct stream_reader *reader, const struct stream *stream, 
         const uint8_t *bytes = stream_read(reader, stream, from, size);
         if (!bytes)
             break;
-        size_t skipped = find_in(bytes, starts, size);
+        size_t skipped = pt_search_psb(bytes, starts, size);
         from += skipped;
         if (skipped < starts)
             return from;
@@ -35,7 +48,11 @@ uint64_t pt_find_psb(struct stream_reader *reader, const struct stream *stream, 
 
 bool pt_find_cut(const struct cut_search *search, struct cut *cut)
 {
+    const struct pt_setup *setup = search->recording->backend_state;
     uint64_t limit = min_u64(add_saturating(search->highest, 1), search->run->end);
     cut->start = cut->from = pt_find_psb(search->reader, search->stream, search->run, search->lowest, limit);
-    return cut->start < limit;
+    /* The cycles after a segment's last item go to the first item of the next. */
+    if (!setup->cycles_off && search->levels & FLOW_LEVELS && cut->start < limit)
+        cut->from = pt_find_psb(search->reader, search->stream, search->run, cut->start + PSB_SIZE, limit);
+    return cut->from < limit;
 }

@@ -13,13 +13,14 @@ struct reading {
 /* Returns the first byte that is no prefix. */
 static uint8_t skip_prefixes(struct reading *reading, enum isa isa)
 {
-    static const uint8_t legacy[] = {0x26,         0x2e, 0x36, 0x3e,  0x64, 0x65,
-                                     OPERAND_SIZE, 0x67, 0xf0, REPNE, REP};
+    static const bool is_legacy[UINT8_MAX + 1] = {
+        [0x26] = true, [0x2e] = true, [0x36] = true, [0x3e] = true,  [0x64] = true,        [0x65] = true,
+        [0x67] = true, [0xf0] = true, [REP] = true,  [REPNE] = true, [OPERAND_SIZE] = true};
     reading->wide_displacement = isa == ISA_X86_16 ? 2 : 4;
     for (;;) {
         uint8_t byte = cursor_u8(&reading->code);
         bool is_rex = isa == ISA_X86_64 && byte >> 4 == 4;
-        if (!is_rex && !memchr(legacy, byte, sizeof legacy))
+        if (!is_rex && !is_legacy[byte])
             return byte;
         reading->rex = is_rex ? byte : 0;
         if (byte == REPNE || byte == REP)
@@ -101,6 +102,8 @@ enum x86_reading x86_read(enum isa isa, const uint8_t *code, size_t size, struct
     switch (opcode) {
     case ESCAPE:
         return read_escaped(&reading);
+    case 0xc3:
+        return finish(&reading, X86_RETURN, 0);
     case 0xe8:
         return finish(&reading, X86_CALL, reading.wide_displacement);
     case 0xe9:

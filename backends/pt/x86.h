@@ -3,7 +3,8 @@
 #ifndef PT_X86_H
 #define PT_X86_H
 
-#include "core/flow/flow.h"
+#include "base/cursor.h"
+#include "core/execution/isa.h"
 
 enum { X86_MAX_SIZE = 15 };
 

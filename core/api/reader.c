@@ -1,7 +1,7 @@
 /* The public calls on a reader. */
 #include "core/api/catalog.h"
 #include "core/api/open.h"
-#include "core/flow/disassembler.h"
+#include "core/execution/disassembler.h"
 #include "core/items/header.h"
 #include "core/job/extract.h"
 #include "core/model/backend.h"

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -233,6 +234,15 @@ bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void
     table_free(&seen);
     fts_close(walk);
     return listed;
+}
+
+void *os_allocate_table(size_t size)
+{
+    enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+    void *table = aligned_alloc(size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size);
+    if (table && size >= HUGE_PAGE)
+        madvise(table, size, MADV_HUGEPAGE);
+    return table ? memset(table, 0, size) : NULL;
 }
 
 const char *os_environment(const char *name)

@@ -197,6 +197,22 @@ static inline void tracker_add_cycles(struct tracker *tracker, uint64_t cycles)
     tracker->levels_with_cycles = FLOW_LEVELS;
 }
 
+/* For items at some levels that are left out, and would have had the cycles. */
+static inline void tracker_drop_cycles(struct tracker *tracker, uint32_t levels)
+{
+    for (size_t i = 0; i < CYCLE_LEVELS; i++)
+        tracker->cycles[i] = levels & TD_LEVEL_BRANCH << i ? 0 : tracker->cycles[i];
+    tracker->levels_with_cycles &= ~levels;
+}
+
+/* Forgets all but the newest cycles. */
+static inline void tracker_limit_cycles(struct tracker *tracker, uint64_t most)
+{
+    for (size_t i = 0; tracker->levels_with_cycles && i < CYCLE_LEVELS; i++)
+        tracker->cycles[i] = min_u64(tracker->cycles[i], most);
+    tracker->levels_with_cycles = most ? tracker->levels_with_cycles : 0;
+}
+
 /* Puts the cycles that wait at its level on the item last emitted, and on no other. */
 static inline void tracker_give_cycles(struct tracker *tracker, struct td_item *item)
 {

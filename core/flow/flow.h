@@ -4,10 +4,9 @@
 #ifndef CORE_FLOW_H
 #define CORE_FLOW_H
 
+#include "core/execution/isa.h"
 #include "core/execution/sideband.h"
 #include "core/execution/tracker.h"
-
-enum isa { ISA_A64, ISA_A32, ISA_T32, ISA_X86_16, ISA_X86_32, ISA_X86_64 };
 
 /* Instructions that lie side by side and ran in turn. */
 struct block {

@@ -3,7 +3,8 @@
 #ifndef FLOW_STRETCHES_H
 #define FLOW_STRETCHES_H
 
-#include "core/flow/disassembler.h"
+#include "core/execution/disassembler.h"
+#include "core/flow/flow.h"
 
 struct insn {
     struct place place;

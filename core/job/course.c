@@ -24,13 +24,12 @@ void heading_make(struct heading *heading, const struct recording *recording, co
         item_set(item, 2, buffer->skipped);
 }
 
-/* Appends an item with a context of its own, whatever the backend's is. */
-static struct td_item *append_aside(struct job *job, const struct td_kind *kind, uint64_t offset,
-                                    struct td_full_context context)
+struct td_item *emit_aside(struct job *job, const struct td_kind *kind, uint64_t offset,
+                           const struct td_full_context *context)
 {
     if (job->count == BATCH_ITEMS)
         job_flush(job);
-    job->contexts[job->count] = context;
+    job->contexts[job->count] = *context;
     job->published = &job->contexts[job->count];
     return job_append(job, kind, offset);
 }
@@ -39,8 +38,8 @@ static void append_heading(struct job *job, const struct buffer *buffer)
 {
     struct heading heading;
     heading_make(&heading, job->recording, job->course->piece->stream, buffer);
-    struct td_item *item = append_aside(job, heading.item.kind, buffer->offset,
-                                        (struct td_full_context){.context = heading.context});
+    struct td_item *item = emit_aside(job, heading.item.kind, buffer->offset,
+                                      &(struct td_full_context){.context = heading.context});
     memcpy(item->values, heading.values, sizeof heading.values);
     item->present = heading.item.present;
     item->values[1].text = job_copy_text(job, heading.name.data, heading.name.size);
@@ -52,7 +51,7 @@ static void append_mark(struct job *job, const struct mark *mark)
     context.time = mark->time;
     context.known |= mark->time == NO_TIME ? 0 : TD_KNOWN_TIME;
     struct td_item *item =
-        append_aside(job, &gap_kind, mark->offset, (struct td_full_context){.context = context});
+        emit_aside(job, &gap_kind, mark->offset, &(struct td_full_context){.context = context});
     job->problem_count++;
     item_set(item, TD_GAP_CAUSE, mark->cause);
     if (mark->size)
@@ -90,7 +89,7 @@ static void append_raw_lines(struct job *job, uint64_t limit)
                 return;
             }
         }
-        struct td_item *item = first || job->count == BATCH_ITEMS ? append_aside(job, &raw_kind, at, context)
+        struct td_item *item = first || job->count == BATCH_ITEMS ? emit_aside(job, &raw_kind, at, &context)
                                                                   : job_append(job, &raw_kind, at);
         item_set_bytes(item, course->raw.data.items + (at - course->raw.offset), size);
     }
@@ -142,6 +141,18 @@ static struct td_item *drop(struct job *job, const struct td_kind *kind, uint64_
     return &course->dropped;
 }
 
+static struct td_span kept_offsets(const struct job *job)
+{
+    return job->item_choice == ITEMS_BY_OFFSET ? job->course->piece_offsets : job->selection->bytes;
+}
+
+uint64_t job_keeps_until(const struct job *job, uint64_t offset)
+{
+    struct td_span kept = kept_offsets(job);
+    bool is_kept = offset >= kept.first && offset <= kept.last && job->item_choice != ITEMS_NONE;
+    return is_kept ? add_saturating(kept.last, 1) : 0;
+}
+
 struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind, uint64_t offset)
 {
     struct job_course *course = job->course;
@@ -151,16 +162,15 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
             job_flush(job);
         return job_append(job, kind, offset);
     }
-    struct td_span kept = job->item_choice == ITEMS_BY_OFFSET ? course->piece_offsets : job->selection->bytes;
-    if (offset < kept.first || offset > kept.last || job->item_choice == ITEMS_NONE)
+    if (!job_keeps_until(job, offset))
         return drop(job, kind, offset);
     uint64_t inside = min_u64(offset, piece->end - 1);
     uint64_t due = catch_up(job, inside);
     const struct buffer *buffer = stream_buffer_at(piece->stream, inside);
-    job->open_begin = max_u64(kept.first, buffer->offset);
+    job->open_begin = max_u64(kept_offsets(job).first, buffer->offset);
     job->open_size = min_u64(min_u64(due, piece->end), buffer->offset + buffer->size) - job->open_begin;
     job->context.buffer_start = buffer_start(buffer);
-    return append_aside(job, kind, offset, job->full_context);
+    return emit_aside(job, kind, offset, &job->full_context);
 }
 
 void job_reach(struct job *job, uint64_t offset)

@@ -30,6 +30,9 @@ struct job_course {
 struct job *job_create(const struct view *view, batch_receiver *receive, void *receiver);
 void job_destroy(struct job *job);
 
+/* After a job's last task: gives out the sums that it has held back. */
+void job_finish(struct job *job);
+
 /* Sends batches elsewhere from now on, and returns where they went. */
 struct destination {
     batch_receiver *receive;

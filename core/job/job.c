@@ -32,6 +32,13 @@ struct job *job_create(const struct view *view, batch_receiver *receive, void *r
     return job;
 }
 
+void job_finish(struct job *job)
+{
+    if (job->backend_worker && job->recording->backend->finish)
+        job->recording->backend->finish(job);
+    job_flush(job);
+}
+
 void job_destroy(struct job *job)
 {
     if (!job)
@@ -141,6 +148,7 @@ const struct td_text *job_format_text(struct job *job, const char *format, ...)
 static struct td_item *emit_problem(struct job *job, const struct td_kind *kind, uint64_t offset)
 {
     struct td_item *item = emit(job, kind, offset);
+    job->problems_so_far++;
     job->problem_count += item != &job->course->dropped;
     return item;
 }

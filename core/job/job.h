@@ -33,6 +33,7 @@ struct job {
     void *backend_shared;      /* from the backend's create_shared */
     enum item_choice item_choice;
     bool stopped; /* nothing more is wanted: return soon */
+    uint64_t problems_so_far;
 
     /* The rest is the core's. */
     uint64_t open_begin, open_size; /* offsets that need no attention */
@@ -119,6 +120,14 @@ static ALWAYS_INLINE void job_move_back(struct job *job, struct td_item *item, u
     if (UNLIKELY(offset < job->open_begin))
         job_move_to_earlier_buffer(job, item);
 }
+
+/* Adds an item with a context of its own, wherever the piece is. Later items share that context until the
+ * job's is next set. */
+struct td_item *emit_aside(struct job *job, const struct td_kind *kind, uint64_t offset,
+                           const struct td_full_context *context);
+
+/* The offset up to which the piece keeps items, from this one on; 0 if it drops an item here. */
+uint64_t job_keeps_until(const struct job *job, uint64_t offset);
 
 /* Hands the batch to the sink. Call it before changing memory that emitted items point to. */
 void job_flush(struct job *job);

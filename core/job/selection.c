@@ -39,8 +39,8 @@ bool selection_takes_item(const struct selection *selection, const struct td_ite
     const struct td_selection *asked = &selection->asked;
     const struct td_context *context = item->context;
     uint32_t level = item->kind->level, flags = item->kind->flags;
-    if (level & (TD_LEVEL_OVERVIEW | TD_LEVEL_HEADER | TD_LEVEL_BUFFER))
-        return true;
+    if (level & (TD_LEVEL_OVERVIEW | TD_LEVEL_HEADER | TD_LEVEL_BUFFER) || context->known & TD_KNOWN_TIMES)
+        return true; /* a sum holds only what the slice took */
     if ((flags & TD_KIND_PADDING && asked->flags & TD_SELECT_NO_PADDING) ||
         (flags & TD_KIND_TIMING && asked->flags & TD_SELECT_NO_TIMING))
         return false;

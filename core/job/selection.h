@@ -38,6 +38,12 @@ static inline bool selection_allows(const struct selection *selection, enum td_f
     return !(selection->asked.fast_paths_off & fast_path);
 }
 
+static inline bool selection_sums_flow(const struct selection *selection)
+{
+    return selection->asked.flags & TD_SELECT_SUMS && !selection->asked.tail &&
+           selection->levels & FLOW_LEVELS && !(selection->levels & TD_LEVEL_INSN);
+}
+
 bool set_contains(const struct td_set *set, uint64_t value);
 bool selection_takes_stream(const struct selection *selection, const struct recording *recording,
                             const struct stream *stream);

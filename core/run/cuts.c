@@ -6,9 +6,10 @@ void cutter_init(struct cutter *cutter, const struct view *view)
 {
     /* Pieces are sized so that their output is a few megabytes. */
     uint32_t levels = view->selection->levels;
-    uint64_t piece_size = levels & TD_LEVEL_INSN                          ? KIB(8)
-                          : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT) ? KIB(32)
-                                                                          : KIB(64);
+    uint64_t piece_size = selection_sums_flow(view->selection) && !(levels & TD_LEVEL_PACKET) ? KIB(256)
+                          : levels & TD_LEVEL_INSN                                            ? KIB(8)
+                          : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT)                     ? KIB(32)
+                                                                                              : KIB(64);
     if (view->selection->asked.piece_size)
         piece_size = min_u64(view->selection->asked.piece_size, UINT64_MAX / 4);
     *cutter = (struct cutter){view, {.inputs = view->recording->inputs.items}, piece_size, MIB(8)};

@@ -31,6 +31,7 @@ static void run_tasks(void *argument)
             job_fail(pull->job, TD_IO_FAILED, READ_FAILED);
         task_run(pull->job, &pull->task);
     }
+    job_finish(pull->job);
 }
 
 struct pull *pull_create(const struct view *view)

@@ -150,23 +150,23 @@ static void finish_task(struct worker *worker)
                                  schedule->plan.total_weight);
 }
 
+/* Where no task is left it is false, but still draws a number, under which the job gives out its sums. */
 static bool take_task(struct worker *worker)
 {
     struct schedule *schedule = worker->schedule;
     os_lock(&schedule->plan_mutex);
     bool taken = !schedule->stopping && plan_next(&schedule->plan, &worker->task);
     bool readable = !schedule->plan.cutter.reader.failed;
-    worker->task_number = schedule->next_task;
-    schedule->next_task += taken;
+    worker->task_number = schedule->next_task++;
     os_unlock(&schedule->plan_mutex);
 
     os_lock(&schedule->mutex);
     if (!readable)
         stop(schedule, TD_IO_FAILED, READ_FAILED);
-    while (taken && !schedule->stopping && worker->task_number - schedule->oldest >= MAX_OPEN_TASKS)
+    while (!schedule->stopping && worker->task_number - schedule->oldest >= MAX_OPEN_TASKS)
         os_wait(&schedule->advanced, &schedule->mutex);
     os_unlock(&schedule->mutex);
-    return taken && !schedule->stopping;
+    return taken;
 }
 
 static void *run_tasks(void *argument)
@@ -174,9 +174,15 @@ static void *run_tasks(void *argument)
     struct worker *worker = argument;
     struct schedule *schedule = worker->schedule;
     struct job_course *course = worker->job->course;
-    while (take_task(worker)) {
+    for (bool has_task = true; has_task;) {
+        has_task = take_task(worker);
+        if (schedule->stopping)
+            break;
         course->sequence = worker->task_number;
-        task_run(worker->job, &worker->task);
+        if (has_task)
+            task_run(worker->job, &worker->task);
+        else
+            job_finish(worker->job);
         os_lock(&schedule->mutex);
         if (worker->job->stopped)
             stop(schedule, course->failure.status, course->failure.message);

@@ -104,7 +104,8 @@ static bool count_item(struct tally *tally, struct stream_counts *counts, const 
     if (level == TD_LEVEL_SAMPLE) {
         uint64_t weight = item->values[TD_SAMPLE_WEIGHT].number;
         attribute(&counts->operations, item->context->known, weight);
-        cells_add_outcome(&counts->cells, item->offset, scale, OUTCOME_DECODED);
+        if (!(item->context->known & TD_KNOWN_TIMES))
+            cells_add_outcome(&counts->cells, item->offset, scale, OUTCOME_DECODED);
         if (!td_item_has(item, TD_PLACE_DSO))
             return true;
         counts->operations.with_binary += weight;
@@ -253,6 +254,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
                                                                             : 0;
     result->places_packets = deepest;
     selection->levels = TD_LEVEL_PACKET | deepest;
+    selection->flags |= TD_SELECT_SUMS | TD_SELECT_SUM_BY_THREAD;
     sink->context = check;
     sink->worker_open = worker_open;
     sink->consume = consume;

@@ -81,11 +81,12 @@ static inline struct binary *binary_of(struct worker *worker, const struct td_im
     return binary;
 }
 
-static inline bool count(struct binary *binary, enum series series, uint64_t a, uint64_t b, uint64_t events)
+static inline bool count(struct binary *binary, enum series series, uint64_t a, uint64_t b, uint64_t events,
+                         uint64_t times)
 {
     struct counter *counter = binary ? counter_at(&binary->counts.series[series], a, b) : NULL;
     for (size_t i = 0; counter && i < EVENT_COUNT; i++)
-        counter->counts[i] += (events & event_bits[i]) != 0;
+        counter->counts[i] += events & event_bits[i] ? times : 0;
     return counter;
 }
 
@@ -99,14 +100,15 @@ static bool take_range(struct worker *worker, const struct td_item *range)
         return false;
     uint64_t first = values[TD_PLACE_DSO_OFFSET].number;
     uint64_t last = first + (values[TD_RANGE_LAST].number - values[TD_PLACE_ADDRESS].number);
-    binary->weight++;
+    uint64_t times = td_context_times(range->context);
+    binary->weight += times;
     if (!td_item_has(range, TD_RANGE_EVENTS))
-        return count(binary, RANGES, first, last, TD_EVENT_RETIRED);
+        return count(binary, RANGES, first, last, TD_EVENT_RETIRED, times);
     uint64_t events = values[TD_RANGE_EVENTS].number;
     bool is_taken = !(events & TD_EVENT_NOT_TAKEN);
-    return count(binary, ADDRESSES, last, last, events) &&
-           (!(events & TD_EVENT_RETIRED) ||
-            count(binary, is_taken ? RUN_UPS : NOT_TAKEN, is_taken ? first : last, last, TD_EVENT_RETIRED));
+    return count(binary, ADDRESSES, last, last, events, 1) &&
+           (!(events & TD_EVENT_RETIRED) || count(binary, is_taken ? RUN_UPS : NOT_TAKEN,
+                                                  is_taken ? first : last, last, TD_EVENT_RETIRED, 1));
 }
 
 static bool take_branch(struct worker *worker, const struct td_item *branch)
@@ -120,17 +122,19 @@ static bool take_branch(struct worker *worker, const struct td_item *branch)
     if (!(events & TD_EVENT_RETIRED) ||
         (td_item_has(branch, TD_BRANCH_KIND) && detours >> values[TD_BRANCH_KIND].number & 1))
         return true;
+    uint64_t times = td_context_times(branch->context);
     const union td_value *source = values + TD_BRANCH_FROM, *target = values + TD_BRANCH_TO;
     const struct td_image *from =
         td_item_has(branch, TD_BRANCH_FROM + TD_PLACE_DSO) ? source[TD_PLACE_DSO].image : NULL;
     const struct td_image *to =
         td_item_has(branch, TD_BRANCH_TO + TD_PLACE_DSO) ? target[TD_PLACE_DSO].image : NULL;
     if (from && !count(binary_of(worker, from), BRANCHES, source[TD_PLACE_DSO_OFFSET].number,
-                       to == from ? target[TD_PLACE_DSO_OFFSET].number : ELSEWHERE, events))
+                       to == from ? target[TD_PLACE_DSO_OFFSET].number : ELSEWHERE, events, times))
         return false;
     /* Where the trace starts, nothing says that a branch led there. */
     return !to || to == from || !td_item_has(branch, TD_BRANCH_FROM) ||
-           count(binary_of(worker, to), BRANCHES, ELSEWHERE, target[TD_PLACE_DSO_OFFSET].number, events);
+           count(binary_of(worker, to), BRANCHES, ELSEWHERE, target[TD_PLACE_DSO_OFFSET].number, events,
+                 times);
 }
 
 static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
@@ -248,6 +252,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
         return false;
     }
     selection->levels |= TD_LEVEL_RANGE | TD_LEVEL_BRANCH;
+    selection->flags |= TD_SELECT_SUMS;
     sink->context = report;
     sink->worker_open = open_worker;
     sink->consume = consume;

@@ -229,6 +229,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
         top->is_sampled = is_sampled;
     }
     selection->levels |= TD_LEVEL_SAMPLE;
+    selection->flags |= TD_SELECT_SUMS;
     if (top->key == KEY_PC || top->key == KEY_LINE)
         selection->flags |= TD_SELECT_SAMPLE_EACH_INSN | TD_SELECT_SOURCE_LINES;
     sink->context = top;

@@ -125,7 +125,8 @@ enum td_known {
     TD_KNOWN_CYCLES = 1 << 8,
     TD_KNOWN_GUEST = 1 << 9,    /* the code is a guest's; the bit is all there is to it */
     TD_KNOWN_ASSUMED = 1 << 10, /* likewise: it was read from a file that the running system patches */
-    TD_KNOWN_FULL = TD_KNOWN_COMM | TD_KNOWN_TICKS | TD_KNOWN_CYCLES,
+    TD_KNOWN_TIMES = 1 << 11,   /* the item is a sum; see TD_SELECT_SUMS */
+    TD_KNOWN_FULL = TD_KNOWN_COMM | TD_KNOWN_TICKS | TD_KNOWN_CYCLES | TD_KNOWN_TIMES,
 };
 
 /* Who and when. Neighbouring items share one. */
@@ -147,11 +148,18 @@ struct td_full_context {
     const struct td_text *comm; /* the thread's name; lasts until the reader closes */
     uint64_t ticks;             /* the trace's own latest timestamp */
     uint64_t cycles;            /* since the last item of this level and source that had them */
+    uint64_t times;             /* how many executions a sum stands for */
 };
 
 static inline const struct td_full_context *td_context_full(const struct td_context *context)
 {
     return (const struct td_full_context *)context;
+}
+
+/* How many times the flow that an item tells of ran: 1, unless it is a sum. */
+static inline uint64_t td_context_times(const struct td_context *context)
+{
+    return context->known & TD_KNOWN_TIMES ? td_context_full(context)->times : 1;
 }
 
 struct td_item {

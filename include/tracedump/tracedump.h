@@ -177,6 +177,13 @@ enum td_select_flags {
     TD_SELECT_NO_SUBSET =
         1 << 4, /* levels that the way it was recorded rules out fail the call; else they are an error item */
     TD_SELECT_BRIEF = 1 << 5, /* for people: the overview and header are folded, partly into lines of text */
+    /* Traced flow comes as counts, at the `range`, `branch` and `sample` levels: most of it as one item for
+     * each block or branch, with td_context_times, and with no stream, thread or time. A sample's weight
+     * already includes that number. The same place can come in several items, which the caller adds up. Flow
+     * is also given unsummed where it resumes after a gap or an error, and at least once in each 256th of a
+     * stream. The flag is ignored for sampled trace, with `insn`, and with `tail`. */
+    TD_SELECT_SUMS = 1 << 6,
+    TD_SELECT_SUM_BY_THREAD = 1 << 7, /* sums keep their stream, CPU, ID, thread and first time; slower */
 };
 
 /* Quicker ways to the same output. To check a doubtful result, turn them off. */

@@ -117,7 +117,7 @@ if(TRACEDUMP_QUICK_START AND capstone_LIBRARY IN_LIST dependencies)
             cmake_path(GET capstone_file FILENAME capstone_file)
             set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
         endif()
-        set_source_files_properties(core/flow/disassembler.c PROPERTIES
+        set_source_files_properties(core/execution/disassembler.c PROPERTIES
             COMPILE_DEFINITIONS TD_CAPSTONE_FILE="${capstone_file}")
         list(REMOVE_ITEM dependencies ${capstone_LIBRARY})
         list(APPEND dependencies ${CMAKE_DL_LIBS})

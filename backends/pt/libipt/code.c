@@ -1,14 +1,9 @@
 #include "backends/pt/libipt/code.h"
 
-enum { BLOCK_BYTES = 1024, MAX_BLOCK_INSNS = UINT8_MAX, MAX_CACHED_BLOCKS = 1 << 19, PROBE_ADDRESS = 0x1000 };
+enum { BLOCK_BYTES = 1024, MAX_BLOCK_INSNS = UINT8_MAX };
 
-struct cached_block {
-    struct table_key key;
-    const struct code_block *block;
-};
-
-/* libipt decodes instructions only on its way through a trace. This one starts at PROBE_ADDRESS, where the
- * library is shown one instruction and nothing else. It never sees a direct branch, so it cannot loop. */
+/* libipt decodes instructions only on its way through a trace. In this one it is shown whichever instruction
+ * we want decoded, wherever it thinks it is. It never sees a direct branch, so it cannot loop. */
 static const uint8_t probe_trace[32] = {
     0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, /* PSB */
     0x99, 0x00,                               /* MODE.Exec */
@@ -20,16 +15,15 @@ enum { PROBE_MODE_BYTE = 17 };
 
 static int read_probed(uint8_t *buffer, size_t size, const struct pt_asid *space, uint64_t ip, void *context)
 {
-    (void)space;
-    const struct code *code = context;
-    if (ip != PROBE_ADDRESS)
-        return -pte_nomap;
+    (void)space, (void)ip;
+    struct code *code = context;
     size = min_u64(size, code->probed_size);
     memcpy(buffer, code->probed, size);
-    return (int)size;
+    code->probed_size = 0; /* or the rest of an instruction that is cut off would be its start again */
+    return size ? (int)size : -pte_nomap;
 }
 
-bool code_init(struct code *code)
+bool code_init(struct code *code, struct execution *execution)
 {
     static const uint8_t modes[] = {0, 2, 1}; /* in the order of enum isa */
     for (size_t index = 0; index < COUNT_OF(modes); index++) {
@@ -39,6 +33,7 @@ bool code_init(struct code *code)
     struct pt_config config;
     pt_config_init(&config);
     config = config_with_trace(&config, (const uint8_t *)code->probe_trace, sizeof code->probe_trace);
+    code->execution = execution;
     code->reads_extended = library_reads_extended_insns();
     code->decoder = pt_insn_alloc_decoder(&config);
     return code->decoder && pt_image_set_callback(pt_insn_get_image(code->decoder), read_probed, code) >= 0;
@@ -47,17 +42,6 @@ bool code_init(struct code *code)
 void code_free(struct code *code)
 {
     pt_insn_free_decoder(code->decoder);
-    table_free(&code->blocks);
-    arena_free(&code->arena);
-}
-
-void code_trim(struct code *code)
-{
-    if (code->blocks.count < MAX_CACHED_BLOCKS)
-        return;
-    table_free(&code->blocks);
-    code->blocks = (struct table){0};
-    arena_reset(&code->arena);
 }
 
 static enum x86_exit exit_of(enum pt_insn_class class)
@@ -80,18 +64,27 @@ static enum x86_exit exit_of(enum pt_insn_class class)
     }
 }
 
-static bool probe(struct code *code, enum isa isa, const uint8_t *bytes, size_t size, struct x86_insn *insn)
+static bool start_probe(struct code *code, enum isa isa)
 {
-    code->probed = bytes;
-    code->probed_size = size;
     int status = pt_insn_sync_set(code->decoder, (isa - ISA_X86_16) * sizeof probe_trace);
     struct pt_event event;
     while (status >= 0 && status & pts_event_pending)
         status = pt_insn_event(code->decoder, &event, sizeof event);
-    /* The status tells of the instruction after, which is missing on purpose. */
+    code->running_isa = isa;
+    return status >= 0;
+}
+
+static bool probe(struct code *code, enum isa isa, const uint8_t *bytes, size_t size, struct x86_insn *insn)
+{
     struct pt_insn decoded = {0};
-    if (status >= 0)
-        pt_insn_next(code->decoder, &decoded, sizeof decoded);
+    code->probed_size = 0;
+    if ((code->is_running && code->running_isa == isa) || start_probe(code, isa)) {
+        code->probed = bytes;
+        code->probed_size = size;
+        /* A branch uses up the trace, and its status tells only of that. */
+        code->is_running =
+            pt_insn_next(code->decoder, &decoded, sizeof decoded) == 0 && decoded.iclass == ptic_other;
+    }
     *insn = (struct x86_insn){.size = decoded.size, .exit = exit_of(decoded.iclass)};
     return decoded.iclass != ptic_error && decoded.size && decoded.size <= size;
 }
@@ -107,55 +100,64 @@ static enum code_fault decode_insn(struct code *code, enum isa isa, const uint8_
     return size < X86_MAX_SIZE ? CODE_MISSING : CODE_BAD_INSN;
 }
 
-size_t code_measure(void *context, enum isa isa, const uint8_t *bytes, size_t size)
+/* Reads the instruction that starts in a region's last bytes, and may end in the next region. */
+static size_t read_on(struct code *code, uint64_t address, uint8_t *bytes)
 {
-    struct x86_insn insn;
-    return decode_insn(context, isa, bytes, size, &insn) == CODE_SOUND ? insn.size : 0;
+    const struct code_region *next = execution_region(code->execution, address);
+    return next ? places_read_code_in(code->execution->job->places, &next->region, address, bytes,
+                                      X86_MAX_SIZE)
+                : 0;
 }
 
-/* Instructions start in the first `room` bytes, and may end in the next mapping. */
-static const struct code_block *decode_block(struct code *code, struct places *places, struct moment moment,
-                                             uint64_t address, size_t room, enum isa isa)
+enum code_fault code_decode_block(struct code *code, uint64_t address, enum isa isa, struct block **block)
 {
-    uint8_t bytes[BLOCK_BYTES + X86_MAX_SIZE], sizes[MAX_BLOCK_INSNS];
-    size_t size = places_read_code(places, moment, address, bytes, room);
-    if (size == room)
-        size += places_read_code(places, moment, address + room, bytes + room, X86_MAX_SIZE);
-
-    struct code_block block = {0};
-    while (block.last.exit == X86_NEXT && block.size < room && block.count < MAX_BLOCK_INSNS) {
-        const uint8_t *next = bytes + block.size;
-        size_t left = size - block.size;
+    enum { USUAL_BYTES = 128 };
+    const struct code_region *region = execution_region(code->execution, address);
+    if (!region)
+        return CODE_NO_MEMORY;
+    struct places *places = code->execution->job->places;
+    uint8_t bytes[BLOCK_BYTES + 2 * X86_MAX_SIZE], sizes[MAX_BLOCK_INSNS];
+    size_t asked = USUAL_BYTES, size = places_read_code_in(places, &region->region, address, bytes, asked);
+    struct block_shape shape = {.address = address, .variant = isa, .isa = (uint8_t)isa};
+    struct x86_insn insn = {0};
+    while (insn.exit == X86_NEXT && shape.size < BLOCK_BYTES && shape.count < MAX_BLOCK_INSNS &&
+           shape.size <= region->region.last - address) {
+        if (size == asked && asked == USUAL_BYTES && size - shape.size < X86_MAX_SIZE)
+            size = places_read_code_in(places, &region->region, address, bytes,
+                                       asked = BLOCK_BYTES + X86_MAX_SIZE);
+        const uint8_t *next = bytes + shape.size;
+        size_t left = size - shape.size;
         /* Filler repeats one instruction, which need be decoded only once. */
-        struct x86_insn insn = block.last;
-        bool repeats = insn.size && insn.size <= left && !memcmp(next, next - insn.size, insn.size);
+        bool repeats = insn.size && insn.size <= left && *next == next[-insn.size] &&
+                       !memcmp(next, next - insn.size, insn.size);
         enum code_fault fault = repeats ? CODE_SOUND : decode_insn(code, isa, next, left, &insn);
-        if (fault != CODE_SOUND) {
-            block.fault = block.count ? CODE_SOUND : fault;
+        /* An instruction that lies in two regions is a block by itself. */
+        if (fault == CODE_MISSING && !shape.count && size && size - 1 == region->region.last - address)
+            fault = decode_insn(code, isa, next, size + read_on(code, address + size, bytes + size), &insn);
+        if (fault != CODE_SOUND && !shape.count)
+            return fault;
+        if (fault != CODE_SOUND)
             break;
-        }
-        block.last = insn;
-        block.size += insn.size;
-        sizes[block.count++] = insn.size;
+        shape.exit = (uint8_t)insn.exit;
+        shape.size += sizes[shape.count++] = shape.last_size = insn.size;
+        shape.target = address + shape.size + (uint64_t)(int64_t)insn.displacement;
     }
-    struct code_block *kept = arena_alloc(&code->arena, sizeof block + block.count);
-    if (kept) {
-        *kept = block;
-        memcpy(kept->sizes, sizes, block.count);
-    }
-    return kept;
+    if (isa != ISA_X86_64)
+        shape.target = (uint32_t)shape.target;
+    *block = execution_make_block(code->execution, &shape, sizes);
+    return *block ? CODE_SOUND : CODE_NO_MEMORY;
 }
 
-const struct code_block *code_block_at(struct code *code, struct places *places, struct moment moment,
-                                       const struct region *region, uint64_t address, enum isa isa)
+struct block *code_block_before(struct code *code, const struct block *block, uint64_t address)
 {
-    size_t room = min_u64(region->last - address, BLOCK_BYTES - 1) + 1;
-    /* The image's address has its low three bits, and its top sixteen, to spare. */
-    struct table_key key = {
-        (region->is_patched ? region->patch_offset : region->dso_offset) + (address - region->first),
-        (uintptr_t)region->image ^ isa ^ (uint64_t)room << 48 ^ (uint64_t)region->is_patched << 63};
-    struct cached_block *cached = table_find_or_add(&code->blocks, sizeof *cached, key);
-    if (cached && !cached->block)
-        cached->block = decode_block(code, places, moment, address, room, isa);
-    return cached ? cached->block : NULL;
+    if (address - block->is.address - 1 >= block->is.size - 1)
+        return NULL;
+    struct block_shape shape = {.address = block->is.address, .isa = block->is.isa, .exit = X86_NEXT};
+    while (shape.size < address - shape.address)
+        shape.size += shape.last_size = block->sizes[shape.count++];
+    if (shape.size != address - shape.address)
+        return NULL;
+    shape.variant = shape.isa | shape.count << 8;
+    struct block *part = execution_find_block(code->execution, shape.address, shape.variant);
+    return part ? part : execution_make_block(code->execution, &shape, block->sizes);
 }

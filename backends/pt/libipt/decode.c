@@ -1,168 +1,191 @@
 /* Decodes a piece, segment by segment. Every item of a segment has its offset inside it, and none depends on
- * the segment before, so any PSB will do as a cut. */
+ * the segment before, but for a count of cycles. So any PSB will do as a cut. */
 #include "backends/pt/libipt/decode.h"
 
 #include "backends/pt/libipt/follower.h"
 #include "backends/pt/sync.h"
 
-enum { READ_AHEAD = 128 * 1024, USUAL_HEADER_SIZE = 128, MAX_HEADER_SIZE = 1024 };
+enum { WINDOW_SIZE = 128 * 1024, USUAL_SEGMENT_SIZE = 4096 };
 
-struct worker {
-    struct pt_config config;
-    struct stream_reader scout; /* looks ahead without disturbing the bytes that items point to */
-    struct segment segment;
+struct pt_decoder {
+    struct library library;
+    struct stream_reader scout; /* looks far ahead without disturbing the bytes that items point to */
+    struct listing listing;
+    struct execution *execution; /* this and what follows only for levels that need times or threads */
     struct code code;
-    struct flow *flow;
-    struct tenants tenants;
+    struct follower follower;
+};
+
+/* The part of a run that is in memory. */
+struct window {
+    const uint8_t *bytes;
+    uint64_t begin, end;
 };
 
 void pt_free_worker(void *state)
 {
-    struct worker *worker = state;
-    if (!worker)
-        return;
-    stream_reader_free(&worker->scout);
-    segment_free(&worker->segment);
-    flow_free(worker->flow);
-    code_free(&worker->code);
-    free(worker);
+    struct pt_decoder *decoder = state;
+    stream_reader_free(&decoder->scout);
+    packet_reader_close(&decoder->listing.reader);
+    decisions_free(&decoder->follower.decisions);
+    walk_free(&decoder->follower.walk);
+    code_free(&decoder->code);
+    execution_free(decoder->execution);
+    free(decoder);
 }
 
-static struct worker *worker_of(struct job *job)
+void pt_finish(struct job *job)
 {
-    struct worker *worker = job->backend_worker;
-    if (worker)
-        return worker;
-    worker = calloc(1, sizeof *worker);
-    if (!worker || !code_init(&worker->code)) {
-        pt_free_worker(worker);
+    struct pt_decoder *decoder = job->backend_worker;
+    if (decoder->execution)
+        execution_finish(decoder->execution);
+}
+
+static bool start_follower(struct pt_decoder *decoder, struct job *job)
+{
+    struct follower *follower = &decoder->follower;
+    decoder->execution = execution_create(job);
+    if (!decoder->execution)
+        return false;
+    decoder->execution->tracker = &follower->tracker;
+    follower->job = job;
+    follower->library = &decoder->library;
+    follower->listing = &decoder->listing;
+    follower->walk.execution = decoder->execution;
+    follower->walk.tracker = &follower->tracker;
+    follower->walk.route = (struct route){.code = &decoder->code, .setup = decoder->library.setup};
+    decisions_init(&follower->decisions, &decoder->library);
+    return code_init(&decoder->code, decoder->execution);
+}
+
+/* NULL when memory runs out. */
+static struct pt_decoder *decoder_of(struct job *job)
+{
+    if (job->backend_worker)
+        return job->backend_worker;
+    struct pt_decoder *decoder = job->backend_worker = calloc(1, sizeof *decoder);
+    if (!decoder)
         return NULL;
-    }
-    worker->config = library_config(job->recording->backend_state);
-    worker->segment.drops_outcomes = !(job->levels & FLOW_LEVELS);
-    worker->scout.inputs = job->recording->inputs.items;
-    return job->backend_worker = worker;
+    decoder->library =
+        library_for(job->recording->backend_state, !selection_allows(job->selection, TD_FAST_PACKETS));
+    decoder->scout.inputs = job->recording->inputs.items;
+    decoder->listing = (struct listing){.job = job, .reader.library = &decoder->library};
+    bool follows = job->places && (job->levels & PLACED_LEVELS || job->selection->attributes_packets);
+    return !follows || start_follower(decoder, job) ? decoder : NULL;
 }
 
-/* Segments are short, so both readers take in many at once. */
-static void read_ahead(struct worker *worker, struct job *job, const struct piece *piece, uint64_t offset)
+static bool load_window(struct window *window, struct job *job, const struct run *run, uint64_t begin,
+                        uint64_t size)
 {
-    uint64_t left = piece->run->end - offset, margin = min_u64(READ_AHEAD / 8, piece->end - piece->begin);
-    if (stream_reader_holds(&worker->scout, piece->stream, offset, min_u64(left, margin)))
-        return;
-    size_t size = min_u64(left, min_u64(piece->end - offset + margin, READ_AHEAD));
-    stream_read(&worker->scout, piece->stream, offset, size);
-    job_read(job, offset, size);
+    size = min_u64(size, run->end - begin);
+    *window = (struct window){job_read(job, begin, size), begin, begin + size};
+    return window->bytes;
 }
 
-static void report_oversized(struct listing *listing)
+/* 0 unless the window holds the segment at `begin` and the header of the next. */
+static uint64_t find_end_in_window(const struct window *window, const struct run *run, uint64_t begin)
 {
-    emit_error(listing->job, listing->next, TD_CAUSE_DAMAGED,
-               "more than 128 MiB of trace has no sync point, so only its packets are decoded", NULL);
-    listing_advance(listing, listing->piece->end);
+    uint64_t from = begin + PSB_SIZE;
+    uint64_t limit = window->end == run->end ? run->end : window->end - min_u64(window->end, MAX_HEADER_SIZE);
+    if (from > limit)
+        return 0;
+    uint64_t end =
+        from + pt_search_psb(window->bytes + (from - window->begin), limit - from, window->end - from);
+    return end < limit || limit == run->end ? end : 0;
 }
 
-/* A header is usually short, and reading far ahead may reach into many small buffers. */
-static bool read_next_header(struct worker *worker, const struct piece *piece, uint64_t offset,
-                             struct segment_header *header)
+/* Returns the segment's end, or 0 if reading failed. Unless it is too long to follow, the window holds it. */
+static uint64_t find_end(struct pt_decoder *decoder, struct window *window, const struct piece *piece,
+                         uint64_t begin)
 {
-    for (size_t wanted = USUAL_HEADER_SIZE;; wanted = MAX_HEADER_SIZE) {
-        size_t size = min_u64(piece->run->end - offset, wanted);
-        const uint8_t *bytes = stream_read(&worker->scout, piece->stream, offset, size);
-        if (!segment_read_header(header, &worker->config, bytes, bytes ? size : 0))
-            return false;
-        if (wanted == MAX_HEADER_SIZE || (header->size && header->size + MAX_PACKET_SIZE < size))
-            return true;
-    }
-}
-
-/* False when memory runs out. */
-static bool decode_segment(struct worker *worker, struct follower *follower)
-{
-    struct listing *listing = follower->listing;
-    const struct piece *piece = listing->piece;
-    uint64_t begin = listing->next, end = listing->end;
-    if (end - begin > MAX_SEGMENT_SIZE) {
-        timeline_begin_segment(&follower->timeline, begin, NO_TSC, NO_TSC);
-        report_oversized(listing);
-        return true;
-    }
-    const uint8_t *bytes = job_read(follower->job, begin, end - begin);
-    struct segment_header next;
-    bool has_next = end < piece->run->end;
-    if (!bytes)
-        return true;
-    if ((has_next && !read_next_header(worker, piece, end, &next)) ||
-        !segment_prepare(&worker->segment, &worker->config, begin, bytes, end - begin))
-        return false;
-    code_trim(&worker->code);
-    follow_segment(follower, has_next ? &next : NULL);
-    return true;
-}
-
-static bool decode_segments(struct worker *worker, struct listing *listing, struct follower *follower)
-{
-    struct job *job = listing->job;
-    const struct piece *piece = listing->piece;
+    struct job *job = decoder->listing.job;
     const struct run *run = piece->run;
-    uint64_t begin = pt_find_psb(&worker->scout, piece->stream, run, piece->start, run->end);
-    if (begin > piece->start && !worker->scout.failed)
-        emit_unsynced(job, piece->start, begin - piece->start);
-    while (begin < piece->end && !job->stopped) {
-        read_ahead(worker, job, piece, begin);
-        uint64_t end = pt_find_psb(&worker->scout, piece->stream, run, begin + PSB_SIZE, run->end);
-        if (worker->scout.failed)
-            break;
-        listing_begin(listing, begin, end);
-        if (!follower)
-            listing_advance(listing, piece->end);
-        else if (!decode_segment(worker, follower))
-            return false;
-        begin = end;
-    }
-    return true;
+    uint64_t end = find_end_in_window(window, run, begin);
+    if (end)
+        return end;
+    if (!load_window(window, job, run, begin, min_u64(piece->end - begin + USUAL_SEGMENT_SIZE, WINDOW_SIZE)))
+        return 0;
+    if ((end = find_end_in_window(window, run, begin)))
+        return end;
+    end = pt_find_psb(&decoder->scout, piece->stream, run, window->end - MAX_HEADER_SIZE, run->end);
+    if (!decoder->execution || end - begin > MAX_SEGMENT_SIZE)
+        *window = (struct window){0}; /* the listing reads for itself */
+    else if (!load_window(window, job, run, begin, end - begin + MAX_HEADER_SIZE))
+        return 0;
+    return decoder->scout.failed ? 0 : end;
 }
 
-static bool follow_segments(struct worker *worker, struct listing *listing)
+static void list_oversized(struct pt_decoder *decoder, uint64_t begin)
 {
-    struct job *job = listing->job;
-    const struct pt_setup *setup = job->recording->backend_state;
-    if (!worker->flow)
-        worker->flow = flow_create(job, code_measure, &worker->code);
-    struct flow *flow = worker->flow;
-    if (!flow)
-        return false;
-    struct follower follower = {
-        .job = job,
-        .config = &worker->config,
-        .segment = &worker->segment,
-        .listing = listing,
-        .timeline = {.job = job,
-                     .flow = flow,
-                     .tenants = &worker->tenants,
-                     .setup = setup,
-                     .stream = listing->piece->stream},
-        .walk =
-            {.job = job, .flow = flow, .timeline = &follower.timeline, .code = &worker->code, .setup = setup},
-    };
-    bool done = decode_segments(worker, listing, &follower);
-    walk_free(&follower.walk);
+    tracker_begin(&decoder->follower.tracker, begin, NO_TICKS);
+    tracker_publish(&decoder->follower.tracker);
+    emit_error(decoder->listing.job, begin, TD_CAUSE_DAMAGED,
+               "more than 128 MiB of trace has no sync point, so only its packets are decoded", NULL);
+    listing_advance(&decoder->listing, decoder->listing.piece->end);
+}
 
-    return done;
+/* `header` is read afresh unless it is usual. `size_after` is what is left of the run. */
+static void take_segment(struct pt_decoder *decoder, struct segment *segment, uint64_t size_after,
+                         struct segment_header *header, struct segment_header *next)
+{
+    if (!header->is_usual || header->size + PSBEND_SIZE > segment->size)
+        segment_read_header(header, &decoder->library, segment->bytes, segment->size);
+    if (size_after)
+        segment_read_header(next, &decoder->library, segment->bytes + segment->size,
+                            min_u64(size_after, MAX_HEADER_SIZE));
+    segment->header = header;
+    segment->next = size_after ? next : NULL;
+    if (decoder->listing.job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT | TD_LEVEL_PERF_RECORD) ||
+        !segment_is_idle(segment))
+        follow_segment(&decoder->follower, segment);
+    else
+        tracker_limit_cycles(&decoder->follower.tracker, 0);
+}
+
+static void decode_segments(struct pt_decoder *decoder, struct job *job, const struct piece *piece)
+{
+    const struct run *run = piece->run;
+    uint64_t begin = pt_find_psb(&decoder->scout, piece->stream, run, piece->start, run->end);
+    if (begin > piece->start && !decoder->scout.failed)
+        emit_unsynced(job, piece->start, begin - piece->start);
+    struct window window = {0};
+    struct segment_header headers[2] = {
+        0}; /* each is read as the next, and serves again as its segment's own */
+    uint64_t end;
+    for (size_t turn = 0;
+         begin < piece->end && !job->stopped && (end = find_end(decoder, &window, piece, begin));
+         begin = end, turn ^= 1) {
+        listing_begin(&decoder->listing, begin, end);
+        if (!decoder->execution) {
+            listing_advance(&decoder->listing, piece->end);
+        } else if (!window.bytes) {
+            list_oversized(decoder, begin);
+            headers[!turn].is_usual = false;
+        } else {
+            struct segment segment = {begin, window.bytes + (begin - window.begin), end - begin, NULL, NULL};
+            take_segment(decoder, &segment, run->end - end, &headers[turn], &headers[!turn]);
+        }
+    }
 }
 
 void pt_decode_piece(struct job *job, const struct piece *piece)
 {
-    struct worker *worker = worker_of(job);
-    bool done = false;
-    if (worker) {
-        struct listing listing = {.job = job, .piece = piece, .config = &worker->config};
-        bool follows = job->places && (job->levels & PLACED_LEVELS || job->selection->attributes_packets);
-        done = follows ? follow_segments(worker, &listing) : decode_segments(worker, &listing, NULL);
-        packet_reader_close(&listing.reader);
+    struct pt_decoder *decoder = decoder_of(job);
+    if (decoder && decoder->execution) {
+        const struct pt_setup *setup = decoder->library.setup;
+        tracker_init(&decoder->follower.tracker, job,
+                     &(struct trace_source){.stream = piece->stream,
+                                            .context = piece->stream->info.context,
+                                            .clock = job->recording->timed ? &setup->clock : NULL,
+                                            .finds_switches = true});
+        execution_begin_piece(decoder->execution, piece);
     }
-    if (!done)
+    if (decoder) {
+        decoder->listing.piece = piece;
+        decode_segments(decoder, job, piece);
+    }
+    if (!decoder || decoder->library.is_exhausted)
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
-    else if (worker->scout.failed)
+    else if (decoder->scout.failed)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
 }

@@ -1,229 +1,333 @@
 #include "backends/pt/libipt/follower.h"
 
-size_t follower_find(struct follower *follower, unsigned mark)
+#include "backends/pt/libipt/counting.h"
+#include "backends/pt/libipt/deferral.h"
+
+enum { TSC_BITS = 56 };
+
+/* The listing also tells of overflows and bad packets, which only the library meets. */
+static void list_packets(struct follower *follower, uint64_t limit)
 {
-    const struct segment *segment = follower->segment;
-    size_t from = follower->searched[mark];
-    /* The library drops some packets at an overflow, but never these. */
-    if (mark != PACKET_TNT && mark != PACKET_TSC)
-        from = max_u64(from, follower->last_ip_packet);
-    const uint8_t *marks = segment->marks.items;
-    const uint8_t *found = from >= segment->size ? NULL
-                           : marks[from] == mark ? marks + from
-                                                 : memchr(marks + from, (int)mark, segment->size - from);
-    size_t position = found ? (size_t)(found - marks) : segment->size;
-    follower->searched[mark] = position + 1;
-    return position;
+    if (!(follower->job->levels & TD_LEVEL_PACKET) && !follower->decisions.is_from_library)
+        return;
+    tracker_publish(&follower->tracker);
+    listing_advance(follower->listing, limit);
 }
 
-static void list_up_to(struct follower *follower, size_t position)
+static bool is_event(const struct decision *decision, enum pt_event_kind event)
 {
-    if (follower->lists)
-        listing_advance(follower->listing, follower->segment->offset + position);
+    return decision->type == DECISION_EVENT && decision->event == event;
 }
 
-/* Goes past the packets ahead of a position. Each TSC among them takes effect at itself. */
-static void pass_packets(struct follower *follower, size_t position)
+static bool starts_tracing(const struct decision *decision)
 {
-    struct segment *segment = follower->segment;
-    while (UNLIKELY(follower->next_tsc < min_u64(position, segment->size))) {
-        list_up_to(follower, follower->next_tsc);
-        timeline_set_tsc(&follower->timeline, segment_packet_at(segment, follower->next_tsc).value);
-        follower->next_tsc = follower_find(follower, PACKET_TSC);
+    return (is_event(decision, PT_ENABLED) || is_event(decision, PT_OVERFLOW)) && decision->ip != NO_ADDRESS;
+}
+
+/* User code never changes hands while it runs, and in the kernel the walk can find the very place. */
+static void switch_if_out_of_sight(struct follower *follower, const struct decision *decision)
+{
+    bool starts = starts_tracing(decision);
+    if (starts || !follower->is_enabled || (follower->in_kernel && follower->walk.state != WALK_ON))
+        tracker_switch(&follower->tracker, follower->walk.execution->offset, starts || follower->is_enabled);
+}
+
+static ALWAYS_INLINE void reach(struct follower *follower, const struct decision *decision)
+{
+    struct execution *execution = follower->walk.execution;
+    struct tracker *tracker = &follower->tracker;
+    execution->offset = follower->segment->offset + decision->position;
+    list_packets(follower, execution->offset + (decision->type == DECISION_END));
+    tracker_reach(tracker, execution->offset);
+    if (decision->tsc != follower->tsc && decision->tsc != NO_TSC) {
+        if (decision->type == DECISION_TSC)
+            follower->ticks_base =
+                tracker_widen_ticks(tracker, execution->offset, decision->tsc, TSC_BITS) - decision->tsc;
+        follower->tsc = decision->tsc;
+        tracker_set_ticks(tracker, follower->ticks_base + decision->tsc);
     }
-    list_up_to(follower, position);
-}
-
-void follower_reach(struct follower *follower, size_t position)
-{
-    struct timeline *timeline = &follower->timeline;
-    if (position < follower->segment->size && position > follower->position) {
-        follower->position = position;
-        follower->walk.offset = follower->segment->offset + position;
-        pass_packets(follower, position);
+    if (decision->cycles && follower->is_enabled && !execution->sums) {
+        tracker_add_cycles(tracker, decision->cycles);
+        follower->cycles += decision->cycles;
+        execution->has_new_cycles = true;
     }
-    uint64_t tsc;
-    if (follower->segment->has_time && pt_qry_time(follower->decoder, &tsc, NULL, NULL) >= 0)
-        timeline_set_tsc(timeline, tsc);
-    /* User code never changes hands while it runs, and in the kernel the walk can find the very place. */
-    if (UNLIKELY(timeline_switch_is_due(timeline)) &&
-        (!follower->enabled || (follower->in_kernel && follower->walk.state != WALK_ON)))
-        timeline_switch(timeline, follower->walk.offset, follower->enabled || follower->starting);
-    list_up_to(follower, follower->position + 1);
+    if (UNLIKELY(tracker_switch_is_due(tracker)) && decision->type < DECISION_TSC)
+        switch_if_out_of_sight(follower, decision);
+    list_packets(follower, execution->offset + 1);
 }
 
-void follower_reach_ip_packet(struct follower *follower, size_t position)
-{
-    follower_reach(follower, position);
-    follower->last_ip_packet = follower->position + 1;
-}
-
-static int draw_outcome(struct follower *follower, int *taken)
-{
-    int status = pt_qry_cond_branch(follower->decoder, taken);
-    if (status < 0)
-        return status;
-    if (!follower->outcomes_left) {
-        size_t position = follower_find(follower, PACKET_TNT);
-        follower->outcomes_left = 1;
-        if (position < follower->segment->size)
-            follower->outcomes_left = segment_outcomes_at(follower->segment, position);
-        follower_reach(follower, position);
-    }
-    follower->outcomes_left--;
-    return status;
-}
-
-static int draw_target(struct follower *follower, uint64_t *target)
-{
-    int status = pt_qry_indirect_branch(follower->decoder, target);
-    if (status < 0)
-        return status;
-    if (status & pts_ip_suppressed)
-        *target = NO_ADDRESS;
-    follower->defers_ips |= follower->outcomes_left > 0;
-    follower_reach_ip_packet(follower, follower_find(follower, PACKET_TIP));
-    follower->in_kernel = is_kernel_address(*target);
-    return status;
-}
-
-/* With no code to say which is due, takes whichever the trace has next. */
-static int skip_decision(struct follower *follower)
-{
-    int taken;
-    int status = draw_outcome(follower, &taken);
-    if (status != -pte_bad_query)
-        return status;
-    uint64_t target;
-    status = draw_target(follower, &target);
-    /* After a deferred TIP, some of the outcomes just dropped would be due. */
-    if (status >= 0 && !follower->defers_ips)
-        walk_resume(&follower->walk, target);
-    return status;
-}
-
-bool follower_is_at_break(const struct follower *follower, uint64_t idle_marks)
-{
-    const struct segment *segment = follower->segment;
-    size_t position = follower->position + 1;
-    while (position < segment->size && idle_marks & BIT(segment->marks.items[position]))
-        position++;
-    return follower->breaks_off && position >= segment->size;
-}
-
-static int follow_decision(struct follower *follower, int last_status)
-{
-    struct walk *walk = &follower->walk;
-    const struct step *step = walk_plan(walk, TO_DECISION, NO_ADDRESS);
-    if (!step)
-        return skip_decision(follower);
-    enum x86_exit exit = step->block->last.exit;
-    int status = -pte_bad_query;
-    if (exit == X86_CONDITIONAL || exit == X86_RETURN) {
-        int taken;
-        status = draw_outcome(follower, &taken);
-        if (status >= 0)
-            walk_take_outcome(walk, taken);
-    }
-    if (status == -pte_bad_query && exit != X86_CONDITIONAL) {
-        uint64_t target;
-        status = draw_target(follower, &target);
-        if (status >= 0)
-            walk_take_target(walk, target);
-    }
-    if (status != -pte_bad_query)
-        return status;
-    /* The trace may end between some outcomes and a TIP that was deferred. */
-    if (exit != X86_CONDITIONAL && follower_is_at_break(follower, BIT(PACKET_PAD) | BIT(PACKET_TNT)))
-        walk->state = WALK_LOST;
-    else
-        walk_mismatch(walk, exit == X86_CONDITIONAL ? "a TIP, where the code has a conditional branch"
-                                                    : "a TNT, where the code has an indirect branch");
-    return last_status;
-}
-
-/* Returns the status that ended it: -pte_eos if all went well. */
-static int run_decoder(struct follower *follower)
-{
-    struct walk *walk = &follower->walk;
-    uint64_t ip;
-    int status = pt_qry_sync_set(follower->decoder, &ip, 0);
-    follower->enabled = status >= 0 && !(status & pts_ip_suppressed) && follower->segment->header.ip == ip;
-    follower->in_kernel = follower->enabled && is_kernel_address(ip);
-    if (timeline_switch_is_due(&follower->timeline))
-        timeline_switch(&follower->timeline, walk->offset, follower->enabled);
-    walk_jump(walk, follower->enabled ? ip : NO_ADDRESS);
-    while (status >= 0 && !follower->job->stopped) {
-        if (status & pts_event_pending) {
-            struct pt_event event;
-            status = pt_qry_event(follower->decoder, &event, sizeof event);
-            if (status >= 0)
-                follow_event(follower, &event);
-        } else {
-            status = status & pts_eos ? -pte_eos : follow_decision(follower, status);
-        }
-    }
-    return status < 0 ? status : -pte_eos;
-}
-
-static void report_disorder(struct follower *follower, int status)
+static void show_event(struct follower *follower, const struct decision *decision, uint64_t ip)
 {
     struct job *job = follower->job;
-    list_up_to(follower, follower->position + 1);
-    struct td_item *item =
-        emit_error(job, follower->walk.offset, TD_CAUSE_DAMAGED, "the packets that follow are out of order",
-                   follower->walk.setup->has_cpu ? NULL : "name the CPU for its errata: --set cpu=6/85/4");
-    item_set_text(
-        item, TD_ERROR_DETAIL,
-        job_format_text(job, "libipt: %s; decoding resumes at the next PSB", pt_errstr(pt_errcode(status))));
+    if (!(job->levels & TD_LEVEL_EVENT))
+        return;
+    if (ip != NO_ADDRESS && job->levels & FLOW_LEVELS)
+        tracker_region(&follower->tracker, ip); /* so that it has the binary that flow finds there */
+    tracker_publish(&follower->tracker);
+    struct td_item *item = emit(job, &pt_event_kinds[decision->event], follower->walk.execution->offset);
+    if (ip != NO_ADDRESS)
+        item_set_place(item, PT_EVENT_PLACE, tracker_place(&follower->tracker, ip));
+    item_set_if(item, PT_EVENT_TSC, follower->tsc != NO_TSC && !job->recording->timed, follower->tsc);
+    for (unsigned own = 0; PT_EVENT_OWN + own < item->kind->field_count; own++)
+        item_set_if(item, PT_EVENT_OWN + own, !(decision->absent & BIT(own)), decision->values[own]);
 }
 
-static void begin_segment(struct follower *follower, const struct segment_header *next)
+/* Whether only timestamps remain, and no sound trace follows on. */
+static bool trace_breaks_off(struct follower *follower)
 {
-    const struct segment *segment = follower->segment;
-    bool is_damaged = segment->offset + segment->size < follower->listing->end;
-    follower->lists = follower->job->levels & TD_LEVEL_PACKET || segment->has_overflow || is_damaged;
-    follower->breaks_off = is_damaged || !next;
-    follower->position = 0;
-    follower->last_ip_packet = segment->header.size;
-    follower->outcomes_left = 0;
-    follower->aborting = follower->defers_ips = false;
-    memset(follower->searched, 0, sizeof follower->searched);
-    follower->next_tsc = follower_find(follower, PACKET_TSC);
-    timeline_begin_segment(&follower->timeline, segment->offset, segment->header.tsc,
-                           next ? next->tsc : NO_TSC);
-    walk_begin_segment(&follower->walk);
-    follower->walk.offset = segment->offset;
-    follower->walk.next_isa = isa_of_mode(segment->header.mode_bits);
-    follower->walk.next_in_guest = segment->header.in_guest;
+    struct decisions *decisions = &follower->decisions;
+    size_t ahead = 0;
+    while (ahead + 1 < MAX_LOOK_AHEAD && decisions_peek(decisions, ahead)->type == DECISION_TSC)
+        ahead++;
+    return decisions_peek(decisions, ahead)->type == DECISION_END &&
+           (!follower->segment->next || decisions_end_in_damage(decisions));
 }
 
-void follow_segment(struct follower *follower, const struct segment_header *next)
+static void set_address(struct follower *follower, uint64_t ip)
 {
-    const struct segment *segment = follower->segment;
-    struct pt_config config =
-        config_with_trace(follower->config, segment->copy.items, segment->size + SENTINEL_SIZE);
-    follower->decoder = pt_qry_alloc_decoder(&config);
-    if (!follower->decoder) {
-        job_fail(follower->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    follower->is_enabled = ip != NO_ADDRESS;
+    follower->in_kernel = follower->is_enabled && is_kernel_address(ip);
+    follower->has_moved = true;
+}
+
+static void start_tracing(struct follower *follower, const struct decision *decision)
+{
+    struct walk *walk = &follower->walk;
+    if (decision->event == PT_OVERFLOW) {
+        follower->is_aborting = false;
+        call_stack_clear(&walk->calls);
+    } else if (walk->state == WALK_ON && follower->has_moved) {
+        /* By erratum BDM70, a header just ahead of this may have said that tracing was on already. */
+        walk_mismatch(walk, "a TIP.PGE while tracing is on");
+    }
+    set_address(follower, decision->ip);
+    walk_jump(walk, NO_ADDRESS);
+    /* An overflow's event says where tracing resumed, which a trace that ends here does not tell. */
+    if (decision->ip != NO_ADDRESS || !trace_breaks_off(follower))
+        show_event(follower, decision, decision->ip);
+    if (decision->ip != NO_ADDRESS)
+        walk_start(walk, decision->ip);
+}
+
+static void stop_tracing(struct follower *follower, const struct decision *decision)
+{
+    show_event(follower, decision, decision->ip);
+    set_address(follower, NO_ADDRESS);
+    walk_jump(&follower->walk, NO_ADDRESS);
+}
+
+static void interrupt(struct follower *follower, const struct decision *decision)
+{
+    enum td_branch_kind kind = follower->is_aborting ? TD_BRANCH_ABORT : TD_BRANCH_EXCEPTION;
+    follower->is_aborting = false;
+    walk_transfer(&follower->walk,
+                  (struct branch_shape){decision->ip, decision->values[0], (uint8_t)kind, 0});
+}
+
+/* Erratum SKD022: a VM entry that turns tracing off may look like an interrupt just before it. */
+static bool is_at_vm_entry(struct follower *follower)
+{
+    struct walk *walk = &follower->walk;
+    return follower->library->config.errata.skd022 && walk_can_reach(walk, TO_DECISION, NO_ADDRESS) &&
+           walk->route.blocks.count == 1 && route_last(&walk->route)->is.count == 1 &&
+           route_last(&walk->route)->is.exit == X86_VM_ENTRY;
+}
+
+static void take_async_branch(struct follower *follower, const struct decision *decision)
+{
+    struct walk *walk = &follower->walk;
+    walk_arrive(walk, decision->ip);
+    show_event(follower, decision, decision->ip);
+    follower->in_kernel = is_kernel_address(decision->values[0]);
+    follower->has_moved = true;
+    if (!follower->in_kernel && tracker_switch_is_due(&follower->tracker))
+        tracker_switch(&follower->tracker, walk->execution->offset, true);
+    /* The library tells of a PIP between the FUP and the TIP only after the branch. */
+    const struct decision *next =
+        follower->decisions.is_from_library ? decisions_peek(&follower->decisions, 0) : decision;
+    if (is_event(next, PT_PAGING) && next->position == decision->position)
+        walk->next_in_guest = next->values[1];
+    interrupt(follower, decision);
+}
+
+/* Brings the walk to the address of an event after which execution goes on from there. */
+static void pass_event(struct follower *follower, const struct decision *decision)
+{
+    struct walk *walk = &follower->walk;
+    if (decision->event == PT_TSX) {
+        follower->is_aborting = decision->values[0] == PT_TSX_ABORT && decision->ip != NO_ADDRESS;
+        /* Erratum BDM64: the target of the branch just before an abort may be wrong. */
+        if (follower->is_aborting && follower->library->config.errata.bdm64 && walk->state == WALK_ON &&
+            !walk_can_reach(walk, TO_ADDRESS, decision->ip))
+            walk_jump(walk, decision->ip);
+    }
+    walk_arrive(walk, decision->ip);
+    walk_resume(walk, decision->ip);
+    if (decision->event == PT_EXEC_MODE || decision->event == PT_IFLAGS)
+        walk->next_isa = isa_of_mode(decision->values[decision->event == PT_IFLAGS]);
+    else if (decision->event == PT_PAGING)
+        walk->next_in_guest = decision->values[1];
+    show_event(follower, decision, decision->ip);
+}
+
+static void take_event(struct follower *follower, const struct decision *decision)
+{
+    struct walk *walk = &follower->walk;
+    switch (decision->event) {
+    case PT_ENABLED:
+    case PT_OVERFLOW:
+        start_tracing(follower, decision);
+        break;
+    case PT_DISABLED:
+        walk_take_disable(walk, decision->values[0]);
+        stop_tracing(follower, decision);
+        break;
+    case PT_ASYNC_DISABLED:
+        walk_arrive(walk, decision->ip);
+        if (is_at_vm_entry(follower))
+            walk_take_disable(walk, decision->values[0]);
+        else
+            interrupt(follower, decision);
+        stop_tracing(follower, decision);
+        break;
+    case PT_ASYNC_BRANCH:
+        take_async_branch(follower, decision);
+        break;
+    case PT_PTWRITE:
+        walk_resume(walk, decision->ip);
+        show_event(follower, decision, walk_take_ptwrite(walk, decision->ip));
+        break;
+    default:
+        pass_event(follower, decision);
+        break;
+    }
+}
+
+static void resume_at_target(struct follower *follower, const struct decision *tip)
+{
+    struct walk *walk = &follower->walk;
+    if (tip->ip == NO_ADDRESS || !walk_finds_code(walk, tip->ip))
+        return;
+    uint64_t due = NO_OUTCOMES;
+    unsigned ways = follower->outcomes == NO_OUTCOMES
+                        ? 1
+                        : count_resumptions(walk, &follower->decisions, tip, follower->outcomes,
+                                            follower->was_full, &due);
+    if (ways == 1) {
+        follower->outcomes = due;
+        walk_start(walk, tip->ip);
+    } else if (!ways) {
+        walk_mismatch(walk, "packets that do not fit the code at this target");
+    }
+}
+
+static void take_target(struct follower *follower, const struct decision *tip)
+{
+    struct walk *walk = &follower->walk;
+    walk_take_target(walk, tip->ip);
+    if (UNLIKELY(walk->state == WALK_LOST))
+        resume_at_target(follower, tip);
+    follower->in_kernel = is_kernel_address(tip->ip);
+    follower->has_moved = true;
+    if (UNLIKELY(follower->outcomes != NO_OUTCOMES))
+        follower->outcomes = walk_take_outcomes(walk, follower->outcomes);
+}
+
+/* Outcomes that wait for a deferred TIP must get it before any other packet, unless that TIP was lost. */
+static void give_up_waiting(struct follower *follower, const struct decision *decision)
+{
+    bool is_lost = is_event(decision, PT_OVERFLOW) || decision->type == DECISION_DISORDER ||
+                   (decision->type == DECISION_END && trace_breaks_off(follower));
+    if (follower->walk.state == WALK_ON && is_lost)
+        follower->walk.state = WALK_LOST;
+    else if (follower->walk.state == WALK_ON)
+        walk_mismatch(&follower->walk, "a TNT, where the code has an indirect branch");
+    follower->outcomes = NO_OUTCOMES;
+}
+
+static ALWAYS_INLINE void take_decision(struct follower *follower, const struct decision *decision)
+{
+    reach(follower, decision);
+    if (decision->type == DECISION_TARGET) {
+        take_target(follower, decision);
         return;
     }
-    begin_segment(follower, next);
-    /* A header that is cut short has nothing to follow. */
-    int status =
-        follower->breaks_off && segment->header.size == segment->size ? -pte_eos : run_decoder(follower);
-    pt_qry_free_decoder(follower->decoder);
-    if (status != -pte_eos)
-        report_disorder(follower, status);
-    pass_packets(follower, follower->listing->end - segment->offset);
-    if (status != -pte_eos || segment->offset + segment->size < follower->listing->end)
-        return;
+    if (UNLIKELY(follower->outcomes != NO_OUTCOMES) && decision->type != DECISION_TSC)
+        give_up_waiting(follower, decision);
+    if (decision->type == DECISION_OUTCOMES) {
+        follower->was_full = decision->values[1];
+        follower->outcomes = walk_take_outcomes(&follower->walk, decision->values[0]);
+    } else if (decision->type == DECISION_EVENT) {
+        take_event(follower, decision);
+    }
+}
+
+static void report_disorder(struct follower *follower, uint64_t error_code)
+{
+    struct job *job = follower->job;
+    tracker_publish(&follower->tracker);
+    struct td_item *item = emit_error(
+        job, follower->walk.execution->offset, TD_CAUSE_DAMAGED, "the packets that follow are out of order",
+        follower->library->setup->has_cpu ? NULL : "name the CPU for its errata: --set cpu=6/85/4");
+    item_set_text(item, TD_ERROR_DETAIL,
+                  job_format_text(job, "libipt: %s; decoding resumes at the next PSB",
+                                  pt_errstr((enum pt_error_code)error_code)));
+}
+
+static void begin_segment(struct follower *follower, const struct segment *segment)
+{
+    const struct segment_header *header = segment->header;
+    struct tracker *tracker = &follower->tracker;
+    struct walk *walk = &follower->walk;
+    follower->segment = segment;
+    follower->outcomes = NO_OUTCOMES;
+    follower->is_aborting = false;
+    follower->cycles = 0;
+    set_address(follower, header->ip);
+    follower->has_moved = false;
+
+    uint64_t ticks = tracker_widen_ticks(tracker, segment->offset, header->tsc, TSC_BITS);
+    follower->tsc = header->tsc;
+    follower->ticks_base = ticks - header->tsc;
+    tracker_begin(tracker, segment->offset, ticks);
+    if (segment->next)
+        tracker_set_horizon(tracker,
+                            tracker_widen_ticks(tracker, segment->offset, segment->next->tsc, TSC_BITS));
+    else
+        tracker_set_horizon(tracker, NO_TICKS);
+    if (tracker_switch_is_due(tracker))
+        tracker_switch(tracker, segment->offset, follower->is_enabled);
+
+    walk->execution->offset = segment->offset;
+    walk->execution->has_new_cycles = false;
+    walk_begin_segment(walk);
+    walk->next_isa = isa_of_mode(header->mode_bits);
+    walk->next_in_guest = header->in_guest;
+    walk_jump(walk, header->ip);
+    decisions_begin(&follower->decisions, segment);
+}
+
+void follow_segment(struct follower *follower, const struct segment *segment)
+{
+    struct walk *walk = &follower->walk;
+    struct decision decision = {0};
+    begin_segment(follower, segment);
+    while (!decision_is_last(&decision) && !follower->job->stopped) {
+        if (!walk->execution->sums || !count_common_packets(follower, &decision))
+            decisions_take(&follower->decisions, &decision);
+        take_decision(follower, &decision);
+    }
+    if (decision.type == DECISION_DISORDER)
+        report_disorder(follower, decision.values[0]);
+    list_packets(follower, segment->offset + segment->size);
 
     /* The instructions up to the next segment's address ran in this one. */
-    struct walk *walk = &follower->walk;
-    walk->offset = follower->listing->end - 1;
-    if (!next)
-        walk_end(walk);
-    else if (next->ip != NO_ADDRESS && walk_plan(walk, TO_ADDRESS, next->ip))
-        walk_emit_plan(walk);
+    if (decision.type == DECISION_END && !decisions_end_in_damage(&follower->decisions)) {
+        if (segment->next)
+            walk_arrive(walk, segment->next->ip);
+        else
+            walk_end(walk);
+    }
+    /* A piece starts at most one segment early, so older cycles must not count. */
+    tracker_limit_cycles(&follower->tracker, follower->library->setup->cycles_off ? 0 : follower->cycles);
 }

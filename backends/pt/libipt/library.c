@@ -24,7 +24,7 @@ static struct pt_errata recent_errata(bool has_cpu)
     return (struct pt_errata){.bdm70 = 1, .skd022 = 1, .apl11 = 1, .skz84 = has_cpu};
 }
 
-struct pt_config library_config(const struct pt_setup *setup)
+struct library library_for(const struct pt_setup *setup, bool reads_all_packets)
 {
     struct pt_config config;
     pt_config_init(&config);
@@ -36,5 +36,5 @@ struct pt_config library_config(const struct pt_setup *setup)
     config.nom_freq = setup->nom_freq;
     config.cpuid_0x15_ebx = setup->tsc_ctc_numerator;
     config.cpuid_0x15_eax = setup->tsc_ctc_denominator;
-    return config;
+    return (struct library){setup, config, reads_all_packets, false};
 }

@@ -10,8 +10,15 @@
 /* Whether the library knows APX, and the opcode maps of AVX512-FP16. */
 bool library_reads_extended_insns(void);
 
-/* Everything but the trace. */
-struct pt_config library_config(const struct pt_setup *setup);
+/* One thread's use of the library. */
+struct library {
+    const struct pt_setup *setup;
+    struct pt_config config; /* everything but the trace */
+    bool reads_all_packets;  /* the fast path for packets is off */
+    bool is_exhausted;       /* memory ran out, so something was not decoded */
+};
+
+struct library library_for(const struct pt_setup *setup, bool reads_all_packets);
 
 /* The library never writes to the trace. */
 static inline struct pt_config config_with_trace(const struct pt_config *base, const uint8_t *bytes,

@@ -9,7 +9,6 @@ void listing_begin(struct listing *listing, uint64_t begin, uint64_t end)
     packet_reader_close(&listing->reader);
     listing->next = listing->reader_offset = begin;
     listing->end = end;
-    listing->buffer = stream_buffer_at(listing->piece->stream, begin);
     listing->last_ip = 0;
     listing->has_last_ip = true;
 }
@@ -21,7 +20,7 @@ static void set_ip_fields(struct listing *listing, struct td_item *item, const s
     if (form == IP_NONE)
         return;
     item_set(item, IP_PAYLOAD, packet->value);
-    listing->last_ip = expand_ip(packet, bytes, listing->last_ip);
+    listing->last_ip = expand_ip(bytes, listing->last_ip);
     listing->has_last_ip |= form == IP_SIGNED_48 || form == IP_FULL;
     if (listing->has_last_ip)
         item_set(item, IP_ADDRESS, listing->last_ip);
@@ -139,8 +138,8 @@ static bool load_window(struct listing *listing)
     size_t size = min_u64(listing->end - listing->next, WINDOW_SIZE);
     const uint8_t *bytes = job_read(listing->job, listing->next, size);
     listing->reader_offset = listing->next;
-    if (bytes && !packet_reader_open(&listing->reader, listing->config, bytes, size))
-        job_fail(listing->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    listing->buffer = stream_buffer_at(listing->piece->stream, listing->next);
+    packet_reader_open(&listing->reader, bytes, bytes ? size : 0);
     return !listing->job->stopped;
 }
 
@@ -151,7 +150,7 @@ static uint64_t window_limit(const struct listing *listing)
     return end == listing->end || !listing->reader.size ? end : end - LOOKAHEAD;
 }
 
-/* The usual case: sound packets that are shown, far from any end. It stops at anything else. */
+/* The usual case: common packets that are shown, far from any end. It stops at anything else. */
 static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t limit)
 {
     struct packet_reader *reader = &listing->reader;
@@ -159,14 +158,8 @@ static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t 
     limit = min_u64(limit, end - min_u64(end, LOOKAHEAD));
     const uint8_t *bytes = reader->bytes + (offset - listing->reader_offset);
     for (size_t size; offset < limit && !reader->item_size; offset += size, bytes += size) {
-        if (is_short_tnt(*bytes)) {
-            struct packet packet = packet_of_byte(*bytes);
-            size = show_packet(listing, offset, &packet, bytes, FOLDED_SIZE)->size;
-            continue;
-        }
         struct packet packet;
-        if (packet_read_rare(reader, (size_t)(bytes - reader->bytes), &packet) != PACKET_WHOLE ||
-            packet.type == PACKET_OVF)
+        if (!read_common_packet(bytes, &packet))
             break;
         size = show_packet(listing, offset, &packet, bytes, FOLDED_SIZE)->size;
     }
@@ -176,8 +169,9 @@ static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t 
 static void list_window(struct listing *listing, uint64_t limit)
 {
     bool shows_packets = listing->job->levels & TD_LEVEL_PACKET;
+    bool is_quick = shows_packets && !listing->reader.library->reads_all_packets;
     uint64_t offset = listing->next;
-    while ((offset = shows_packets ? list_quickly(listing, offset, limit) : offset) < limit) {
+    while ((offset = is_quick ? list_quickly(listing, offset, limit) : offset) < limit) {
         size_t position = offset - listing->reader_offset;
         const uint8_t *bytes = listing->reader.bytes + position;
         struct packet packet;

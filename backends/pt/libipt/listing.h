@@ -10,7 +10,6 @@
 struct listing {
     struct job *job;
     const struct piece *piece;
-    const struct pt_config *config;
     struct packet_reader reader;
     uint64_t reader_offset; /* in the stream, of the reader's first byte */
     uint64_t next, end;

@@ -12,40 +12,44 @@ static const uint8_t packet_types[] = {
     [ppt_pwrx] = PACKET_PWRX,       [ppt_ptw] = PACKET_PTWRITE,
 };
 
-bool packet_reader_open(struct packet_reader *reader, const struct pt_config *config, const uint8_t *bytes,
-                        size_t size)
+void packet_reader_open(struct packet_reader *reader, const uint8_t *bytes, size_t size)
 {
-    struct pt_config own = config_with_trace(config, bytes, size);
-    own.errata.skd007 = 0; /* releases differ in which of their decoders applies it */
-    pt_pkt_free_decoder(reader->decoder);
-    *reader = (struct packet_reader){
-        .decoder = pt_pkt_alloc_decoder(&own),
-        .bytes = bytes,
-        .size = size,
-        .decoder_position = SIZE_MAX,
-        .item_size = reader->item_size,
-        .has_skd007 = config->errata.skd007,
-    };
-    return reader->decoder;
+    if (reader->decoder)
+        pt_pkt_free_decoder(reader->decoder);
+    reader->decoder = NULL;
+    reader->bytes = bytes;
+    reader->size = size;
 }
 
 void packet_reader_close(struct packet_reader *reader)
 {
-    pt_pkt_free_decoder(reader->decoder);
-    *reader = (struct packet_reader){0};
+    packet_reader_open(reader, NULL, 0);
+    reader->item_size = 0;
+}
+
+static bool start_library(struct packet_reader *reader)
+{
+    struct pt_config config = config_with_trace(&reader->library->config, reader->bytes, reader->size);
+    config.errata.skd007 = 0; /* releases differ in which of their decoders applies it */
+    reader->decoder = pt_pkt_alloc_decoder(&config);
+    reader->decoder_position = SIZE_MAX;
+    reader->library->is_exhausted |= !reader->decoder;
+    return reader->decoder;
 }
 
 /* Erratum SKD007: an OVF may take the place of the second byte of a CYC. */
 static bool is_cut_by_overflow(const struct packet_reader *reader, size_t position, size_t size)
 {
     static const uint8_t overflow[] = {0x02, 0xf3};
-    return reader->has_skd007 && size == 2 && position + 2 < reader->size &&
+    return reader->library->config.errata.skd007 && size == 2 && position + 2 < reader->size &&
            !memcmp(reader->bytes + position + 1, overflow, sizeof overflow);
 }
 
 static enum packet_result read_with_library(struct packet_reader *reader, size_t position,
                                             struct packet *packet)
 {
+    if (!reader->decoder && !start_library(reader))
+        return PACKET_BAD;
     if (position != reader->decoder_position && pt_pkt_sync_set(reader->decoder, position) < 0)
         return PACKET_BAD;
     struct pt_packet read;

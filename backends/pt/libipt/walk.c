@@ -1,28 +1,24 @@
 #include "backends/pt/libipt/walk.h"
 
-#include "backends/pt/libipt/plan.h"
+#include "core/execution/missing_code.h"
+#include "core/execution/sideband.h"
+
+/* So few that a block has only so many paths, however seldom the longer ones repeat. */
+enum { MAX_PATH_OUTCOMES = 6 };
 
 void walk_begin_segment(struct walk *walk)
 {
     walk->state = WALK_OFF;
-    walk->region = (struct region){0};
-    walk->is_reported = false;
-    walk->return_count = 0;
-    walk->was_lost = false;
-    walk->mapped_time = 0;
-    table_free(&walk->announced);
-    walk->announced = (struct table){0};
+    walk->is_reported = walk->was_lost = false;
+    call_stack_clear(&walk->calls);
+    if (walk->announced.count)
+        table_free(&walk->announced);
 }
 
 void walk_free(struct walk *walk)
 {
-    free(walk->plan.items);
+    free(walk->route.blocks.items);
     table_free(&walk->announced);
-}
-
-void walk_forget_calls(struct walk *walk)
-{
-    walk->return_count = 0;
 }
 
 static void lose(struct walk *walk, enum td_cause cause)
@@ -30,48 +26,51 @@ static void lose(struct walk *walk, enum td_cause cause)
     walk->state = WALK_LOST;
     walk->loss = cause;
     walk->was_lost = true;
-    walk_forget_calls(walk);
+    call_stack_clear(&walk->calls);
 }
 
 static struct td_item *report(struct walk *walk, enum td_cause cause, uint64_t address, const char *message,
                               const char *advice)
 {
-    const struct td_image *image = places_region(walk->job->places, walk->timeline->moment, address).image;
-    struct td_item *item = emit_error(walk->job, walk->offset, cause, message, advice);
+    struct job *job = walk->execution->job;
+    const struct td_image *image = places_region(job->places, walk->tracker->moment, address).image;
+    execution_commit(walk->execution);
+    tracker_publish(walk->tracker);
+    struct td_item *item = emit_error(job, walk->execution->offset, cause, message, advice);
     item_set(item, TD_ERROR_ADDRESS, address);
-    if (image && !walk->in_guest) {
-        item->values[TD_ERROR_DSO].image = image;
-        item->present |= BIT(TD_ERROR_DSO);
-    }
+    item->values[TD_ERROR_DSO].image = image;
+    item->present |= image ? BIT(TD_ERROR_DSO) : 0;
     lose(walk, cause);
     return item;
 }
 
 void walk_mismatch(struct walk *walk, const char *trace_has)
 {
-    struct td_item *item =
-        report(walk, TD_CAUSE_DAMAGED, walk->ip, "the trace does not match the code",
-               walk->setup->has_cpu ? "check that the binary is the one that ran, and does not patch itself"
-                                    : "check the binary, and name the CPU for its errata: --set cpu=6/85/4");
-    item_set_text(item, TD_ERROR_DETAIL, job_format_text(walk->job, "the trace has %s", trace_has));
+    struct td_item *item = report(
+        walk, TD_CAUSE_DAMAGED, walk->ip, "the trace does not match the code",
+        walk->route.setup->has_cpu ? "check that the binary is the one that ran, and does not patch itself"
+                                   : "check the binary, and name the CPU for its errata: --set cpu=6/85/4");
+    item_set_text(item, TD_ERROR_DETAIL,
+                  job_format_text(walk->execution->job, "the trace has %s", trace_has));
 }
 
+/* A stay in missing code is one fault, however many of its addresses the trace gives. */
 static void report_missing(struct walk *walk)
 {
-    /* A stay in missing code is one fault, however many of its addresses the trace gives. */
-    bool repeats = walk->is_reported && walk->reported == walk->region.image;
+    const struct code_region *region = execution_region(walk->execution, walk->ip);
+    const struct td_image *image = region ? region->region.image : NULL;
+    execution_commit(walk->execution);
+    if (!walk->is_reported || walk->reported != image)
+        report_missing_code(walk->tracker, walk->execution->offset, walk->ip);
     walk->is_reported = true;
-    walk->reported = walk->region.image;
-    if (!repeats && walk->in_guest && !walk->region.image)
-        report(walk, TD_CAUSE_NO_IMAGE, walk->ip, "no code for a guest's address",
-               "give the guest's code with --image");
-    else if (!repeats)
-        flow_missing_code(walk->flow, walk->offset, plan_moment(walk), walk->ip);
+    walk->reported = image;
     lose(walk, TD_CAUSE_NO_IMAGE);
 }
 
 static void report_fault(struct walk *walk, enum code_fault fault)
 {
+    if (fault == CODE_NO_MEMORY)
+        job_fail(walk->execution->job, TD_NO_MEMORY, OUT_OF_MEMORY);
     if (fault == CODE_TOO_NEW)
         report(walk, TD_CAUSE_NO_BACKEND, walk->ip, "an APX or AVX512-FP16 instruction needs libipt 2.2",
                "install libipt 2.2 or later");
@@ -83,12 +82,12 @@ static void report_fault(struct walk *walk, enum code_fault fault)
 }
 
 /* The kernel hands over to the next thread in __switch_to. Without its symbols, time alone must do. */
-static bool reaches_switch(struct walk *walk, uint64_t address)
+static bool reaches_switch(const struct walk *walk, uint64_t address)
 {
     static const char *const names[] = {"__switch_to", "finish_task_switch"};
     if (!is_kernel_address(address))
         return false;
-    const struct place *place = places_resolve(walk->job->places, plan_moment(walk), address);
+    const struct place *place = tracker_place(walk->tracker, address);
     if (!(place->present & BIT(TD_PLACE_SYMBOL)))
         return true;
     const struct td_text *symbol = place->values[TD_PLACE_SYMBOL].text;
@@ -100,185 +99,216 @@ static bool reaches_switch(struct walk *walk, uint64_t address)
     return false;
 }
 
+static void switch_thread(struct walk *walk)
+{
+    execution_commit(walk->execution);
+    tracker_switch(walk->tracker, walk->execution->offset, true);
+}
+
 static void announce_mapping(struct walk *walk, uint64_t address)
 {
-    struct region region = places_region(walk->job->places, plan_moment(walk), address);
+    struct region region = tracker_region(walk->tracker, address);
     struct table_key key = {region.file_offset, region.mapping_start};
-    if (region.record_type && !table_find(&walk->announced, sizeof key, key) &&
-        table_add(&walk->announced, sizeof key, key))
-        flow_sideband(walk->flow, walk->offset, region.record_type, region.file_offset);
-}
-
-static void show_branch(struct walk *walk, uint64_t from, uint64_t to, enum td_branch_kind kind)
-{
-    if (walk->job->levels & TD_LEVEL_BRANCH)
-        flow_branch(walk->flow, walk->offset, plan_moment(walk), from, to, kind);
-}
-
-static void push_return(struct walk *walk, const struct step *call)
-{
-    walk->returns[++walk->return_top % RETURN_STACK_SIZE] = call->address + call->block->size;
-    walk->return_count += walk->return_count < RETURN_STACK_SIZE;
-}
-
-static uint64_t pop_return(struct walk *walk)
-{
-    if (!walk->return_count)
-        return NO_ADDRESS;
-    walk->return_count--;
-    return walk->returns[walk->return_top-- % RETURN_STACK_SIZE];
-}
-
-static void emit_step(struct walk *walk, const struct step *step)
-{
-    uint32_t levels = walk->job->levels;
-    if (UNLIKELY(timeline_switch_is_due(walk->timeline)) && reaches_switch(walk, step->address))
-        timeline_switch(walk->timeline, walk->offset, true);
-    if (UNLIKELY(levels & TD_LEVEL_PERF_RECORD))
-        announce_mapping(walk, step->address);
-    if (levels & (FLOW_LEVELS & ~TD_LEVEL_BRANCH))
-        flow_block(walk->flow, walk->offset, plan_moment(walk),
-                   &(struct block){step->address, step->last, step->count, walk->isa});
-    struct x86_insn last = step->block->last;
-    if (step->count < step->block->count || (last.exit != X86_JUMP && last.exit != X86_CALL))
+    if (!region.record_type || table_find(&walk->announced, sizeof key, key) ||
+        !table_add(&walk->announced, sizeof key, key))
         return;
-    /* A call to the next instruction only reads its own address, and the hardware does not count it. */
-    if (last.exit == X86_CALL && last.displacement)
-        push_return(walk, step);
-    show_branch(walk, step->last, step->next, last.exit == X86_CALL ? TD_BRANCH_CALL : TD_BRANCH_JUMP);
+    execution_commit(walk->execution);
+    tracker_publish(walk->tracker);
+    emit_sideband(walk->execution->job, walk->execution->offset, region.record_type, region.file_offset);
 }
 
-void walk_emit_plan(struct walk *walk)
+static void add_branch(struct walk *walk, uint64_t from, uint64_t to, enum td_branch_kind kind)
 {
-    if (walk->state != WALK_ON)
-        return;
-    ARRAY_EACH (step, walk->plan) {
-        if (step->count) {
-            emit_step(walk, step);
-            walk->is_reported = false;
-        }
-        walk->ip = step->next;
-    }
+    execution_add_branch(walk->execution, (struct branch_shape){from, to, (uint8_t)kind, 0});
+}
+
+static void take_block(struct walk *walk, struct block *block)
+{
+    if (UNLIKELY(tracker_switch_is_due(walk->tracker)) && reaches_switch(walk, block->is.address))
+        switch_thread(walk);
+    if (UNLIKELY(walk->execution->job->levels & TD_LEVEL_PERF_RECORD))
+        announce_mapping(walk, block->is.address);
+    execution_add_block(walk->execution, block);
+    walk->ip = code_next_address(block);
+    walk->is_reported = false;
+    int change = call_stack_change(block);
+    call_stack_move(&walk->calls, change, block_end(block));
+    walk->call_change += change;
+    if (block->is.exit == X86_JUMP || block->is.exit == X86_CALL)
+        add_branch(walk, block_last(block), walk->ip,
+                   block->is.exit == X86_CALL ? TD_BRANCH_CALL : TD_BRANCH_JUMP);
+}
+
+static void take_route(struct walk *walk)
+{
+    ARRAY_EACH (block, walk->route.blocks)
+        take_block(walk, *block);
 }
 
 static void report_spin(struct walk *walk)
 {
-    walk_emit_plan(walk);
+    take_route(walk);
     report(walk, TD_CAUSE_DAMAGED, walk->ip, "the code spins in a loop that leaves no trace",
            "the trace cannot tell how many times it went round");
 }
 
-const struct step *walk_plan(struct walk *walk, enum walk_goal goal, uint64_t address)
+/* False with the walk no longer on, having reported why. */
+static bool find_route(struct walk *walk, enum route_goal goal, uint64_t address)
 {
-    if (walk->state != WALK_ON)
-        return NULL;
-    enum code_fault fault;
-    switch (plan_make(walk, goal, address, &fault)) {
-    case PLAN_REACHED:
-        return ARRAY_LAST(walk->plan);
-    case PLAN_NEEDS_TRACE:
+    switch (route_find(&walk->route, walk->ip, walk->isa, goal, address)) {
+    case ROUTE_FOUND:
+        return true;
+    case ROUTE_NEEDS_TRACE:
         walk_mismatch(walk, goal == TO_PTWRITE ? "a PTWRITE that the code does not lead to"
                                                : "an address that the code does not lead to");
         break;
-    case PLAN_TOO_LONG:
+    case ROUTE_TOO_LONG:
         walk_mismatch(walk, "nothing for millions of instructions");
         break;
-    case PLAN_SPINS:
+    case ROUTE_SPINS:
         report_spin(walk);
         break;
-    case PLAN_FAULT:
-        walk_emit_plan(walk);
-        report_fault(walk, fault);
-        break;
-    case PLAN_NO_MEMORY:
-        job_fail(walk->job, TD_NO_MEMORY, OUT_OF_MEMORY);
-        walk->state = WALK_OFF;
+    case ROUTE_FAULT:
+        take_route(walk);
+        report_fault(walk, walk->route.fault);
         break;
     }
-    return NULL;
+    return false;
 }
 
-bool walk_can_reach(struct walk *walk, uint64_t address)
+bool walk_can_reach(struct walk *walk, enum route_goal goal, uint64_t address)
 {
-    enum code_fault fault;
-    return plan_make(walk, TO_ADDRESS, address, &fault) == PLAN_REACHED;
+    return walk->state == WALK_ON &&
+           route_find(&walk->route, walk->ip, walk->isa, goal, address) == ROUTE_FOUND;
+}
+
+void walk_arrive(struct walk *walk, uint64_t address)
+{
+    execution_make_room(walk->execution);
+    if (walk->state != WALK_ON || address == NO_ADDRESS || !find_route(walk, TO_ADDRESS, address))
+        return;
+    take_route(walk);
+    execution_commit(walk->execution);
+}
+
+uint64_t walk_take_ptwrite(struct walk *walk, uint64_t ip)
+{
+    execution_make_room(walk->execution);
+    if (walk->state != WALK_ON || !find_route(walk, TO_PTWRITE, ip))
+        return ip;
+    take_route(walk);
+    execution_commit(walk->execution);
+    return block_last(route_last(&walk->route));
 }
 
 void walk_end(struct walk *walk)
 {
-    enum code_fault fault;
     if (walk->state != WALK_ON)
         return;
-    if (plan_fault_at(walk, walk->ip) == CODE_MISSING)
-        report_missing(walk);
-    else if (plan_make(walk, TO_DECISION, NO_ADDRESS, &fault) == PLAN_SPINS)
+    enum route_result result = route_find(&walk->route, walk->ip, walk->isa, TO_DECISION, NO_ADDRESS);
+    if (result == ROUTE_SPINS)
         report_spin(walk);
+    else if (result == ROUTE_FAULT && walk->route.fault == CODE_MISSING && !walk->route.blocks.count)
+        report_missing(walk);
 }
 
 void walk_jump(struct walk *walk, uint64_t address)
 {
-    if (walk->in_guest != walk->next_in_guest)
-        walk->region = (struct region){0};
+    tracker_set_guest(walk->tracker, walk->next_in_guest);
     walk->isa = walk->next_isa;
-    walk->in_guest = walk->next_in_guest;
     walk->ip = address;
-    walk->state = address != NO_ADDRESS && walk->job->levels & FLOW_LEVELS ? WALK_ON : WALK_OFF;
+    walk->state = address != NO_ADDRESS && walk->execution->job->levels & FLOW_LEVELS ? WALK_ON : WALK_OFF;
 }
 
-void walk_transfer(struct walk *walk, uint64_t from, uint64_t to, enum td_branch_kind kind)
+void walk_transfer(struct walk *walk, struct branch_shape transfer)
 {
-    if (from != NO_ADDRESS || to != NO_ADDRESS)
-        show_branch(walk, from, to, kind);
-    walk_jump(walk, to);
+    /* One end may be a guest's, and the other the host's. */
+    struct code_region *from =
+        transfer.from == NO_ADDRESS ? NULL : execution_region(walk->execution, transfer.from);
+    if (walk->next_in_guest != tracker_in_guest(walk->tracker))
+        execution_commit(walk->execution);
+    walk_jump(walk, transfer.to);
+    execution_add_branch_from(walk->execution, from, transfer);
+    execution_commit(walk->execution);
+}
+
+bool walk_finds_code(struct walk *walk, uint64_t address)
+{
+    struct block *block;
+    execution_make_room(walk->execution);
+    walk_jump(walk, address);
+    enum code_fault fault = code_block_at(walk->route.code, address, walk->isa, &block);
+    walk->state = WALK_LOST;
+    if (fault != CODE_SOUND)
+        report_fault(walk, fault);
+    return fault == CODE_SOUND;
 }
 
 void walk_resume(struct walk *walk, uint64_t address)
 {
-    if (walk->state != WALK_LOST || address == NO_ADDRESS)
-        return;
-    walk_jump(walk, address);
-    enum code_fault fault = plan_fault_at(walk, address);
-    if (fault == CODE_SOUND)
-        show_branch(walk, NO_ADDRESS, address, TD_BRANCH_UNKNOWN);
+    if (walk->state == WALK_LOST && address != NO_ADDRESS && walk_finds_code(walk, address))
+        walk_start(walk, address);
+}
+
+/* Makes a move as it was made before, and returns how that ended. Otherwise the caller must make it. */
+static const struct path_end *recall(struct walk *walk, unsigned sort, uint64_t operand)
+{
+    struct path *path = NULL;
+    if (LIKELY(walk_is_plain(walk)))
+        path = execution_recall(walk->execution,
+                                (struct path_key){walk->ip, operand, sort | walk->isa << TAG_ISA_SHIFT});
     else
-        report_fault(walk, fault);
+        execution_make_room(walk->execution);
+    if (UNLIKELY(!path)) {
+        walk->call_change = 0;
+        return NULL;
+    }
+    execution_replay(walk->execution, path);
+    walk->ip = path->end.address;
+    replay_calls(&walk->calls, &walk->calls.depths, &path->end);
+    return &path->end;
 }
 
-void walk_take_outcome(struct walk *walk, bool taken)
+static void remember(struct walk *walk, uint32_t state)
 {
-    const struct step *step = ARRAY_LAST(walk->plan);
-    bool returns = step->block->last.exit == X86_RETURN;
-    if (returns && !taken) {
-        walk_mismatch(walk, "a branch not taken, where the code returns");
-        return;
+    struct call_stack *calls = &walk->calls;
+    int change = walk->call_change;
+    struct path_end end = {
+        walk->ip, {call_stack_top(calls)}, state | (uint32_t)change << END_CALL_CHANGE_SHIFT};
+    if (change > 1) {
+        uint64_t *returns = change <= INT8_MAX && walk->execution->is_recording
+                                ? graph_allocate(&walk->execution->graph, (size_t)change * sizeof *returns)
+                                : NULL;
+        for (int i = 0; returns && i < change; i++)
+            returns[i] = *call_stack_slot(calls, calls->depths.now - change + 1 + i);
+        if (!(end.extra.pointer = returns))
+            execution_commit(walk->execution);
     }
-    walk_emit_plan(walk);
-    if (!taken)
-        return;
-    uint64_t target = returns ? pop_return(walk) : plan_target(walk, step);
-    if (target != NO_ADDRESS) {
-        show_branch(walk, step->last, target, returns ? TD_BRANCH_RETURN : TD_BRANCH_CONDITIONAL);
-        walk->ip = target;
-    } else if (walk->was_lost) {
-        report(walk, walk->loss, step->last, "a return goes to a call that could not be decoded",
-               "mend the errors before it, or record with noretcomp=1");
-    } else {
-        report(walk, TD_CAUSE_DAMAGED, step->last, "a compressed return has no call", NULL);
-    }
+    execution_remember(walk->execution, end);
 }
 
-/* Keeps the stack of calls as the hardware does, for a decision that came with an address or ended tracing.
- */
-static enum td_branch_kind take_decision(struct walk *walk, const struct step *step)
+void walk_start(struct walk *walk, uint64_t address)
 {
-    switch (step->block->last.exit) {
+    walk_jump(walk, NO_ADDRESS);
+    if (!(walk->execution->job->levels & FLOW_LEVELS))
+        return;
+    walk->state = WALK_ON;
+    if (recall(walk, OPCODE_TIP_PGE, address))
+        return;
+    add_branch(walk, NO_ADDRESS, address, TD_BRANCH_UNKNOWN);
+    walk->ip = address;
+    remember(walk, 0);
+}
+
+/* For a block that took an address from the trace, or ended tracing. */
+static enum td_branch_kind kind_of_exit(enum x86_exit exit)
+{
+    switch (exit) {
     case X86_CONDITIONAL:
         return TD_BRANCH_CONDITIONAL;
     case X86_RETURN:
-        pop_return(walk);
         return TD_BRANCH_RETURN;
     case X86_INDIRECT_CALL:
-        push_return(walk, step);
         return TD_BRANCH_CALL;
     case X86_INDIRECT_JUMP:
         return TD_BRANCH_INDIRECT;
@@ -295,29 +325,126 @@ static enum td_branch_kind take_decision(struct walk *walk, const struct step *s
 
 void walk_take_target(struct walk *walk, uint64_t target)
 {
-    const struct step *step = ARRAY_LAST(walk->plan);
-    walk_emit_plan(walk);
-    enum td_branch_kind kind = take_decision(walk, step);
-    if (UNLIKELY(timeline_switch_is_due(walk->timeline)) && step->block->last.exit >= X86_SYSCALL &&
-        !is_kernel_address(target))
-        timeline_switch(walk->timeline, walk->offset, true);
-    walk_transfer(walk, step->last, target, kind);
+    if (walk->state != WALK_ON || recall(walk, OPCODE_TIP, target) ||
+        !find_route(walk, TO_DECISION, NO_ADDRESS))
+        return;
+    const struct block *last = route_last(&walk->route);
+    if (last->is.exit == X86_CONDITIONAL) {
+        walk_mismatch(walk, "a TIP, where the code has a conditional branch");
+        return;
+    }
+    take_route(walk);
+    struct branch_shape branch = {block_last(last), target, (uint8_t)kind_of_exit(last->is.exit), 0};
+    bool is_far = last->is.exit >= X86_SYSCALL || is_kernel_address(target) != is_kernel_address(branch.from);
+    if (!is_far && target != NO_ADDRESS && walk_is_plain(walk)) {
+        execution_add_branch(walk->execution, branch);
+        walk->ip = target;
+        remember(walk, 0);
+        return;
+    }
+    if (is_far && !is_kernel_address(target) && tracker_switch_is_due(walk->tracker))
+        switch_thread(walk);
+    walk_transfer(walk, branch);
     if (target == NO_ADDRESS)
-        report(walk, TD_CAUSE_DAMAGED, step->last, "a TIP packet has no address", NULL);
+        report(walk, TD_CAUSE_DAMAGED, branch.from, "a TIP packet has no address", NULL);
 }
 
 void walk_take_disable(struct walk *walk, uint64_t target)
 {
-    const struct step *step = ARRAY_LAST(walk->plan);
-    enum x86_exit exit = step->count == step->block->count ? step->block->last.exit : X86_NEXT;
-    if (exit == X86_CONDITIONAL && target == NO_ADDRESS && !walk->setup->filter_count) {
+    if (walk->state != WALK_ON || recall(walk, OPCODE_TIP_PGD, target) ||
+        !find_route(walk, TO_DISABLE, target))
+        return;
+    const struct block *last = route_last(&walk->route);
+    enum x86_exit exit = last->is.exit;
+    if (exit == X86_CONDITIONAL && target == NO_ADDRESS && !walk->route.setup->filter_count) {
         walk_mismatch(walk, "the end of tracing, where the code has a conditional branch");
         return;
     }
-    walk_emit_plan(walk);
-    bool falls_out = exit < X86_JUMP || (exit == X86_CONDITIONAL && target != plan_target(walk, step));
-    if (falls_out)
-        show_branch(walk, step->last, NO_ADDRESS, TD_BRANCH_UNKNOWN);
+    take_route(walk);
+    if (exit < X86_JUMP || (exit == X86_CONDITIONAL && target != last->is.target))
+        add_branch(walk, block_last(last), NO_ADDRESS, TD_BRANCH_UNKNOWN);
     else if (exit >= X86_CONDITIONAL)
-        show_branch(walk, step->last, target, take_decision(walk, step));
+        add_branch(walk, block_last(last), target, kind_of_exit(exit));
+    walk->ip = NO_ADDRESS;
+    remember(walk, 0);
+}
+
+/* Whether the route ends in a return to a call that the move in hand has made. */
+static bool returns_within_move(const struct walk *walk)
+{
+    int change = walk->call_change;
+    ARRAY_EACH (block, walk->route.blocks)
+        change += call_stack_change(*block);
+    return route_last(&walk->route)->is.exit == X86_RETURN && change >= 0;
+}
+
+/* Goes as far as some outcomes lead without an address from elsewhere. Returns the state of a path's end. */
+static uint32_t follow_outcomes(struct walk *walk, uint64_t outcomes)
+{
+    const struct path_end *recalled = recall(walk, TAG_OUTCOMES, outcomes);
+    if (LIKELY(recalled))
+        return recalled->state;
+    uint32_t stop = 0;
+    while (outcomes != NO_OUTCOMES) {
+        if (!find_route(walk, TO_DECISION, NO_ADDRESS))
+            return (uint32_t)outcomes;
+        const struct block *last = route_last(&walk->route);
+        bool is_return = last->is.exit == X86_RETURN;
+        if (last->is.exit != X86_CONDITIONAL && !(oldest_outcome(outcomes) && returns_within_move(walk))) {
+            stop = is_return ? END_AT_RETURN : 0;
+            break;
+        }
+        take_route(walk);
+        if (oldest_outcome(outcomes)) {
+            walk->ip =
+                is_return ? *call_stack_slot(&walk->calls, walk->calls.depths.now + 1) : last->is.target;
+            add_branch(walk, block_last(last), walk->ip, kind_of_exit(last->is.exit));
+        }
+        outcomes = later_outcomes(outcomes);
+    }
+    remember(walk, stop | (uint32_t)outcomes);
+    return stop | (uint32_t)outcomes;
+}
+
+static void take_compressed_return(struct walk *walk, bool is_taken)
+{
+    uint64_t target = call_stack_top(&walk->calls);
+    if (!is_taken) {
+        walk_mismatch(walk, "a branch not taken, where the code returns");
+    } else if (target != NO_ADDRESS) {
+        /* Only a TIP brings a new mode, or a guest, into force. */
+        enum isa next_isa = walk->next_isa;
+        bool next_in_guest = walk->next_in_guest;
+        walk->next_isa = walk->isa;
+        walk->next_in_guest = tracker_in_guest(walk->tracker);
+        walk_take_target(walk, target);
+        walk->next_isa = next_isa;
+        walk->next_in_guest = next_in_guest;
+    } else if (find_route(walk, TO_DECISION, NO_ADDRESS)) {
+        uint64_t address = block_last(route_last(&walk->route));
+        take_route(walk);
+        if (walk->was_lost)
+            report(walk, walk->loss, address, "a return goes to a call that could not be decoded",
+                   "mend the errors before it, or record with noretcomp=1");
+        else
+            report(walk, TD_CAUSE_DAMAGED, address, "a compressed return has no call", NULL);
+    }
+}
+
+uint64_t walk_take_outcomes(struct walk *walk, uint64_t outcomes)
+{
+    while (outcomes != NO_OUTCOMES && walk->state == WALK_ON) {
+        /* Cycles count up to a TNT's first branch. */
+        unsigned count = tnt_count(outcomes), most = walk->execution->has_new_cycles ? 1 : MAX_PATH_OUTCOMES;
+        unsigned later = count > most ? count - most : 0;
+        uint32_t state = follow_outcomes(walk, outcomes >> later);
+        outcomes = (uint64_t)(state & END_OUTCOMES) << later | (outcomes & low_bits(later));
+        if (state & END_AT_RETURN) {
+            take_compressed_return(walk, oldest_outcome(outcomes));
+            outcomes = later_outcomes(outcomes);
+        } else if ((state & END_OUTCOMES) != NO_OUTCOMES) {
+            break;
+        }
+    }
+    return outcomes;
 }

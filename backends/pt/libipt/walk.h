@@ -1,16 +1,14 @@
 /* Following the code between the things that the trace tells.
  *
- * Each step is planned first: the blocks from the current address to a goal. The plan is emitted only once
- * the trace has borne it out, so code that does not match the trace gives an error and no instructions. Flow
- * is then lost, and is taken up again at the next address in the trace. */
+ * Each move is first found as a route, and is taken only once the trace has borne it out, so code that does
+ * not match the trace gives an error and no instructions. Flow is then lost, until the follower takes it up
+ * again at an address in the trace. The common moves go through the core's memo of paths. */
 #ifndef PT_WALK_H
 #define PT_WALK_H
 
-#include "backends/pt/libipt/code.h"
-#include "backends/pt/timeline.h"
-#include "core/model/error.h"
-
-enum { RETURN_STACK_SIZE = 64 };
+#include "backends/pt/decision.h"
+#include "backends/pt/libipt/call_stack.h"
+#include "backends/pt/libipt/route.h"
 
 enum walk_state {
     WALK_OFF, /* nothing is being traced, or no flow was asked for */
@@ -18,38 +16,18 @@ enum walk_state {
     WALK_LOST,
 };
 
-enum walk_goal {
-    TO_DECISION, /* through the next instruction that needs the trace */
-    TO_ADDRESS,  /* up to an address, not through it */
-    TO_PTWRITE,
-    TO_DISABLE, /* through the instruction that turned tracing off, given the address after it if known */
-};
-
-struct step {
-    const struct code_block *block;
-    uint64_t address, last, next; /* `next` is where it goes if it needs no trace */
-    uint32_t count;               /* fewer than the block's if the goal lies inside it */
-};
-
 struct walk {
-    struct job *job;
-    struct flow *flow;
-    struct timeline *timeline;
-    struct code *code;
-    const struct pt_setup *setup;
-    uint64_t offset; /* in the stream, for the items */
+    struct execution *execution;
+    struct tracker *tracker;
+    struct route route;
 
     enum walk_state state;
     uint64_t ip;
     enum isa isa, next_isa; /* a mode, like a guest, takes effect at the next jump */
-    bool in_guest, next_in_guest;
-    struct region region; /* of the last block, in the process below */
-    int32_t region_pid;
-    uint64_t mapped_time; /* of the newest mapping that has run, if the trace's own time lags it */
-    ARRAY(struct step) plan;
+    bool next_in_guest;
+    struct call_stack calls;
+    int call_change; /* what the move in hand has done to the stack's depth */
 
-    uint64_t returns[RETURN_STACK_SIZE];
-    unsigned return_top, return_count;
     enum td_cause loss; /* why flow was last lost */
     bool was_lost;      /* calls may have gone unseen */
     bool is_reported;   /* no code has run since the image below, or none, was reported missing */
@@ -57,34 +35,88 @@ struct walk {
     struct table announced; /* the mappings whose records this segment has shown */
 };
 
+/* A path's tag is its packet's opcode, or this for outcomes, with the instruction set above. */
+enum { TAG_OUTCOMES = 2, TAG_ISA_SHIFT = 5 };
+
+/* The `state` of a path's end. Its `extra` is the return address of a call that it leaves open or, for
+ * several, points to them all. */
+enum {
+    END_OUTCOMES = 0x7f,        /* those that it did not use, under a leading 1 */
+    END_AT_RETURN = 1 << 7,     /* they stop at a return to a call from before the path */
+    END_CALL_CHANGE_SHIFT = 24, /* the top byte is the signed change of the stack's depth */
+};
+
+static inline int end_call_change(const struct path_end *end)
+{
+    return (int32_t)end->state >> END_CALL_CHANGE_SHIFT;
+}
+
+static ALWAYS_INLINE void replay_calls(struct call_stack *calls, struct call_depths *depths,
+                                       const struct path_end *end)
+{
+    int change = end_call_change(end);
+    if (LIKELY(change <= 1))
+        call_stack_move_at(calls, depths, change, end->extra.number);
+    else
+        for (int i = 0; i < change; i++)
+            call_stack_move_at(calls, depths, 1, ((const uint64_t *)end->extra.pointer)[i]);
+}
+
+static inline bool is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
+
+static inline enum isa isa_of_mode(uint64_t bits)
+{
+    return bits == 16 ? ISA_X86_16 : bits == 32 ? ISA_X86_32 : ISA_X86_64;
+}
+
+/* Whether a move from here depends on nothing but its path's key. */
+static inline bool walk_is_plain(const struct walk *walk)
+{
+    return !walk->is_reported && walk->isa == walk->next_isa &&
+           walk->next_in_guest == tracker_in_guest(walk->tracker) &&
+           !(walk->execution->job->levels & TD_LEVEL_PERF_RECORD) &&
+           !(tracker_switch_is_due(walk->tracker) && is_kernel_address(walk->ip));
+}
+
 void walk_begin_segment(struct walk *walk);
 void walk_free(struct walk *walk);
 
-/* Each does nothing unless the walk is on. Planning returns the last step, or NULL with the walk no longer
- * on, having reported why. A plan to the current address is one empty step. */
-const struct step *walk_plan(struct walk *walk, enum walk_goal goal, uint64_t address);
-void walk_emit_plan(struct walk *walk);
+/* Takes the outcomes of a TNT, and returns those that are left: flow was lost, or waits for a TIP that the
+ * CPU has deferred. */
+uint64_t walk_take_outcomes(struct walk *walk, uint64_t outcomes);
 
-/* Whether the code leads to an address without the trace's help. Nothing is emitted. */
-bool walk_can_reach(struct walk *walk, uint64_t address);
-
-/* Each emits the plan, and takes the decision that ends it. `target` may be NO_ADDRESS. */
-void walk_take_outcome(struct walk *walk, bool taken);
+/* Each takes a packet, if the walk is on. `target` may be NO_ADDRESS. */
 void walk_take_target(struct walk *walk, uint64_t target);
 void walk_take_disable(struct walk *walk, uint64_t target);
 
-/* A transfer that no instruction made. Either end may be NO_ADDRESS. */
-void walk_transfer(struct walk *walk, uint64_t from, uint64_t to, enum td_branch_kind kind);
+/* Returns the address of the PTWRITE, which is `ip` if the walk cannot tell. */
+uint64_t walk_take_ptwrite(struct walk *walk, uint64_t ip);
 
-/* Goes on at an address from the trace. If flow was lost, that is an entry into the trace. */
+/* Runs up to an address, if the walk is on and there is one. */
+void walk_arrive(struct walk *walk, uint64_t address);
+
+/* Looks for a route, if the walk is on, and neither takes it nor reports its faults. */
+bool walk_can_reach(struct walk *walk, enum route_goal goal, uint64_t address);
+
+/* Enters the trace, which is a branch from nowhere. */
+void walk_start(struct walk *walk, uint64_t address);
+
+/* A transfer that no instruction made. Either end may be NO_ADDRESS. */
+void walk_transfer(struct walk *walk, struct branch_shape transfer);
+
+/* Whether flow could be taken up at an address. If not, this reports why. */
+bool walk_finds_code(struct walk *walk, uint64_t address);
+
+/* If flow is lost, takes it up at an address from the trace. */
 void walk_resume(struct walk *walk, uint64_t address);
 
 /* Sets the address, showing no branch. */
 void walk_jump(struct walk *walk, uint64_t address);
 
-void walk_forget_calls(struct walk *walk);
-
-/* Drops the plan, which the trace contradicts. */
+/* Loses flow, which the trace contradicts. */
 void walk_mismatch(struct walk *walk, const char *trace_has);
 
 /* Where the trace ends: reports if the code goes on into a loop that leaves no trace. */

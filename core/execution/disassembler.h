@@ -1,8 +1,9 @@
 /* Instruction text, through Capstone if this build has it. */
-#ifndef FLOW_DISASSEMBLER_H
-#define FLOW_DISASSEMBLER_H
+#ifndef EXECUTION_DISASSEMBLER_H
+#define EXECUTION_DISASSEMBLER_H
 
-#include "core/flow/flow.h"
+#include "core/execution/isa.h"
+#include "core/model/error.h"
 
 /* One thread's. Zero it to start. */
 struct disassembler {

@@ -1,4 +1,4 @@
-#include "core/flow/disassembler.h"
+#include "core/execution/disassembler.h"
 
 #if TD_WITH_CAPSTONE
 

@@ -1,0 +1,184 @@
+#include "backends/pt/libipt/counting.h"
+
+/* The copies here are ones that the compiler can keep in registers. */
+struct counter {
+    struct paths memo;
+    struct call_stack *calls;
+    struct call_depths depths;
+    uint32_t stamp, isa_tag;
+    uint64_t ip, outcomes;
+};
+
+static ALWAYS_INLINE struct path *count_path(struct counter *counter, unsigned sort, uint64_t operand)
+{
+    struct path *path =
+        paths_slot(&counter->memo, (struct path_key){counter->ip, operand, sort | counter->isa_tag});
+    if (UNLIKELY(path->stamp != counter->stamp))
+        return NULL;
+    path->times++;
+    counter->ip = path->end.address;
+    replay_calls(counter->calls, &counter->depths, &path->end);
+    return path;
+}
+
+/* False if the follower must take the outcomes that are left. Otherwise any that are wait for a TIP. */
+static ALWAYS_INLINE bool count_outcomes(struct counter *counter)
+{
+    do {
+        const struct path *path = count_path(counter, TAG_OUTCOMES, counter->outcomes);
+        if (UNLIKELY(!path))
+            return false;
+        counter->outcomes = path->end.state & END_OUTCOMES;
+        if (LIKELY(!(path->end.state & END_AT_RETURN)))
+            return true;
+        if (!oldest_outcome(counter->outcomes) ||
+            !count_path(counter, OPCODE_TIP, call_stack_top_at(counter->calls, &counter->depths)))
+            return false;
+        counter->outcomes = later_outcomes(counter->outcomes);
+    } while (counter->outcomes != NO_OUTCOMES);
+    return true;
+}
+
+/* A tight loop gives the same TNT again and again. Counts those that lead back to where they start. */
+static __attribute__((noinline)) const uint8_t *count_loop(struct path *path, uint32_t stamp,
+                                                           const uint8_t *next, const uint8_t *limit)
+{
+    const uint8_t *first = next;
+    if (path->stamp != stamp || path->end.address != path->start || path->end.state != NO_OUTCOMES)
+        return first;
+    while (limit - next > 8 && load_le(next, 8) == load_le(next + 1, 8))
+        next += 8;
+    path->times += (uint64_t)(next - first);
+    return next;
+}
+
+/* How far the counter may move before the tracker has to hear of it. */
+static uint64_t ticks_to_next_change(const struct follower *follower)
+{
+    const struct tracker *tracker = &follower->tracker;
+    if (!tracker_is_timed(tracker))
+        return UINT64_MAX;
+    uint64_t time = min_u64(follower->walk.execution->regions.now.until, tracker->thread_until);
+    if (!tracker_switch_is_due(tracker))
+        time = min_u64(time, tracker->switch_time);
+    uint64_t ticks = tracker_ticks_at(tracker, time);
+    return ticks - min_u64(ticks, tracker->shown.ticks);
+}
+
+static bool may_count(const struct follower *follower)
+{
+    const struct decisions *decisions = &follower->decisions;
+    const struct walk *walk = &follower->walk;
+    return !decisions->is_from_library && !decisions->count && !decisions->scanner.header_cbr &&
+           decisions->scanner.interrupted_ip == NO_ADDRESS &&
+           decisions->scanner.timing.tsc == follower->tsc &&
+           walk->state == (decisions->scanner.is_enabled ? WALK_ON : WALK_OFF) &&
+           follower->outcomes <= END_OUTCOMES &&
+           (follower->outcomes == NO_OUTCOMES || walk->state == WALK_ON) &&
+           !(follower->job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT)) && walk_is_plain(walk);
+}
+
+/* Returns where it stopped, and in `unfinished` the packet whose outcomes it left over, if any. */
+static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limit, const uint8_t **unfinished)
+{
+    struct scanner *scanner = &follower->decisions.scanner;
+    struct walk *walk = &follower->walk;
+    struct counter counter = {.memo = walk->execution->paths,
+                              .calls = &walk->calls,
+                              .depths = walk->calls.depths,
+                              .stamp = walk->execution->regions.now.stamp,
+                              .isa_tag = (uint32_t)walk->isa << TAG_ISA_SHIFT,
+                              .ip = walk->ip,
+                              .outcomes = follower->outcomes};
+    const uint8_t *next = scanner->reader.bytes + scanner->position;
+    const uint8_t *end = scanner->reader.bytes + scanner->reader.size;
+    uint64_t last_ip = scanner->last_ip, first_tsc = follower->tsc, tsc_room = ticks_to_next_change(follower);
+    /* A switch that is due is made where tracing next starts. */
+    unsigned barred_opcode = tracker_switch_is_due(&follower->tracker) ? OPCODE_TIP_PGD : 0;
+    uint8_t last_tnt = follower->was_full ? UINT8_MAX : 0;
+    while (next < limit) {
+        uint8_t first = *next;
+        if (!(first & 1)) {
+            if (!first) {
+                next += count_padding(next);
+                continue;
+            }
+            if (UNLIKELY(first == OPCODE_EXTENDED || counter.outcomes != NO_OUTCOMES))
+                break;
+            counter.outcomes = first >> 1;
+            last_tnt = first;
+            if (UNLIKELY(load_le(next, 8) == load_le(next + 1, 8)))
+                next =
+                    count_loop(paths_slot(&counter.memo, (struct path_key){counter.ip, counter.outcomes,
+                                                                           TAG_OUTCOMES | counter.isa_tag}),
+                               counter.stamp, next, limit);
+            if (UNLIKELY(!count_outcomes(&counter))) {
+                *unfinished = next++;
+                break;
+            }
+            next++;
+        } else if (!is_cyc(first) && first != OPCODE_MTC) {
+            /* Only TIP, TIP.PGE and TIP.PGD have paths, so the look-up also sorts out all other packets. */
+            unsigned opcode = first & OPCODE_IP_MASK, size = ip_packet_size(next);
+            if (UNLIKELY(size - 1 >= end - next || opcode == barred_opcode ||
+                         (counter.outcomes != NO_OUTCOMES && opcode != OPCODE_TIP)))
+                break;
+            uint64_t ip = expand_ip(next, last_ip), target = ip | -(uint64_t)(ip_form_of(next) == IP_NONE);
+            if (UNLIKELY(!count_path(&counter, opcode, target)))
+                break;
+            /* The path says the same, but this way the next look-up need not wait for it. */
+            counter.ip = target | -(uint64_t)(opcode == OPCODE_TIP_PGD);
+            last_ip = ip;
+            follower->has_moved = true;
+            next += size;
+            if (UNLIKELY(counter.outcomes != NO_OUTCOMES) && !count_outcomes(&counter)) {
+                *unfinished = next - size;
+                break;
+            }
+        } else {
+            struct packet packet = {.size = 2};
+            if (UNLIKELY((is_cyc(first) && !read_cyc(next, &packet)) || packet.size > end - next))
+                break;
+            if (is_cyc(first))
+                timing_take_cyc(&scanner->timing, packet.value);
+            else
+                timing_take_mtc(&scanner->timing, next[1]);
+            next += packet.size;
+            if (UNLIKELY(scanner->timing.tsc - first_tsc >= tsc_room))
+                break;
+        }
+    }
+    scanner->last_ip = last_ip;
+    walk->ip = counter.ip;
+    walk->calls.depths = counter.depths;
+    follower->was_full = is_full_tnt(last_tnt >> 1);
+    follower->outcomes = counter.outcomes;
+    return next;
+}
+
+bool count_common_packets(struct follower *follower, struct decision *decision)
+{
+    const struct segment *segment = follower->segment;
+    struct scanner *scanner = &follower->decisions.scanner;
+    struct walk *walk = &follower->walk;
+    uint64_t limit = may_count(follower) ? execution_counting_limit(walk->execution) : 0;
+    limit = min_u64(min_u64(limit, follower->tracker.bounds.end), segment->offset + segment->size);
+    if (limit <= segment->offset + scanner->position)
+        return false;
+
+    const uint8_t *unfinished = NULL;
+    scanner->position =
+        (size_t)(count_up_to(follower, segment->bytes + (limit - segment->offset), &unfinished) -
+                 segment->bytes);
+    scanner->is_enabled = follower->is_enabled = walk->ip != NO_ADDRESS;
+    follower->in_kernel = follower->is_enabled && is_kernel_address(walk->ip);
+    walk->state = follower->is_enabled ? WALK_ON : WALK_OFF;
+    if (!unfinished)
+        return false;
+    *decision = (struct decision){.type = DECISION_OUTCOMES,
+                                  .position = (size_t)(unfinished - segment->bytes),
+                                  .tsc = scanner->timing.tsc,
+                                  .values = {follower->outcomes, follower->was_full}};
+    follower->outcomes = NO_OUTCOMES;
+    return true;
+}

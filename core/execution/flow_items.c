@@ -1,0 +1,280 @@
+#include "core/execution/flow_items.h"
+
+/* Items point straight at these values. */
+struct insn {
+    union td_value values[TD_INSN_TEXT + 1];
+    uint64_t present;
+    const uint8_t *bytes;
+    uint32_t size;
+    uint32_t in_symbol; /* how many from this one on are in its symbol */
+};
+
+struct branch_fields {
+    uint64_t present;
+    union td_value values[TD_BRANCH_EXCEPTION_TYPE + 1];
+};
+
+static struct place place_in(const struct flow_items *items, const struct code_region *region,
+                             uint64_t address)
+{
+    return places_resolve_in(items->job->places, &region->region, address);
+}
+
+static bool is_assumed(const struct flow_step *step)
+{
+    return (step->regions[0] ? step->regions[0] : step->regions[1])->region.is_assumed;
+}
+
+static bool share_symbol(const union td_value *a, const union td_value *b)
+{
+    return a[TD_PLACE_SYMBOL].text == b[TD_PLACE_SYMBOL].text;
+}
+
+struct spelling {
+    struct graph *graph;
+    struct insn *next, *end;
+    bool is_exhausted;
+};
+
+static bool take_text(void *context, size_t size, const char *mnemonic, const char *operands)
+{
+    struct spelling *spelling = context;
+    if (spelling->next == spelling->end || size != spelling->next->size)
+        return false;
+    size_t head = strlen(mnemonic), tail = strlen(operands);
+    struct td_text *text = graph_allocate(spelling->graph, sizeof *text + head + 1 + tail + 1);
+    spelling->is_exhausted = !text;
+    if (!text)
+        return false;
+    char *data = (char *)(text + 1);
+    *stpcpy(data, mnemonic) = ' ';
+    memcpy(data + head + 1, operands, tail + 1);
+    *text = td_text_make(data, tail ? head + 1 + tail : head);
+    spelling->next->values[TD_INSN_TEXT].text = text;
+    spelling->next++->present |= BIT(TD_INSN_TEXT);
+    return true;
+}
+
+/* Gives the instructions their bytes and their text. False if the job has failed. */
+static bool spell_insns(struct flow_items *items, const struct block *block, struct insn *insns)
+{
+    enum { MOST_AT_ONCE = 1024 }; /* or each unknown instruction would cost the rest of a long block */
+    uint8_t *bytes = graph_allocate(items->graph, block->is.size + TD_BYTES_SLACK);
+    size_t done = 0;
+    for (size_t i = 0; bytes && i < 2 && done < block->is.size; i++)
+        done += places_read_code_in(items->job->places, &block->step.regions[i]->region,
+                                    block->is.address + done, bytes + done, block->is.size - done);
+    if (bytes && done < block->is.size) {
+        job_fail(items->job, TD_IO_FAILED, "a binary could not be read: it shrank, or its device failed");
+        return false;
+    }
+    struct spelling spelling = {items->graph, insns, insns + block->is.count, !bytes};
+    for (struct insn *insn = insns; bytes && insn < spelling.end; bytes += insn++->size)
+        insn->bytes = bytes;
+    while (spelling.next < spelling.end && !spelling.is_exhausted) {
+        const struct insn *first = spelling.next;
+        uint64_t address = first->values[TD_PLACE_ADDRESS].number;
+        disassemble(&items->disassembler, block->is.isa, address, first->bytes,
+                    min_u64(block_end(block) - address, MOST_AT_ONCE), take_text, &spelling);
+        spelling.next += spelling.next == first;
+    }
+    return !spelling.is_exhausted;
+}
+
+static bool describe_insns(struct flow_items *items, struct block *block)
+{
+    struct insn *insns = graph_allocate(items->graph, block->is.count * sizeof *insns);
+    uint64_t address = block_end(block);
+    for (uint32_t i = block->is.count; insns && i--;) {
+        struct insn *insn = &insns[i];
+        insn->size = block_insn_size(block, i);
+        address -= insn->size;
+        struct place place = place_in(items, block->step.regions[0], address);
+        memcpy(insn->values, place.values, sizeof place.values);
+        insn->present = place.present;
+        bool goes_on = i + 1 < block->is.count && share_symbol(insn->values, insn[1].values);
+        insn->in_symbol = 1 + (goes_on ? insn[1].in_symbol : 0);
+    }
+    if (insns && (!(items->job->levels & TD_LEVEL_INSN) || spell_insns(items, block, insns)))
+        block->insns = insns;
+    else
+        job_fail(items->job, TD_NO_MEMORY, "out of memory for instructions");
+    return block->insns;
+}
+
+static void set_branch_fields(const struct flow_items *items, struct td_item *item,
+                              const struct branch *branch)
+{
+    const uint64_t ends[] = {branch->is.from, branch->is.to};
+    for (unsigned end = 0; end < 2; end++) {
+        if (!branch->step.regions[end])
+            continue;
+        struct place place = place_in(items, branch->step.regions[end], ends[end]);
+        item_set_place(item, end ? TD_BRANCH_TO : TD_BRANCH_FROM, &place);
+    }
+    item_set(item, TD_BRANCH_KIND, branch->is.kind);
+    item_set_if(item, TD_BRANCH_EXCEPTION_TYPE, branch->is.exception, branch->is.exception - 1U);
+}
+
+static bool describe_branch(struct flow_items *items, struct branch *branch)
+{
+    struct branch_fields *fields = branch->fields = graph_allocate(items->graph, sizeof *fields);
+    if (!fields) {
+        job_fail(items->job, TD_NO_MEMORY, "out of memory for branches");
+        return false;
+    }
+    struct td_item item = {.values = fields->values};
+    set_branch_fields(items, &item, branch);
+    fields->present = item.present;
+    return true;
+}
+
+static void set_place(struct td_item *item, const union td_value *values, uint64_t present)
+{
+    memcpy(item->values, values, TD_PLACE_FIELDS * sizeof *values);
+    item->present = present & low_bits(TD_PLACE_FIELDS);
+}
+
+static void set_extent(struct td_item *range, const struct block *block)
+{
+    item_set(range, TD_RANGE_LAST, block_last(block));
+    item_set(range, TD_RANGE_COUNT, block->is.count);
+}
+
+static bool samples_each_insn(const struct job *job)
+{
+    return job->selection->asked.flags & TD_SELECT_SAMPLE_EACH_INSN;
+}
+
+/* Where an item goes, and which items of a step take the tracker's cycles. */
+struct listing_place {
+    struct tracker *tracker;
+    uint64_t offset;
+    enum { CYCLES_ON_NONE, CYCLES_ON_FIRST, CYCLES_ON_LAST } cycles;
+};
+
+static ALWAYS_INLINE void offer_cycles(const struct listing_place *at, struct td_item *item, bool is_last)
+{
+    if (UNLIKELY(at->cycles) && (is_last || at->cycles == CYCLES_ON_FIRST))
+        tracker_give_cycles(at->tracker, item);
+}
+
+static ALWAYS_INLINE void list_block(struct flow_items *items, const struct listing_place *at,
+                                     struct block *block)
+{
+    struct job *job = items->job;
+    if (UNLIKELY(!block->insns) && !describe_insns(items, block))
+        return;
+    struct insn *first = block->insns, *end = first + block->is.count;
+    if (job->levels & TD_LEVEL_RANGE) {
+        struct td_item *item = emit(job, &range_kind, at->offset);
+        set_place(item, first->values, first->present);
+        set_extent(item, block);
+        offer_cycles(at, item, true);
+    }
+    for (struct insn *insn = job->levels & TD_LEVEL_INSN ? first : end; insn < end; insn++) {
+        struct td_item *item = emit(job, &insn_kind, at->offset);
+        item->values = insn->values;
+        item->present = insn->present;
+        item_set_bytes(item, insn->bytes, insn->size);
+        offer_cycles(at, item, insn + 1 == end);
+    }
+    for (const struct insn *insn = job->levels & TD_LEVEL_SAMPLE ? first : end; insn < end;) {
+        uint32_t weight = samples_each_insn(job) ? 1 : insn->in_symbol;
+        struct td_item *item = emit(job, &sample_kind, at->offset);
+        set_place(item, insn->values, insn->present);
+        item_set(item, TD_SAMPLE_WEIGHT, weight);
+        insn += weight;
+        offer_cycles(at, item, insn == end);
+    }
+}
+
+static ALWAYS_INLINE void list_branch(struct flow_items *items, const struct listing_place *at,
+                                      struct branch *branch)
+{
+    if (UNLIKELY(!branch->fields) && !describe_branch(items, branch))
+        return;
+    struct td_item *item = emit(items->job, &branch_kind, at->offset);
+    item->values = branch->fields->values;
+    item->present = branch->fields->present;
+    offer_cycles(at, item, true);
+}
+
+static bool is_last_of_its_sort(struct flow_step *const *steps, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (steps[i]->is_branch == steps[0]->is_branch)
+            return false;
+    return true;
+}
+
+void flow_items_list(struct flow_items *items, struct tracker *tracker, uint64_t offset,
+                     struct flow_step *const *steps, size_t count, bool covers_steps)
+{
+    struct listing_place at = {tracker, offset, CYCLES_ON_NONE};
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(tracker->levels_with_cycles))
+            at.cycles = !covers_steps                               ? CYCLES_ON_FIRST
+                        : is_last_of_its_sort(steps + i, count - i) ? CYCLES_ON_LAST
+                                                                    : CYCLES_ON_NONE;
+        tracker_set_assumed(tracker, is_assumed(steps[i]));
+        tracker_publish(tracker);
+        if (steps[i]->is_branch)
+            list_branch(items, &at, (struct branch *)steps[i]);
+        else
+            list_block(items, &at, (struct block *)steps[i]);
+    }
+    tracker_set_assumed(tracker, false);
+}
+
+uint32_t flow_items_levels(struct flow_step *const *steps, size_t count)
+{
+    uint32_t levels = 0;
+    for (size_t i = 0; i < count; i++)
+        levels |= steps[i]->is_branch ? TD_LEVEL_BRANCH : BLOCK_LEVELS;
+    return levels;
+}
+
+static struct td_item *emit_sum(struct job *job, const struct td_kind *kind,
+                                const struct td_full_context *context, const struct place *place)
+{
+    struct td_item *item = emit_aside(job, kind, 0, context);
+    if (place)
+        item_set_place(item, 0, place);
+    return item;
+}
+
+static void sum_samples(struct flow_items *items, const struct td_full_context *context,
+                        const struct block *block)
+{
+    struct td_item *sample = NULL;
+    uint64_t address = block->is.address;
+    for (uint32_t i = 0; i < block->is.count; address += block_insn_size(block, i++)) {
+        struct place place = place_in(items, block->step.regions[0], address);
+        if (!sample || samples_each_insn(items->job) || !share_symbol(sample->values, place.values)) {
+            sample = emit_sum(items->job, &sample_kind, context, &place);
+            item_set(sample, TD_SAMPLE_WEIGHT, 0);
+        }
+        sample->values[TD_SAMPLE_WEIGHT].number += context->times;
+    }
+}
+
+void flow_items_sum(struct flow_items *items, const struct td_full_context *shared,
+                    const struct flow_step *step)
+{
+    struct job *job = items->job;
+    struct td_full_context context = *shared;
+    context.context.known |= TD_KNOWN_TIMES | (is_assumed(step) ? TD_KNOWN_ASSUMED : 0);
+    context.times = step->times;
+    if (step->is_branch) {
+        set_branch_fields(items, emit_sum(job, &branch_kind, &context, NULL), (const struct branch *)step);
+        return;
+    }
+    const struct block *block = (const struct block *)step;
+    if (job->levels & TD_LEVEL_RANGE) {
+        struct place place = place_in(items, step->regions[0], block->is.address);
+        set_extent(emit_sum(job, &range_kind, &context, &place), block);
+    }
+    if (job->levels & TD_LEVEL_SAMPLE)
+        sum_samples(items, &context, block);
+}
