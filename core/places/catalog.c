@@ -18,6 +18,17 @@ const char *catalog_format(struct catalog *catalog, const char *format, ...)
     return text;
 }
 
+struct module_name module_name_of(const char *path)
+{
+    struct module_name module = {0};
+    const char *name = os_file_name(path);
+    name += *name == '[';
+    memcpy(module.text, name, min_u64(strcspn(name, ".]"), sizeof module.text - 1));
+    for (char *dash; (dash = strchr(module.text, '-'));)
+        *dash = '_';
+    return module;
+}
+
 static struct description *describe(struct catalog *catalog, struct string path)
 {
     struct description *description =
@@ -66,7 +77,8 @@ static void add_listed_files(struct catalog *catalog, enum feature feature)
 
 void catalog_init(struct catalog *catalog, const struct recording *recording)
 {
-    *catalog = (struct catalog){.recording = recording, .lock = OS_MUTEX_INIT, .scratch = -1, .own_vdso = -1};
+    *catalog = (struct catalog){
+        .recording = recording, .lock = OS_MUTEX_INIT, .scratch = -1, .own_vdso = -1, .module_code = -1};
     if (recording->features[FEATURE_BUILD_ID].left)
         catalog_add_build_ids(catalog, recording->features[FEATURE_BUILD_ID]);
     add_listed_files(catalog, FEATURE_FILE);

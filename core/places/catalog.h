@@ -7,6 +7,7 @@
 #include "core/perf/binaries.h"
 #include "core/places/elf_file.h"
 #include "core/places/region.h"
+#include "core/places/symbols.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -21,7 +22,7 @@ enum image_kind {
     IMAGE_KSYMBOL,   /* the start of a function that the kernel made */
 };
 
-enum image_stage { STAGE_FILE = 1, STAGE_SYMBOLS = 2, STAGE_LINES = 4 };
+enum image_stage { STAGE_FILE = 1, STAGE_SYMBOLS = 2, STAGE_LINES = 4, STAGE_MODULE_CODE = 8 };
 
 /* What tells images apart. */
 struct image_identity {
@@ -43,8 +44,12 @@ struct image {
     const char *want_of_code;       /* why an address has none; without a path, why there is no file */
     bool has_namesake;              /* without a path: a file was passed over */
     const struct file_facts *facts; /* with `path` */
-    struct segments segments;
-    uint64_t link_base; /* the anchor's address in vmlinux */
+    struct segments segments;       /* for a module, its code sections where the kernel put them */
+    uint64_t link_base;             /* of the kernel's kinds: the address, among the segments', of offset 0 */
+
+    struct table placed_sections;     /* a module's */
+    uint64_t text_address, text_size; /* of its .text, if that was placed */
+    struct segments relocated;        /* its code as it ran, in the catalog's `module_code` file */
 
     struct symbols symbols;
     bool symbols_are_linked; /* they have the file's link addresses; else an offset plus `symbol_base` */
@@ -77,7 +82,8 @@ struct catalog {
     struct string kallsyms;     /* that simpleperf stored */
     int scratch;                /* a temporary file of patches, or -1 */
     int own_vdso;               /* a temporary copy, or -1 */
-    const char *scratch_path;
+    int module_code;            /* a temporary file, or -1 */
+    const char *scratch_path, *module_code_path;
     atomic_bool exhausted; /* memory ran out, so an answer may be short */
 };
 
@@ -91,6 +97,12 @@ const char *catalog_format(struct catalog *catalog, const char *format, ...) PRI
 void catalog_add_build_ids(struct catalog *catalog, struct cursor entries);
 struct image *catalog_image(struct catalog *catalog, struct image_identity identity); /* or NULL */
 void catalog_finish(struct catalog *catalog);
+
+/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
+struct module_name {
+    char text[64];
+};
+struct module_name module_name_of(const char *path);
 
 /* NULL if the recording says nothing about it. */
 const struct description *catalog_description(const struct catalog *catalog, const char *path);

@@ -54,8 +54,7 @@ void elf_file_close(struct elf_file *elf)
     os_close(elf->file);
 }
 
-/* Steps to the next section that can be read, starting from NULL. */
-static bool next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header)
+bool elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header)
 {
     while ((*section = elf_nextscn(elf, *section))) {
         if (gelf_getshdr(*section, header))
@@ -64,17 +63,17 @@ static bool next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header)
     return false;
 }
 
-static bool is_named(Elf *elf, const GElf_Shdr *header, const char *wanted)
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;
     const char *name = elf_getshdrstrndx(elf, &names) ? NULL : elf_strptr(elf, names, header->sh_name);
-    return name && !strcmp(name, wanted);
+    return name ? name : "";
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     Elf_Scn *section = NULL;
-    while (next_section(elf, &section, header) && !is_named(elf, header, name))
+    while (elf_next_section(elf, &section, header) && !elf_section_is(elf, header, name))
         continue;
     return section;
 }
@@ -89,9 +88,9 @@ static void inspect_elf(Elf *elf, struct file_facts *facts)
 
     bool has_code = false, lost_code = false;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; next_section(elf, &section, &header);) {
+    for (Elf_Scn *section = NULL; elf_next_section(elf, &section, &header);) {
         bool is_there = header.sh_type != SHT_NOBITS;
-        facts->has_sections |= is_named(elf, &header, ".text");
+        facts->has_sections |= elf_section_is(elf, &header, ".text");
         if (header.sh_flags & SHF_EXECINSTR && is_there) {
             facts->code.first = has_code ? min_u64(facts->code.first, header.sh_offset) : header.sh_offset;
             facts->code.last =
@@ -101,7 +100,8 @@ static void inspect_elf(Elf *elf, struct file_facts *facts)
         lost_code |= header.sh_flags & SHF_EXECINSTR && !is_there;
         if (header.sh_type == SHT_SYMTAB)
             facts->contents |= CONTENT_SYMBOLS;
-        if (is_there && (is_named(elf, &header, ".debug_line") || is_named(elf, &header, ".zdebug_line")))
+        if (is_there &&
+            (elf_section_is(elf, &header, ".debug_line") || elf_section_is(elf, &header, ".zdebug_line")))
             facts->contents |= CONTENT_LINES;
     }
     if (lost_code && !has_code)
@@ -185,123 +185,65 @@ const struct segment *segment_at_offset(const struct segments *segments, uint64_
     return NULL;
 }
 
-/* The defined symbols of both tables, one after another. */
-struct symbol_walk {
-    Elf *elf;
-    Elf_Scn *section;
-    GElf_Shdr header;
-    Elf_Data *data;
-    int index;
-    GElf_Sym symbol;
-    const char *name;
-};
+struct table_key section_key(struct table *seen, Elf *elf, const GElf_Shdr *header)
+{
+    const char *name = elf_section_name(elf, header);
+    struct table_key key = table_key_of(name, strlen(name));
+    key.a += header->sh_size;
+    struct {
+        struct table_key key;
+        uint64_t count;
+    } *namesakes = table_find_or_add(seen, sizeof *namesakes, key);
+    key.b += namesakes ? namesakes->count++ : UINT32_MAX;
+    return key;
+}
 
-static bool next_symbol(struct symbol_walk *walk)
+bool section_addresses_read(struct section_addresses *addresses, Elf *elf, const struct table *placed)
+{
+    struct table seen = {0};
+    bool fits = ARRAY_PUSH(addresses->list, 0);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; fits && (section = elf_nextscn(elf, section));) {
+        const struct placed_section *found =
+            gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR
+                ? table_find(placed, sizeof *found, section_key(&seen, elf, &header))
+                : NULL;
+        fits = ARRAY_PUSH(addresses->list, found ? found->address : 0);
+    }
+    table_free(&seen);
+    return fits;
+}
+
+bool elf_next_relocation(struct relocation_walk *walk)
 {
     for (;;) {
-        while (walk->data && gelf_getsym(walk->data, walk->index++, &walk->symbol)) {
-            walk->name = elf_strptr(walk->elf, walk->header.sh_link, walk->symbol.st_name);
-            if (walk->name && *walk->name && walk->symbol.st_shndx != SHN_UNDEF)
-                return true;
+        GElf_Rel plain;
+        walk->has_addend = walk->header.sh_type == SHT_RELA;
+        if (walk->entries && walk->has_addend && gelf_getrela(walk->entries, walk->index++, &walk->entry))
+            break;
+        if (walk->entries && !walk->has_addend && gelf_getrel(walk->entries, walk->index++, &plain)) {
+            walk->entry = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+            break;
         }
-        if (!next_section(walk->elf, &walk->section, &walk->header))
+        if (!elf_next_section(walk->elf, &walk->section, &walk->header))
             return false;
-        bool is_table = walk->header.sh_type == SHT_SYMTAB || walk->header.sh_type == SHT_DYNSYM;
-        walk->data = is_table ? elf_getdata(walk->section, NULL) : NULL;
+        GElf_Shdr target;
+        bool is_wanted = (walk->header.sh_type == SHT_RELA || walk->header.sh_type == SHT_REL) &&
+                         gelf_getshdr(elf_getscn(walk->elf, walk->header.sh_info), &target) &&
+                         target.sh_type != SHT_NOBITS &&
+                         (target.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == walk->target_flags;
+        walk->entries = is_wanted ? elf_getdata(walk->section, NULL) : NULL;
         walk->index = 0;
     }
-}
-
-bool elf_symbol_address(const char *path, const char *name, uint64_t *address)
-{
-    struct elf_file elf;
-    if (!elf_file_open(&elf, path))
-        return false;
-    struct symbol_walk walk = {.elf = elf.elf};
-    bool found = false;
-    while (!found && next_symbol(&walk))
-        found = !strcmp(walk.name, name);
-    if (found)
-        *address = walk.symbol.st_value;
-    elf_file_close(&elf);
-    return found;
-}
-
-static void add_symbol(struct symbols *symbols, const struct symbol_walk *walk, const GElf_Ehdr *file_header)
-{
-    const GElf_Sym *symbol = &walk->symbol;
-    unsigned type = GELF_ST_TYPE(symbol->st_info), binding = GELF_ST_BIND(symbol->st_info);
-    bool is_marker = walk->name[0] == '$' || !strncmp(walk->name, ".L", 2);
-    if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || is_marker))
-        return;
-    GElf_Shdr home;
-    if (!gelf_getshdr(elf_getscn(walk->elf, symbol->st_shndx), &home) || !(home.sh_flags & SHF_EXECINSTR) ||
-        (file_header->e_type == ET_REL && !is_named(walk->elf, &home, ".text")))
-        return;
-    uint64_t thumb_bit = file_header->e_machine == EM_ARM;
-    uint32_t strength = binding == STB_WEAK    ? STRENGTH_WEAK
-                        : binding == STB_LOCAL ? STRENGTH_LOCAL
-                                               : STRENGTH_GLOBAL;
-    symbols_add(symbols, (struct string){walk->name, strcspn(walk->name, "@")}, symbol->st_value & ~thumb_bit,
-                symbol->st_size, add_saturating(home.sh_addr, home.sh_size), strength);
-}
-
-static void add_stub(struct symbols *symbols, const char *name, uint64_t address, uint64_t size)
-{
-    char text[1024], *plain = demangle(name);
-    snprintf(text, sizeof text, "%.1000s@plt", plain ? plain : name);
-    free(plain);
-    symbols_add(symbols, (struct string){text, strlen(text)}, address, size, 0, STRENGTH_GLOBAL);
-}
-
-/* Stubs lie in the order of their slots in the GOT. A PLT of any other size has another layout. */
-static void add_stubs(struct symbols *symbols, Elf *elf, unsigned machine)
-{
-    enum { STUB_SIZE = 16, SLOT_SIZE = 8 };
-    GElf_Shdr plt, relocations, table;
-    uint64_t head_size = machine == EM_AARCH64 ? 2 * STUB_SIZE : STUB_SIZE;
-    if (find_section(elf, ".plt.sec", &plt))
-        head_size = 0;
-    else if (!find_section(elf, ".plt", &plt))
-        return;
-    Elf_Data *entries = elf_getdata(find_section(elf, ".rela.plt", &relocations), NULL);
-    Elf_Scn *targets = entries ? elf_getscn(elf, relocations.sh_link) : NULL;
-    if (!gelf_getshdr(targets, &table))
-        return;
-    GElf_Rela entry;
-    uint64_t first_slot = UINT64_MAX, count = 0, tail_size = 0;
-    for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-        if (GELF_R_TYPE(entry.r_info) == (machine == EM_AARCH64 ? R_AARCH64_TLSDESC : R_X86_64_TLSDESC)) {
-            tail_size = head_size; /* these may share one stub, after the others */
-            continue;
-        }
-        first_slot = min_u64(first_slot, entry.r_offset);
-        count++;
+    Elf_Scn *table = elf_getscn(walk->elf, walk->header.sh_link);
+    GElf_Shdr table_header;
+    walk->symbol_name = NULL;
+    if (gelf_getshdr(table, &table_header) &&
+        gelf_getsym(elf_getdata(table, NULL), (int)GELF_R_SYM(walk->entry.r_info), &walk->symbol))
+        walk->symbol_name = elf_strptr(walk->elf, table_header.sh_link, walk->symbol.st_name);
+    if (!walk->symbol_name) {
+        walk->symbol = (GElf_Sym){0};
+        walk->symbol_name = "";
     }
-    uint64_t size = head_size + count * STUB_SIZE;
-    if (plt.sh_size != size && plt.sh_size != size + tail_size)
-        return;
-    for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-        GElf_Sym target;
-        uint64_t slot = (entry.r_offset - first_slot) / SLOT_SIZE;
-        if (slot >= count || !gelf_getsym(elf_getdata(targets, NULL), (int)GELF_R_SYM(entry.r_info), &target))
-            continue;
-        const char *name = elf_strptr(elf, table.sh_link, target.st_name);
-        if (name && *name)
-            add_stub(symbols, name, plt.sh_addr + head_size + slot * STUB_SIZE, STUB_SIZE);
-    }
-}
-
-void symbols_add_elf(struct symbols *symbols, const char *path)
-{
-    struct elf_file elf;
-    if (!elf_file_open(&elf, path))
-        return;
-    GElf_Ehdr header;
-    gelf_getehdr(elf.elf, &header);
-    for (struct symbol_walk walk = {.elf = elf.elf}; next_symbol(&walk);)
-        add_symbol(symbols, &walk, &header);
-    if (header.e_machine == EM_AARCH64 || header.e_machine == EM_X86_64)
-        add_stubs(symbols, elf.elf, header.e_machine);
-    elf_file_close(&elf);
+    return true;
 }

@@ -2,7 +2,8 @@
 #ifndef PLACES_ELF_FILE_H
 #define PLACES_ELF_FILE_H
 
-#include "core/places/symbols.h"
+#include "base/array.h"
+#include "base/table.h"
 
 #include <gelf.h>
 #include <tracedump/tracedump.h>
@@ -69,10 +70,54 @@ bool segments_read(struct segments *segments, const char *path);
 const struct segment *segment_at_address(const struct segments *segments, uint64_t address);
 const struct segment *segment_at_offset(const struct segments *segments, uint64_t offset);
 
-/* Adds the code symbols of both tables, and the PLT's stubs. Of a kernel module only .text counts. */
-void symbols_add_elf(struct symbols *symbols, const char *path);
+/* Steps to the next section that can be read, starting from NULL. */
+bool elf_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header);
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header); /* never NULL */
+Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header);
 
-/* The value of any symbol. */
-bool elf_symbol_address(const char *path, const char *name, uint64_t *address);
+static inline bool elf_section_is(Elf *elf, const GElf_Shdr *header, const char *name)
+{
+    return !strcmp(elf_section_name(elf, header), name);
+}
+
+/* Where the kernel put a code section of a module. */
+struct placed_section {
+    struct table_key key;
+    uint64_t address;
+};
+
+/* A key that a code section has in a module and in its debug file, which number their sections differently.
+ * Call it for each in turn, with a `seen` that starts empty. */
+struct table_key section_key(struct table *seen, Elf *elf, const GElf_Shdr *header);
+
+/* The addresses in a table of placed sections, by the section numbers of one file. */
+struct section_addresses {
+    ARRAY(uint64_t) list;
+};
+
+/* False when memory runs out. */
+bool section_addresses_read(struct section_addresses *addresses, Elf *elf, const struct table *placed);
+
+/* 0 if the section was not placed. */
+static inline uint64_t section_address(const struct section_addresses *addresses, size_t index)
+{
+    return index < addresses->list.count ? addresses->list.items[index] : 0;
+}
+
+/* A relocatable file's relocations, one after another. Start with only the first two members set. */
+struct relocation_walk {
+    Elf *elf;
+    uint64_t target_flags; /* which of SHF_ALLOC and SHF_EXECINSTR the relocated sections have */
+    Elf_Scn *section;
+    GElf_Shdr header; /* its sh_info is the relocated section */
+    Elf_Data *entries;
+    int index;
+    GElf_Rela entry;
+    bool has_addend; /* else the relocated bytes hold it */
+    GElf_Sym symbol;
+    const char *symbol_name;
+};
+
+bool elf_next_relocation(struct relocation_walk *walk);
 
 #endif

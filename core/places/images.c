@@ -1,7 +1,10 @@
 #include "core/places/images.h"
 
+#include "core/places/elf_symbols.h"
 #include "core/places/kernel.h"
 #include "core/places/lines.h"
+#include "core/places/module_code.h"
+#include "core/places/module_layout.h"
 #include "core/places/search.h"
 
 #include <stdio.h>
@@ -40,9 +43,10 @@ static const char *explain_want_of_code(struct image *image, const struct findin
     const char *name = image->is.name.data, *id = image->shown.build_id;
     if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL)
         return catalog_format(image->catalog, "%s holds generated code, which no file has", name);
-    const char *fault = !found->path                     ? "was not found"
-                        : image->is.kind == IMAGE_MODULE ? "has code that is whole only in kcore"
-                                                         : "has no code at a traced address";
+    const char *fault = !found->path ? "was not found"
+                        : image->is.kind == IMAGE_MODULE
+                            ? "leaves some code open, such as a call whose target no symbol gives"
+                            : "has no code at a traced address";
     const char *aside = found->path ? NULL : found->passed_over;
     return catalog_format(image->catalog, "%s (%s%s) %s%s%s", name, id ? "build-id " : "no build-id recorded",
                           id ? id : "", fault, aside ? "; " : "", aside ? aside : "");
@@ -59,7 +63,10 @@ static void load_file(struct image *image)
         return;
     image->path = found.path;
     image->facts = found.facts;
-    catalog_allocated(catalog, segments_read(&image->segments, found.path));
+    if (image->is.kind == IMAGE_MODULE)
+        module_lay_out(image);
+    else
+        catalog_allocated(catalog, segments_read(&image->segments, found.path));
     image->link_base = image->is.base;
     if (image->anchor) {
         const char *table = search_binary(image, CONTENT_SYMBOLS).path;
@@ -91,10 +98,10 @@ static void add_file_symbols(struct image *image)
     } else {
         image->symbols_are_linked = true;
         if (table && table != image->path)
-            symbols_add_elf(&image->symbols, table);
+            symbols_add_elf(&image->symbols, table, &image->placed_sections);
     }
     if (image->path)
-        symbols_add_elf(&image->symbols, image->path);
+        symbols_add_elf(&image->symbols, image->path, &image->placed_sections);
 }
 
 static void load_symbols(struct image *image)
@@ -122,14 +129,16 @@ void image_load(struct image *image, enum image_stage stage)
     os_lock(&image->catalog->lock);
     unsigned due = (stage | STAGE_FILE) & ~image->stages;
     if (due & STAGE_FILE) {
-        load_file(image);
         if (is_in_kernel(image))
             kernel_load(image->catalog);
+        load_file(image);
     }
     if (due & STAGE_SYMBOLS)
         load_symbols(image);
     if (due & STAGE_LINES)
         load_lines(image);
+    if (due & STAGE_MODULE_CODE)
+        module_relocate(image);
     image->stages |= due;
     os_unlock(&image->catalog->lock);
 }
@@ -137,6 +146,11 @@ void image_load(struct image *image, enum image_stage stage)
 bool image_code(struct image *image, uint64_t offset, struct code_file *code)
 {
     image_load(image, STAGE_FILE);
+    if (image->is.kind == IMAGE_MODULE && image->path && !kernel_has_kcore(image->catalog)) {
+        if (image->catalog->kernel_image)
+            image_load(image->catalog->kernel_image, STAGE_FILE);
+        image_load(image, STAGE_MODULE_CODE);
+    }
     if (is_in_kernel(image))
         return kernel_code(image, offset, code);
     if (!image->path || offset >= image->facts->size)
@@ -174,17 +188,44 @@ const char *td_image_path(const struct td_image *image)
     return image_of(image)->path;
 }
 
+/* The address that symbols and lines go by. The file stage must be loaded. */
+static bool linked_address(const struct image *image, uint64_t offset, uint64_t *address)
+{
+    if (is_in_kernel(image)) {
+        *address = image->link_base + offset;
+        return image->path;
+    }
+    const struct segment *segment = segment_at_offset(&image->segments, offset);
+    if (segment)
+        *address = segment->address + (offset - segment->offset);
+    return segment;
+}
+
 bool td_image_address(const struct td_image *shown, uint64_t dso_offset, uint64_t *address)
 {
     struct image *image = image_of(shown);
     image_load(image, STAGE_FILE);
-    if (image->is.kind == IMAGE_KERNEL && image->path) {
-        *address = image->link_base + dso_offset;
-        return true;
+    uint64_t linked;
+    if (!linked_address(image, dso_offset, &linked))
+        return false;
+    if (image->is.kind == IMAGE_MODULE && linked - image->text_address >= image->text_size)
+        return false;
+    *address = linked - image->text_address;
+    return true;
+}
+
+bool td_image_file_offset(const struct td_image *shown, uint64_t dso_offset, uint64_t *file_offset)
+{
+    struct image *image = image_of(shown);
+    image_load(image, STAGE_FILE);
+    if (!is_in_kernel(image)) {
+        *file_offset = dso_offset;
+        return image->is.kind != IMAGE_ANONYMOUS;
     }
-    const struct segment *segment = segment_at_offset(&image->segments, dso_offset);
+    uint64_t address = image->link_base + dso_offset;
+    const struct segment *segment = segment_at_address(&image->segments, address);
     if (segment)
-        *address = segment->address + (dso_offset - segment->offset);
+        *file_offset = segment->offset + (address - segment->address);
     return segment;
 }
 
@@ -198,7 +239,7 @@ const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_
 {
     image_load(image, STAGE_SYMBOLS);
     uint64_t address = offset + image->symbol_base;
-    if (image->symbols_are_linked && !td_image_address(&image->shown, offset, &address))
+    if (image->symbols_are_linked && !linked_address(image, offset, &address))
         return NULL;
     struct symbol *symbol = symbols_find(&image->symbols, address);
     if (!symbol)
@@ -219,7 +260,7 @@ const struct td_text *image_source(struct image *image, uint64_t offset)
 {
     image_load(image, STAGE_LINES);
     uint64_t address;
-    if (!image->lines || !td_image_address(&image->shown, offset, &address))
+    if (!image->lines || !linked_address(image, offset, &address))
         return NULL;
     os_lock(&image->catalog->lock);
     int line;
@@ -238,6 +279,8 @@ void images_free(struct catalog *catalog)
         if (!entry->image)
             continue;
         free(entry->image->segments.list.items);
+        free(entry->image->relocated.list.items);
+        table_free(&entry->image->placed_sections);
         symbols_free(&entry->image->symbols);
         lines_close(entry->image->lines);
     }
@@ -245,6 +288,8 @@ void images_free(struct catalog *catalog)
         os_close(catalog->scratch);
     if (catalog->own_vdso >= 0)
         os_close(catalog->own_vdso);
+    if (catalog->module_code >= 0)
+        os_close(catalog->module_code);
     symdirs_free(catalog->symdirs);
     kernel_free(catalog->kernel);
     table_free(&catalog->images);

@@ -1,13 +1,12 @@
 #include "core/places/kernel.h"
 
+#include "core/places/elf_symbols.h"
 #include "core/places/search.h"
 #include "core/places/spaces.h"
 
-#include <stdio.h>
-
 #define MAX_KALLSYMS_SIZE MIB(256)
 
-enum { LAST_SYMBOL_REACH = 8192, MODULE_NAME_SIZE = 64, NOTE_BUILD_ID = 3 };
+enum { LAST_SYMBOL_REACH = 8192, NOTE_BUILD_ID = 3 };
 
 struct kernel {
     const char *kcore; /* or NULL */
@@ -19,6 +18,9 @@ struct kernel {
     struct string kallsyms;
     struct string module_lines; /* from the first line of a module */
     uint64_t anchor_address;    /* in kallsyms, which may be from another boot */
+
+    bool has_exports;
+    struct symbol_names exports;
 };
 
 static bool string_is(struct string string, const char *text)
@@ -149,25 +151,26 @@ static bool is_code(char type)
     return type == 't' || type == 'T' || type == 'w' || type == 'W';
 }
 
-/* `module` is empty for the kernel proper. */
-static bool add_kallsyms(struct image *image, struct string text, const char *module)
+/* `module` is empty for the kernel proper, and NULL for every module. */
+static bool add_kallsyms(struct symbols *symbols, struct string text, const char *module)
 {
     for (struct kallsyms_line line; kallsyms_next(&text, &line);) {
-        if (!string_is(line.module, module) || line.name.data[0] == '$' || !line.address)
+        if ((module ? !string_is(line.module, module) : !line.module.size) || line.name.data[0] == '$' ||
+            !line.address)
             continue;
         uint32_t strength = line.type == 'T' ? STRENGTH_GLOBAL : line.type == 't' ? STRENGTH_LOCAL : 0;
         line.name.size = is_code(line.type) ? line.name.size : 0;
-        symbols_add(&image->symbols, line.name, line.address, 0, UINT64_MAX, strength);
+        symbols_add(symbols, line.name, line.address, 0, UINT64_MAX, strength);
     }
-    return image->symbols.list.count;
+    return symbols->list.count;
 }
 
 static bool add_elf_symbols(struct image *image)
 {
     const char *path = search_binary(image, CONTENT_SYMBOLS).path;
     if (path)
-        symbols_add_elf(&image->symbols, path);
-    if (path && image->is.kind == IMAGE_KERNEL) {
+        symbols_add_elf(&image->symbols, path, &image->placed_sections);
+    if (path) {
         image->symbol_base = image->is.base;
         if (image->anchor)
             elf_symbol_address(path, image->anchor, &image->symbol_base);
@@ -182,7 +185,7 @@ static void add_kernel_symbols(struct image *image)
     if (options->vmlinux && !options->kallsyms && add_elf_symbols(image))
         return;
     find_kallsyms(image->catalog);
-    if (add_kallsyms(image, kernel->kallsyms, "")) {
+    if (add_kallsyms(&image->symbols, kernel->kallsyms, "")) {
         image->symbol_base = image->anchor ? kernel->anchor_address : image->is.base;
         /* The kernel's mapping may run to the top of memory, but its last symbol does not. */
         uint64_t highest = 0;
@@ -195,25 +198,60 @@ static void add_kernel_symbols(struct image *image)
     }
 }
 
-static void add_module_symbols(struct image *image)
+/* Modules move by themselves from boot to boot, so kallsyms from another boot says nothing of them. */
+static struct string module_kallsyms(struct catalog *catalog)
 {
-    struct catalog *catalog = image->catalog;
-    /* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
-    char module[MODULE_NAME_SIZE];
-    const char *name = os_file_name(image->is.name.data);
-    name += *name == '[';
-    snprintf(module, sizeof module, "%.*s", (int)min_u64(strcspn(name, ".]"), sizeof module - 1), name);
-    for (char *dash; (dash = strchr(module, '-'));)
-        *dash = '_';
-
-    /* Modules move by themselves from boot to boot. */
     find_kallsyms(catalog);
     const struct image *kernel = catalog->kernel_image;
     bool same_boot = !kernel || !kernel->anchor || catalog->kernel->anchor_address == kernel->is.base;
-    if (*module && same_boot && add_kallsyms(image, catalog->kernel->module_lines, module))
+    return same_boot ? catalog->kernel->module_lines : (struct string){"", 0};
+}
+
+bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbols)
+{
+    struct module_name module = module_name_of(image->is.name.data);
+    return image->catalog->kernel && *module.text &&
+           add_kallsyms(symbols, module_kallsyms(image->catalog), module.text);
+}
+
+static void add_module_symbols(struct image *image)
+{
+    if (kernel_add_module_kallsyms(image, &image->symbols))
         image->symbol_base = image->is.base;
-    else if (!image_add_listed_symbols(image, image->is.name.data))
-        add_elf_symbols(image);
+    else if (!(image->placed_sections.count && add_elf_symbols(image)))
+        image_add_listed_symbols(image, image->is.name.data);
+}
+
+static void list_exports(struct catalog *catalog)
+{
+    struct symbol_names *exports = &catalog->kernel->exports;
+    struct symbols of_modules = {0};
+    add_kallsyms(&of_modules, module_kallsyms(catalog), NULL);
+    catalog_allocated(catalog, symbol_names_add(exports, &of_modules, 0, false));
+    symbols_free(&of_modules);
+    const struct image *image = catalog->kernel_image;
+    if (!image)
+        return;
+    /* The image's own table has lost all but one name for each address. */
+    struct image copy = {.catalog = catalog,
+                         .is = image->is,
+                         .anchor = image->anchor,
+                         .path = image->path,
+                         .facts = image->facts};
+    add_kernel_symbols(&copy);
+    catalog_allocated(catalog,
+                      symbol_names_add(exports, &copy.symbols, image->is.base - copy.symbol_base, false));
+    symbols_free(&copy.symbols);
+}
+
+uint64_t kernel_export_address(struct catalog *catalog, const char *name)
+{
+    if (!catalog->kernel)
+        return 0;
+    if (!catalog->kernel->has_exports)
+        list_exports(catalog);
+    catalog->kernel->has_exports = true;
+    return symbol_names_find(&catalog->kernel->exports, name);
 }
 
 void kernel_add_symbols(struct image *image)
@@ -246,10 +284,11 @@ bool kernel_has_kcore(const struct catalog *catalog)
 
 bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code)
 {
-    /* A module's file is of no use here: its calls are not yet relocated. */
     const struct kernel *kernel = image->catalog->kernel;
     if (kernel_has_kcore(image->catalog))
         return find_code(kernel->kcore, &kernel->kcore_segments, image->is.base, offset, code);
+    if (image->is.kind == IMAGE_MODULE)
+        return find_code(image->catalog->module_code_path, &image->relocated, image->is.base, offset, code);
     return image->is.kind == IMAGE_KERNEL &&
            find_code(image->path, &image->segments, image->link_base, offset, code);
 }
@@ -284,5 +323,6 @@ void kernel_free(struct kernel *kernel)
         return;
     free(kernel->kcore_segments.list.items);
     free(kernel->owned_text);
+    table_free(&kernel->exports.table);
     free(kernel);
 }

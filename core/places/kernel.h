@@ -4,9 +4,15 @@
 
 #include "core/places/catalog.h"
 
-/* Finds kcore, once. This and the next need the catalog's lock. */
+/* Finds kcore, once. This and the next three need the catalog's lock. */
 void kernel_load(struct catalog *catalog);
 void kernel_add_symbols(struct image *image);
+
+/* Adds a module's symbols at their addresses in the recorded boot. False if kallsyms has none. */
+bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbols);
+
+/* Where a function lay that modules can call, or 0. The kernel's file stage must be loaded. */
+uint64_t kernel_export_address(struct catalog *catalog, const char *name);
 
 /* Whether there is a copy of the kernel's code as it ran. Call kernel_load first. */
 bool kernel_has_kcore(const struct catalog *catalog);

@@ -23,11 +23,6 @@ void space_inherit(struct space *space, const struct space *parent)
     }
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static bool cut_cells(struct space *space)
 {
     uint64_t *cells = space->cells = calloc(2 * space->mappings.count + 1, sizeof *cells);

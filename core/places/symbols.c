@@ -1,7 +1,5 @@
 #include "core/places/symbols.h"
 
-#include "base/table.h"
-
 enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime has no C header
@@ -97,6 +95,35 @@ void symbols_free(struct symbols *symbols)
     free(symbols->list.items);
     arena_free(&symbols->names);
     *symbols = (struct symbols){0};
+}
+
+struct named_address {
+    struct table_key key;
+    uint64_t address;
+    bool is_ambiguous;
+};
+
+bool symbol_names_add(struct symbol_names *names, const struct symbols *symbols, uint64_t shift,
+                      bool takes_locals)
+{
+    ARRAY_EACH (symbol, symbols->list) {
+        if (!symbol->name || (symbol->strength == STRENGTH_LOCAL && !takes_locals))
+            continue;
+        struct named_address *entry =
+            table_find_or_add(&names->table, sizeof *entry, table_key_of(symbol->name, strlen(symbol->name)));
+        if (!entry)
+            return false;
+        entry->is_ambiguous |= entry->address && entry->address != symbol->address + shift;
+        entry->address = symbol->address + shift;
+    }
+    return !symbols->exhausted;
+}
+
+uint64_t symbol_names_find(const struct symbol_names *names, const char *name)
+{
+    const struct named_address *entry =
+        table_find(&names->table, sizeof *entry, table_key_of(name, strlen(name)));
+    return entry && !entry->is_ambiguous ? entry->address : 0;
 }
 
 /* Takes the text before the next `separator`, and the separator. */

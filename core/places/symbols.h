@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/cursor.h"
+#include "base/table.h"
 
 #include <stdatomic.h>
 #include <tracedump/item.h>
@@ -36,6 +37,18 @@ void symbols_add(struct symbols *symbols, struct string name, uint64_t address, 
 void symbols_finish(struct symbols *symbols);
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 void symbols_free(struct symbols *symbols);
+
+/* The other way round: from a name to its address. A zeroed one is empty. */
+struct symbol_names {
+    struct table table;
+};
+
+/* Adds the symbols of a table that is not yet finished, each moved by `shift`. False when memory runs out. */
+bool symbol_names_add(struct symbol_names *names, const struct symbols *symbols, uint64_t shift,
+                      bool takes_locals);
+
+/* 0 if no symbol has the name, or if several at different addresses do. */
+uint64_t symbol_names_find(const struct symbol_names *names, const char *name);
 
 /* Adds the "START SIZE name" lines that a JIT compiler writes. */
 void symbols_add_jit_map(struct symbols *symbols, struct string text);

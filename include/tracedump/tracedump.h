@@ -144,8 +144,14 @@ TD_API bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels
 /* The file that stands for a binary, or NULL if none was found. */
 TD_API const char *td_image_path(const struct td_image *image);
 
-/* Turns a `dso_offset` into the address that the binary was linked at. False without the binary. */
+/* Turns a `dso_offset` into the address that the binary was linked at. False without the binary. A
+ * kernel module is not linked: it has addresses only in its .text section, counted from that section's start.
+ */
 TD_API bool td_image_address(const struct td_image *image, uint64_t dso_offset, uint64_t *address);
+
+/* Turns a `dso_offset` into an offset in the binary's file. The two differ for the kernel and its modules,
+ * and then it is false without the file. */
+TD_API bool td_image_file_offset(const struct td_image *image, uint64_t dso_offset, uint64_t *file_offset);
 
 /* A binary in which symbols were looked for, with no file and no other source of them. */
 struct td_absence {
