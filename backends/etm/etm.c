@@ -5,7 +5,6 @@
 #include "backends/etm/piece.h"
 #include "backends/etm/snapshot.h"
 #include "backends/etm/sync_index.h"
-#include "core/flow/flow.h"
 
 #if TD_WITH_OPENCSD
 #include "backends/etm/opencsd/elements.h"
@@ -102,6 +101,7 @@ const struct backend etm_backend = {
     .decode = etm_decode,
     .create_shared = sync_index_create,
     .free_shared = sync_index_free,
+    .finish = etm_finish,
     .free_worker = etm_free_worker,
     .extract = etm_extract,
 };

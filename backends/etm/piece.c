@@ -42,6 +42,15 @@ void etm_free_worker(void *opaque)
     free(worker);
 }
 
+void etm_finish(struct job *job)
+{
+#if TD_WITH_OPENCSD
+    demux_finish(((struct etm_worker *)job->backend_worker)->demux);
+#else
+    (void)job;
+#endif
+}
+
 static char *append_hex_byte(char *out, uint8_t byte)
 {
     static const char digits[] = "0123456789abcdef";

@@ -18,6 +18,7 @@ static inline void show_context(struct job *job, const struct td_context *source
 
 bool etm_find_cut(const struct cut_search *search, struct cut *cut);
 void etm_decode(struct job *job, const struct piece *piece);
+void etm_finish(struct job *job);
 void etm_free_worker(void *worker);
 
 #endif

@@ -1,6 +1,6 @@
 #include "core/api/catalog.h"
 
-#include "core/flow/flow.h"
+#include "core/execution/sideband.h"
 #include "core/items/feature_items.h"
 #include "core/items/overview.h"
 #include "core/items/record_items.h"

@@ -2,9 +2,9 @@
 #ifndef ETM_DECODING_H
 #define ETM_DECODING_H
 
-#include "backends/etm/opencsd/blocks.h"
+#include "backends/etm/opencsd/library.h"
 #include "backends/etm/piece.h"
-#include "core/flow/flow.h"
+#include "core/execution/execution.h"
 
 /* What the library made of an ETMv4 atom packet, which is one byte and depends on nothing else. */
 struct known_atoms {
@@ -18,8 +18,8 @@ struct known_atoms {
 struct decoding {
     struct job *job;
     const struct piece *piece;
-    struct flow *flow; /* NULL unless elements are needed */
-    uint32_t library;  /* the loaded version */
+    struct execution *execution; /* NULL unless elements are needed */
+    uint32_t library;            /* the loaded version */
     bool saw_sync;
     uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
     size_t kept_size;
@@ -27,7 +27,6 @@ struct decoding {
     struct known_atoms atoms[UINT8_MAX + 1];
     ocsd_etmv4_i_pkt atom_packet;    /* zero but for the type and the atoms */
     ocsd_etmv4_i_pkt address_packet; /* zero but for the type and the address */
-    struct blocks blocks;
 };
 
 /* Reports `size` bytes from `first` on that were passed over. `position` is where that became known. */

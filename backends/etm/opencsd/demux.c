@@ -53,9 +53,14 @@ void demux_free(struct demux *demux)
         free(entry->kept);
     }
     table_free(&demux->kept);
-    if (demux->decoding.flow)
-        flow_free(demux->decoding.flow);
+    execution_free(demux->decoding.execution);
     free(demux);
+}
+
+void demux_finish(struct demux *demux)
+{
+    if (demux && demux->decoding.execution)
+        execution_finish(demux->decoding.execution);
 }
 
 static bool carries_ids(const struct demux *demux)
@@ -334,15 +339,17 @@ bool demux_begin(struct demux **slot, const struct sync_lookup *lookup, const st
         *slot = calloc(1, sizeof **slot);
     struct demux *demux = *slot;
     bool follows = job->levels & (TD_LEVEL_ELEMENT | FLOW_LEVELS);
-    if (demux && follows && !demux->decoding.flow)
-        demux->decoding.flow = flow_create(job, NULL, NULL);
-    if (!demux || (follows && !demux->decoding.flow)) {
+    if (demux && follows && !demux->decoding.execution)
+        demux->decoding.execution = execution_create(job);
+    if (!demux || (follows && !demux->decoding.execution)) {
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
         return false;
     }
     struct decoding *decoding = &demux->decoding;
     decoding->job = job;
     decoding->piece = piece;
+    if (follows)
+        execution_begin_piece(decoding->execution, piece);
     decoding->library = ocsd_get_version();
     demux->lookup = *lookup;
     demux->state = state;

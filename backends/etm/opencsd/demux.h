@@ -21,6 +21,9 @@ void demux_take(struct demux *demux, const struct frame *frame);
 bool demux_awaits_item(struct demux *demux);
 
 void demux_end(struct demux *demux);
+
+/* Emits the sums, after the last piece. */
+void demux_finish(struct demux *demux);
 void demux_free(struct demux *demux);
 
 #endif

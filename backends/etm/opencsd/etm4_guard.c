@@ -44,7 +44,7 @@ static void note_address(struct source *source, struct etm4_guard *guard, uint64
     } else {
         guard->has_address = true;
         if (guard->is_at_target && !max_speculation(source))
-            path_announce_target(&source->follower->path, address);
+            trail_announce_target(&source->follower->trail, address);
     }
     guard->awaits = AWAITS_NOTHING;
     guard->followed_by_address |= 1;

@@ -1,5 +1,6 @@
 #include "backends/etm/opencsd/follower.h"
 
+#include "backends/etm/opencsd/instructions.h"
 #include "core/execution/missing_code.h"
 #include "core/model/error.h"
 
@@ -61,8 +62,7 @@ static struct td_item *complain(struct follower *follower, enum td_cause cause, 
                                 const char *advice)
 {
     struct source *source = follower->source;
-    path_break(&follower->path);
-    tracker_set_assumed(&follower->tracker, false);
+    trail_break(&follower->trail);
     tracker_publish(&follower->tracker);
     return emit_error(source->decoding->job, source->position, cause, message, advice);
 }
@@ -82,9 +82,10 @@ static bool is_read_rightly(struct follower *follower, const ocsd_generic_trace_
     bool may_differ = range->isa == ocsd_isa_aarch64 || source->unit->is_m_profile;
     if (!may_differ || decoding->library >= LIBRARY_KNOWS_ALL_BRANCHES)
         return true;
-    const struct known_block *block =
-        blocks_find(&decoding->blocks, source->unit, follower->tracker.moment, range->st_addr);
-    if (block && range->isa == ocsd_isa_aarch64 && range->en_addr - range->st_addr <= block->size)
+    const struct block *block = range->isa == ocsd_isa_aarch64
+                                    ? blocks_find_waypoint(decoding->execution, source->unit, range->st_addr)
+                                    : NULL;
+    if (block && range->en_addr - range->st_addr <= block->is.size)
         return true;
     struct finding finding = find_misread_branch(decoding, follower->tracker.moment, range);
     if (!finding.message)
@@ -148,7 +149,7 @@ static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic
         follower->running = false;
         return false;
     }
-    follower_enter_region(follower, range->st_addr);
+    execution_region(follower->trail.execution, range->st_addr); /* the time may lag its mapping */
     return is_read_rightly(follower, range);
 }
 
@@ -222,7 +223,7 @@ static bool counts_returns(const struct unit *unit)
 static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
 {
     if (element->elem_type != OCSD_GEN_TRC_ELEM_CYCLE_COUNT)
-        path_release_block(&follower->path);
+        trail_release_block(&follower->trail);
     switch (element->elem_type) {
     case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
         accept_context(follower, index, element);
@@ -234,7 +235,7 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
-        follower_enter_region(follower, element->st_addr);
+        execution_region(follower->trail.execution, element->st_addr);
         if (follower->ran_into_padding && element->st_addr == follower->padded_end)
             element->st_addr -= 4;
         follower->ran_into_padding = false;
@@ -263,10 +264,30 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
     }
 }
 
+void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element)
+{
+    struct tracker *tracker = &follower->tracker;
+    follower->guard.idle_packets = 0;
+    if (UNLIKELY(follower->trail.holds_block) && element->elem_type != OCSD_GEN_TRC_ELEM_CYCLE_COUNT)
+        trail_release_block(&follower->trail);
+    if (follower->shows_elements) {
+        const struct code_region *region = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE
+                                               ? execution_region(follower->trail.execution, element->st_addr)
+                                               : NULL;
+        tracker_set_assumed(tracker, region && region->region.is_assumed);
+        tracker_publish(tracker);
+        emit_element(tracker->job, follower->source->position, element);
+        tracker_set_assumed(tracker, false);
+    }
+    if (follower->shows_flow)
+        trail_take(&follower->trail, element);
+}
+
 static void show(struct follower *follower, const ocsd_generic_trace_elem *element)
 {
     shortcut_learn(follower, element);
     follower_show(follower, element);
+    execution_commit(follower->trail.execution);
 }
 
 static void report_gap(struct follower *follower, enum td_gap cause)
@@ -279,7 +300,6 @@ static void report_gap(struct follower *follower, enum td_gap cause)
 static void explain(struct follower *follower, const ocsd_generic_trace_elem *element)
 {
     const struct source *source = follower->source;
-    tracker_set_assumed(&follower->tracker, false);
     if (element->elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC) {
         report_missing_code(&follower->tracker, source->position, element->st_addr);
     } else if (element->elem_type == OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH && follower->shows_flow) {
@@ -303,6 +323,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     follower->shortcut.knows_address = false;
     if (!follower->running || follower->shortcut.is_muted)
         return OCSD_RESP_CONT;
+    execution_make_room(trail_attend(&follower->trail));
     ocsd_generic_trace_elem corrected = *element;
     if (LIKELY(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
         if (accept_range(follower, (uint32_t)index, &corrected))
@@ -344,8 +365,9 @@ void follower_reset(struct follower *follower)
 {
     follower->running = follower->reported_refusal = false;
     follower->tracker = follower->code_tracker = follower->source->tracker;
-    follower->region = (struct region){0};
-    follower->path = (struct path){.source = follower->source, .tracker = &follower->tracker};
+    follower->trail = (struct trail){.source = follower->source,
+                                     .tracker = &follower->tracker,
+                                     .execution = follower->source->decoding->execution};
 }
 
 void follower_begin(struct follower *follower)
@@ -367,7 +389,7 @@ void follower_begin(struct follower *follower)
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
     follower->has_foreseen_context = false;
-    follower->shortcut = shortcut_for(source->unit);
+    follower->shortcut = shortcut_for(follower);
     follower->running = true;
 }
 
@@ -397,7 +419,7 @@ static void stop(struct follower *follower, bool hides_end)
     follower->hides_end = hides_end;
     if (follower->running)
         library_signal(follower->tree, OCSD_OP_EOT);
-    path_break(&follower->path);
+    trail_break(&follower->trail);
     follower->running = false;
 }
 

@@ -5,8 +5,8 @@
 
 #include "backends/etm/opencsd/elements.h"
 #include "backends/etm/opencsd/etm4_guard.h"
-#include "backends/etm/opencsd/path.h"
 #include "backends/etm/opencsd/shortcut.h"
+#include "backends/etm/opencsd/trail.h"
 
 struct follower {
     struct source *source;
@@ -15,9 +15,7 @@ struct follower {
     /* The library reads code ahead of the elements that it has let out, so its reads have their own tracker.
      */
     struct tracker code_tracker;
-    struct region region; /* of the latest range */
-    int32_t region_pid;
-    struct path path;
+    struct trail trail;
     struct etm4_guard guard;
     struct shortcut shortcut;
     bool running, hides_end, reported_refusal;
@@ -48,35 +46,8 @@ void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp);
  * LIBRARY_REPORTS_CONTEXT_FIRST. */
 void follower_foresee_context(struct follower *follower, const etmv4_context_t *context);
 
-static ALWAYS_INLINE void follower_enter_region(struct follower *follower, uint64_t address)
-{
-    struct tracker *tracker = &follower->tracker;
-    if (UNLIKELY(follower->region_pid != tracker->moment.pid ||
-                 !region_holds(&follower->region, address, &tracker->moment))) {
-        follower->region = tracker_region(tracker, address);
-        follower->region_pid = tracker->moment.pid;
-    }
-}
-
-/* Shows an element that is known to be sound. */
-static inline void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element)
-{
-    struct source *source = follower->source;
-    struct tracker *tracker = &follower->tracker;
-    bool is_range = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE;
-    follower->guard.idle_packets = 0;
-    if (UNLIKELY(follower->path.holds_block) && element->elem_type != OCSD_GEN_TRC_ELEM_CYCLE_COUNT)
-        path_release_block(&follower->path);
-    if (is_range)
-        follower_enter_region(follower, element->st_addr);
-    if (follower->shows_elements) {
-        tracker_set_assumed(tracker, is_range && follower->region.is_assumed);
-        tracker_publish(tracker);
-        emit_element(source->decoding->job, source->position, element);
-    }
-    if (follower->shows_flow)
-        path_take(&follower->path, element, follower->region.is_assumed);
-}
+/* Shows an element that is known to be sound. Its steps are left for the caller to commit. */
+void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element);
 
 /* Each lets out what is complete, and stops until the next sync point. */
 void follower_interrupt(struct follower *follower);

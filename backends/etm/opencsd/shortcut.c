@@ -1,55 +1,46 @@
 #include "backends/etm/opencsd/shortcut.h"
 
 #include "backends/etm/opencsd/follower.h"
+#include "backends/etm/opencsd/instructions.h"
 
 enum { LONG_ADDRESS_SIZE = 9, MAX_CONTEXT_SIZE = 9 };
 
-struct shortcut shortcut_for(const struct unit *unit)
+struct shortcut shortcut_for(const struct follower *follower)
 {
+    const struct unit *unit = follower->source->unit;
     return (struct shortcut){
-        .is_allowed = unit_is_etm4(unit) && !unit->is_m_profile && !unit->registers[TRCIDR8] &&
+        .is_allowed = selection_allows(follower->tracker.job->selection, TD_FAST_PATHS) &&
+                      unit_is_etm4(unit) && !unit->is_m_profile && !unit->registers[TRCIDR8] &&
                       !(unit->registers[TRCCONFIGR] & (CONFIGR_RETURN_STACK | CONFIGR_Q_ELEMENTS)),
+        .recalls_paths = !follower->shows_elements && !trail_holds_blocks(&follower->trail),
         .range = {.elem_type = OCSD_GEN_TRC_ELEM_INSTR_RANGE, .isa = ocsd_isa_aarch64, .last_instr_sz = 4},
     };
 }
 
-static void move_past(struct shortcut *shortcut, const struct known_block *block, bool taken)
+static void move_past(struct shortcut *shortcut, const struct block *block,
+                      const ocsd_generic_trace_elem *range)
 {
-    shortcut->knows_address = !taken || block->type != OCSD_INSTR_BR_INDIRECT;
-    shortcut->address = taken && block->type == OCSD_INSTR_BR ? block->target : block->start + block->size;
+    bool is_taken = range->last_instr_exec;
+    shortcut->knows_address = !is_taken || range->last_i_type != OCSD_INSTR_BR_INDIRECT;
+    shortcut->address = is_taken && range->last_i_type == OCSD_INSTR_BR ? block->is.target : block_end(block);
 }
 
 /* NULL if the range is not one to answer atoms with. */
-static const struct known_block *keep_block(struct follower *follower, const ocsd_generic_trace_elem *range)
+static const struct block *keep_block(struct follower *follower, const ocsd_generic_trace_elem *range)
 {
     const struct source *source = follower->source;
-    struct decoding *decoding = source->decoding;
-    struct moment moment = follower->tracker.moment;
-    /* Missing code ends the first kind, and the library adds an element to the second. */
+    struct execution *execution = source->decoding->execution;
+    /* A range that ends in no waypoint ran into missing code. After an ERET the library gives one more
+     * element. */
     if (range->last_i_type == OCSD_INSTR_OTHER || range->last_i_subtype == OCSD_S_INSTR_V8_ERET)
         return NULL;
-    const struct known_block *known = blocks_find(&decoding->blocks, source->unit, moment, range->st_addr);
+    const struct block *known = blocks_find_waypoint(execution, source->unit, range->st_addr);
     if (known)
         return known;
-    struct region region = places_region(decoding->job->places, moment, range->st_addr);
-    bool is_direct = range->last_i_type == OCSD_INSTR_BR;
-    uint64_t target = is_direct ? a64_branch_target(decoding, moment, range->en_addr - 4) : 0;
-    if (range->en_addr - 1 > region.last || target == NO_ADDRESS)
-        return NULL;
-    struct known_block *block = blocks_slot(&decoding->blocks, range->st_addr);
-    *block = (struct known_block){
-        .start = range->st_addr,
-        .target = target,
-        .from = region.from,
-        .until = region.until,
-        .pid = moment.pid,
-        .size = (uint32_t)(range->en_addr - range->st_addr),
-        .type = (uint8_t)range->last_i_type,
-        .subtype = (uint8_t)range->last_i_subtype,
-        .is_conditional = range->last_instr_cond,
-        .ends_at_waits = unit_ends_blocks_at_waits(source->unit),
-    };
-    return block;
+    uint64_t target = range->last_i_type == OCSD_INSTR_BR
+                          ? a64_branch_target(source->decoding, follower->tracker.moment, range->en_addr - 4)
+                          : 0;
+    return target == NO_ADDRESS ? NULL : blocks_make_waypoint(execution, source->unit, range, target);
 }
 
 void shortcut_learn(struct follower *follower, const ocsd_generic_trace_elem *element)
@@ -62,9 +53,9 @@ void shortcut_learn(struct follower *follower, const ocsd_generic_trace_elem *el
     if (element->elem_type != OCSD_GEN_TRC_ELEM_INSTR_RANGE || element->isa != ocsd_isa_aarch64 ||
         !shortcut->in_atoms)
         return;
-    const struct known_block *block = keep_block(follower, element);
+    const struct block *block = keep_block(follower, element);
     if (block)
-        move_past(shortcut, block, element->last_instr_exec);
+        move_past(shortcut, block, element);
 }
 
 /* `header` is that of the packet's 64-bit form for A64 and A32. The one for T32 is the next number. */
@@ -108,44 +99,87 @@ static void catch_up(struct follower *follower)
     shortcut->is_muted = false;
 }
 
-static bool answer_atom(struct follower *follower, bool taken)
+static ALWAYS_INLINE void pass_block(struct shortcut *shortcut, const struct block *block, bool is_taken)
+{
+    blocks_describe_waypoint(block, is_taken, &shortcut->range);
+    shortcut->library_is_behind = true;
+    move_past(shortcut, block, &shortcut->range);
+}
+
+/* Returns its block, or NULL if the library must take the atom. */
+static const struct block *answer_atom(struct follower *follower, bool is_taken)
 {
     struct shortcut *shortcut = &follower->shortcut;
-    const struct source *source = follower->source;
-    const struct known_block *block = shortcut->knows_address
-                                          ? blocks_find(&source->decoding->blocks, source->unit,
-                                                        follower->tracker.moment, shortcut->address)
-                                          : NULL;
-    if (!block)
-        return false;
-    ocsd_generic_trace_elem *range = &shortcut->range;
-    range->st_addr = block->start;
-    range->en_addr = block->start + block->size;
-    range->num_instr_range = block->size / 4;
-    range->last_i_type = block->type;
-    range->last_i_subtype = block->subtype;
-    range->last_instr_cond = block->is_conditional;
-    range->last_instr_exec = taken;
-    shortcut->library_is_behind = true;
-    move_past(shortcut, block, taken);
-    follower_show(follower, range);
-    return true;
+    const struct block *block =
+        shortcut->knows_address
+            ? blocks_find_waypoint(trail_attend(&follower->trail), follower->source->unit, shortcut->address)
+            : NULL;
+    if (block) {
+        pass_block(shortcut, block, is_taken);
+        follower_show(follower, &shortcut->range);
+    }
+    return block;
+}
+
+/* Takes the atoms one by one. If the path `is_wanted`, and all were answered here, it is remembered. */
+static void walk_atoms(struct follower *follower, ocsd_pkt_atom atoms, bool is_wanted)
+{
+    struct execution *execution = follower->trail.execution;
+    for (unsigned i = 0; i < atoms.num && follower->running; i++) {
+        bool is_taken = atoms.En_bits >> i & 1;
+        const struct block *block = answer_atom(follower, is_taken);
+        is_wanted &= block != NULL;
+        if (!is_wanted)
+            execution_commit(execution);
+        else if (i + 1 == atoms.num)
+            execution_remember(execution, (struct path_end){.extra.pointer = block, .state = is_taken});
+        if (!block) {
+            catch_up(follower);
+            feed_atoms(follower, (uint8_t)(ETM4_PKT_I_ATOM_F1 | is_taken));
+        }
+    }
+}
+
+/* A path starts with the branch that waits in the trail, so that is part of its key. */
+static ALWAYS_INLINE struct path_key key_of_atoms(const struct follower *follower, uint8_t header)
+{
+    const struct trail *trail = &follower->trail;
+    uint64_t address = follower->shortcut.address;
+    uint32_t arrival = trail->state == TRAIL_BRANCHING ? trail->kind : address == trail->next;
+    return (struct path_key){address, trail->state == TRAIL_LOST ? 0 : trail->last,
+                             header | waypoint_variant(follower->source->unit) << 8 | trail->state << 16 |
+                                 arrival << 18};
+}
+
+static ALWAYS_INLINE bool may_recall(const struct follower *follower)
+{
+    const struct trail *trail = &follower->trail;
+    return follower->shortcut.recalls_paths && follower->shortcut.knows_address &&
+           trail_is_at_present(trail) &&
+           !(trail->state == TRAIL_BRANCHING && trail->kind == TD_BRANCH_EXCEPTION) &&
+           !(follower->tracker.levels_with_cycles & follower->tracker.job->levels);
 }
 
 static void take_atoms(struct follower *follower, ocsd_pkt_atom atoms, uint8_t header)
 {
     struct shortcut *shortcut = &follower->shortcut;
-    if (!shortcut->knows_address && !(shortcut->in_a64 && shortcut->library_holds_elements)) {
+    struct execution *execution = trail_attend(&follower->trail);
+    if (LIKELY(may_recall(follower))) {
+        struct path *path = execution_recall(execution, key_of_atoms(follower, header));
+        if (UNLIKELY(!path)) {
+            walk_atoms(follower, atoms, true);
+            return;
+        }
+        execution_replay(execution, path);
+        pass_block(shortcut, path->end.extra.pointer, path->end.state);
+        trail_leave_range(&follower->trail, &shortcut->range);
+        follower->guard.idle_packets = 0;
+    } else if (shortcut->knows_address || (shortcut->in_a64 && shortcut->library_holds_elements)) {
+        execution_make_room(execution);
+        walk_atoms(follower, atoms, false);
+    } else {
         catch_up(follower);
         feed_atoms(follower, header);
-        return;
-    }
-    for (unsigned i = 0; i < atoms.num && follower->running; i++) {
-        bool taken = atoms.En_bits >> i & 1;
-        if (LIKELY(answer_atom(follower, taken)))
-            continue;
-        catch_up(follower);
-        feed_atoms(follower, (uint8_t)(ETM4_PKT_I_ATOM_F1 | taken));
     }
 }
 

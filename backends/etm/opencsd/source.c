@@ -46,7 +46,7 @@ struct source *source_create(struct decoding *decoding, const struct unit *unit,
         return NULL;
     source->shows_packets = decoding->job->levels & TD_LEVEL_PACKET;
     source->attributes_packets = decoding->job->selection->attributes_packets;
-    if (decoding->flow && !(source->follower = follower_create(source))) {
+    if (decoding->execution && !(source->follower = follower_create(source))) {
         source_free(source);
         return NULL;
     }
