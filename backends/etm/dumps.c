@@ -1,10 +1,17 @@
+/* A snapshot's core has one address space for all time, where a recording has one for each process, which
+ * changes. So code goes in by rank, and each part of it only where nothing lies yet:
+ *
+ * 1. Holes, where different code ran at the same address. Either would give wrong flow for the other.
+ * 2. The mappings that flow went through.
+ * 3. All else that the traced processes and the kernel had at the end, which another decoder may reach. */
 #include "backends/etm/dumps.h"
 
+#include "backends/etm/traced_code.h"
 #include "base/os.h"
-#include "core/perf/records.h"
-#include "core/places/places.h"
 
-enum { MAX_DUMPS = 4096 };
+#include <inttypes.h>
+
+enum { MAX_TRACED_FILES = 1 << 14 };
 
 struct written_file {
     struct table_key key;
@@ -15,8 +22,11 @@ struct written_file {
 struct collector {
     struct extraction *extraction;
     dump_list *dumps;
+    size_t limit;
+    bool is_full;
     struct table files;
-    struct table traced; /* a bare key for each process that tracing started in */
+    ARRAY(struct code_file) traced; /* without repeats */
+    dump_list holes;
 };
 
 static uint64_t copy_code(struct extraction *extraction, const struct code_file *code, size_t number)
@@ -38,19 +48,55 @@ static uint64_t copy_code(struct extraction *extraction, const struct code_file 
     return done;
 }
 
-/* A snapshot's core has one address space, so of two mappings that overlap only the first is kept. */
-static bool overlaps(const dump_list *dumps, int32_t space, const struct code_file *code)
+typedef void code_taker(struct collector *collector, int32_t space, const struct code_file *code);
+
+static bool overlap(uint64_t address, uint64_t size, uint64_t other_address, uint64_t other_size)
 {
-    ARRAY_EACH (dump, *dumps)
-        if ((dump->space == space || dump->space < 0) &&
-            (code->address - dump->address < dump->size || dump->address - code->address < code->size))
-            return true;
-    return false;
+    return address - other_address < other_size || other_address - address < size;
 }
 
-static void add_code(struct collector *collector, int32_t space, const struct code_file *code)
+/* Narrows `code` to its first part that none of the list covers. Returns the size that it had past that part.
+ */
+static uint64_t first_free_part(const dump_list *list, int32_t space, struct code_file *code)
 {
-    if (collector->dumps->count >= MAX_DUMPS || overlaps(collector->dumps, space, code))
+    uint64_t whole_size = code->size;
+    for (bool moved = true; moved && whole_size;) {
+        moved = false;
+        code->size = whole_size;
+        ARRAY_EACH (dump, *list) {
+            if ((dump->space != space && dump->space >= 0) || !code->size ||
+                !overlap(code->address, code->size, dump->address, dump->size))
+                continue;
+            if (dump->address > code->address) {
+                code->size = dump->address - code->address;
+                continue;
+            }
+            uint64_t covered = min_u64(dump->size - (code->address - dump->address), whole_size);
+            code->address += covered;
+            code->file_offset += covered;
+            code->size = whole_size -= covered;
+            moved = true;
+        }
+    }
+    return whole_size - code->size;
+}
+
+/* Hands on the parts of `code` that the list does not cover. `take` may add to the list. */
+static void walk_free_parts(struct collector *collector, const dump_list *list, code_taker *take,
+                            int32_t space, struct code_file code)
+{
+    while (code.size && !collector->is_full && !collector->extraction->status) {
+        uint64_t rest = first_free_part(list, space, &code);
+        if (code.size)
+            take(collector, space, &code);
+        code = (struct code_file){code.path, code.address + code.size, code.file_offset + code.size, rest};
+    }
+}
+
+static void write_dump(struct collector *collector, int32_t space, const struct code_file *code)
+{
+    collector->is_full = collector->dumps->count >= collector->limit;
+    if (collector->is_full)
         return;
     struct table_key key = table_key_of(code->path, strlen(code->path));
     key.a += code->file_offset;
@@ -66,19 +112,59 @@ static void add_code(struct collector *collector, int32_t space, const struct co
         collector->extraction->status = TD_NO_MEMORY;
 }
 
-/* Adds whatever files hold the code from `first` to `last`. */
-static void add_span(struct collector *collector, int32_t space, struct moment moment, uint64_t first,
-                     uint64_t last)
+static void add_beside_dumps(struct collector *collector, int32_t space, const struct code_file *code)
+{
+    struct code_file even = *code;
+    even.size &= ~UINT64_C(1);
+    walk_free_parts(collector, collector->dumps, write_dump, space, even);
+}
+
+static void add_code(struct collector *collector, int32_t space, const struct code_file *code)
+{
+    walk_free_parts(collector, &collector->holes, add_beside_dumps, space, *code);
+}
+
+static void add_hole(struct collector *collector, int32_t space, const struct code_file *code)
+{
+    if (!ARRAY_PUSH(collector->holes, (struct dump){space, code->address, code->size, 0}))
+        collector->extraction->status = TD_NO_MEMORY;
+}
+
+static bool holds_same_bytes(const struct code_file *a, const struct code_file *b)
+{
+    return a->address - a->file_offset == b->address - b->file_offset && strcmp(a->path, b->path) == 0;
+}
+
+static void note_traced_code(struct collector *collector, int32_t space, const struct code_file *code)
+{
+    ARRAY_EACH (other, collector->traced)
+        if (other->address == code->address && other->size == code->size && holds_same_bytes(other, code))
+            return;
+    ARRAY_EACH (other, collector->traced) {
+        if (!overlap(code->address, code->size, other->address, other->size) || holds_same_bytes(other, code))
+            continue;
+        uint64_t first = max_u64(code->address, other->address);
+        uint64_t last = min_u64(code->address + (code->size - 1), other->address + (other->size - 1));
+        walk_free_parts(collector, &collector->holes, add_hole, space,
+                        (struct code_file){.address = first, .size = last - first + 1});
+    }
+    if (!ARRAY_PUSH(collector->traced, *code))
+        collector->extraction->status = TD_NO_MEMORY;
+}
+
+/* Hands on whatever files hold the code from `first` to `last`. */
+static void walk_code(struct collector *collector, code_taker *take, int32_t space, struct moment moment,
+                      uint64_t first, uint64_t last)
 {
     struct places *places = collector->extraction->places;
     enum { PAGE = 4096, MAX_STEPS = 1 << 16 };
-    for (uint64_t address = first, steps = 0; address >= first && address <= last && steps < MAX_STEPS;
-         steps++) {
+    for (uint64_t address = first, steps = 0;
+         address >= first && address <= last && steps < MAX_STEPS && !collector->is_full; steps++) {
         struct region region = places_region(places, moment, address);
         struct code_file code;
         uint64_t next = region.last + 1;
         if (region.image && places_code_file(places, &region, address, &code)) {
-            add_code(collector, space, &code);
+            take(collector, space, &code);
             next = code.address + code.size;
         } else if (region.image && td_image_path(region.image)) {
             next = (address | (PAGE - 1)) + 1; /* a later segment of the file may have code */
@@ -89,50 +175,51 @@ static void add_span(struct collector *collector, int32_t space, struct moment m
     }
 }
 
-static bool note_traced_process(void *context, const struct record *record)
-{
-    struct collector *collector = context;
-    struct cursor body = record->body;
-    return record->type != RECORD_ITRACE_START ||
-           table_find_or_add(&collector->traced, sizeof(struct table_key),
-                             (struct table_key){cursor_u32(&body), 0});
-}
-
-static void add_process(struct collector *collector, int32_t pid)
-{
-    if (pid == NO_THREAD || set_contains(&collector->extraction->selection->asked.pids, (uint32_t)pid))
-        add_span(collector, -1, moment_at(pid, NO_TIME), 0, UINT64_MAX);
-}
-
 static void add_recorded_code(struct collector *collector)
 {
-    const struct recording *recording = collector->extraction->recording;
-    ARRAY_EACH (stream, recording->streams)
-        if ((stream->info.context.known & TD_KNOWN_PID) &&
-            extraction_stream_file(collector->extraction, stream))
-            add_process(collector, stream->info.context.pid);
-    records_each(recording, false, note_traced_process, collector);
-    TABLE_EACH (struct table_key, process, collector->traced)
-        add_process(collector, (int32_t)process->a);
-    add_process(collector, NO_THREAD);
+    struct traced_code traced = {0};
+    traced_code_find(collector->extraction, &traced);
+    ARRAY_EACH (mapping, traced.mappings)
+        if (collector->traced.count < MAX_TRACED_FILES)
+            walk_code(collector, note_traced_code, -1, mapping->moment, mapping->first, mapping->last);
+    ARRAY_EACH (code, collector->traced)
+        add_code(collector, -1, code);
+    collector->is_full |= collector->traced.count >= MAX_TRACED_FILES;
+    TABLE_EACH (const struct table_key, process, traced.processes)
+        walk_code(collector, add_code, -1, moment_at((int32_t)process->a, NO_TIME), 0, UINT64_MAX);
+    walk_code(collector, add_code, -1, moment_at(NO_THREAD, NO_TIME), 0, UINT64_MAX);
+    traced_code_free(&traced);
 }
 
-void dumps_write(struct extraction *extraction, dump_list *dumps)
+static void write_omissions(const struct collector *collector)
 {
-    struct collector collector = {.extraction = extraction, .dumps = dumps};
+    struct extraction *extraction = collector->extraction;
+    if (collector->is_full || collector->holes.count)
+        extraction_begin(extraction, "code-is-incomplete.txt");
+    if (collector->is_full)
+        extraction_print(extraction, "Only the first %zu mappings are in this snapshot.\n",
+                         collector->dumps->count);
+    ARRAY_EACH (hole, collector->holes)
+        extraction_print(extraction,
+                         "0x%" PRIx64 "-0x%" PRIx64
+                         " is left out, since different code ran there. --pid keeps "
+                         "the code of one process.\n",
+                         hole->address, hole->address + hole->size);
+}
+
+void dumps_write(struct extraction *extraction, size_t limit, dump_list *dumps)
+{
+    struct collector collector = {.extraction = extraction, .dumps = dumps, .limit = limit};
     const struct recording *recording = extraction->recording;
-    if (!extraction->places)
-        return;
     if (recording->container == CONTAINER_DIRECTORY) {
         ARRAY_EACH (code, recording->fixed_code)
-            add_span(&collector, code->space, moment_at(code->space, NO_TIME), code->address, code->address);
+            walk_code(&collector, add_code, code->space, moment_at(code->space, NO_TIME), code->address,
+                      code->address);
     } else {
         add_recorded_code(&collector);
     }
-    if (dumps->count >= MAX_DUMPS) {
-        extraction_begin(extraction, "code-is-incomplete.txt");
-        extraction_print(extraction, "Only the first %d mappings are in this snapshot.\n", MAX_DUMPS);
-    }
+    write_omissions(&collector);
     table_free(&collector.files);
-    table_free(&collector.traced);
+    free(collector.traced.items);
+    free(collector.holes.items);
 }

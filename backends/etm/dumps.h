@@ -14,7 +14,7 @@ struct dump {
 
 typedef ARRAY(struct dump) dump_list;
 
-/* Writes the files, and lists them. */
-void dumps_write(struct extraction *extraction, dump_list *dumps);
+/* Writes the files, and lists at most `limit` of them. */
+void dumps_write(struct extraction *extraction, size_t limit, dump_list *dumps);
 
 #endif

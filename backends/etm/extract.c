@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+enum { MAX_DUMPS = 4096 };
+
 /* A source belongs to one buffer, so a unit that writes to several streams is several sources. */
 struct source {
     const struct stream *stream;
@@ -30,11 +32,12 @@ static enum framing framing_of_stream(const struct recording *recording, const s
 
 static void add_source(struct extraction *extraction, source_list *sources, struct source source)
 {
-    if (!source.unit || source.unit->protocol == PROTOCOL_OTHER)
+    bool is_itm = source.unit && source.unit->stated & BIT(ITMTCR);
+    if (!source.unit || (source.unit->protocol == PROTOCOL_OTHER && !is_itm))
         return;
-    source.core = source.unit->protocol == PROTOCOL_STM ? NO_CPU
-                  : source.unit->cpu == NO_CPU          ? 0
-                                                        : source.unit->cpu;
+    source.core = source.unit->protocol == PROTOCOL_STM || is_itm ? NO_CPU
+                  : source.unit->cpu == NO_CPU                    ? 0
+                                                                  : source.unit->cpu;
     source.is_first_of_core = source.core != NO_CPU;
     ARRAY_EACH (earlier, *sources)
         source.is_first_of_core &= earlier->core != source.core;
@@ -123,10 +126,12 @@ static void write_trace_index(struct extraction *extraction, const source_list *
     }
     ARRAY_EACH (stream, recording->streams) {
         const char *file = extraction_stream_file(extraction, stream);
-        if (file)
-            extraction_print(extraction, "\n\n[%s]\nname=%s\nfile=%s\nformat=%s", stream->info.name,
-                             stream->info.name, file,
-                             snapshot_format_name(framing_of_stream(recording, stream)));
+        if (!file)
+            continue;
+        enum framing framing = framing_of_stream(recording, stream);
+        extraction_print(extraction, "\n\n[%s]\nname=%s\nfile=%s\nformat=%s%s", stream->info.name,
+                         stream->info.name, file, snapshot_format_name(framing),
+                         framing == FRAMING_PORT ? "\n" PORT_FRAMING_KEY "=1" : "");
     }
     extraction_print(extraction, "\n\n[source_buffers]\n");
     for (size_t i = 0; i < sources->count; i++)
@@ -152,11 +157,23 @@ void etm_extract(struct extraction *extraction)
 {
     source_list sources = {0};
     dump_list dumps = {0};
-    ARRAY_EACH (stream, extraction->recording->streams)
-        if (extraction_stream_file(extraction, stream))
-            find_sources(extraction, stream, &sources);
-    if (sources.count) {
-        dumps_write(extraction, &dumps);
+    size_t buffer_count = 0;
+    ARRAY_EACH (stream, extraction->recording->streams) {
+        if (!extraction_stream_file(extraction, stream))
+            continue;
+        find_sources(extraction, stream, &sources);
+        if (++buffer_count > MAX_SNAPSHOT_BUFFERS || sources.count > MAX_SNAPSHOT_SOURCES)
+            extraction_refuse(
+                extraction,
+                "a snapshot holds at most %d buffers and %d sources; choose fewer with --cpu or --tid",
+                MAX_SNAPSHOT_BUFFERS, MAX_SNAPSHOT_SOURCES);
+    }
+    size_t core_count = 0;
+    ARRAY_EACH (source, sources)
+        core_count += source->is_first_of_core;
+    if (sources.count && !extraction->status) {
+        /* Every core lists every dump. */
+        dumps_write(extraction, min_u64(MAX_DUMPS, MAX_SNAPSHOT_DUMPS / max_u64(core_count, 1)), &dumps);
         for (size_t i = 0; i < sources.count; i++) {
             write_source(extraction, &sources.items[i], i);
             if (sources.items[i].is_first_of_core)

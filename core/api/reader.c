@@ -193,6 +193,23 @@ enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *giv
     return has_selection(reader, error) ? schedule_run(&reader->view, &sink, threads, error) : TD_BAD_CALL;
 }
 
+static enum td_status decode_for_extraction(void *context, uint32_t levels, const struct td_sink *sink)
+{
+    const struct td_reader *reader = context;
+    struct td_selection asked = reader->selection.asked;
+    asked.levels = levels;
+    asked.tail = 0;
+    struct selection selection;
+    enum td_status status = selection_init(&selection, &reader->recording, &asked, NULL);
+    struct view view = reader->view;
+    view.selection = &selection;
+    view.machine = reader->machine;
+    if (status == TD_OK && selection.levels)
+        status = schedule_run(&view, sink, 0, NULL);
+    arena_free(&selection.arena);
+    return status;
+}
+
 enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *given,
                                  struct td_error *error)
 {
@@ -202,15 +219,21 @@ enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_
     enum td_status status = has_selection(reader, error) ? need_machine(reader, error) : TD_BAD_CALL;
     if (status != TD_OK)
         return status;
-    struct extraction extraction = {
-        &reader->recording, &reader->selection, places_create(reader->machine, false), &sink, {0}, TD_OK};
+    struct extraction extraction = {.recording = &reader->recording,
+                                    .selection = &reader->selection,
+                                    .places = places_create(reader->machine, false),
+                                    .sink = &sink,
+                                    .decode = decode_for_extraction,
+                                    .reader = reader};
     status = extraction.places ? extraction_run(&extraction) : TD_NO_MEMORY;
     if (extraction.places)
         places_free(extraction.places);
+    error_set(error, status, "%s",
+              status == TD_NO_MEMORY   ? OUT_OF_MEMORY
+              : status == TD_IO_FAILED ? READ_FAILED
+              : status == TD_BAD_CALL  ? extraction.refusal
+              : status                 ? "stopped by the caller"
+                                       : "");
     arena_free(&extraction.arena);
-    return error_set(error, status, "%s",
-                     status == TD_NO_MEMORY   ? OUT_OF_MEMORY
-                     : status == TD_IO_FAILED ? READ_FAILED
-                     : status                 ? "stopped by the caller"
-                                              : "");
+    return status;
 }

@@ -51,6 +51,26 @@ void extraction_print(struct extraction *extraction, const char *format, ...)
         extraction_write(extraction, text, strlen(text));
 }
 
+void extraction_refuse(struct extraction *extraction, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *refusal = made(extraction, arena_vformat(&extraction->arena, format, arguments));
+    va_end(arguments);
+    if (refusal) {
+        extraction->refusal = refusal;
+        extraction->status = TD_BAD_CALL;
+    }
+}
+
+void extraction_decode(struct extraction *extraction, uint32_t levels, const struct td_sink *sink)
+{
+    enum td_status status = extraction->status ? TD_OK : extraction->decode(extraction->reader, levels, sink);
+    /* Only want of memory makes such a sink stop. */
+    if (status != TD_OK && status != TD_BAD_CALL)
+        extraction->status = status == TD_STOPPED ? TD_NO_MEMORY : status;
+}
+
 static void write_stream(struct extraction *extraction, struct stream_reader *reader,
                          const struct stream *stream)
 {

@@ -11,6 +11,11 @@ struct extraction {
     const struct td_file_sink *sink;
     struct arena arena;
     enum td_status status; /* after a failure the calls below do nothing */
+    const char *refusal;   /* why the status is TD_BAD_CALL */
+
+    /* Runs the selection through a sink, at other levels. */
+    enum td_status (*decode)(void *reader, uint32_t levels, const struct td_sink *sink);
+    void *reader;
 };
 
 /* The file that holds a stream's bytes, or NULL if the stream is empty or left out. */
@@ -20,6 +25,11 @@ const char *extraction_stream_file(struct extraction *extraction, const struct s
 void extraction_begin(struct extraction *extraction, const char *format, ...) PRINTF_LIKE(2);
 void extraction_write(struct extraction *extraction, const void *data, size_t size);
 void extraction_print(struct extraction *extraction, const char *format, ...) PRINTF_LIKE(2);
+
+void extraction_refuse(struct extraction *extraction, const char *format, ...) PRINTF_LIKE(2);
+
+/* For a backend that must decode to know what to write. Levels that cannot be had give the sink nothing. */
+void extraction_decode(struct extraction *extraction, uint32_t levels, const struct td_sink *sink);
 
 /* Writes every selected stream, then the companions. */
 enum td_status extraction_run(struct extraction *extraction);

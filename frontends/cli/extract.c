@@ -75,6 +75,20 @@ static bool ignore_items(void *worker, const struct td_batch *batch, struct td_o
     return true;
 }
 
+/* Only a format with elements is extracted as a snapshot, which holds code. */
+static bool select_code_of_processes(struct td_reader *reader, struct td_selection selection)
+{
+    struct td_format format;
+    td_reader_format(reader, &format);
+    if (!(format.levels & TD_LEVEL_ELEMENT)) {
+        complain("--pid chooses the code of a snapshot, and %s trace is extracted without code",
+                 format.title);
+        return false;
+    }
+    selection.levels = TD_LEVEL_PACKET;
+    return session_select(reader, &selection);
+}
+
 static enum exit_status extract_from(struct options *options, struct console *console,
                                      struct td_reader *reader)
 {
@@ -82,11 +96,14 @@ static enum exit_status extract_from(struct options *options, struct console *co
     struct td_selection probe = options->selection;
     probe.levels = TD_LEVEL_RAW;
     probe.tail = 1;
+    probe.pids = (struct td_set){0};
     if (!session_select(reader, &probe))
         return EXIT_FAILED;
     struct session session = {options, console, reader, options->files[0], true, false, NULL};
     enum exit_status status =
         session_run(&session, &(struct td_sink){.size = sizeof(struct td_sink), .consume = ignore_items});
+    if (options->selection.pids.count && !select_code_of_processes(reader, options->selection))
+        return EXIT_FAILED;
     struct folder folder = {.options = options, .file = -1};
     if (status != EXIT_FAILED && !extract(&folder, reader, console))
         status = EXIT_FAILED;
