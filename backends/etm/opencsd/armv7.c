@@ -78,7 +78,7 @@ enum {
     SYNC_CONTEXT_ID,
     SYNC_AT_DATA_ACCESS,
 };
-enum { DATA_HAS_ADDRESS, DATA_VALUE, DATA_TAG };
+enum { DATA_HAS_ADDRESS = ADDRESS_FIELD_COUNT, DATA_VALUE, DATA_TAG };
 
 /* clang-format off */
 #define STATE_FIELDS \
@@ -99,17 +99,18 @@ static const struct td_field
     cycle_fields[] = {CYCLES_FIELD},
     context_fields[] = {CONTEXT_ID_FIELD},
     vmid_fields[] = {VMID_FIELD},
-    data_fields[] = {FIELD("has_address", BOOL, "the packet's bytes hold a data address"),
+    data_fields[] = {ADDRESS_FIELDS, FIELD("has_address", BOOL, "the packet's bytes hold a data address"),
                      FIELD("payload", WIDE, "the value that it carries"),
                      FIELD("tag", NUMBER, "pairs a late value with its address")};
 
 #define BRANCH_TEXT "Addr=" ADDRESS_TEXT(8) "; {?isa}ISA={isa}; {/}{?security}{security}; {/}{?hyp}Hyp; {/}"
 #define SYNC_TEXT(digits) \
-    "({reason}); {?address}{?at_data_access}Data Instr {/}Addr=0x{address:8x}; {/}{security}; " \
+    "({reason}); {?address}{?at_data_access}Curr Instr {/}Addr=0x{address:8x}; {/}{security}; " \
     "{?hyp}Hyp; {/}{!hyp} {/}{?context_id}CtxtID={context_id:" digits "x}; {/}{?isa}ISA={isa}; {/}" CYCLES_TEXT
 #define CYCLES_TEXT "{?cycles}Cycles={cycles}; {/}"
 #define DATA(X, suffix, text) \
-    X(ETM3_PKT_##suffix, #suffix, 0, " : " text "{?payload}; Val=0x{payload:x}{/}{?tag}; OO_Tag=0x{tag:x}{/}", \
+    X(ETM3_PKT_##suffix, #suffix, 0, " : " text "{?has_address}; Addr=" ADDRESS_TEXT(8) "{/}" \
+      "{?payload}; Val=0x{payload:x}{/}{?tag}; OO_Tag=0x{tag:x}{/}", \
       FIELD_TABLE(data_fields))
 #define PLAIN(X, suffix, text) X(ETM3_PKT_##suffix, #suffix, 0, " : " text, NO_FIELDS)
 
@@ -308,12 +309,13 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
     .atoms = pack_atoms((packet)->atom), .timestamp = (packet)->timestamp,                                   \
     .timestamp_bits = (packet)->ts_update_bits, .cycles = (packet)->cycle_count
 
-static void describe_data(struct td_item *item, const ocsd_etmv3_pkt *packet)
+static void describe_data(struct td_item *item, const ocsd_etmv3_pkt *packet, ocsd_pkt_vaddr address)
 {
-    /* The library does not keep a data address where it says it does, so none is shown. */
+    if (packet->data.update_addr)
+        item_set_address(item, address.val, 32, address.valid_bits, address.pkt_bits);
     item_set(item, DATA_HAS_ADDRESS, packet->data.update_addr);
     if (packet->data.update_dval || packet->type == ETM3_PKT_OOO_DATA)
-        item_set(item, DATA_VALUE, packet->data.value);
+        item_set(item, DATA_VALUE, etm3_data_value(item->bytes, item->size));
     if (packet->type == ETM3_PKT_OOO_DATA || packet->type == ETM3_PKT_OOO_ADDR_PLC)
         item_set(item, DATA_TAG, packet->data.ooo_tag);
 }
@@ -323,6 +325,8 @@ void etm3_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
 {
     struct source *source = (struct source *)context;
     const ocsd_etmv3_pkt *etm3 = raw;
+    if (operation == OCSD_OP_RESET)
+        source->etm3_addresses = (struct etm3_addresses){0};
     if (operation != OCSD_OP_DATA)
         return;
     /* At the end the library hands over half a packet as if it were whole. */
@@ -339,6 +343,9 @@ void etm3_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         .resume = etm3->exception.bits.cm_type ? etm3->exception.bits.cm_resume : 0,
         .has_cycles = is_atom ? etm3->cycle_count > 0 : etm3->isync_info.has_cycle_count,
     };
+    if (slot && type != ETM3_PKT_INCOMPLETE_EOT)
+        etm3_addresses_take(&source->etm3_addresses, etm3, bytes, size);
+    fields.address = source->etm3_addresses.instruction;
     fields.exception |= etm3->exception.bits.cm_type ? M_PROFILE : 0;
     if (is_atom && etm3->cycle_count)
         fields.atoms |=
@@ -353,7 +360,7 @@ void etm3_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
                                                               : "I_RESERVED";
     struct td_item *item = take(source, &packet, &fields);
     if (item && item->kind->fields == data_fields)
-        describe_data(item, etm3);
+        describe_data(item, etm3, source->etm3_addresses.data);
 }
 
 void ptm_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index, const void *raw,

@@ -8,6 +8,7 @@
 
 #include "backends/etm/frames.h"
 #include "backends/etm/opencsd/decoding.h"
+#include "backends/etm/opencsd/etm3_addresses.h"
 #include "backends/etm/opencsd/evidence.h"
 #include "backends/etm/segment.h"
 
@@ -59,6 +60,7 @@ struct source {
     struct etm4_addresses addresses;
     uint8_t recent[32]; /* STM only: the latest bytes */
     uint16_t stm_master, stm_channel;
+    struct etm3_addresses etm3_addresses;
 
     unsigned waiting;
     uint64_t chunk_index;
