@@ -36,6 +36,11 @@ static bool can_decode(const struct recording *recording, uint32_t levels, char 
     return true;
 }
 
+static bool recognises(const uint8_t *bytes, size_t size)
+{
+    return pt_search_psb(bytes, size, size) < size;
+}
+
 const struct backend pt_backend = {
     .aux_type = AUX_TYPE_PT,
     .name = "pt",
@@ -49,6 +54,7 @@ const struct backend pt_backend = {
     .kinds = kinds,
     .event_options = event_options,
     .open = pt_read_header,
+    .recognises = recognises,
     .can_decode = can_decode,
     .find_cut = pt_find_cut,
     .extract = pt_extract,

@@ -2,6 +2,10 @@
 #include "backends/pt/advice.h"
 #include "backends/pt/setup.h"
 
+#if TD_WITH_LIBIPT
+#include "backends/pt/libipt/timing_probe.h"
+#endif
+
 #include <inttypes.h>
 
 enum { OLDEST_WORDS = 10, MAX_SHOWN_UNKNOWN_WORDS = 16 };
@@ -182,6 +186,28 @@ static void read_cpu(struct recording *recording, struct pt_setup *setup)
         recording_fail(recording, TD_BAD_CALL, "cpu is FAMILY/MODEL[/STEPPING], such as 6/85/4");
 }
 
+/* Without these settings the trace still decodes, with only the times of its TSC packets. */
+static void state_unused_timing(struct recording *recording, const struct pt_setup *setup)
+{
+    bool lacks_mtc = !setup->tsc_ctc_numerator || !setup->tsc_ctc_denominator, lacks_cyc = !setup->nom_freq;
+#if TD_WITH_LIBIPT
+    struct timing_packets found =
+        lacks_mtc || lacks_cyc ? pt_probe_timing(recording) : (struct timing_packets){0};
+    lacks_mtc &= found.has_mtc;
+    lacks_cyc &= found.has_cyc;
+#else
+    lacks_mtc = lacks_cyc = false;
+#endif
+    if (!lacks_mtc && !lacks_cyc)
+        return;
+    const char *text = arena_format(
+        &recording->arena, "to give times, %s%s%s: add each with --set",
+        lacks_mtc ? "MTC packets need mtc_freq, tsc_ctc_ratio_n and tsc_ctc_ratio_d" : "",
+        lacks_mtc && lacks_cyc ? "; " : "", lacks_cyc ? "CYC packets need max_non_turbo_ratio" : "");
+    if (recording_allocated(recording, text))
+        setting_text(recording, "unused_timing", text);
+}
+
 void pt_read_header(struct recording *recording)
 {
     recording->advise = pt_advise;
@@ -208,6 +234,7 @@ void pt_read_header(struct recording *recording)
     read_filter(&header);
     next_word(&header, "cap_event_trace", TD_FIELD_WIDE, UINT64_MAX);
     show_unknown_words(&header);
+    state_unused_timing(recording, setup);
 
     recording->timed = setup->clock.known && (!event || !tsc_mask || (event->config[0] & tsc_mask));
     if (!event)

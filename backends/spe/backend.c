@@ -1,5 +1,6 @@
 /* Arm's Statistical Profiling Extension, decoded natively. */
 #include "backends/spe/cut.h"
+#include "backends/spe/recognise.h"
 #include "backends/spe/record_items.h"
 
 enum { WINDOW_SIZE = 128 * 1024 };
@@ -132,6 +133,7 @@ const struct backend spe_backend = {
     .event_filters = event_filters,
     .aux_driver = aux_driver,
     .open = spe_open,
+    .recognises = spe_recognises,
     .find_cut = spe_find_cut,
     .decode = decode,
 };

@@ -87,17 +87,41 @@ static void refuse_foreign_file(struct recording *recording, const uint8_t *star
     recording->failure.offset = 0;
 }
 
+/* NULL unless just one format claims the input. */
+static const struct backend *recognise_format(struct recording *recording, const struct input *input)
+{
+    size_t size = min_u64(input->size, KIB(256));
+    uint8_t *bytes = calloc(1, size + STREAM_SLACK);
+    if (recording_allocated(recording, bytes) && !input_read(input, 0, bytes, size))
+        recording_fail(recording, TD_IO_FAILED, READ_FAILED);
+    const struct backend *found = NULL;
+    unsigned claims = 0;
+    for (const struct backend *const *backend = backends; *backend && !recording->failure.status; backend++)
+        if ((*backend)->recognises && (*backend)->recognises(bytes, size)) {
+            found = *backend;
+            claims++;
+        }
+    free(bytes);
+    return claims == 1 ? found : NULL;
+}
+
 static void open_bare(struct recording *recording, const struct input *input, bool is_perf_data)
 {
     recording->container = CONTAINER_BARE;
-    recording->backend = backend_named(recording->options.raw_format);
-    if (!recording->backend)
+    bool is_named = recording->options.raw_format[0] != '\0';
+    recording->backend =
+        is_named ? backend_named(recording->options.raw_format) : recognise_format(recording, input);
+    if (is_named && !recording->backend)
         recording_fail(recording, TD_BAD_CALL, "there is no trace format '%s'",
                        recording->options.raw_format);
     else if (is_perf_data)
         recording_fail(recording, TD_BAD_CALL, "this is a perf.data, not bare trace: leave out -r");
     else if (!input->size)
         recording_fail(recording, TD_BAD_INPUT, "the file is empty");
+    else if (!recording->backend)
+        recording_fail(
+            recording, TD_BAD_CALL,
+            "its first bytes do not tell the trace's format: add --dump-spe, --dump-etm or --dump-pt");
     else
         collect_whole_input(recording, -1, "trace", input);
 }

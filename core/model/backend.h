@@ -65,6 +65,10 @@ struct backend {
     void (*open)(struct recording *recording);
     void (*close)(void *state);
 
+    /* Whether the first bytes of a bare trace are beyond doubt of this format. STREAM_SLACK zeros follow
+     * them. It may be NULL. */
+    bool (*recognises)(const uint8_t *bytes, size_t size);
+
     /* Fills in a recording from a directory, before `open`. False if the directory is not this format's. */
     bool (*open_directory)(struct recording *recording);
 

@@ -296,8 +296,6 @@ static const char *misuse(const struct parser *parser)
     bool sums = options->action == ACTION_TOP || options->action == ACTION_PROFILE;
     if (options->files[1] && !sums)
         return "only --top and --profile take several files";
-    if (parser->is_bare && !selection->format)
-        return "-r needs the trace's format: add --dump-spe, --dump-etm or --dump-pt";
     if (options->action != ACTION_DUMP && options->action != ACTION_LIST_FIELDS && selection->levels &&
         !parser->is_bare)
         return "a dump cannot go with --check, --top, --profile or --extract, except to name the format for "
@@ -309,9 +307,10 @@ static const char *misuse(const struct parser *parser)
     if (options->action == ACTION_DUMP && options->style.format == FORMAT_CSV &&
         selection->levels & (selection->levels - 1))
         return "CSV holds one level; ask for one, or use --format jsonl";
-    if (options->action == ACTION_EXTRACT && (selection->pids.count || selection->times.count ||
-                                              selection->tail || selection->flags || selection->ids.count))
-        return "--extract writes bytes as they are: of the slices, only --cpu, --tid and --offset apply";
+    if (options->action == ACTION_EXTRACT &&
+        (selection->times.count || selection->tail || selection->flags || selection->ids.count))
+        return "--extract writes bytes as they are: of the slices, only --cpu, --tid and --offset apply, and "
+               "--pid to the code of a snapshot";
     if (options->action == ACTION_DUMP && !selection->levels &&
         (selection->pids.count || selection->times.count || selection->tail))
         return "--pid, --time and --tail slice a dump: add --dump LEVELS or --records";
@@ -329,7 +328,8 @@ static bool finish(struct parser *parser)
         complain("%s", message);
         return false;
     }
-    options->open.raw_format = parser->is_bare ? options->selection.format : NULL;
+    if (parser->is_bare)
+        options->open.raw_format = options->selection.format ? options->selection.format : "";
     bool suits = !options->output && os_is_terminal(1) && !(no_color && *no_color) &&
                  !(terminal && strcmp(terminal, "dumb") == 0);
     options->style.color = options->style.format == FORMAT_TEXT &&
