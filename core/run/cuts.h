@@ -1,5 +1,19 @@
-/* Dividing a stream into pieces that decode on their own. The pieces depend only on the file and the
- * selection, never on the number of threads. */
+/* Dividing a stream into pieces, which any thread can decode in any order.
+ *
+ * A piece owns the items from `begin` to `end`, but a decoder cannot start at just any byte. The backend's
+ * find_cut gives places where it can: decoding from a cut's `start` yields exactly the items at or after its
+ * `from`. So each piece begins at a cut's `from` and is decoded from its `start`, and a piece never crosses
+ * the end of a run. A piece ends for one of two reasons:
+ *
+ * - It is large enough. The cutter takes the first cut after `piece_size` bytes, which costs nothing.
+ * - The next buffer in the file is another stream's, and the output keeps to file order. The stream must then
+ *   pause at the end of its buffer, which is seldom a cut. So the next piece starts at the last cut before the
+ *   pause, and decodes the bytes in between again. Many small buffers with no cut among them would make that
+ *   quadratic, so it is paid for from a budget that grows with the bytes decoded. When the budget runs out,
+ *   the piece goes on to the next cut instead, and its items come ahead of the other stream's.
+ *
+ * A slice that begins in mid-stream looks back for a cut in the same way. The pieces depend only on the file
+ * and the selection, never on the number of threads. */
 #ifndef CORE_RUN_CUTS_H
 #define CORE_RUN_CUTS_H
 
@@ -17,11 +31,12 @@ struct cutter {
 struct stream_progress {
     uint64_t done;
     uint64_t start; /* where decoding must start for what lies at `done` */
-    bool is_fresh;
+    bool is_fresh; /* no piece has been made yet */
 };
 
 void cutter_init(struct cutter *cutter, const struct view *view);
 
+/* The progress of a stream that is to be shown from `offset` on. */
 struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset);
 
 /* The next piece towards `goal`. It passes the goal only where the stream cannot be taken up there. */
