@@ -282,6 +282,16 @@ Test(serial, etm_testdata)
 #define ETM_HEADER(keys)                                                                                     \
     "let t=1000\netm ts_source=1 configr=0x851 " keys "\ntime_conv\ncomm a\nfork tid=101\n"
 
+/* The second context is still held back when trace overflows, so the first goes on counting. */
+Test(serial, etm_with_a_discarded_context)
+{
+    test_needs("opencsd");
+    check_description(
+        ETM_HEADER("") "trace time=900000 { etm.start 0x1000 cid=101; etm.atoms N\n"
+                       "etm.start 0x1000 cid=100; etm.overflow\n"
+                       "repeat 9 { etm.start 0x1000; repeat 9 { etm.atoms N; etm.address 0x1000 } } }\n");
+}
+
 Test(serial, etm_with_sparse_state)
 {
     test_needs("opencsd");

@@ -6,14 +6,12 @@ enum { TAKEN_ATOMS_TO_AN_ITEM = 8 };
 /* A cancel that reaches back past a context packet takes that away too. */
 static void take_cancels(struct segment_reader *reader, uint32_t cancels)
 {
-    reader->summary.stated &= (uint8_t)~reader->waiting | reader->summary.settled;
     reader->waiting = 0;
     reader->taken_atoms -= min_u64(cancels, reader->taken_atoms);
     if (cancels < reader->atoms) {
         reader->atoms -= cancels;
         return;
     }
-    reader->summary.stated &= (uint8_t)~reader->settling | reader->summary.settled;
     reader->settling = 0;
     reader->atoms = 0;
     reader->is_spoiled |= !reader->summary.anchors;

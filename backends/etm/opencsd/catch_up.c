@@ -111,7 +111,7 @@ static bool find_restart(struct kept_source *kept, const struct sync_lookup *loo
             break;
         is_found &= !(summary.changed & missing);
         owed |= summary.changed;
-        missing &= (uint8_t) ~(summary.settled | (lacks_anchor ? 0 : summary.stated));
+        missing &= (uint8_t) ~(source->follower ? summary.settled : summary.stated);
         owed &= missing;
         lacks_anchor &= !summary.anchors;
         if (!is_found && summary.opens && !lacks_anchor && !owed) {
