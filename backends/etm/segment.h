@@ -40,7 +40,8 @@ struct packet_effect {
     bool needs_cpu_state; /* it cannot be read without FACT_CPU_STATE */
     bool is_execution;    /* it traces instructions, an exception or the like */
     bool is_trouble;      /* damage, or lost trace */
-    uint32_t atoms, taken_atoms, cancels;
+    uint32_t atoms, taken_atoms;
+    uint32_t cancels; /* how many atoms it takes off those that the decoder holds back */
     uint64_t timestamp;
 };
 

@@ -117,13 +117,15 @@ static struct indexed_source *add_source(const struct sync_lookup *lookup, struc
 
 /* False when memory runs out. */
 static bool add_sync_points(struct indexed_source *source, const struct frame *frame, struct burst burst,
-                            struct frame_place place, uint64_t spacing)
+                            const struct sink_state *state, uint64_t spacing)
 {
     for (unsigned at = burst.first, end = at + burst.count, size;
          (size = sync_finder_scan(&source->finder, frame->data + at, end - at)); at += size) {
-        struct sync_point point = {.offset = frame->offset + frame->distances[at + size - 1], .frame = place};
+        struct sync_point point = {.offset = frame->offset + frame->distances[at + size - 1],
+                                   .frame = state->place};
         const struct sync_point *last = ARRAY_LAST(source->points);
-        if ((!last || point.offset - last->offset >= spacing) && !ARRAY_PUSH(source->points, point))
+        bool is_first = !last || last->offset < state->since.offset;
+        if ((is_first || point.offset - last->offset >= spacing) && !ARRAY_PUSH(source->points, point))
             return false;
     }
     return true;
@@ -146,7 +148,7 @@ static bool add_block(const struct sync_lookup *lookup, struct run_index *index)
             if (!source && !(source = add_source(lookup, index, reader.framing, burst->id)))
                 return false;
             id_set_add(&block->ids, burst->id);
-            if (!add_sync_points(source, &frame, *burst, index->state.place, spacing))
+            if (!add_sync_points(source, &frame, *burst, &index->state, spacing))
                 return false;
         }
         if (UNLIKELY(frame_interrupts(&frame)))

@@ -105,10 +105,15 @@ static bool find_restart(struct kept_source *kept, const struct sync_lookup *loo
     for (size_t number = sync_index_rank(lookup, source->id, limit); number-- > 0;) {
         if (!sync_index_get(lookup, source->id, number, limit, &point))
             return false;
+        if (point.offset < floor && (!is_found || changed_earlier & missing))
+            return false;
         struct segment_summary summary =
-            summarise(kept, lookup, number, limit, &(struct question){missing, source->follower, false});
-        if (point.offset < floor)
+            summarise(kept, lookup, number, limit,
+                      point.offset < floor ? NULL : &(struct question){missing, source->follower, false});
+        if (point.offset < floor) {
+            changed_earlier |= summary.changed; /* its end lies above the floor */
             break;
+        }
         is_found &= !(summary.changed & missing);
         owed |= summary.changed;
         missing &= (uint8_t) ~(source->follower ? summary.settled : summary.stated);

@@ -154,6 +154,9 @@ static struct packet_effect effect_of(const struct source *source, const ocsd_et
         effect.is_trouble =
             type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD || type == ETE_PKT_I_PE_RESET;
     }
+    /* A decoder that started earlier may have more to commit, so a commit brings the two no closer. */
+    if (packet->pkt_valid.bits.commit_elem_valid && source->unit->registers[TRCIDR8])
+        effect.cancels = (uint32_t)max_u64(effect.cancels, packet->commit_elements);
     if (type == ETM4_PKT_I_TIMESTAMP && packet->pkt_valid.bits.cc_valid)
         effect.changes |= FACT_CYCLES;
     return effect;
