@@ -108,8 +108,7 @@ static const ocsd_etmv4_i_pkt *correct_address(struct etm4_addresses *addresses,
     } else if (type == ETE_PKT_I_PE_RESET || type == ETE_PKT_I_TRANS_FAIL) {
         push_address(addresses, 0, false);
     }
-    if (etm4_updates_context(fields))
-        addresses->are_64_bit = fields->context.SF;
+    addresses->are_64_bit = fields->pkt_valid.bits.context_valid && fields->context.SF;
     return fields;
 }
 
