@@ -1,6 +1,10 @@
+/* cuts.h says how a stream is divided. */
 #include "core/run/cuts.h"
 
-enum { NEAR = 256, MAX_LOOK_BACK = 1 << 20 };
+enum {
+    NEAR = 256,              /* so few bytes cost less to decode again than to search for a cut in */
+    MAX_LOOK_BACK = 1 << 20, /* from a pause */
+};
 
 void cutter_init(struct cutter *cutter, const struct view *view)
 {
@@ -29,7 +33,8 @@ static bool find_cut(struct cutter *cutter, const struct stream *stream, const s
     return view->recording->backend->find_cut && view->recording->backend->find_cut(&search, cut);
 }
 
-/* Moves `start`, which already serves for `offset`, as near to it as is easily found. */
+/* Returns a place from which decoding gives the items at `offset`. `start` is one already. A nearer one is
+ * looked for in spans that double, up to `limit` bytes before the offset. */
 static uint64_t look_back(struct cutter *cutter, const struct stream *stream, const struct run *run,
                           uint64_t start, uint64_t offset, uint64_t limit)
 {
