@@ -83,7 +83,7 @@ static uint8_t facts_that_show(const struct source *source)
     if (!source->attributes_packets)
         return FACT_CPU_STATE;
     uint8_t facts = FACT_CPU_STATE;
-    if (job->levels & (TD_LEVEL_PACKET | TD_LEVEL_BRANCH | TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE))
+    if (job->levels & TD_LEVEL_PACKET || !selection_sums_flow(job->selection))
         facts |= FACT_TIME | cycles;
     facts |= configuration & CONFIGR_CONTEXT_ID ? FACT_CONTEXT_ID : 0;
     facts |= configuration & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR) ? FACT_VMID | FACT_GUEST : 0;
