@@ -29,6 +29,14 @@ const struct td_kind basis_undecoded_kind = {
         FIELD("percent", REAL, "the share of the trace's bytes that the breaks cost; absent under a slice")),
 };
 
+const struct td_kind basis_assumed_kind = {
+    .type = "report.assumed",
+    .level = TD_LEVEL_GAP,
+    FIELDS(FIELD("unit", TEXT, "what is counted: instructions, branches or elements"),
+           FIELD("assumed_count", WIDE, "how many come from code that the running system patches"),
+           FIELD("total_count", WIDE, "how many there are in all")),
+};
+
 const struct td_kind basis_filter_kind = {
     .type = "report.filter",
     .level = TD_LEVEL_GAP,
@@ -109,6 +117,20 @@ static void print_loss_item(struct console *console, const struct loss *loss, ui
     console_print_items(console, &item, 1);
 }
 
+static void print_assumed_item(struct console *console, const struct assumed_flow *flow)
+{
+    struct assumed_share share;
+    const char *name = assumed_unit(flow, &share);
+    if (!name)
+        return;
+    struct td_text unit = td_text_make(name, strlen(name));
+    union td_value values[] = {{.text = &unit}, {share.assumed}, {share.all}};
+    console_print_items(
+        console,
+        &(struct td_item){&basis_assumed_kind, &no_context, values, .present = low_bits(COUNT_OF(values))},
+        1);
+}
+
 void basis_print_items(const struct basis *basis, struct console *console)
 {
     for (size_t cause = 0; cause < TD_GAP_COUNT; cause++)
@@ -125,6 +147,7 @@ void basis_print_items(const struct basis *basis, struct console *console)
         values[UNDECODED_PERCENT].real = basis->bytes.tried ? undecoded_percent(basis) : 0;
         console_print_items(console, &item, 1);
     }
+    print_assumed_item(console, &basis->assumed);
     TABLE_EACH (const struct basis_filter, entry, basis->filters) {
         struct td_text name = td_text_make(entry->filter.name, strlen(entry->filter.name)),
                        value = td_text_make(entry->filter.value, strlen(entry->filter.value));
@@ -201,6 +224,9 @@ void basis_print_text(const struct basis *basis, struct console *console, bool i
     end_line(&line, "lost", console);
     describe_errors(basis, &line);
     end_line(&line, "not decoded", console);
+    if (console) /* standard error has had it already */
+        assumed_describe(&basis->assumed, &line);
+    end_line(&line, "assumed", console);
     describe_filters(basis, &line, is_of_one_binary);
     end_line(&line, "recording filters", console);
 }

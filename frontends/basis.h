@@ -1,8 +1,10 @@
-/* What a report rests on: the trace that was lost, the trace that was not decoded, and the filters that
- * were on while recording. It is summed over the report's recordings, and says nothing if all is whole. */
+/* What a report rests on: the trace that was lost, the trace that was not decoded, the flow that is assumed,
+ * and the filters that were on while recording. It is summed over the report's recordings, and says nothing
+ * if all is whole. */
 #ifndef FRONTENDS_BASIS_H
 #define FRONTENDS_BASIS_H
 
+#include "assumed.h"
 #include "breaks.h"
 #include "console.h"
 #include "problems.h"
@@ -26,11 +28,12 @@ struct basis {
     uint64_t errors, missing_code_errors; /* in the trace */
     uint64_t file_errors;                 /* in what surrounds it */
     struct decoded_bytes bytes;
+    struct assumed_flow assumed;
     struct table filters;
     struct arena arena;
 };
 
-extern const struct td_kind basis_lost_kind, basis_undecoded_kind, basis_filter_kind;
+extern const struct td_kind basis_lost_kind, basis_undecoded_kind, basis_assumed_kind, basis_filter_kind;
 
 /* Adds one recording, after its run. False when memory runs out. */
 bool basis_add(struct basis *basis, const struct td_reader *reader, const struct problems *problems,

@@ -1,6 +1,6 @@
 /* Intel's Branch Trace Store: one 24-byte record for each taken branch. docs/architecture.md walks through
  * this file as the example of a backend. */
-#include "core/execution/tracker.h"
+#include "core/execution/missing_code.h"
 
 enum { RECORD_SIZE = 24, RECORDS_A_READ = 4096, PREDICTED = 0x10 };
 enum { FROM, TO, WAS_PREDICTED };
@@ -67,8 +67,11 @@ static void emit_record(struct tracker *tracker, uint64_t offset, const uint8_t 
             item_set(item, WAS_PREDICTED, (bytes[16] & PREDICTED) != 0);
         }
     }
-    if (job->levels & TD_LEVEL_BRANCH && !is_padding)
+    if (job->levels & TD_LEVEL_BRANCH && !is_padding) {
         tracker_emit_branch(tracker, offset, from, to, TD_BRANCH_UNKNOWN);
+        report_ambiguous_code(tracker, offset, from);
+        report_ambiguous_code(tracker, offset, to);
+    }
 }
 
 static void decode(struct job *job, const struct piece *piece)

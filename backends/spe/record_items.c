@@ -1,5 +1,7 @@
 #include "backends/spe/record_items.h"
 
+#include "core/execution/missing_code.h"
+
 #include "backends/spe/record_extras.h"
 
 enum {
@@ -159,6 +161,7 @@ struct sampled {
     enum td_op op;
     bool has_op;
     const struct tracker *tracker;
+    const struct place *place; /* of the PC, until another is looked up */
     uint64_t pc;
 };
 
@@ -212,17 +215,17 @@ static void set_code_address(struct td_item *item, unsigned field, const struct 
 }
 
 static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind,
-                                             const struct sampled *sampled, uint64_t address)
+                                             const struct sampled *sampled, const struct place *place)
 {
     struct td_item *item = emit(job, kind, sampled->record->begin);
-    item_set_place(item, PLACE, tracker_place(sampled->tracker, address));
+    item_set_place(item, PLACE, place);
     return item;
 }
 
 static void emit_full_record(struct spe_window *window, const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    struct td_item *item = emit_at(window->job, &spe_record_kind, sampled, sampled->pc);
+    struct td_item *item = emit_at(window->job, &spe_record_kind, sampled, sampled->place);
     uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events,
              va = record->payloads[SLOT_VA];
     item_set(item, EL, spe_exception_level(record->payloads[SLOT_PC]));
@@ -257,7 +260,7 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
 static void emit_sample(struct spe_window *window, const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    struct td_item *item = emit_at(window->job, &sample_kind, sampled, sampled->pc);
+    struct td_item *item = emit_at(window->job, &sample_kind, sampled, sampled->place);
     item_set(item, TD_SAMPLE_WEIGHT, 1);
     item_set_if(item, TD_SAMPLE_OP, sampled->has_op, sampled->op);
     set_payload(item, TD_SAMPLE_EVENTS, record, SLOT_EVENTS);
@@ -282,7 +285,7 @@ static void emit_range(struct job *job, const struct sampled *sampled)
         struct region region = places_region(job->places, sampled->tracker->moment, sampled->pc);
         start = region.image && start >= region.first && start < sampled->pc ? start : sampled->pc;
     }
-    struct td_item *item = emit_at(job, &range_kind, sampled, start);
+    struct td_item *item = emit_at(job, &range_kind, sampled, tracker_place(sampled->tracker, start));
     item_set(item, TD_RANGE_LAST, sampled->pc);
     item_set(item, TD_RANGE_EVENTS, events_of(record));
 }
@@ -321,12 +324,15 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         return;
     }
     const struct operation *operation = &window->setup->operations[record->operation];
+    uint64_t pc = code_address(record, SLOT_PC);
     struct sampled sampled = {record,
                               operation,
                               op_of_form[operation->form],
                               has(record, SLOT_OPERATION),
                               &window->tracker,
-                              code_address(record, SLOT_PC)};
+                              tracker_place(&window->tracker, pc),
+                              pc};
+    bool has_binary = sampled.place->present & BIT(TD_PLACE_DSO);
     if (job->levels & TD_LEVEL_RECORD)
         emit_full_record(window, &sampled);
     if (job->levels & TD_LEVEL_SAMPLE)
@@ -338,4 +344,6 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         item_set(tracker_emit_branch(&window->tracker, record->begin, sampled.pc,
                                      code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
                  TD_BRANCH_EVENTS, events_of(record));
+    if (UNLIKELY(!has_binary))
+        report_ambiguous_code(&window->tracker, record->begin, pc);
 }

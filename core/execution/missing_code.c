@@ -93,3 +93,12 @@ void report_missing_code(struct tracker *tracker, uint64_t offset, uint64_t addr
                                                   : report_unmapped(tracker, offset, address);
     item_set(item, TD_ERROR_ADDRESS, address);
 }
+
+void report_ambiguous_code(struct tracker *tracker, uint64_t offset, uint64_t address)
+{
+    if (!tracker->moment.span || tracker_in_guest(tracker))
+        return;
+    struct region region = places_region(tracker->job->places, tracker->moment, address);
+    if (!region.image && (region.candidates[0] || tracker->has_mixed_processes))
+        report_missing_code(tracker, offset, address);
+}

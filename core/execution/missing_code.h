@@ -8,4 +8,7 @@
  * binaries or two processes. */
 void report_missing_code(struct tracker *tracker, uint64_t offset, uint64_t address);
 
+/* For a format that needs no code: reports only an address that could be in two binaries or two processes. */
+void report_ambiguous_code(struct tracker *tracker, uint64_t offset, uint64_t address);
+
 #endif

@@ -22,6 +22,12 @@ static void choose_space(struct tracker *tracker)
                                                               : tracker->shown.context.pid;
 }
 
+/* perf gives its workload this name until the exec, which is what starts the trace. */
+static bool is_placeholder(const struct td_text *name)
+{
+    return !name || strcmp(name->data, "perf-exec") == 0;
+}
+
 /* Shows a thread under the name that it has at this moment. Over a span of time it must have had only one. */
 static void take_thread(struct tracker *tracker, struct thread_interval thread)
 {
@@ -29,11 +35,12 @@ static void take_thread(struct tracker *tracker, struct thread_interval thread)
     if (thread.tid != NO_THREAD && tracker->job->places) {
         const struct thread_interval *named =
             places_thread(tracker->job->places, thread.tid, tracker->moment.time);
-        bool was_nameless = named->from > moment_earliest(&tracker->moment);
+        bool was_renamed = named->from > moment_earliest(&tracker->moment);
         name = named->name;
         thread.from = max_u64(thread.from, named->from);
         thread.until = min_u64(thread.until, named->until);
-        if (was_nameless && places_thread(tracker->job->places, thread.tid, thread.from - 1)->name)
+        if (was_renamed &&
+            !is_placeholder(places_thread(tracker->job->places, thread.tid, named->from - 1)->name))
             name = NULL;
     }
     tracker->shown.context.pid = thread.pid;

@@ -27,6 +27,53 @@ static const char *const branch_names[] = {
     "exception", "exception-return", "far",      "abort", "unknown", "direct",
 };
 
+static const char *const exception_names[] = {
+    "other",
+    "irq",
+    "nmi",
+    "reset",
+    "debug",
+    "alignment",
+    "undefined",
+    "fiq",
+    "data-fault",
+    "instruction-fault",
+    "trap",
+    "system-error",
+    "instruction-debug",
+    "data-debug",
+    "debug-halt",
+    "hard-fault",
+    "mem-manage",
+    "bus-fault",
+    "usage-fault",
+    "secure-fault",
+    "pend-sv",
+    "sys-tick",
+    "lazy-fp",
+    "lockup",
+    "page-fault",
+    "general-protection",
+    "divide-error",
+    "breakpoint",
+    "overflow",
+    "bound-range",
+    "device-not-available",
+    "double-fault",
+    "invalid-tss",
+    "segment-not-present",
+    "stack-fault",
+    "floating-point",
+    "machine-check",
+    "simd",
+    "virtualization",
+    "control-protection",
+    "smi",
+    "vm-exit",
+    "user-interrupt",
+};
+_Static_assert(COUNT_OF(exception_names) == TD_EXCEPTION_USER_INTERRUPT + 1, "each exception has a name");
+
 #define EVENTS_FIELD NAMED_FIELD("events", FLAGS, "what happened to a sampled operation", event_names)
 
 const struct td_field buffer_fields[3] = {
@@ -70,10 +117,13 @@ const struct td_kind raw_kind = {
 const struct td_kind branch_kind = {
     .type = "branch",
     .level = TD_LEVEL_BRANCH,
-    .text = "{who}{kind} {from:place}{!from}(trace starts){/} => {to:place}{!to}(trace stops){/}{events}",
-    FIELDS(PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
-           PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
-           NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD),
+    .text = "{who}{kind} {from:place}{!from}(trace starts){/} => {to:place}{!to}(trace "
+            "stops){/}{events}{?exception} ({exception}){/}",
+    FIELDS(
+        PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
+        PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
+        NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD,
+        NAMED_FIELD("exception", NAME, "the sort of exception, where the trace tells it", exception_names)),
 };
 
 const struct td_kind insn_kind = {

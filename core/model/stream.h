@@ -54,6 +54,7 @@ struct time_bounds {
 struct aux_record {
     uint64_t end; /* the AUX offset after its last byte */
     uint64_t size, time;
+    uint64_t bound; /* for time_bounds: its time, or what stands for one, or NO_TIME */
     uint32_t flags;
     uint32_t buffers_before; /* how many of its stream's buffers come before it in the file */
 };

@@ -57,6 +57,7 @@ static void learn_aux_record(struct scan *scan, const struct record *record)
 {
     struct cursor body = record->body;
     struct aux_record aux = {.time = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME};
+    aux.bound = aux.time != NO_TIME || records_have_times(scan->recording) ? aux.time : record->file_offset;
     uint64_t offset = cursor_u64(&body);
     aux.size = cursor_u64(&body);
     aux.flags = (uint32_t)cursor_u64(&body);

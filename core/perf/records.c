@@ -146,3 +146,10 @@ bool records_each(const struct recording *recording, bool with_samples, record_v
     input_window_free(&window);
     return going;
 }
+
+bool records_have_times(const struct recording *recording)
+{
+    /* perf gives all its events a time or none, but for a tracking event that it adds last. */
+    const struct event *first = recording->events.items, *last = ARRAY_LAST(recording->events);
+    return !last || (first->sample_type | last->sample_type) & BIT(SAMPLE_TIME);
+}

@@ -164,4 +164,7 @@ bool records_walk(const struct recording *recording, struct input_window *window
 /* Visits every record in file order. Without `with_samples`, samples are left out, which is quicker. */
 bool records_each(const struct recording *recording, bool with_samples, record_visitor *visit, void *context);
 
+/* Those of perf record --per-thread have none, and a record's offset in the file then stands for its time. */
+bool records_have_times(const struct recording *recording);
+
 #endif

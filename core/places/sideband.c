@@ -32,7 +32,7 @@ static bool starts_with(struct string string, const char *prefix)
 
 static bool add_change(struct gathering *gathering, const struct record *record, struct change change)
 {
-    change.mapping.time = record_time(record);
+    change.mapping.time = record_time(&gathering->machine->threads, record);
     change.mapping.record_type = record->type;
     change.mapping.file_offset = record->file_offset;
     change.order = gathering->changes.count;

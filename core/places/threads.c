@@ -55,7 +55,7 @@ void threads_init(struct threads *threads, const struct recording *recording)
 {
     const struct event *traced = recording->trace_event;
     *threads = (struct threads){.next_pid_offset = USUAL_NEXT_PID_OFFSET,
-                                .has_times = true,
+                                .has_times = records_have_times(recording),
                                 .traces_idle = !traced || !(traced->flags & EVENT_EXCLUDE_KERNEL)};
     struct cursor formats = recording->features[FEATURE_TRACING_DATA];
     bool described = skip_past(&formats, "name: sched_switch\nID: ");
@@ -69,9 +69,11 @@ void threads_init(struct threads *threads, const struct recording *recording)
     }
 }
 
-static struct thread_change change_of(const struct record *record, int32_t pid, int32_t tid)
+static struct thread_change change_of(const struct threads *threads, const struct record *record, int32_t pid,
+                                      int32_t tid)
 {
-    return (struct thread_change){record_time(record), record->file_offset, pid, tid, record->type, 0};
+    return (struct thread_change){
+        record_time(threads, record), record->file_offset, pid, tid, record->type, 0};
 }
 
 static bool add_change(struct history *history, struct thread_change change)
@@ -109,13 +111,13 @@ static bool add_switch(struct threads *threads, const struct record *record,
         history->before = *leaving;
     threads->has_switches |= record->type != RECORD_ITRACE_START;
     return coming ? add_change(history, *coming)
-                  : ARRAY_PUSH(history->departures, (struct departure){record_time(record)});
+                  : ARRAY_PUSH(history->departures, (struct departure){record_time(threads, record)});
 }
 
 /* `body` is what follows the tid in a COMM or FORK record. */
 static bool add_naming(struct threads *threads, const struct record *record, int32_t tid, struct cursor body)
 {
-    struct naming naming = {record_time(record), threads->namings.count, tid, NO_THREAD, NULL};
+    struct naming naming = {record_time(threads, record), threads->namings.count, tid, NO_THREAD, NULL};
     if (record->type == RECORD_FORK) {
         naming.parent = cursor_i32(&body);
     } else {
@@ -133,9 +135,10 @@ static bool add_naming(struct threads *threads, const struct record *record, int
 bool threads_take_record(struct threads *threads, const struct record *record)
 {
     const struct td_context *context = &record->context;
-    struct thread_change own = change_of(record, context->known & TD_KNOWN_PID ? context->pid : NO_THREAD,
-                                         context->known & TD_KNOWN_TID ? context->tid : NO_THREAD);
-    struct thread_change named = change_of(record, NO_THREAD, NO_THREAD);
+    struct thread_change own =
+        change_of(threads, record, context->known & TD_KNOWN_PID ? context->pid : NO_THREAD,
+                  context->known & TD_KNOWN_TID ? context->tid : NO_THREAD);
+    struct thread_change named = change_of(threads, record, NO_THREAD, NO_THREAD);
     struct cursor body = record->body;
     struct sample sample;
     bool is_out = record->misc & MISC_SWITCH_OUT;
@@ -176,7 +179,8 @@ bool threads_take_record(struct threads *threads, const struct record *record)
     if ((record->type == RECORD_COMM || record->type == RECORD_FORK) &&
         !add_naming(threads, record, named.tid, body))
         return false;
-    return add_member(threads, named) && add_member(threads, change_of(record, named.pid, named.pid));
+    return add_member(threads, named) &&
+           add_member(threads, change_of(threads, record, named.pid, named.pid));
 }
 
 static int compare_changes(const void *left, const void *right)

@@ -27,10 +27,12 @@ struct threads {
     ARRAY(struct naming) namings;     /* only until threads_finish */
 };
 
-/* The time from which a record holds: one without a time always did. */
-static inline uint64_t record_time(const struct record *record)
+/* The time from which a record holds. One that lacks a time where others have one always did. */
+static inline uint64_t record_time(const struct threads *threads, const struct record *record)
 {
-    return record->context.known & TD_KNOWN_TIME ? settled_time(record->context.time) : 0;
+    if (record->context.known & TD_KNOWN_TIME)
+        return settled_time(record->context.time);
+    return threads->has_times ? 0 : settled_time(record->file_offset);
 }
 
 void threads_init(struct threads *threads, const struct recording *recording);

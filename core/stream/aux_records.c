@@ -142,7 +142,7 @@ static void place_by_offsets(struct joiner *joiner)
         uint64_t begin = stream_offset_of(&cursor, aux_record_begin(record));
         uint64_t end = max_u64(stream_offset_of(&cursor, record->end), begin);
         if (record->size)
-            bound_time(joiner, end, record->time);
+            bound_time(joiner, end, record->bound);
         bool is_whole = end - begin == record->size;
         if (joiner->has_snapshots && !is_whole) {
             if (begin == end)
@@ -201,7 +201,7 @@ static void place_closing_records(struct joiner *joiner)
         const struct aux_record *record = closing_record(joiner, i, &cursor);
         if (!record)
             continue;
-        bound_time(joiner, stream_end(buffer), record->time);
+        bound_time(joiner, stream_end(buffer), record->bound);
         if (buffer->size && mark_losses(joiner, joiner->driver, record, buffer->offset, stream_end(buffer)))
             add_border(joiner, (struct border){stream_end(buffer), .is_at_loss = true});
     }

@@ -1,6 +1,7 @@
 #include "cli/columns.h"
 
 #include "base/array.h"
+#include "base/fields.h"
 #include "cli/values.h"
 
 typedef ARRAY(const struct td_kind *) kind_array;
@@ -16,6 +17,19 @@ static const struct td_field members[] = {
     {.name = "time", .type = TD_FIELD_WIDE, .help = "nanoseconds on perf's clock"},
     {.name = "offset", .type = TD_FIELD_NUMBER, .help = "the place in the stream"},
     {.name = "bytes", .type = TD_FIELD_BYTES, .help = "its bytes"},
+};
+
+/* Columns keep their places from release to release, so these come after every kind's own fields. */
+static const struct {
+    struct td_field field;
+    uint32_t levels;
+} later_members[] = {
+    {FIELD("comm", TEXT, "the thread's name at that time"), TRACKED_LEVELS},
+    {FIELD("ticks", WIDE, "the trace's own latest timestamp"), TRACKED_LEVELS},
+    {FIELD("cycles", NUMBER, "cycles since the last item of its level that had them"), EXECUTION_LEVELS},
+    {FIELD("guest", BOOL, "the code is a guest's"), TRACKED_LEVELS},
+    {FIELD("assumed", BOOL, "the code was read from a file that the running system patches"),
+     TRACKED_LEVELS & ~TD_LEVEL_RECORD},
 };
 
 static bool contains(const char *const *list, const char *word)
@@ -63,12 +77,23 @@ const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *c
     return sound ? columns : NULL;
 }
 
+static const char *const *add_later_columns(struct arena *arena, const char *const *columns,
+                                            const kind_array *kinds)
+{
+    bool sound = columns;
+    for (size_t i = 0; i < COUNT_OF(later_members); i++)
+        for (const struct td_kind *const *kind = kinds->items; *kind; kind++)
+            sound = sound && (!((*kind)->level & later_members[i].levels) ||
+                              add_once(arena, &columns, later_members[i].field.name));
+    return sound ? columns : NULL;
+}
+
 const char *const *columns_of_levels(struct arena *arena, const char *format, uint32_t levels)
 {
     kind_array kinds = {0};
     const char *const *columns = NULL;
     if (gather(&kinds, format, levels) && gather(&kinds, NULL, levels) && ARRAY_PUSH(kinds, NULL))
-        columns = columns_of_kinds(arena, kinds.items);
+        columns = add_later_columns(arena, columns_of_kinds(arena, kinds.items), &kinds);
     else
         complain("out of memory");
     free(kinds.items);
@@ -171,6 +196,9 @@ bool list_fields(struct options *options, struct console *console)
     console_begin_table(console, &listing_kind);
     for (size_t i = 0; i < COUNT_OF(members); i++)
         print_field(console, "any", &members[i]);
+    for (size_t i = 0; i < COUNT_OF(later_members); i++)
+        if (later_members[i].levels & levels)
+            print_field(console, "decoded", &later_members[i].field);
     const char *const *types = NULL;
     ARRAY_EACH (kind, kinds)
         if (sound && !contains(types, (*kind)->type))

@@ -34,7 +34,8 @@ struct watch {
     struct console *console;
     struct problems problems;
     struct breaks breaks;
-    bool finds_breaks, failed, saw_items;
+    struct assumed_flow assumed;
+    bool finds_breaks, traces_flow, failed, saw_items;
     double next_drawing;
     bool drawn;
 };
@@ -42,9 +43,10 @@ struct watch {
 struct watch_worker {
     const struct td_sink *inner;
     void *inner_worker;
-    bool finds_breaks, saw_items;
+    bool finds_breaks, traces_flow, saw_items;
     struct problems problems;
     struct breaks breaks;
+    struct assumed_flow assumed;
 };
 
 static void *worker_open(void *context)
@@ -56,6 +58,7 @@ static void *worker_open(void *context)
         return NULL;
     worker->inner = inner;
     worker->finds_breaks = watch->finds_breaks;
+    worker->traces_flow = watch->traces_flow;
     worker->inner_worker = inner->worker_open ? inner->worker_open(inner->context) : inner->context;
     if (worker->inner_worker || !inner->worker_open)
         return worker;
@@ -69,6 +72,8 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
     struct watch_worker *worker = state;
     for (size_t i = 0; !worker->saw_items && i < batch->count; i++)
         worker->saw_items = !(batch->items[i].kind->level & surroundings);
+    if (worker->traces_flow)
+        assumed_add(&worker->assumed, batch);
     return problems_add(&worker->problems, batch) &&
            (!worker->finds_breaks || breaks_add(&worker->breaks, batch)) &&
            worker->inner->consume(worker->inner_worker, batch, output);
@@ -80,6 +85,7 @@ static void worker_close(void *context, void *state)
     struct watch_worker *worker = state;
     if (watch->inner->worker_close)
         watch->inner->worker_close(watch->inner->context, worker->inner_worker);
+    assumed_merge(&watch->assumed, &worker->assumed);
     watch->saw_items |= worker->saw_items;
     watch->failed |= !problems_merge(&watch->problems, &worker->problems) ||
                      !breaks_merge(&watch->breaks, &worker->breaks);
@@ -136,7 +142,8 @@ static bool list_absences(const struct session *session, const struct problems *
     return any && needs_symbols;
 }
 
-static enum exit_status list_problems(const struct session *session, struct problems *problems)
+static enum exit_status list_problems(const struct session *session, struct problems *problems,
+                                      const struct assumed_flow *assumed)
 {
     size_t errors = 0;
     bool lacks_symbols = list_absences(session, problems);
@@ -148,7 +155,20 @@ static enum exit_status list_problems(const struct session *session, struct prob
     }
     if (session->lists_errors && errors > MAX_LISTED)
         complain("and %zu more sorts of error; --check --format jsonl lists them all", errors - MAX_LISTED);
-    return errors || lacks_symbols ? EXIT_PARTIAL : EXIT_WHOLE;
+    struct line line = {.size = 0};
+    assumed_describe(assumed, &line);
+    if (line.size)
+        complain("%s%sassumed: %s", session->options->files[1] ? session->file : "",
+                 session->options->files[1] ? ": " : "", line.text);
+    return errors || lacks_symbols || line.size ? EXIT_PARTIAL : EXIT_WHOLE;
+}
+
+static bool traces_flow(const struct session *session)
+{
+    struct td_format format;
+    td_reader_format(session->reader, &format);
+    return format.levels & TD_LEVEL_INSN &&
+           (session->basis || session->options->selection.levels & (EXECUTION_LEVELS | TD_LEVEL_ELEMENT));
 }
 
 enum exit_status session_run(const struct session *session, const struct td_sink *inner)
@@ -156,6 +176,7 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     struct watch watch = {.inner = inner,
                           .console = session->console,
                           .finds_breaks = session->basis,
+                          .traces_flow = traces_flow(session),
                           .next_drawing = os_seconds() + 0.5};
     /* A pipe may lead to a pager on the same terminal, which a bar would spoil. */
     bool terminal_is_free = session->options->action != ACTION_DUMP || session->options->output ||
@@ -176,6 +197,9 @@ enum exit_status session_run(const struct session *session, const struct td_sink
             !basis_add(session->basis, session->reader, &watch.problems,
                        breaks_finish(&watch.breaks, session->reader, &session->options->selection));
 
+    if (session->basis)
+        assumed_merge(&session->basis->assumed, &watch.assumed);
+
     enum exit_status status = EXIT_FAILED;
     if (console_stopped(session->console))
         status = EXIT_WHOLE; /* a closed pipe is a quiet end, and the console reports a failed write itself */
@@ -184,7 +208,7 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     else if (result != TD_OK)
         complain("%s: %s", session->file, error.message);
     else
-        status = list_problems(session, &watch.problems);
+        status = list_problems(session, &watch.problems, &watch.assumed);
     if (result == TD_OK && !watch.saw_items && session->options->action == ACTION_DUMP)
         complain("there is nothing at that level, or in that slice; --check says what each stream holds");
     problems_free(&watch.problems);
