@@ -15,11 +15,11 @@ void assumed_add(struct assumed_flow *flow, const struct td_batch *batch)
         if (level == TD_LEVEL_INSN)
             add(&flow->insns, item, 1);
         else if (level == TD_LEVEL_BRANCH)
-            add(&flow->branches, item, 1);
+            add(&flow->branches, item, td_context_times(item->context));
         else if (level == TD_LEVEL_SAMPLE)
             add(&flow->samples, item, item->values[TD_SAMPLE_WEIGHT].number);
         else if (level == TD_LEVEL_RANGE && td_item_has(item, TD_RANGE_COUNT))
-            add(&flow->ranges, item, item->values[TD_RANGE_COUNT].number);
+            add(&flow->ranges, item, item->values[TD_RANGE_COUNT].number * td_context_times(item->context));
         else if (level == TD_LEVEL_ELEMENT)
             add(&flow->elements, item, 1);
     }

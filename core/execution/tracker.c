@@ -15,6 +15,12 @@ static void set_known(struct tracker *tracker, uint32_t bit, bool is_known)
     tracker->job->context_owner = NULL;
 }
 
+/* Whether the moment is a timestamp's, and not a span. */
+static bool is_at_instant(const struct tracker *tracker)
+{
+    return tracker->places_by_time && tracker_is_timed(tracker);
+}
+
 static void choose_space(struct tracker *tracker)
 {
     tracker->moment.pid = tracker_in_guest(tracker)           ? GUEST_SPACE
@@ -51,8 +57,8 @@ static void take_thread(struct tracker *tracker, struct thread_interval thread)
     set_known(tracker, TD_KNOWN_COMM, name);
     tracker->has_mixed_processes = thread.is_mixed;
     /* What was found without a timestamp is looked up again at the first. */
-    tracker->thread_from = tracker_is_timed(tracker) ? thread.from : 0;
-    tracker->thread_until = tracker_is_timed(tracker) ? thread.until : 0;
+    tracker->thread_from = is_at_instant(tracker) ? thread.from : 0;
+    tracker->thread_until = is_at_instant(tracker) ? thread.until : 0;
     choose_space(tracker);
 }
 
@@ -121,7 +127,7 @@ static struct thread_interval thread_of_context_id(const struct tracker *tracker
 static bool waits_for_switches(const struct tracker *tracker)
 {
     uint32_t known = tracker->source.context.known;
-    return tracker->source.finds_switches && tracker_is_timed(tracker) && known & TD_KNOWN_CPU &&
+    return tracker->source.finds_switches && is_at_instant(tracker) && known & TD_KNOWN_CPU &&
            !(known & TD_KNOWN_TID);
 }
 
@@ -167,6 +173,7 @@ void tracker_init(struct tracker *tracker, struct job *job, const struct trace_s
                                 .shown.context = source->context,
                                 .switch_time = NO_TIME,
                                 .source = *source,
+                                .places_by_time = source->clock && records_have_times(job->recording),
                                 .context_id = NO_CONTEXT_ID,
                                 .fixed_space = NO_THREAD};
     job->context_owner = NULL;
@@ -207,11 +214,12 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
     tracker->horizon = tracker->bounds.latest;
     if (ticks != NO_TICKS)
         tracker_set_ticks(tracker, ticks);
-    if (!tracker_is_timed(tracker))
+    if (!is_at_instant(tracker))
         take_span(tracker);
     uint32_t known = tracker->source.context.known;
     bool is_shared = known & TD_KNOWN_CPU && !(known & TD_KNOWN_TID);
-    tracker->switch_time = tracker->source.finds_switches && is_shared ? 0 : NO_TIME;
+    tracker->switch_time =
+        tracker->source.finds_switches && is_shared && tracker->places_by_time ? 0 : NO_TIME;
 }
 
 void tracker_pass_bounds(struct tracker *tracker, uint64_t offset)
@@ -220,13 +228,13 @@ void tracker_pass_bounds(struct tracker *tracker, uint64_t offset)
     take_bounds(tracker, offset);
     if (!has_own_horizon)
         tracker->horizon = tracker->bounds.latest;
-    if (!tracker_is_timed(tracker))
+    if (!is_at_instant(tracker))
         take_span(tracker);
 }
 
 void tracker_forget_ticks(struct tracker *tracker)
 {
-    bool was_timed = tracker_is_timed(tracker);
+    bool was_timed = is_at_instant(tracker);
     set_known(tracker, TD_KNOWN_TICKS | TD_KNOWN_TIME, false);
     if (was_timed)
         take_span(tracker);
@@ -243,7 +251,7 @@ static uint64_t ticks_since_zero(const struct clock *clock, uint64_t time)
 uint64_t tracker_ticks_at(const struct tracker *tracker, uint64_t time)
 {
     const struct clock *clock = tracker->source.clock;
-    if (!clock || time == NO_TIME)
+    if (!tracker->places_by_time || time == NO_TIME)
         return NO_TICKS;
     /* A short counter that has wrapped no longer rises with the time. `zero` is often negative. */
     bool has_wrapped = clock->is_short && tracker->shown.ticks - clock->cycles > clock->mask;
@@ -310,7 +318,7 @@ static void look_ahead(struct tracker *tracker, uint64_t address, struct region 
 struct region tracker_region(struct tracker *tracker, uint64_t address)
 {
     struct region region = places_region(tracker->job->places, tracker->moment, address);
-    if (!region.image && tracker_is_timed(tracker))
+    if (!region.image && is_at_instant(tracker))
         look_ahead(tracker, address, &region);
     if (region.image && !region.is_patched)
         region.is_assumed = image_code_is_assumed(image_of(region.image));

@@ -33,8 +33,7 @@ struct trace_source {
     /* A switch record is written in the kernel, some way from the instruction at which the trace changes
      * hands. With this set, time only makes a switch due, and the decoder calls tracker_switch. */
     bool finds_switches;
-    bool awaits_context_id; /* a context ID is sure to come before any code, so nothing is guessed until then
-                             */
+    bool awaits_context_id; /* one comes before any code, so nothing is guessed until then */
 };
 
 /* The flow levels, each of which gets every cycle once. */
@@ -52,6 +51,7 @@ struct tracker {
 
     /* The rest is the tracker's. */
     struct trace_source source;
+    bool places_by_time; /* the trace and the records both have times; else the AUX records bound it */
     uint64_t thread_from;
     uint64_t offset;
     struct time_bounds bounds; /* at `offset` */
@@ -97,6 +97,8 @@ static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
     }
     context->known |= TD_KNOWN_TICKS | TD_KNOWN_TIME;
     context->time = clock_nanoseconds(tracker->source.clock, ticks);
+    if (!tracker->places_by_time)
+        return;
     tracker->moment.time = max_u64(context->time, tracker->mapped_time);
     tracker->moment.span = 0;
     if (UNLIKELY(!time_within(tracker->moment.time, tracker->thread_from, tracker->thread_until)))

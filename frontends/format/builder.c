@@ -130,7 +130,7 @@ static void add_names(struct builder *builder, struct step *step, struct column 
         step->name_count = 2;
         *size += spell_names(builder, step, format == FORMAT_TEXT ? digits : truths, 2, "", "", "");
     } else if (column.type == TD_FIELD_NAME) {
-        step->name_count = field->name_count;
+        step->name_count = (uint16_t)min_u64(field->name_count, UINT16_MAX);
         *size += spell_names(builder, step, field->names, field->name_count, "", "", "");
     } else {
         /* In a joined list each name brings the separator after it, and the last one is taken back. */

@@ -75,6 +75,12 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
         if (UNLIKELY(step->literal_size > LITERAL_CHUNK))
             memcpy(out + LITERAL_CHUNK, step->literal + LITERAL_CHUNK, LITERAL_CHUNK);
         if ((absent & step->needed_fields) | (unknown & step->needed_context)) {
+            if (step->cell_run > 1) {
+                unsigned empty = (unsigned)__builtin_ctzll(~absent >> step->field | BIT(step->cell_run));
+                out = (char *)memset(out, ',', LITERAL_CHUNK) + empty;
+                step += empty - 1;
+                continue;
+            }
             out += step->literal_size_unmet;
             step += step->operation == OP_SKIP_IF_UNMET ? step->width : 0;
             continue;

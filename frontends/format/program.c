@@ -54,6 +54,18 @@ static void compile_json(struct builder *builder)
     builder_string(builder, "}\n");
 }
 
+/* Most cells of a wide row are empty, and the printer passes over a run of them at once. */
+static void mark_cell_runs(struct builder *builder)
+{
+    for (size_t i = builder->steps.count; i--;) {
+        struct step *step = &builder->steps.items[i];
+        if (!step->needed_fields || step->literal_size_unmet != 1 || step->literal[0] != ',')
+            continue;
+        bool goes_on = i + 1 < builder->steps.count && step[1].field == step->field + 1;
+        step->cell_run = (uint8_t)min_u64(goes_on ? step[1].cell_run + 1U : 1, LITERAL_CHUNK);
+    }
+}
+
 static void compile_csv(struct builder *builder)
 {
     if (!(builder->kind->level & builder->style->csv_levels))
@@ -62,6 +74,7 @@ static void compile_csv(struct builder *builder)
         builder_value(builder, find(builder, *name), "", "");
         builder_string(builder, name[1] ? "," : "\n");
     }
+    mark_cell_runs(builder);
 }
 
 static void compile_text(struct builder *builder)

@@ -72,7 +72,9 @@ struct step {
     char separator;
     bool needs_truth;
     uint16_t width;
-    uint32_t name_count;
+    uint16_t name_count;
+    uint8_t
+        cell_run; /* in CSV: how many steps from this one on show consecutive fields, each after a comma */
     union {
         const struct padded *names;
         char *(*append)(char *out, uint64_t value);

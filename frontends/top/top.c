@@ -271,5 +271,5 @@ const struct report top_report = {
     .destroy = destroy,
     .kinds =
         (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind, &basis_lost_kind,
-                                        &basis_undecoded_kind, &basis_filter_kind, NULL},
+                                        &basis_undecoded_kind, &basis_assumed_kind, &basis_filter_kind, NULL},
 };
