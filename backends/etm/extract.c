@@ -1,9 +1,10 @@
 #include "backends/etm/extract.h"
 
 #include "backends/etm/dumps.h"
+#include "backends/etm/frames.h"
 #include "backends/etm/snapshot.h"
 #include "backends/etm/snapshot_cores.h"
-#include "backends/etm/survey.h"
+#include "core/model/backend.h"
 
 #include <inttypes.h>
 
@@ -58,7 +59,7 @@ static void find_sources(struct extraction *extraction, const struct stream *str
     bool has_bytes[ID_COUNT] = {0};
     struct stream_reader bytes = {.inputs = recording->inputs.items};
     ARRAY_EACH (run, stream->runs) {
-        struct frame_reader reader = frame_reader_at(recording, &bytes, stream, run, run->begin);
+        struct frame_reader reader = frame_reader_of_run(recording, &bytes, stream, run);
         for (struct frame frame = {0}; reader.framing != FRAMING_NONE && frame_next(&reader, &frame);)
             for (unsigned i = 0; i < frame.burst_count; i++)
                 has_bytes[frame.bursts[i].id] = true;

@@ -1,12 +1,14 @@
 #include "backends/etm/segment.h"
 
-/* Among so many taken atoms is a branch, whose item shows the cycles that were counted before it. */
-enum { TAKEN_ATOMS_TO_AN_ITEM = 8 };
+/* So many atoms make a block, and so many taken ones a branch, whose item shows the cycles counted before it.
+ */
+enum { ATOMS_TO_AN_ITEM = 8 };
 
 /* A cancel that reaches back past a context packet takes that away too. */
 static void take_cancels(struct segment_reader *reader, uint32_t cancels)
 {
     reader->waiting = 0;
+    reader->all_atoms -= min_u64(cancels, reader->all_atoms);
     reader->taken_atoms -= min_u64(cancels, reader->taken_atoms);
     if (cancels < reader->atoms) {
         reader->atoms -= cancels;
@@ -27,8 +29,10 @@ static void take_atoms(struct segment_reader *reader, const struct packet_effect
     }
     reader->atoms += effect->atoms;
     reader->taken_atoms += effect->taken_atoms;
-    if (reader->taken_atoms > (uint64_t)reader->margin + TAKEN_ATOMS_TO_AN_ITEM)
-        summary->settled |= FACT_CYCLES;
+    reader->all_atoms += effect->atoms;
+    uint64_t enough = (uint64_t)reader->margin + ATOMS_TO_AN_ITEM;
+    summary->settled |= (reader->all_atoms > enough ? FACT_BLOCK_CYCLES : 0) |
+                        (reader->taken_atoms > enough ? FACT_BRANCH_CYCLES : 0);
     if (reader->atoms <= reader->margin)
         return;
     summary->anchors = true;

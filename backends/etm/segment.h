@@ -18,9 +18,11 @@ enum lasting_fact {
     FACT_CONTEXT_ID = 1 << 1,
     FACT_VMID = 1 << 2,
     FACT_TIME = 1 << 3,
-    FACT_CYCLES = 1 << 4,   /* those that no item has yet shown */
-    FACT_OVERFLOW = 1 << 5, /* whether the next Trace On ends one */
-    FACT_GUEST = 1 << 6,    /* whether EL0 belongs to a guest */
+    FACT_BLOCK_CYCLES = 1 << 4,  /* those that no instruction or range has yet shown */
+    FACT_OVERFLOW = 1 << 5,      /* whether the next Trace On ends one */
+    FACT_GUEST = 1 << 6,         /* whether EL0 belongs to a guest */
+    FACT_BRANCH_CYCLES = 1 << 7, /* those that no branch has */
+    FACT_CYCLES = FACT_BLOCK_CYCLES | FACT_BRANCH_CYCLES,
 };
 
 struct segment_summary {
@@ -51,7 +53,8 @@ struct segment_reader {
     uint32_t margin;
     bool has_address, is_spoiled;
     uint8_t settling, waiting; /* facts that `atoms` counts for, and those stated since */
-    uint64_t atoms, taken_atoms;
+    uint64_t atoms;
+    uint64_t all_atoms, taken_atoms; /* since the segment opened */
 };
 
 void segment_take(struct segment_reader *reader, const struct packet_effect *effect);
@@ -60,7 +63,7 @@ void segment_take(struct segment_reader *reader, const struct packet_effect *eff
 static inline bool segment_wants_atoms(const struct segment_reader *reader)
 {
     return !reader->is_spoiled &&
-           (reader->settling | reader->waiting || !(reader->summary.settled & FACT_CYCLES));
+           (reader->settling | reader->waiting || !(reader->summary.settled & FACT_BRANCH_CYCLES));
 }
 
 /* Finds the ends of A-syncs in a source's bytes, however those are split over calls. */

@@ -273,6 +273,8 @@ static bool find_block(struct burst_reader *reader)
 static struct burst clip(const struct burst_reader *reader, struct burst burst)
 {
     const struct frame *frame = &reader->frame;
+    if (LIKELY(frame->offset >= reader->begin && reader->frames.place.offset <= reader->end))
+        return burst;
     for (; burst.count && burst_offset(frame, burst) < reader->begin; burst.count--)
         burst.first++;
     while (burst.count && frame->offset + frame->distances[burst.first + burst.count - 1] >= reader->end)
@@ -285,8 +287,8 @@ bool burst_reader_next(struct burst_reader *reader, struct burst *burst)
     struct frame_reader *frames = &reader->frames;
     for (;;) {
         while (reader->next_burst < reader->frame.burst_count) {
-            *burst = reader->frame.bursts[reader->next_burst++];
-            if (burst->id == reader->id && (*burst = clip(reader, *burst)).count)
+            const struct burst *next = &reader->frame.bursts[reader->next_burst++];
+            if (next->id == reader->id && (*burst = clip(reader, *next)).count)
                 return true;
         }
         if (frames->place.offset >= reader->block_end && !find_block(reader))

@@ -74,7 +74,9 @@ static uint8_t facts_that_show(const struct source *source)
     enum { CONFIGR_CYCLE_COUNTS = 1 << 4 };
     const struct job *job = source->decoding->job;
     uint32_t configuration = source->unit->registers[TRCCONFIGR];
-    uint8_t cycles = job->levels & FLOW_LEVELS ? FACT_CYCLES : 0;
+    uint8_t cycles = (uint8_t)(job->levels & TD_LEVEL_BRANCH ? FACT_BRANCH_CYCLES : 0);
+    if (job->levels & FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH)
+        cycles |= FACT_BLOCK_CYCLES;
     uint8_t all = FACT_CPU_STATE | FACT_CONTEXT_ID | FACT_VMID | FACT_TIME | cycles;
     if (!unit_is_etm4(source->unit))
         return all;
