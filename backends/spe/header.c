@@ -13,11 +13,13 @@ enum { V1_WORDS = 2, V2_HEAD_WORDS = 4, TS_ENABLE = 1 };
 struct cpu_entry {
     struct table_key key;
     const struct cpu_model *model;
+    uint64_t pmu_type, min_interval;
 };
 
 struct models {
     struct table by_cpu;
     const struct cpu_model *shared; /* for a stream of no listed CPU */
+    uint64_t min_interval;          /* likewise; 0 if it is not known */
     bool mixed;
 };
 
@@ -48,7 +50,7 @@ static void read_cpu(struct recording *recording, struct models *models, int32_t
                  {"pmu_type", TD_FIELD_SIGNED},
                  {"min_interval", TD_FIELD_NUMBER},
                  {"event_filter", TD_FIELD_ADDRESS}};
-    uint64_t midr = 0, pmu_type = 0;
+    uint64_t midr = 0, pmu_type = 0, min_interval = 0;
     for (unsigned index = 0; words.left; index++) {
         char extra[24];
         snprintf(extra, sizeof extra, "param%u", index);
@@ -57,6 +59,7 @@ static void read_cpu(struct recording *recording, struct models *models, int32_t
                                         is_known ? known[index].type : TD_FIELD_ADDRESS, cursor_u64(&words));
         midr = index == 0 ? value : midr;
         pmu_type = index == 1 ? value : pmu_type;
+        min_interval = index == 2 ? value : min_interval;
     }
     struct cpu_entry *entry =
         table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
@@ -65,6 +68,8 @@ static void read_cpu(struct recording *recording, struct models *models, int32_t
     entry->model = cpu_model_of(midr);
     if (pmu_type == UINT64_MAX) /* it has no SPE */
         return;
+    entry->pmu_type = pmu_type;
+    entry->min_interval = models->min_interval = min_interval;
     models->mixed |= models->shared && models->shared != entry->model;
     models->shared = entry->model;
 }
@@ -176,6 +181,19 @@ static bool holds_snapshots(const struct stream *stream)
     return stream->aux_flags & AUX_OVERWRITE;
 }
 
+/* The driver raises a period to the CPU's least, and the register has no room for its low byte. */
+static uint64_t period_of(const struct recording *recording, const struct models *models,
+                          const struct cpu_entry *cpu)
+{
+    const uint64_t step = 256, largest = BIT(32) - step;
+    const struct event *event = cpu ? recording_event_of_type(recording, cpu->pmu_type) : NULL;
+    event = event ? event : recording->trace_event;
+    if (!event || !event->period || event->flags & EVENT_FREQUENCY)
+        return 0;
+    uint64_t least = max_u64(cpu ? cpu->min_interval : models->min_interval, step);
+    return min_u64(max_u64(event->period, least), largest) / step * step;
+}
+
 void spe_open(struct recording *recording)
 {
     recording->advise = spe_advise;
@@ -200,6 +218,7 @@ void spe_open(struct recording *recording)
         setup->models[owner->stream] = entry                            ? entry->model
                                        : models.shared && !models.mixed ? models.shared
                                                                         : cpu_model_of(0);
+        stream->info.period = period_of(recording, &models, entry);
         recording->snapshots |= holds_snapshots(stream);
     }
     table_free(&models.by_cpu);

@@ -1,49 +1,54 @@
-/* What is counted for one binary. The places are offsets in its file, but link addresses for BOLT. */
+/* What is counted for one binary. The places are `dso_offset`s while a recording is read, and are then turned
+ * into what the profile's format wants. */
 #ifndef PROFILE_COUNTS_H
 #define PROFILE_COUNTS_H
 
-#include "base/table.h"
+#include "profile/series.h"
+
+#include <tracedump/tracedump.h>
 
 enum profile_event { RETIRED, L1D_MISS, LLC_MISS, TLB_MISS, BRANCH_MISS, EVENT_COUNT };
 
 extern const char *const profile_event_names[EVENT_COUNT + 1]; /* the last is "all" */
-
-/* The end of a branch that lies in another binary, or outside the trace. */
-#define ELSEWHERE UINT64_MAX
+extern const uint64_t profile_event_bits[EVENT_COUNT];
 
 /* Only AArch64 gives samples. */
 enum { SAMPLED_INSN_SIZE = 4 };
 
-/* The comments give the keys. */
-enum series {
-    RANGES,    /* the first and the last instruction */
-    BRANCHES,  /* from and to */
-    ADDRESSES, /* a sampled instruction, twice */
-    NOT_TAKEN, /* the same, where its condition failed */
-    RUN_UPS,   /* the branch target before any other sampled instruction, and that instruction */
-    LONE,      /* a sampled instruction that no range speaks for, twice */
-    JOINS,     /* an instruction that did not branch, and the next, where no range holds both */
-    SERIES_COUNT,
+/* The comments give the two places. */
+enum series_name {
+    RANGES,         /* the first and the last instruction of a traced range; in the end, of any */
+    SAMPLED_RANGES, /* the same for a range that a sampled branch stands for */
+    RUN_UPS,        /* the branch target before a sampled instruction, if it is known, and that instruction */
+    NOT_TAKEN,      /* a sampled instruction whose condition failed, twice */
+    LONE,           /* a sampled instruction that no longer range speaks for, twice */
+    JOINS,          /* an instruction that did not branch, and the next, where no range holds both */
+    BRANCHES,       /* from and to; add an event for those that had it */
+    ADDRESSES = BRANCHES + EVENT_COUNT, /* a sampled instruction, twice; likewise */
+    SERIES_COUNT = ADDRESSES + EVENT_COUNT,
 };
 
-struct counter {
-    struct table_key key;
-    uint64_t counts[EVENT_COUNT];
-};
-
+/* Zero it to start. Each call that returns bool is false when memory runs out. */
 struct counts {
-    struct table series[SERIES_COUNT];
+    struct series series[SERIES_COUNT];
 };
 
-/* Finds or adds. NULL when memory runs out. */
-static inline struct counter *counter_at(struct table *series, uint64_t a, uint64_t b)
-{
-    return table_find_or_add(series, sizeof(struct counter), (struct table_key){a, b});
-}
+/* Moves all of `other` into `counts`. */
+bool counts_take(struct counts *counts, struct counts *other);
+bool counts_sort(struct counts *counts);
 
-/* Works out LONE, JOINS and the ranges of samples, and sorts each series in place: after it they can be
- * walked, but neither searched nor added to. False when memory runs out. */
-bool counts_finish(struct counts *counts);
+typedef bool place_converter(const struct td_image *image, uint64_t dso_offset, uint64_t *place);
+
+/* Of sorted counts. False, leaving them of no use, if a place cannot be converted. */
+bool counts_convert(struct counts *counts, const struct td_image *image, place_converter *convert);
+
+/* Readies the counts for writing: sorts them, divides them by `unit`, and brings all ranges together. */
+bool counts_finish(struct counts *counts, uint64_t unit, bool wants_joins);
 void counts_free(struct counts *counts);
+
+static inline uint64_t excess(uint64_t count, uint64_t accounted)
+{
+    return count - min_u64(count, accounted);
+}
 
 #endif

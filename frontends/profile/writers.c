@@ -1,85 +1,175 @@
 #include "profile/writers.h"
 
-#include <inttypes.h>
+#include "format/digits.h"
 
-static bool is_in_autofdo(const struct counter *counter, enum profile_event event)
+enum { BUFFER_SIZE = 64 * 1024, LINE_ROOM = 128 };
+
+/* A profile can have millions of lines, which printf would take most of the run to spell. */
+struct lines {
+    struct console *console;
+    size_t size;
+    char text[BUFFER_SIZE];
+};
+
+static void begin_lines(struct lines *lines, struct console *console)
 {
-    return counter->counts[event] && counter->key.a != ELSEWHERE;
+    lines->console = console;
+    lines->size = 0;
 }
 
-static size_t count_lines(const struct table *series, enum profile_event event)
+static void flush(struct lines *lines)
 {
-    size_t count = 0;
-    TABLE_EACH (const struct counter, counter, *series)
-        count += is_in_autofdo(counter, event);
-    return count;
+    console_write(lines->console, lines->text, lines->size);
+    lines->size = 0;
 }
 
-/* `joint` goes between the two places, and `reach` is added to the second. NULL leaves that one out. */
-static void write_lines(struct console *console, const struct table *series, enum profile_event event,
-                        const char *joint, uint64_t reach)
+static inline char *begin_line(struct lines *lines)
 {
-    TABLE_EACH (const struct counter, counter, *series) {
-        if (is_in_autofdo(counter, event) && joint)
-            console_print(console, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n", counter->key.a, joint,
-                          counter->key.b == ELSEWHERE ? 0 : counter->key.b + reach, counter->counts[event]);
-        else if (is_in_autofdo(counter, event))
-            console_print(console, "%" PRIx64 ":%" PRIu64 "\n", counter->key.a, counter->counts[event]);
-    }
+    if (lines->size > BUFFER_SIZE - LINE_ROOM)
+        flush(lines);
+    return lines->text + lines->size;
 }
 
-bool write_autofdo(struct console *console, const struct counts *counts, enum profile_event event)
+/* Every line ends in a number. */
+static inline void end_line(struct lines *lines, char *out, char separator, uint64_t number)
 {
-    const struct table *series = counts->series, *lone = &series[event == RETIRED ? LONE : ADDRESSES];
-    size_t range_count = count_lines(&series[RANGES], event) + count_lines(lone, event);
-    console_print(console, "%zu\n", range_count);
-    write_lines(console, &series[RANGES], event, "-", 0);
+    *out = separator;
+    out = put_decimal(out + (separator != 0), number);
+    *out++ = '\n';
+    lines->size = (size_t)(out - lines->text);
+}
+
+static void write_count(struct lines *lines, size_t count)
+{
+    end_line(lines, begin_line(lines), 0, count);
+}
+
+static inline void write_pair(struct lines *lines, uint64_t a, bool is_branch, uint64_t b, uint64_t count)
+{
+    char *out = put_hex(begin_line(lines), a, 1);
+    out[0] = '-';
+    out[1] = '>';
+    end_line(lines, put_hex(out + 1 + is_branch, b, 1), ':', count);
+}
+
+/* A profile of misses has only the instructions that missed. `reach` is added to the end of each of those. */
+static void write_ranges(struct lines *lines, const struct series *series, enum profile_event event,
+                         uint64_t reach)
+{
+    const struct series none = {0}, *ranges = event == RETIRED ? &series[RANGES] : &none;
+    const struct series *lone = &series[event == RETIRED ? LONE : ADDRESSES + event];
+    write_count(lines, ranges->list.count + lone->list.count);
+    ARRAY_EACH (range, ranges->list)
+        write_pair(lines, range->key.a, false, range->key.b, range->count);
+    ARRAY_EACH (sampled, lone->list)
+        write_pair(lines, sampled->key.a, false, sampled->key.a + reach, sampled->count);
+}
+
+/* As simpleperf ends its profiles. */
+static void write_identity(struct console *console, const struct binary *binary)
+{
+    char id[] = "0000000000000000000000000000000000000000";
+    if (binary->build_id)
+        memcpy(id, binary->build_id, min_u64(strlen(binary->build_id), sizeof id - 1));
+    console_print(console, "// build_id: 0x%s\n// ", id);
+    struct td_text name = td_text_make(binary->name, strlen(binary->name));
+    console_print_name(console, &name);
+    console_print(console, "\n\n");
+}
+
+void write_autofdo(struct console *console, const struct binary *binary, enum profile_event event)
+{
+    const struct series *series = binary->counts.series, *branches = &series[BRANCHES + event];
+    struct lines lines;
+    begin_lines(&lines, console);
     /* AutoFDO weighs a range by its length, so one that ended where it starts would count for nothing. */
-    write_lines(console, lone, event, "-", SAMPLED_INSN_SIZE - 1);
-    console_print(console, "%zu\n", count_lines(&series[ADDRESSES], event));
-    write_lines(console, &series[ADDRESSES], event, NULL, 0);
-    console_print(console, "%zu\n", count_lines(&series[BRANCHES], event));
-    write_lines(console, &series[BRANCHES], event, "->", 0);
-    return range_count;
+    write_ranges(&lines, series, event, SAMPLED_INSN_SIZE - 1);
+    write_count(&lines, series[ADDRESSES + event].list.count);
+    ARRAY_EACH (sampled, series[ADDRESSES + event].list)
+        end_line(&lines, put_hex(begin_line(&lines), sampled->key.a, 1), ':', sampled->count);
+    size_t from_here = ARRAY_RANK(branches->list, key.a, ELSEWHERE - 1);
+    write_count(&lines, from_here);
+    for (size_t i = 0; i < from_here; i++) {
+        const struct counter *branch = &branches->list.items[i];
+        write_pair(&lines, branch->key.a, true, branch->key.b == ELSEWHERE ? 0 : branch->key.b,
+                   branch->count);
+    }
+    flush(&lines);
+    write_identity(console, binary);
 }
 
-static void write_bolt_place(struct console *console, uint64_t address)
+/* llvm-profgen counts a function's entries from the branches to it, so those from other binaries stay. */
+void write_profgen(struct console *console, const struct binary *binary, enum profile_event event)
 {
-    if (address == ELSEWHERE)
-        console_print(console, " X:0");
-    else
-        console_print(console, " %" PRIx64, address);
+    enum { EXTERNAL_ADDRESS = 1 };
+    const struct series *branches = &binary->counts.series[BRANCHES + event];
+    struct lines lines;
+    begin_lines(&lines, console);
+    write_ranges(&lines, binary->counts.series, event, 0);
+    size_t to_here = 0;
+    ARRAY_EACH (branch, branches->list)
+        to_here += branch->key.b != ELSEWHERE;
+    write_count(&lines, to_here);
+    ARRAY_EACH (branch, branches->list)
+        if (branch->key.b != ELSEWHERE)
+            write_pair(&lines, branch->key.a == ELSEWHERE ? EXTERNAL_ADDRESS : branch->key.a, true,
+                       branch->key.b, branch->count);
+    flush(&lines);
 }
 
-static void write_fall_throughs(struct console *console, const struct table *series)
+static inline char *put_bolt_place(char *out, uint64_t address)
 {
-    TABLE_EACH (const struct counter, range, *series) {
+    *out++ = ' ';
+    if (address != ELSEWHERE)
+        return put_hex(out, address, 1);
+    memcpy(out, "X:0", sizeof "X:0");
+    return out + strlen("X:0");
+}
+
+static inline char *begin_bolt_line(struct lines *lines, char type, uint64_t address)
+{
+    char *out = begin_line(lines);
+    *out = type;
+    return put_bolt_place(out + 1, address);
+}
+
+static void write_fall_throughs(struct lines *lines, const struct series *series)
+{
+    ARRAY_EACH (range, series->list)
         if (range->key.a != range->key.b)
-            console_print(console, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", range->key.a, range->key.b,
-                          range->counts[RETIRED]);
+            end_line(lines, put_bolt_place(begin_bolt_line(lines, 'F', range->key.a), range->key.b), ' ',
+                     range->count);
+}
+
+/* The mispredicted branches are among the others, in the same order. */
+static void write_bolt_branches(struct lines *lines, const struct series *all, const struct series *missed)
+{
+    size_t next = 0;
+    ARRAY_EACH (branch, all->list) {
+        bool was_missed = next < missed->list.count &&
+                          memcmp(&missed->list.items[next].key, &branch->key, sizeof branch->key) == 0;
+        char *out = put_bolt_place(begin_bolt_line(lines, 'B', branch->key.a), branch->key.b);
+        *out++ = ' ';
+        end_line(lines, put_decimal(out, branch->count), ' ',
+                 was_missed ? missed->list.items[next++].count : 0);
     }
 }
 
-bool write_bolt(struct console *console, const struct counts *counts, enum profile_event event)
+void write_bolt(struct console *console, const struct binary *binary, enum profile_event event)
 {
-    const struct table *series = counts->series;
-    /* BOLT takes either edges or plain samples. A recording of loads alone has no edges. */
-    if (event != RETIRED || !(series[BRANCHES].count + series[RANGES].count + series[JOINS].count)) {
+    const struct series *series = binary->counts.series;
+    struct lines lines;
+    begin_lines(&lines, console);
+    /* BOLT takes either edges or plain samples. */
+    if (event == RETIRED &&
+        series[BRANCHES].list.count + series[RANGES].list.count + series[JOINS].list.count) {
+        write_bolt_branches(&lines, &series[BRANCHES], &series[BRANCHES + BRANCH_MISS]);
+        write_fall_throughs(&lines, &series[RANGES]);
+        write_fall_throughs(&lines, &series[JOINS]);
+    } else {
         console_print(console, "E %s\n", profile_event_names[event]);
-        TABLE_EACH (const struct counter, counter, series[ADDRESSES]) {
-            if (counter->counts[event])
-                console_print(console, "S %" PRIx64 " %" PRIu64 "\n", counter->key.a, counter->counts[event]);
-        }
-        return count_lines(&series[ADDRESSES], event);
+        ARRAY_EACH (sampled, series[ADDRESSES + event].list)
+            end_line(&lines, begin_bolt_line(&lines, 'S', sampled->key.a), ' ', sampled->count);
     }
-    TABLE_EACH (const struct counter, branch, series[BRANCHES]) {
-        console_print(console, "B");
-        write_bolt_place(console, branch->key.a);
-        write_bolt_place(console, branch->key.b);
-        console_print(console, " %" PRIu64 " %" PRIu64 "\n", branch->counts[RETIRED],
-                      branch->counts[BRANCH_MISS]);
-    }
-    write_fall_throughs(console, &series[RANGES]);
-    write_fall_throughs(console, &series[JOINS]);
-    return true;
+    flush(&lines);
 }

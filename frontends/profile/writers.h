@@ -1,11 +1,12 @@
-/* Finished counts, in the text that each tool reads. Each returns whether the profile has anything in it. */
+/* Finished counts, in the text that each tool reads. */
 #ifndef PROFILE_WRITERS_H
 #define PROFILE_WRITERS_H
 
-#include "profile/counts.h"
-#include "report.h"
+#include "console.h"
+#include "profile/binaries.h"
 
-bool write_autofdo(struct console *console, const struct counts *counts, enum profile_event event);
-bool write_bolt(struct console *console, const struct counts *counts, enum profile_event event);
+void write_autofdo(struct console *console, const struct binary *binary, enum profile_event event);
+void write_bolt(struct console *console, const struct binary *binary, enum profile_event event);
+void write_profgen(struct console *console, const struct binary *binary, enum profile_event event);
 
 #endif

@@ -87,6 +87,7 @@ struct td_stream {
     uint64_t buffer_count;
     uint64_t announced_bytes; /* what the kernel says that it wrote */
     bool cut_short;           /* the file ends inside one of its buffers */
+    uint64_t period; /* operations from one sample to the next; 0 for traced flow, or if not stated */
 };
 
 struct td_setting {
@@ -152,6 +153,10 @@ TD_API bool td_image_address(const struct td_image *image, uint64_t dso_offset, 
 /* Turns a `dso_offset` into an offset in the binary's file. The two differ for the kernel and its modules,
  * and then it is false without the file. */
 TD_API bool td_image_file_offset(const struct td_image *image, uint64_t dso_offset, uint64_t *file_offset);
+
+/* Copies a binary's code from a `dso_offset` on, without what the running system changed in it. Returns how
+ * many bytes were there: 0 without the binary. Each call opens the file, so read much at a time. */
+TD_API size_t td_image_read(const struct td_image *image, uint64_t dso_offset, void *code, size_t size);
 
 /* A binary in which symbols were looked for, with no file and no other source of them. */
 struct td_absence {
