@@ -20,7 +20,7 @@ enum { PREDICTOR_SIZE = 4096, STRONGLY_TAKEN = 3, CACHE_LINE = 64 };
 struct sampler {
     struct fx_builder *builder;
     uint64_t period, countdown;
-    bool writes_pbt;
+    bool writes_pbt, keeps_only_branches;
     struct fx_symbol missing; /* The function whose loads miss. */
     uint8_t predictor[PREDICTOR_SIZE];
 };
@@ -111,9 +111,11 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
         const struct fx_step *step = &stretch->steps[i];
         bool is_mispredicted = mispredicts(sampler, step);
         bool is_branch = step->instruction.kind >= FX_CONDITIONAL;
-        if (--sampler->countdown == 0) {
-            /* Jitter, so that the samples do not fall in step with a loop. */
+        bool is_sampled = --sampler->countdown == 0;
+        /* Jitter, so that the samples do not fall in step with a loop. */
+        if (is_sampled)
             sampler->countdown = 1 + random_below(sampler, 2 * sampler->period - 1);
+        if (is_sampled && (is_branch || !sampler->keeps_only_branches)) {
             struct fx_spe_record record = {
                 .events = FX_RETIRED | (is_mispredicted ? FX_MISPRED : 0),
                 .context = fx_present(stretch->tid),
@@ -137,7 +139,8 @@ void fx_replay_as_spe(struct fx_builder *builder)
     struct sampler sampler = {.builder = builder,
                               .period = fx_positive(builder, "period", 16),
                               .countdown = 1,
-                              .writes_pbt = fx_flag(builder, "pbt", true)};
+                              .writes_pbt = fx_flag(builder, "pbt", true),
+                              .keeps_only_branches = fx_flag(builder, "branch_filter", false)};
     const char *missing = fx_text(builder, "misses_in", NULL);
     if (missing)
         sampler.missing = fx_find_symbol(builder, missing, strlen(missing));
