@@ -21,6 +21,17 @@ static const struct event_option event_options[] = {
 
 static const struct kind_list kinds[] = {{packet_kinds, PACKET_TYPES}, {pt_event_kinds, PT_EVENT_KINDS}, {0}};
 
+/* PARTIAL means that VMXON had tracing off for a while. The packets before and after that are whole. */
+static const struct aux_driver *aux_driver(uint32_t aux_flags)
+{
+    static const struct aux_driver driver = {
+        .losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_AFTER}, {AUX_PARTIAL, TD_GAP_PARTIAL, LOST_AMONG}},
+        .snapshot_offsets = OFFSETS_IN_RING,
+    };
+    (void)aux_flags;
+    return &driver;
+}
+
 static bool can_decode(const struct recording *recording, uint32_t levels, char *reason, size_t size)
 {
     const struct pt_setup *setup = recording->backend_state;
@@ -53,6 +64,7 @@ const struct backend pt_backend = {
     .buffer_kind = BUFFER_KIND("Intel Processor Trace data: size {size} bytes"),
     .kinds = kinds,
     .event_options = event_options,
+    .aux_driver = aux_driver,
     .open = pt_read_header,
     .recognises = recognises,
     .can_decode = can_decode,

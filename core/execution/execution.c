@@ -148,7 +148,7 @@ void execution_add_branch(struct execution *execution, struct branch_shape shape
             execution, shape.from == NO_ADDRESS ? NULL : execution_region(execution, shape.from), shape);
 }
 
-static bool is_selected(const struct execution *execution)
+static ALWAYS_INLINE bool is_selected(const struct execution *execution)
 {
     const struct selection *selection = execution->job->selection;
     return job_keeps_until(execution->job, execution->offset) &&
@@ -157,17 +157,21 @@ static bool is_selected(const struct execution *execution)
                                                               .values = NULL}));
 }
 
+static bool is_same_thread(const struct td_full_context *a, const struct td_full_context *b)
+{
+    return a->context.stream == b->context.stream && a->context.cpu == b->context.cpu &&
+           a->context.id == b->context.id && a->context.pid == b->context.pid &&
+           a->context.tid == b->context.tid && a->comm == b->comm;
+}
+
 /* Starts new sums where the context differs in a way that the selection keeps apart. */
-static void choose_sums(struct execution *execution)
+static ALWAYS_INLINE void choose_sums(struct execution *execution)
 {
     const struct td_full_context *now = &execution->tracker->shown;
-    const struct td_context *is = &now->context, *was = &execution->sum_context.context;
     bool by_thread = execution->job->selection->asked.flags & TD_SELECT_SUM_BY_THREAD;
-    uint32_t known = is->known & (by_thread ? ~(uint32_t)TD_KNOWN_TICKS : TD_KNOWN_GUEST);
-    if (known == was->known &&
-        (!by_thread ||
-         (is->stream == was->stream && is->cpu == was->cpu && is->id == was->id && is->pid == was->pid &&
-          is->tid == was->tid && now->comm == execution->sum_context.comm)))
+    uint32_t known = now->context.known & (by_thread ? ~(uint32_t)TD_KNOWN_TICKS : TD_KNOWN_GUEST);
+    if (LIKELY(known == execution->sum_context.context.known) &&
+        (!by_thread || is_same_thread(now, &execution->sum_context)))
         return;
     execution_finish(execution);
     execution->sum_context = *now;
@@ -189,31 +193,33 @@ static void pass_landmark(struct execution *execution)
     execution->problems_at_landmark = execution->job->problems_so_far;
 }
 
-/* `path` is NULL for steps that are no path's. */
-static ALWAYS_INLINE void run_steps(struct execution *execution, struct path *path,
+enum treatment { DROP, COUNT, LIST };
+
+static ALWAYS_INLINE enum treatment choose_treatment(struct execution *execution)
+{
+    if (UNLIKELY(!is_selected(execution)))
+        return DROP;
+    if (!execution->sums)
+        return LIST;
+    choose_sums(execution);
+    return UNLIKELY(awaits_landmark(execution)) ? LIST : COUNT;
+}
+
+static ALWAYS_INLINE void run_steps(struct execution *execution, enum treatment treatment,
                                     struct flow_step *const *steps, size_t count)
 {
-    if (!count)
-        return;
     bool covers_steps = execution->has_new_cycles;
-    execution->has_new_cycles = false;
-    if (UNLIKELY(!is_selected(execution))) {
+    execution->has_new_cycles &= !count;
+    if (treatment == COUNT) {
+        paths_count_steps(&execution->paths, steps, count, 1);
+    } else if (treatment == DROP) {
         tracker_drop_cycles(execution->tracker, flow_items_levels(steps, count));
-        return;
-    }
-    if (execution->sums) {
-        choose_sums(execution);
-        if (LIKELY(!awaits_landmark(execution))) {
-            if (path && path->stamp) /* new sums have just taken it away otherwise */
-                path->times++;
-            else
-                paths_count_steps(&execution->paths, steps, count, 1);
-            return;
-        }
-        if (!(execution->job->levels & BLOCK_LEVELS & ~flow_items_levels(steps, count)))
+    } else {
+        uint32_t awaited = execution->job->levels & BLOCK_LEVELS;
+        if (execution->sums && count && !(awaited & ~flow_items_levels(steps, count)))
             pass_landmark(execution);
+        flow_items_list(&execution->items, execution->tracker, execution->offset, steps, count, covers_steps);
     }
-    flow_items_list(&execution->items, execution->tracker, execution->offset, steps, count, covers_steps);
 }
 
 void execution_commit(struct execution *execution)
@@ -221,7 +227,8 @@ void execution_commit(struct execution *execution)
     size_t count = execution->steps.count;
     execution->steps.count = 0;
     execution->is_recording = false;
-    run_steps(execution, NULL, execution->steps.items, count);
+    if (count)
+        run_steps(execution, choose_treatment(execution), execution->steps.items, count);
 }
 
 static bool holds_here(struct execution *execution, const struct path *path)
@@ -250,7 +257,11 @@ struct path *execution_recall_slowly(struct execution *execution, struct path *s
 void execution_replay(struct execution *execution, struct path *path)
 {
     execution->last_block = NULL;
-    run_steps(execution, path, path_steps(path), path->body->step_count);
+    enum treatment treatment = choose_treatment(execution);
+    if (treatment == COUNT && LIKELY(path->stamp)) /* starting new sums takes the stamps away */
+        path->times++;
+    else
+        run_steps(execution, treatment, path_steps(path), path->body->step_count);
 }
 
 void execution_remember(struct execution *execution, struct path_end end)

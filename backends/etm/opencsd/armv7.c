@@ -92,7 +92,7 @@ static const struct td_field
                        FIELD("resume", NUMBER, "where an M-profile instruction goes on"),
                        FIELD("cancels", BOOL, "the last instruction did not complete")},
     sync_fields[] = {STATE_FIELDS, NAMED_FIELD("reason", NAME, "why", sync_reasons), CONTEXT_ID_FIELD,
-                     FIELD("at_data_access", BOOL, "the address is that of a load or store in progress")},
+                     FIELD("at_data_access", BOOL, "a load or store, whose address is only in the bytes, was in progress")},
     atom_fields[] = {CUSTOM_FIELD("atoms", "oldest first: E was taken or executed, N was not, W is a cycle",
                                   append_waits_and_atoms), CYCLES_FIELD},
     timestamp_fields[] = {TIMESTAMP_FIELD, CYCLES_FIELD, FIELD("update", ADDRESS, "the low bits that this packet gave")},

@@ -37,7 +37,13 @@ static void push_elements(struct etm4_guard *guard, unsigned count, bool are_ato
     guard->followed_by_address <<= count;
 }
 
-static void note_address(struct source *source, struct etm4_guard *guard, uint64_t address)
+static void note_atoms(struct etm4_guard *guard, const ocsd_etmv4_i_pkt *fields)
+{
+    push_elements(guard, fields->atom.num, true);
+    guard->is_at_target = true;
+}
+
+static ALWAYS_INLINE void note_address(struct source *source, struct etm4_guard *guard, uint64_t address)
 {
     if (guard->awaits == AWAITS_RETURN_ADDRESS) {
         guard->exceptions[guard->exception_count - 1].return_address = address;
@@ -143,15 +149,14 @@ static struct objection check_awaited_address(const struct etm4_guard *guard, co
 static struct objection check(struct source *source, struct etm4_guard *guard, const ocsd_etmv4_i_pkt *fields)
 {
     ocsd_etmv4_i_pkt_type type = fields->type;
-    if (!guard->has_context_id)
+    if (fields->context.updated_c && !guard->has_context_id)
         guard->context_id_index = source->packet_index;
-    if (!guard->has_vmid)
+    if (fields->context.updated_v && !guard->has_vmid)
         guard->vmid_index = source->packet_index;
     guard->has_context_id |= fields->context.updated_c;
     guard->has_vmid |= fields->context.updated_v;
     if (etm4_is_atom(type)) {
-        push_elements(guard, fields->atom.num, true);
-        guard->is_at_target = true;
+        note_atoms(guard, fields);
     } else if (is_target_address(type)) {
         note_address(source, guard, fields->v_addr.val);
     } else if (type >= ETM4_PKT_I_COMMIT && type <= ETM4_PKT_I_CANCEL_F3) {
@@ -190,12 +195,10 @@ static bool passes_before_start(struct etm4_guard *guard, ocsd_etmv4_i_pkt_type 
     return type != ETM4_PKT_I_EVENT || guard->idle_packets < MAX_SPECULATION;
 }
 
-bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, const struct packet *packet)
+__attribute__((noinline)) static bool
+passes_every_check(struct source *source, const ocsd_etmv4_i_pkt *fields, const struct packet *packet)
 {
     struct etm4_guard *guard = &source->follower->guard;
-    if (!source->follower->running || fields->type == ETM4_PKT_I_IGNORE)
-        return false;
-    guard->idle_packets++;
     if (UNLIKELY(guard->awaits == AWAITS_SYNC ||
                  (guard->awaits == AWAITS_TRACE_INFO && fields->type != ETM4_PKT_I_TRACE_INFO)))
         return passes_before_start(guard, fields->type);
@@ -219,6 +222,22 @@ bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, co
         follower_interrupt(source->follower);
         return false;
     }
+    return true;
+}
+
+bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, const struct packet *packet)
+{
+    struct etm4_guard *guard = &source->follower->guard;
+    if (!source->follower->running || fields->type == ETM4_PKT_I_IGNORE)
+        return false;
+    /* Most packets are atoms and addresses in the run of the flow, to which nothing can object. */
+    bool is_flowing = ++guard->idle_packets <= MAX_IDLE_PACKETS && guard->awaits == AWAITS_NOTHING;
+    if (is_flowing && etm4_is_atom(fields->type))
+        note_atoms(guard, fields);
+    else if (is_flowing && etm4_is_plain_address(fields->type))
+        note_address(source, guard, fields->v_addr.val);
+    else
+        return passes_every_check(source, fields, packet);
     return true;
 }
 

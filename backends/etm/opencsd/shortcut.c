@@ -89,8 +89,8 @@ static void catch_up(struct follower *follower)
         return;
     shortcut->library_is_behind = false;
     bool knows_address = shortcut->knows_address;
-    feed_address(follower, ETM4_PKT_I_ADDR_L_64IS0,
-                 knows_address ? shortcut->address : shortcut->range.st_addr, false, NULL, 0);
+    feed_address(follower, ETM4_PKT_I_ADDR_L_64IS0, knows_address ? shortcut->address : shortcut->waypoint,
+                 false, NULL, 0);
     if (knows_address)
         return;
     /* Only taking the last indirect branch again leaves it waiting for a target. */
@@ -99,26 +99,52 @@ static void catch_up(struct follower *follower)
     shortcut->is_muted = false;
 }
 
-static ALWAYS_INLINE void pass_block(struct shortcut *shortcut, const struct block *block, bool is_taken)
-{
-    blocks_describe_waypoint(block, is_taken, &shortcut->range);
-    shortcut->library_is_behind = true;
-    move_past(shortcut, block, &shortcut->range);
-}
-
-/* Returns its block, or NULL if the library must take the atom. */
-static const struct block *answer_atom(struct follower *follower, bool is_taken)
+/* False if the library must take the atom. */
+static bool answer_atom(struct follower *follower, bool is_taken)
 {
     struct shortcut *shortcut = &follower->shortcut;
     const struct block *block =
         shortcut->knows_address
             ? blocks_find_waypoint(trail_attend(&follower->trail), follower->source->unit, shortcut->address)
             : NULL;
-    if (block) {
-        pass_block(shortcut, block, is_taken);
-        follower_show(follower, &shortcut->range);
-    }
-    return block;
+    if (!block)
+        return false;
+    blocks_describe_waypoint(block, is_taken, &shortcut->range);
+    shortcut->waypoint = block_last(block);
+    shortcut->library_is_behind = true;
+    move_past(shortcut, block, &shortcut->range);
+    follower_show(follower, &shortcut->range);
+    return true;
+}
+
+/* A path's end holds all that its atoms leave behind, so that following it touches no block. */
+enum { END_KNOWS_ADDRESS = 1, END_IS_DIRECT = 2, END_STATE_SHIFT = 2, END_KIND_SHIFT = 4 };
+
+static struct path_end save_end(const struct follower *follower)
+{
+    const struct shortcut *shortcut = &follower->shortcut;
+    const struct trail *trail = &follower->trail;
+    return (struct path_end){shortcut->address,
+                             {shortcut->waypoint},
+                             (shortcut->knows_address ? END_KNOWS_ADDRESS : 0U) |
+                                 (trail->is_direct_a64 ? END_IS_DIRECT : 0U) |
+                                 trail->state << END_STATE_SHIFT | trail->kind << END_KIND_SHIFT};
+}
+
+static ALWAYS_INLINE void restore_end(struct follower *follower, const struct path_end *end)
+{
+    struct shortcut *shortcut = &follower->shortcut;
+    struct trail *trail = &follower->trail;
+    shortcut->address = end->address;
+    shortcut->knows_address = end->state & END_KNOWS_ADDRESS;
+    shortcut->library_is_behind = true;
+    trail->last = shortcut->waypoint = end->extra.number;
+    trail->next = trail->last + 4;
+    trail->target = NO_ADDRESS;
+    trail->is_direct_a64 = end->state & END_IS_DIRECT;
+    trail->state = bit_field(end->state, END_STATE_SHIFT, END_KIND_SHIFT - END_STATE_SHIFT);
+    trail->kind = end->state >> END_KIND_SHIFT;
+    follower->guard.idle_packets = 0;
 }
 
 /* Takes the atoms one by one. If the path `is_wanted`, and all were answered here, it is remembered. */
@@ -126,29 +152,32 @@ static void walk_atoms(struct follower *follower, ocsd_pkt_atom atoms, bool is_w
 {
     struct execution *execution = follower->trail.execution;
     for (unsigned i = 0; i < atoms.num && follower->running; i++) {
-        bool is_taken = atoms.En_bits >> i & 1;
-        const struct block *block = answer_atom(follower, is_taken);
-        is_wanted &= block != NULL;
+        bool is_taken = atoms.En_bits >> i & 1, is_answered = answer_atom(follower, is_taken);
+        is_wanted &= is_answered;
         if (!is_wanted)
             execution_commit(execution);
         else if (i + 1 == atoms.num)
-            execution_remember(execution, (struct path_end){.extra.pointer = block, .state = is_taken});
-        if (!block) {
+            execution_remember(execution, save_end(follower));
+        if (!is_answered) {
             catch_up(follower);
             feed_atoms(follower, (uint8_t)(ETM4_PKT_I_ATOM_F1 | is_taken));
         }
     }
 }
 
-/* A path starts with the branch that waits in the trail, so that is part of its key. */
+/* A path starts with any branch that waits in the trail, so that is part of its key. Whether there is one is
+ * hard to predict, hence the masks. */
 static ALWAYS_INLINE struct path_key key_of_atoms(const struct follower *follower, uint8_t header)
 {
     const struct trail *trail = &follower->trail;
     uint64_t address = follower->shortcut.address;
-    uint32_t arrival = trail->state == TRAIL_BRANCHING ? trail->kind : address == trail->next;
-    return (struct path_key){address, trail->state == TRAIL_LOST ? 0 : trail->last,
-                             header | waypoint_variant(follower->source->unit) << 8 | trail->state << 16 |
-                                 arrival << 18};
+    bool is_branching = trail->state == TRAIL_BRANCHING, is_lost = trail->state == TRAIL_LOST;
+    bool has_branch = (is_branching | is_lost | (address != trail->next)) &
+                      ((follower->tracker.job->levels & TD_LEVEL_BRANCH) != 0);
+    uint32_t branch = (trail->state | (trail->kind & -(uint32_t)is_branching) << 2) + 1;
+    return (struct path_key){address, trail->last & -(uint64_t)(has_branch & !is_lost),
+                             header | waypoint_variant(follower->source->unit) << 8 |
+                                 (branch & -(uint32_t)has_branch) << 16};
 }
 
 static ALWAYS_INLINE bool may_recall(const struct follower *follower)
@@ -171,9 +200,7 @@ static void take_atoms(struct follower *follower, ocsd_pkt_atom atoms, uint8_t h
             return;
         }
         execution_replay(execution, path);
-        pass_block(shortcut, path->end.extra.pointer, path->end.state);
-        trail_leave_range(&follower->trail, &shortcut->range);
-        follower->guard.idle_packets = 0;
+        restore_end(follower, &path->end);
     } else if (shortcut->knows_address || (shortcut->in_a64 && shortcut->library_holds_elements)) {
         execution_make_room(execution);
         walk_atoms(follower, atoms, false);

@@ -17,7 +17,8 @@ struct shortcut {
     bool in_atoms, is_muted; /* what the library is being fed */
     bool knows_address;
     uint64_t address;
-    ocsd_generic_trace_elem range; /* the last one that was answered here */
+    uint64_t waypoint; /* the instruction that took the last atom answered here */
+    ocsd_generic_trace_elem range;
 };
 
 struct shortcut shortcut_for(const struct follower *follower);

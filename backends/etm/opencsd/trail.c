@@ -105,16 +105,6 @@ static enum td_branch_kind kind_of_branch(const ocsd_generic_trace_elem *range)
     }
 }
 
-void trail_leave_range(struct trail *trail, const ocsd_generic_trace_elem *range)
-{
-    trail->next = range->en_addr;
-    trail->last = range->en_addr - range->last_instr_sz;
-    trail->state = TRAIL_STRAIGHT;
-    bool is_direct = range->last_i_type == OCSD_INSTR_BR;
-    if (range->last_instr_exec && (is_direct || range->last_i_type == OCSD_INSTR_BR_INDIRECT))
-        start_branch(trail, kind_of_branch(range), is_direct && range->isa == ocsd_isa_aarch64);
-}
-
 static void take_range(struct trail *trail, const ocsd_generic_trace_elem *range)
 {
     arrive(trail, range->st_addr);
@@ -127,7 +117,12 @@ static void take_range(struct trail *trail, const ocsd_generic_trace_elem *range
         if (!trail->holds_block)
             add_block(trail);
     }
-    trail_leave_range(trail, range);
+    trail->next = range->en_addr;
+    trail->last = range->en_addr - range->last_instr_sz;
+    trail->state = TRAIL_STRAIGHT;
+    bool is_direct = range->last_i_type == OCSD_INSTR_BR;
+    if (range->last_instr_exec && (is_direct || range->last_i_type == OCSD_INSTR_BR_INDIRECT))
+        start_branch(trail, kind_of_branch(range), is_direct && range->isa == ocsd_isa_aarch64);
 }
 
 /* A system call leaves from its instruction. Any other exception leaves from the instruction that it kept

@@ -38,9 +38,6 @@ static ALWAYS_INLINE struct execution *trail_attend(const struct trail *trail)
 /* Adds the element's steps to the execution, for the caller to commit. */
 void trail_take(struct trail *trail, const ocsd_generic_trace_elem *element);
 
-/* Moves past a range whose steps have been added some other way. */
-void trail_leave_range(struct trail *trail, const ocsd_generic_trace_elem *range);
-
 static inline bool trail_is_at_present(const struct trail *trail)
 {
     const struct moment *then = &trail->moment, *now = &trail->tracker->moment;
