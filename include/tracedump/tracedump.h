@@ -54,7 +54,7 @@ TD_API const char *td_disassembler_version(void);
 /* Lists end in NULL, and may be NULL. The reader copies what it needs. */
 struct td_open_options {
     size_t size;
-    const char *raw_format;      /* the input is bare trace of this format; "" recognises SPE and PT */
+    const char *raw_format;      /* the input is bare trace of this format */
     const char *const *settings; /* "KEY=VALUE" */
     const char *const *symdirs;
     const char *const *images; /* "FILE" or "FILE@ADDRESS" */
