@@ -1,6 +1,8 @@
 #include "core/execution/execution.h"
 
-enum { MOST_GRAPH_SIZE = 96 << 20, MOST_REGIONS = 1 << 16, MOST_STAMPS = 1 << 30, MOST_PATH_STEPS = 1024 };
+/* Whoever takes sums keeps each block too, so the graph may then hold about two million. */
+enum { MOST_GRAPH_SIZE = 96 << 20, MOST_SUMMED_GRAPH_SIZE = 384 << 20 };
+enum { MOST_REGIONS = 1 << 16, MOST_STAMPS = 1 << 30, MOST_PATH_STEPS = 1024 };
 
 /* With sums, flow is also given unsummed at least once in each of this many equal parts of a stream. */
 enum { LANDMARKS = 256 };
@@ -63,7 +65,8 @@ void execution_finish(struct execution *execution)
 void execution_make_room(struct execution *execution)
 {
     const struct code_regions *regions = &execution->regions;
-    if (LIKELY(execution->graph.size < MOST_GRAPH_SIZE && regions->regions.count < MOST_REGIONS &&
+    size_t most_size = execution->sums ? MOST_SUMMED_GRAPH_SIZE : MOST_GRAPH_SIZE;
+    if (LIKELY(execution->graph.size < most_size && regions->regions.count < MOST_REGIONS &&
                regions->last_stamp < MOST_STAMPS))
         return;
     execution_commit(execution);
@@ -247,7 +250,7 @@ struct path *execution_recall_slowly(struct execution *execution, struct path *s
     }
     execution_make_room(execution);
     code_regions_follow(&execution->regions, &execution->tracker->moment);
-    execution->is_recording = execution->remembers_paths;
+    execution->is_recording = execution->remembers_paths && paths_admit(&execution->paths);
     execution->key = key;
     execution->first_stamp = execution->regions.now.stamp;
     execution->consulted_count = 0;
@@ -258,10 +261,12 @@ void execution_replay(struct execution *execution, struct path *path)
 {
     execution->last_block = NULL;
     enum treatment treatment = choose_treatment(execution);
-    if (treatment == COUNT && LIKELY(path->stamp)) /* starting new sums takes the stamps away */
+    if (treatment == COUNT && LIKELY(path->stamp)) { /* starting new sums takes the stamps away */
         path->times++;
-    else
-        run_steps(execution, treatment, path_steps(path), path->body->step_count);
+        return;
+    }
+    execution->paths.reuses++;
+    run_steps(execution, treatment, path_steps(path), path->body->step_count);
 }
 
 void execution_remember(struct execution *execution, struct path_end end)

@@ -6,6 +6,8 @@
  */
 enum { FIRST_SLOT_BITS = 9, MOST_SLOT_BITS = 19, CACHE_LINE = 64, MOST_BODY_SIZE = 16 << 20 };
 
+enum { WORTHWHILE_REUSES = 3, CHOOSY_REFUSALS = 250 };
+
 _Static_assert(sizeof(struct path) == CACHE_LINE, "a path is read in one go");
 
 static bool make_slots(struct paths *paths, unsigned bits)
@@ -46,6 +48,7 @@ static void spread_count(struct paths *paths, struct path *path)
 {
     if (path->times)
         paths_count_steps(paths, path_steps(path), path->body->step_count, path->times);
+    paths->reuses += path->times;
     path->times = 0;
 }
 
@@ -79,9 +82,14 @@ static void grow(struct paths *paths)
 void paths_clear(struct paths *paths)
 {
     paths_spread_counts(paths);
-    memset(paths->slots, 0, (paths->slot_mask + 1) * sizeof *paths->slots);
+    struct path *old = paths->slots;
+    paths->refusals = paths->reuses < WORTHWHILE_REUSES * paths->count ? CHOOSY_REFUSALS : 0;
+    if (paths->refusals && make_slots(paths, FIRST_SLOT_BITS))
+        free(old);
+    else
+        memset(old, 0, (paths->slot_mask + 1) * sizeof *old);
     arena_reset(&paths->bodies);
-    paths->count = paths->body_size = 0;
+    paths->reuses = paths->count = paths->body_size = 0;
 }
 
 static void make_room(struct paths *paths)

@@ -1,6 +1,9 @@
 /* The memo of paths. From one address, one packet always leads along the same blocks and branches, so the
  * steps that it took the first time are kept. Counting that packet again is then one increment, and listing
- * it is a copy. The memo knows no trace format: a backend makes up the keys, and says what came of each. */
+ * it is a copy. The memo knows no trace format: a backend makes up the keys, and says what came of each.
+ *
+ * Its size is bounded. If it fills up with paths that were seldom used again, it has cost more than it saved.
+ * It then starts small, and admits only one new path in hundreds, so that the hot ones still get in. */
 #ifndef EXECUTION_PATHS_H
 #define EXECUTION_PATHS_H
 
@@ -47,6 +50,8 @@ struct paths {
     struct path *slots;
     size_t slot_mask, count;
     unsigned hash_shift;
+    uint64_t reuses; /* of any path since the memo was last empty, but for those still in `times` */
+    unsigned refusals, refused; /* between two admissions; since the last */
     struct arena bodies;
     size_t body_size;
     ARRAY(struct path *) stamped_paths; /* only these can have been counted */
@@ -81,6 +86,13 @@ static ALWAYS_INLINE struct path *paths_slot(const struct paths *paths, struct p
 static inline struct flow_step *const *path_steps(const struct path *path)
 {
     return (struct flow_step *const *)path->body->parts + path->body->region_count;
+}
+
+/* Whether a path that was not found is to be added. */
+static inline bool paths_admit(struct paths *paths)
+{
+    paths->refused = paths->refused < paths->refusals ? paths->refused + 1 : 0;
+    return !paths->refused;
 }
 
 /* Adds a path, in place of any with its key. A full memo is first emptied. Other paths may move. NULL when
