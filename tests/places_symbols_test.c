@@ -1,4 +1,4 @@
-#include "core/places/symbols.h"
+#include "core/places/symbol_text.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -62,10 +62,10 @@ Test(places_symbols, a_jit_map_keeps_the_latest_name_and_skips_other_lines)
                                             "20zz 10 bad\n3000 10\n4000 A unended"));
     symbols_finish(&symbols);
     expect_symbol(&symbols, 0x1000, "new with spaces");
-    expect_symbol(&symbols, 0x1010, "");
+    expect_symbol(&symbols, 0x1010, "old");
     expect_symbol(&symbols, 0x3000, "");
     expect_symbol(&symbols, 0x4009, "unended");
-    cr_expect_eq(symbols.list.count, 2);
+    cr_expect_eq(symbols.list.count, 3);
     symbols_free(&symbols);
 }
 

@@ -99,6 +99,7 @@ const struct backend bts_backend = {
     .name = "bts",
     .title = "Intel BTS",
     .pmu = "intel_bts",
+    .arch = "x86_64",
     .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_BRANCH,
     .buffer_kind = BUFFER_KIND("Intel BTS data: size {size} bytes"),
     .kinds = (const struct kind_list[]){{kinds, COUNT_OF(kinds)}, {NULL, 0}},

@@ -80,6 +80,7 @@ const struct backend etm_backend = {
     .name = "etm",
     .title = "Arm CoreSight",
     .pmu = "cs_etm",
+    .arch = "aarch64",
     .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS,
     .library_levels = TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS,
     .library = "OpenCSD",

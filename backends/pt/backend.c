@@ -57,6 +57,7 @@ const struct backend pt_backend = {
     .name = "pt",
     .title = "Intel PT",
     .pmu = "intel_pt",
+    .arch = "x86_64",
     .levels = TD_LEVEL_RAW | LIBRARY_LEVELS,
     .library_levels = LIBRARY_LEVELS,
     .library = "libipt",

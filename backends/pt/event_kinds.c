@@ -11,11 +11,11 @@ static const char *const wake_reasons[] = {"interrupt", "store", "hardware"};
     .type = "pt.event", .name = (event_name), .level = TD_LEVEL_EVENT, \
     .text = "{who}[{name}]{*}{?ip} at {ip:place}{/}"
 #define PLAIN_EVENT(event_name) {EVENT_HEAD(event_name), FIELD_TABLE(common_fields)}
-#define EVENT(event_name, ...) {EVENT_HEAD(event_name), FIELDS(COMMON_FIELDS, __VA_ARGS__)}
+#define EVENT(event_name, ...) {EVENT_HEAD(event_name), FIELDS(COMMON_FIELDS, __VA_ARGS__, SOURCE_FIELDS(""))}
 #define TARGET FIELD("to", ADDRESS, "where execution went")
 #define VECTOR FIELD("vector", NUMBER, "the interrupt's vector")
 
-static const struct td_field common_fields[] = {COMMON_FIELDS};
+static const struct td_field common_fields[] = {COMMON_FIELDS, SOURCE_FIELDS("")};
 
 const struct td_kind pt_event_kinds[PT_EVENT_KINDS] = {
     [PT_ENABLED] = PLAIN_EVENT("enabled"),

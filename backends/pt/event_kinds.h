@@ -42,7 +42,7 @@ enum pt_event_kind {
     PT_EVENT_KINDS,
 };
 
-/* Every event starts with its place and the counter. Its own fields follow. */
+/* Every event starts with its place and the counter. Its own fields follow, and last the source's. */
 enum { PT_EVENT_PLACE = 0, PT_EVENT_TSC = TD_PLACE_FIELDS, PT_EVENT_OWN };
 
 enum pt_transaction { PT_TSX_BEGIN, PT_TSX_COMMIT, PT_TSX_ABORT };

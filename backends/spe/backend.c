@@ -124,6 +124,7 @@ const struct backend spe_backend = {
     .name = "spe",
     .title = "Arm SPE",
     .pmu = "arm_spe",
+    .arch = "aarch64",
     .levels =
         TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_RECORD | TD_LEVEL_BRANCH | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
     .buffer_kind = BUFFER_KIND("ARM SPE data: size 0x{size:x} bytes"),

@@ -39,6 +39,8 @@ enum {
     COUNTER6,
     COUNTER7,
     EXTRA,
+    SOURCE_FILE,
+    VARIABLE = SOURCE_FILE + TD_SOURCE_FIELDS,
 };
 
 enum { SUBCLASS_OTHER = OP_MEMSET - OP_SIMD_FP + 1, SUBCLASS_SVE, SUBCLASS_SME, SUBCLASS_GCS };
@@ -58,7 +60,8 @@ const struct td_kind spe_record_kind = {
         "{?xlat_lat} xlat={xlat_lat}{/}{?counter6} counter6={counter6}{/}{?counter7} counter7={counter7}{/}"
         "{?data_source} "
         "source={data_source}{?data_source_name}:{data_source_name}{/}{/}"
-        "{?context} context={context}{/}{?ts} ts={ts}{/}{events}{cpu_events}{?extra} {extra}{/}",
+        "{?context} context={context}{/}{?ts} ts={ts}{/}{events}{cpu_events}{?extra} {extra}{/}"
+        "{?data_symbol} data={data_symbol}+0x{data_symbol_offset:x}{/}",
     FIELDS(PLACE_FIELDS("pc", "", "the instruction's address"), FIELD("el", NUMBER, "its exception level"),
            FIELD("ns", NUMBER, "1 if it is non-secure"),
            NAMED_FIELD("op", NAME, "the sort of operation", op_names),
@@ -88,7 +91,8 @@ const struct td_kind spe_record_kind = {
            FIELD("sve_fp", BOOL, "it is floating-point"),
            FIELD("counter6", NUMBER, "a counter that the CPU defines for itself"),
            FIELD("counter7", NUMBER, "another"),
-           FIELD("extra", TEXT, "KEY=VALUE for each value in the packets that no other field has")),
+           FIELD("extra", TEXT, "KEY=VALUE for each value in the packets that no other field has"),
+           SOURCE_FIELDS(""), VARIABLE_FIELDS),
 };
 
 static bool has(const struct spe_record *record, enum slot slot)
@@ -214,18 +218,25 @@ static void set_code_address(struct td_item *item, unsigned field, const struct 
     item_set_if(item, field + 1, has(record, slot), spe_exception_level(record->payloads[slot]));
 }
 
-static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind,
+static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_kind *kind, unsigned file_field,
                                              const struct sampled *sampled, const struct place *place)
 {
     struct td_item *item = emit(job, kind, sampled->record->begin);
-    item_set_place(item, PLACE, place);
+    item_set_place(item, PLACE, file_field, place);
     return item;
+}
+
+static void set_variable(struct td_item *item, unsigned first_field, const struct sampled *sampled)
+{
+    if (has(sampled->record, SLOT_VA))
+        places_set_variable(sampled->tracker->job->places, &sampled->tracker->moment,
+                            data_address(sampled->record->payloads[SLOT_VA]), item, first_field);
 }
 
 static void emit_full_record(struct spe_window *window, const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    struct td_item *item = emit_at(window->job, &spe_record_kind, sampled, sampled->place);
+    struct td_item *item = emit_at(window->job, &spe_record_kind, SOURCE_FILE, sampled, sampled->place);
     uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events,
              va = record->payloads[SLOT_VA];
     item_set(item, EL, spe_exception_level(record->payloads[SLOT_PC]));
@@ -247,6 +258,7 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
     set_payload(item, TS, record, SLOT_TIMESTAMP);
     set_payload(item, COUNTER6, record, SLOT_COUNTER6);
     set_payload(item, COUNTER7, record, SLOT_COUNTER7);
+    set_variable(item, VARIABLE, sampled);
     bool source_is_too_wide = td_item_has(item, DATA_SOURCE) && item->values[DATA_SOURCE].number >= BIT(53);
     if (UNLIKELY(source_is_too_wide || spe_may_have_extras(record) ||
                  sampled->operation->form == FORM_UNKNOWN)) {
@@ -260,7 +272,7 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
 static void emit_sample(struct spe_window *window, const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    struct td_item *item = emit_at(window->job, &sample_kind, sampled, sampled->place);
+    struct td_item *item = emit_at(window->job, &sample_kind, TD_SAMPLE_FILE, sampled, sampled->place);
     item_set(item, TD_SAMPLE_WEIGHT, 1);
     item_set_if(item, TD_SAMPLE_OP, sampled->has_op, sampled->op);
     set_payload(item, TD_SAMPLE_EVENTS, record, SLOT_EVENTS);
@@ -269,6 +281,8 @@ static void emit_sample(struct spe_window *window, const struct sampled *sampled
     set_payload(item, TD_SAMPLE_TOTAL_LAT, record, SLOT_TOTAL);
     item_set_if(item, TD_SAMPLE_VADDR, has(record, SLOT_VA), data_address(record->payloads[SLOT_VA]));
     set_data_source(item, TD_SAMPLE_DATA_SOURCE, window, sampled, true);
+    if (UNLIKELY(window->job->selection->asked.flags & TD_SELECT_SAMPLE_VARIABLES))
+        set_variable(item, TD_SAMPLE_VARIABLE, sampled);
 }
 
 static uint64_t events_of(const struct spe_record *record)
@@ -285,7 +299,8 @@ static void emit_range(struct job *job, const struct sampled *sampled)
         struct region region = places_region(job->places, sampled->tracker->moment, sampled->pc);
         start = region.image && start >= region.first && start < sampled->pc ? start : sampled->pc;
     }
-    struct td_item *item = emit_at(job, &range_kind, sampled, tracker_place(sampled->tracker, start));
+    struct td_item *item =
+        emit_at(job, &range_kind, TD_RANGE_FILE, sampled, tracker_place(sampled->tracker, start));
     item_set(item, TD_RANGE_LAST, sampled->pc);
     item_set(item, TD_RANGE_EVENTS, events_of(record));
 }

@@ -135,6 +135,11 @@ bool td_reader_next_absence(const struct td_reader *reader, size_t *position, st
     return reader->machine && machine_next_absence(reader->machine, position, absence);
 }
 
+const char *td_reader_warning(const struct td_reader *reader, size_t index)
+{
+    return reader->machine ? machine_warning(reader->machine, index) : NULL;
+}
+
 static enum td_status need_machine(struct td_reader *reader, struct td_error *error)
 {
     struct td_error failure = {0};
@@ -221,7 +226,7 @@ enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_
         return status;
     struct extraction extraction = {.recording = &reader->recording,
                                     .selection = &reader->selection,
-                                    .places = places_create(reader->machine, false),
+                                    .places = places_create(reader->machine, 0),
                                     .sink = &sink,
                                     .decode = decode_for_extraction,
                                     .reader = reader};

@@ -59,6 +59,7 @@ void *os_allocate_table(size_t size);
 
 const char *os_environment(const char *name);
 bool os_is_terminal(int file);
+unsigned os_terminal_width(int file); /* 80 if it does not say */
 bool os_is_pipe(int file);
 unsigned os_core_count(void);
 double os_seconds(void);

@@ -2,7 +2,7 @@
 
 /* Items point straight at these values. */
 struct insn {
-    union td_value values[TD_INSN_TEXT + 1];
+    union td_value values[TD_INSN_FILE + TD_SOURCE_FIELDS];
     uint64_t present;
     const uint8_t *bytes;
     uint32_t size;
@@ -11,7 +11,7 @@ struct insn {
 
 struct branch_fields {
     uint64_t present;
-    union td_value values[TD_BRANCH_EXCEPTION_TYPE + 1];
+    union td_value values[TD_BRANCH_TO_FILE + TD_SOURCE_FIELDS];
 };
 
 static struct place place_in(const struct flow_items *items, const struct code_region *region,
@@ -90,8 +90,9 @@ static bool describe_insns(struct flow_items *items, struct block *block)
         insn->size = block_insn_size(block, i);
         address -= insn->size;
         struct place place = place_in(items, block->step.regions[0], address);
-        memcpy(insn->values, place.values, sizeof place.values);
-        insn->present = place.present;
+        struct td_item item = {.values = insn->values};
+        item_set_place(&item, TD_INSN_PLACE, TD_INSN_FILE, &place);
+        insn->present = item.present;
         bool goes_on = i + 1 < block->is.count && share_symbol(insn->values, insn[1].values);
         insn->in_symbol = 1 + (goes_on ? insn[1].in_symbol : 0);
     }
@@ -110,7 +111,8 @@ static void set_branch_fields(const struct flow_items *items, struct td_item *it
         if (!branch->step.regions[end])
             continue;
         struct place place = place_in(items, branch->step.regions[end], ends[end]);
-        item_set_place(item, end ? TD_BRANCH_TO : TD_BRANCH_FROM, &place);
+        item_set_place(item, end ? TD_BRANCH_TO : TD_BRANCH_FROM,
+                       end ? TD_BRANCH_TO_FILE : TD_BRANCH_FROM_FILE, &place);
     }
     item_set(item, TD_BRANCH_KIND, branch->is.kind);
     item_set_if(item, TD_BRANCH_EXCEPTION_TYPE, branch->is.exception, branch->is.exception - 1U);
@@ -129,10 +131,11 @@ static bool describe_branch(struct flow_items *items, struct branch *branch)
     return true;
 }
 
-static void set_place(struct td_item *item, const union td_value *values, uint64_t present)
+static void set_place(struct td_item *item, unsigned file_field, const struct insn *insn)
 {
-    memcpy(item->values, values, TD_PLACE_FIELDS * sizeof *values);
-    item->present = present & low_bits(TD_PLACE_FIELDS);
+    memcpy(item->values, insn->values, TD_PLACE_FIELDS * sizeof *item->values);
+    memcpy(item->values + file_field, insn->values + TD_INSN_FILE, TD_SOURCE_FIELDS * sizeof *item->values);
+    item->present = (insn->present & low_bits(TD_PLACE_FIELDS)) | insn->present >> TD_INSN_FILE << file_field;
 }
 
 static void set_extent(struct td_item *range, const struct block *block)
@@ -168,7 +171,7 @@ static ALWAYS_INLINE void list_block(struct flow_items *items, const struct list
     struct insn *first = block->insns, *end = first + block->is.count;
     if (job->levels & TD_LEVEL_RANGE) {
         struct td_item *item = emit(job, &range_kind, at->offset);
-        set_place(item, first->values, first->present);
+        set_place(item, TD_RANGE_FILE, first);
         set_extent(item, block);
         offer_cycles(at, item, true);
     }
@@ -182,7 +185,7 @@ static ALWAYS_INLINE void list_block(struct flow_items *items, const struct list
     for (const struct insn *insn = job->levels & TD_LEVEL_SAMPLE ? first : end; insn < end;) {
         uint32_t weight = samples_each_insn(job) ? 1 : insn->in_symbol;
         struct td_item *item = emit(job, &sample_kind, at->offset);
-        set_place(item, insn->values, insn->present);
+        set_place(item, TD_SAMPLE_FILE, insn);
         item_set(item, TD_SAMPLE_WEIGHT, weight);
         insn += weight;
         offer_cycles(at, item, insn == end);
@@ -240,7 +243,7 @@ static struct td_item *emit_sum(struct job *job, const struct td_kind *kind,
 {
     struct td_item *item = emit_aside(job, kind, 0, context);
     if (place)
-        item_set_place(item, 0, place);
+        item_set_place(item, 0, kind == &range_kind ? TD_RANGE_FILE : TD_SAMPLE_FILE, place);
     return item;
 }
 

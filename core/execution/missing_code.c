@@ -9,7 +9,7 @@ static const char *advice_for_image(const struct advice *advice, const struct td
     enum image_kind kind = image_of(image)->is.kind;
     if (kind == IMAGE_ANONYMOUS)
         return advice->generated;
-    if (kind == IMAGE_MODULE || kind == IMAGE_KSYMBOL)
+    if (kind == IMAGE_KSYMBOL || (kind == IMAGE_MODULE && td_image_path(image)))
         return advice->kernel_memory;
     if (td_image_path(image))
         return kind == IMAGE_KERNEL ? advice->kernel_memory

@@ -339,9 +339,11 @@ struct td_item *tracker_emit_branch_between(struct tracker *tracker, uint64_t of
     tracker_publish(tracker);
     struct td_item *item = emit(tracker->job, &branch_kind, offset);
     if (from != NO_ADDRESS)
-        item_set_place(item, TD_BRANCH_FROM, places_resolve(tracker->job->places, *departure, from));
+        item_set_place(item, TD_BRANCH_FROM, TD_BRANCH_FROM_FILE,
+                       places_resolve(tracker->job->places, *departure, from));
     if (to != NO_ADDRESS)
-        item_set_place(item, TD_BRANCH_TO, places_resolve(tracker->job->places, *arrival, to));
+        item_set_place(item, TD_BRANCH_TO, TD_BRANCH_TO_FILE,
+                       places_resolve(tracker->job->places, *arrival, to));
     item_set(item, TD_BRANCH_KIND, kind);
     tracker_give_cycles(tracker, item);
     return item;

@@ -22,7 +22,7 @@ struct job *job_create(const struct view *view, batch_receiver *receive, void *r
     job_update_context(job);
     job->course = calloc(1, sizeof *job->course);
     if (view->machine)
-        job->places = places_create(view->machine, view->selection->asked.flags & TD_SELECT_SOURCE_LINES);
+        job->places = places_create(view->machine, view->selection->asked.flags);
     if (!job->course || (view->machine && !job->places)) {
         job_destroy(job);
         return NULL;

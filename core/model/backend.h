@@ -45,6 +45,7 @@ struct backend {
     uint32_t aux_type;
     const char *name, *title;
     const char *pmu;         /* how the names of its PMUs start */
+    const char *arch;        /* of the code that it traces, as uname names it; may be NULL */
     uint32_t levels;         /* td_level bits */
     uint32_t library_levels; /* those that need the vendor's library */
     const char *library, *library_package;

@@ -119,11 +119,11 @@ const struct td_kind branch_kind = {
     .level = TD_LEVEL_BRANCH,
     .text = "{who}{kind} {from:place}{!from}(trace starts){/} => {to:place}{!to}(trace "
             "stops){/}{events}{?exception} ({exception}){/}",
-    FIELDS(
-        PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
-        PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
-        NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD,
-        NAMED_FIELD("exception", NAME, "the sort of exception, where the trace tells it", exception_names)),
+    FIELDS(PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
+           PLACE_FIELDS("to", "to_", "its target; absent where the trace stops"),
+           NAMED_FIELD("kind", NAME, "the sort of branch", branch_names), EVENTS_FIELD,
+           NAMED_FIELD("exception", NAME, "the sort of exception, where the trace tells it", exception_names),
+           SOURCE_FIELDS("from_"), SOURCE_FIELDS("to_")),
 };
 
 const struct td_kind insn_kind = {
@@ -131,7 +131,8 @@ const struct td_kind insn_kind = {
     .level = TD_LEVEL_INSN,
     .flags = TD_KIND_BYTES,
     .text = "{who}{ip:place}  {bytes}{?text}  {text}{/}",
-    FIELDS(PLACE_FIELDS("ip", "", "the instruction's address"), FIELD("text", TEXT, "its disassembly")),
+    FIELDS(PLACE_FIELDS("ip", "", "the instruction's address"), FIELD("text", TEXT, "its disassembly"),
+           SOURCE_FIELDS("")),
 };
 
 const struct td_kind range_kind = {
@@ -139,7 +140,7 @@ const struct td_kind range_kind = {
     .level = TD_LEVEL_RANGE,
     .text = "{who}range {start:place} to {last}{?count}, {count} instructions{/}{events}",
     FIELDS(PLACE_FIELDS("start", "", "the first instruction"), FIELD("last", ADDRESS, "the last instruction"),
-           FIELD("count", NUMBER, "how many instructions"), EVENTS_FIELD),
+           FIELD("count", NUMBER, "how many instructions"), EVENTS_FIELD, SOURCE_FIELDS("")),
 };
 
 const struct td_kind sample_kind = {
@@ -154,5 +155,6 @@ const struct td_kind sample_kind = {
            FIELD("total_lat", NUMBER, "cycles from dispatch to finish"),
            FIELD("vaddr", ADDRESS, "the data's virtual address"),
            FIELD("data_source", WIDE, "where the data came from, as the CPU codes it"),
-           NAMED_FIELD("data_source_name", NAME, "the same by name", data_source_names)),
+           NAMED_FIELD("data_source_name", NAME, "the same by name", data_source_names), SOURCE_FIELDS(""),
+           VARIABLE_FIELDS),
 };

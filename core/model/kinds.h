@@ -16,6 +16,17 @@
     FIELD(prefix "symbol_offset", NUMBER, "bytes from its start"), \
     FIELD(prefix "source", TEXT, "file:line, when asked for")
 
+/* The TD_SOURCE_FIELDS fields of a place. */
+#define SOURCE_FIELDS(prefix) \
+    FIELD(prefix "file", TEXT, "the source file's full path, when lines are asked for"), \
+    FIELD(prefix "inlined", TEXT, "likewise, in inlined code: FUNCTION at FILE:LINE <- its caller...")
+
+/* The TD_VARIABLE_FIELDS fields. */
+#define VARIABLE_FIELDS \
+    FIELD("data_symbol", TEXT, "the variable at vaddr, demangled"), \
+    FIELD("data_symbol_offset", NUMBER, "bytes from its start"), \
+    FIELD("data_mapping", IMAGE, "the file, [heap], [stack] or other mapping at vaddr")
+
 /* The item that opens a buffer. `heading` is perf's line for the format, and may use {size}. */
 #define BUFFER_KIND(heading) \
     {.type = "buffer", .level = TD_LEVEL_BUFFER, FIELD_TABLE(buffer_fields), \

@@ -18,15 +18,34 @@ const char *catalog_format(struct catalog *catalog, const char *format, ...)
     return text;
 }
 
-struct module_name module_name_of(const char *path)
+void catalog_warn(struct catalog *catalog, const char *format, ...)
 {
-    struct module_name module = {0};
-    const char *name = os_file_name(path);
-    name += *name == '[';
-    memcpy(module.text, name, min_u64(strcspn(name, ".]"), sizeof module.text - 1));
-    for (char *dash; (dash = strchr(module.text, '-'));)
-        *dash = '_';
-    return module;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(&catalog->arena, format, arguments);
+    va_end(arguments);
+    catalog_allocated(catalog, text && ARRAY_PUSH(catalog->warnings, text));
+}
+
+const struct td_text *catalog_text(struct catalog *catalog, struct string string)
+{
+    struct td_text *text = arena_alloc(&catalog->arena, sizeof *text);
+    const char *copy = arena_copy(&catalog->arena, string.data, string.size);
+    if (!catalog_allocated(catalog, text && copy))
+        return NULL;
+    *text = td_text_make(copy, string.size);
+    return text;
+}
+
+const struct td_text *catalog_intern(struct catalog *catalog, struct string string)
+{
+    struct {
+        struct table_key key;
+        const struct td_text *text;
+    } *entry = table_find_or_add(&catalog->texts, sizeof *entry, table_key_of(string.data, string.size));
+    if (!catalog_allocated(catalog, entry))
+        return NULL;
+    return entry->text ? entry->text : (entry->text = catalog_text(catalog, string));
 }
 
 static struct description *describe(struct catalog *catalog, struct string path)
@@ -121,17 +140,17 @@ void catalog_finish(struct catalog *catalog)
     }
 }
 
-bool image_add_listed_symbols(struct image *image, const char *path)
+bool image_add_listed_symbols(const struct image *image, struct image_symbols *symbols, const char *path)
 {
     const struct description *description = catalog_description(image->catalog, path);
-    if (!description || !description->is_listed)
+    if (!description || !description->is_listed || symbols->table.sort != SYMBOLS_OF_CODE)
         return false;
     struct listed_file file = description->listed;
     for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)
-        symbols_add(&image->symbols, symbol.name, symbol.address, symbol.size, symbol.address + 1, 0);
+        symbols_add(&symbols->table, symbol.name, symbol.address, symbol.size, symbol.address + 1, 0);
     if (file.kind == LISTED_KERNEL || (file.kind == LISTED_MODULE && !file.has_lowest_offset))
-        image->symbol_base = image->is.base;
+        symbols->base = image->is.base;
     else if (file.has_lowest_offset)
-        image->symbol_base = file.lowest_address - file.lowest_offset;
-    return image->symbols.list.count;
+        symbols->base = file.lowest_address - file.lowest_offset;
+    return symbols->table.list.count;
 }

@@ -22,7 +22,13 @@ enum image_kind {
     IMAGE_KSYMBOL,   /* the start of a function that the kernel made */
 };
 
-enum image_stage { STAGE_FILE = 1, STAGE_SYMBOLS = 2, STAGE_LINES = 4, STAGE_MODULE_CODE = 8 };
+enum image_stage {
+    STAGE_FILE = 1,
+    STAGE_SYMBOLS = 2,
+    STAGE_LINES = 4,
+    STAGE_MODULE_CODE = 8,
+    STAGE_DATA_SYMBOLS = 16
+};
 
 /* What tells images apart. */
 struct image_identity {
@@ -33,6 +39,18 @@ struct image_identity {
     uint64_t base; /* for the kernel's kinds, the address of offset 0 */
 };
 
+struct apk_member {
+    uint64_t offset, size;
+    const char *path;
+};
+
+/* Symbols, and how an offset in the image becomes one of their addresses. */
+struct image_symbols {
+    struct symbols table;
+    bool are_linked; /* they have the file's link addresses; else an offset plus `base` */
+    uint64_t base;
+};
+
 struct image {
     struct td_image shown;
     struct catalog *catalog;
@@ -40,7 +58,13 @@ struct image {
     const char *anchor; /* the kernel's: "_text" or "_stext" */
     atomic_uint stages;
 
+    struct segment mappings[4]; /* the first few ways in which it was mapped as code */
+    size_t mapping_count;
+    ARRAY(struct apk_member) members; /* of an APK: those that can be mapped */
+    const char *apk_origin; /* of a library that was named by its offset: the APK that showed it there */
+
     const char *path;
+    const char *origin;             /* where `path` came from, which differs if it was unpacked */
     const char *want_of_code;       /* why an address has none; without a path, why there is no file */
     bool has_namesake;              /* without a path: a file was passed over */
     const struct file_facts *facts; /* with `path` */
@@ -51,10 +75,8 @@ struct image {
     uint64_t text_address, text_size; /* of its .text, if that was placed */
     struct segments relocated;        /* its code as it ran, in the catalog's `module_code` file */
 
-    struct symbols symbols;
-    bool symbols_are_linked; /* they have the file's link addresses; else an offset plus `symbol_base` */
-    uint64_t symbol_base;
-
+    struct image_symbols code_symbols, data_symbols;
+    struct segments memory; /* whole segments, loaded with the data symbols */
     struct lines *lines;
 };
 
@@ -76,7 +98,9 @@ struct catalog {
     os_mutex lock;
     struct arena arena;
     struct table images, descriptions, texts;
-    struct symdirs *symdirs;
+    struct td_file_index *files, *own_files; /* NULL until first needed */
+    bool has_told_archive_faults;
+    ARRAY(const char *) warnings;
     struct kernel *kernel;
     struct image *kernel_image; /* or NULL */
     struct string kallsyms;     /* that simpleperf stored */
@@ -93,21 +117,20 @@ void catalog_init(struct catalog *catalog, const struct recording *recording);
 bool catalog_allocated(struct catalog *catalog, bool allocated);
 const char *catalog_format(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2);
 
+/* These three need the lock. A warning tells the user of a source of names that could not be read. */
+void catalog_warn(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(2);
+const struct td_text *catalog_text(struct catalog *catalog, struct string string);   /* or NULL */
+const struct td_text *catalog_intern(struct catalog *catalog, struct string string); /* one for equal texts */
+
 /* These are for the one thread that builds the machine. */
 void catalog_add_build_ids(struct catalog *catalog, struct cursor entries);
 struct image *catalog_image(struct catalog *catalog, struct image_identity identity); /* or NULL */
 void catalog_finish(struct catalog *catalog);
 
-/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
-struct module_name {
-    char text[64];
-};
-struct module_name module_name_of(const char *path);
-
 /* NULL if the recording says nothing about it. */
 const struct description *catalog_description(const struct catalog *catalog, const char *path);
 
 /* Adds simpleperf's symbols for the image. False if it has none. The lock must be held. */
-bool image_add_listed_symbols(struct image *image, const char *path);
+bool image_add_listed_symbols(const struct image *image, struct image_symbols *symbols, const char *path);
 
 #endif

@@ -1,5 +1,6 @@
 #include "core/places/elf_file.h"
 
+#include "base/cursor.h"
 #include "base/os.h"
 
 #include <elfutils/libdwelf.h>
@@ -78,11 +79,48 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name, GElf_Shdr *header)
     return section;
 }
 
+/* The section holds a path, a NUL and a build-id. */
+static void inspect_supplement_link(Elf *elf, struct file_facts *facts)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_find_section(elf, ".gnu_debugaltlink", &header), NULL);
+    struct cursor link = {.next = data ? data->d_buf : NULL, .left = data && data->d_buf ? data->d_size : 0};
+    struct string path = cursor_string(&link);
+    memcpy(facts->supplement, path.data, min_u64(path.size, sizeof facts->supplement - 1));
+    facts->supplement_id = build_id_make(link.next, link.left);
+}
+
+/* An arm64 kernel's Image is a PE file too, but it lies in memory as it does on disk. */
+static const char *foreign_format(int file)
+{
+    uint8_t start[64] = {0}, signature[4] = {0};
+    os_read_at(file, start, sizeof start, 0);
+    if (!memcmp(start, "MZ", 2) && memcmp(start + 0x38, "ARM\x64", 4) != 0) {
+        os_read_at(file, signature, sizeof signature, load_le(start + 0x3c, 4));
+        if (!memcmp(signature, "PE\0\0", 4) || !memcmp(start, "MZ\x90\0", 4))
+            return "is a PE file, which tracedump does not read";
+    }
+    const char *const known[][2] = {
+        {"Microsoft C/C++ ", "is a PDB file, which tracedump does not read"},
+        {"\xcf\xfa\xed\xfe", "is a Mach-O file, which tracedump does not read"},
+        {"\xce\xfa\xed\xfe", "is a Mach-O file, which tracedump does not read"},
+        {"!<arch>\n", "is a static library"},
+        {"#!/", "is a script"},
+        {"#! /", "is a script"},
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (!memcmp(start, known[i][0], strlen(known[i][0])))
+            return known[i][1];
+    }
+    return NULL;
+}
+
 static void inspect_elf(Elf *elf, struct file_facts *facts)
 {
     GElf_Ehdr file_header;
     gelf_getehdr(elf, &file_header);
     facts->is_elf = true;
+    facts->is_32_bit = gelf_getclass(elf) == ELFCLASS32;
     facts->type = file_header.e_type;
     facts->machine = file_header.e_machine;
 
@@ -114,6 +152,8 @@ static void inspect_elf(Elf *elf, struct file_facts *facts)
     const char *link = dwelf_elf_gnu_debuglink(elf, &facts->debug_crc);
     if (link && !strchr(link, '/'))
         snprintf(facts->debug_link, sizeof facts->debug_link, "%s", link);
+    if (facts->contents & CONTENT_LINES)
+        inspect_supplement_link(elf, facts);
 }
 
 bool file_inspect(const char *path, struct file_facts *facts)
@@ -125,6 +165,8 @@ bool file_inspect(const char *path, struct file_facts *facts)
     Elf *elf = begin_elf(file);
     if (elf)
         inspect_elf(elf, facts);
+    else
+        facts->foreign = foreign_format(file);
     elf_file_close(&(struct elf_file){file, elf});
     return true;
 }
@@ -149,7 +191,7 @@ bool file_has_crc(const char *path, uint32_t crc)
     return ~sum == crc;
 }
 
-bool segments_read(struct segments *segments, const char *path)
+static bool read_segments(struct segments *segments, const char *path, bool as_in_memory)
 {
     struct elf_file elf;
     if (!elf_file_open(&elf, path))
@@ -158,13 +200,25 @@ bool segments_read(struct segments *segments, const char *path)
     bool fits = true;
     GElf_Phdr header;
     for (int i = 0; fits && gelf_getphdr(elf.elf, i, &header); i++) {
-        if (header.p_type != PT_LOAD || !header.p_filesz || header.p_offset >= file_size)
-            continue;
-        uint64_t size = min_u64(header.p_filesz, file_size - header.p_offset);
-        fits = ARRAY_PUSH(segments->list, (struct segment){header.p_vaddr, header.p_offset, size});
+        uint64_t size = as_in_memory
+                            ? header.p_memsz
+                            : min_u64(header.p_filesz, file_size - min_u64(header.p_offset, file_size));
+        if (header.p_type == PT_LOAD && size)
+            fits = ARRAY_PUSH(segments->list,
+                              (struct segment){header.p_vaddr, header.p_offset, size, header.p_flags & PF_X});
     }
     elf_file_close(&elf);
     return fits;
+}
+
+bool segments_read(struct segments *segments, const char *path)
+{
+    return read_segments(segments, path, false);
+}
+
+bool segments_read_memory(struct segments *segments, const char *path)
+{
+    return read_segments(segments, path, true);
 }
 
 const struct segment *segment_at_address(const struct segments *segments, uint64_t address)

@@ -33,12 +33,15 @@ enum content { CONTENT_CODE = 1, CONTENT_SYMBOLS = 2, CONTENT_LINES = 4 };
 struct file_facts {
     uint64_t size;
     unsigned contents; /* `content` bits; a file that is not ELF counts as code */
-    bool is_elf, has_sections;
+    bool is_elf, is_32_bit, has_sections;
+    const char *foreign; /* says what it is, if its format shows that it is not flat code; else NULL */
     uint16_t type, machine;
     struct td_span code; /* the offsets around its executable sections; zeros if it shows none */
     struct build_id id;
     char debug_link[256]; /* the name of its debug file, or empty */
     uint32_t debug_crc;
+    char supplement[256]; /* the file that holds part of its DWARF, if `supplement_id` has a size */
+    struct build_id supplement_id;
 };
 
 /* False unless the path is a regular file with something in it. */
@@ -56,17 +59,26 @@ struct elf_file {
 bool elf_file_open(struct elf_file *elf, const char *path);
 void elf_file_close(struct elf_file *elf);
 
-/* The part of a loadable segment that is in the file. */
 struct segment {
     uint64_t address, offset, size;
+    bool is_executable;
 };
+
+/* Whether a segment is executable, and a mapping of its file takes in any of it. */
+static inline bool segment_is_mapped_as_code(const struct segment *segment, const struct segment *mapped)
+{
+    return segment->is_executable && (segment->offset - mapped->offset < mapped->size ||
+                                      mapped->offset - segment->offset < segment->size);
+}
 
 struct segments {
     ARRAY(struct segment) list;
 };
 
-/* False when memory runs out. */
+/* The loadable segments: the parts of them that are in the file, or the whole of each as it lies in memory.
+ * False when memory runs out. */
 bool segments_read(struct segments *segments, const char *path);
+bool segments_read_memory(struct segments *segments, const char *path);
 const struct segment *segment_at_address(const struct segments *segments, uint64_t address);
 const struct segment *segment_at_offset(const struct segments *segments, uint64_t offset);
 

@@ -1,5 +1,9 @@
 #include "core/places/elf_symbols.h"
 
+#include "base/os.h"
+#include "core/model/error.h"
+#include "core/places/packed.h"
+
 #include <stdio.h>
 
 bool elf_next_symbol(struct symbol_walk *walk)
@@ -33,21 +37,27 @@ bool elf_symbol_address(const char *path, const char *name, uint64_t *address)
     return found;
 }
 
+static bool is_of_sort(const struct symbol_walk *walk, const GElf_Shdr *home, enum symbol_sort sort)
+{
+    unsigned type = GELF_ST_TYPE(walk->symbol.st_info);
+    if (sort == SYMBOLS_OF_DATA)
+        return type == STT_OBJECT && walk->symbol.st_size && home->sh_flags & SHF_ALLOC;
+    bool is_marker = walk->name[0] == '$' || !strncmp(walk->name, ".L", 2);
+    return home->sh_flags & SHF_EXECINSTR &&
+           (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && !is_marker));
+}
+
 static void add_symbol(struct symbols *symbols, const struct symbol_walk *walk, const GElf_Ehdr *file_header,
                        const struct section_addresses *addresses)
 {
     const GElf_Sym *symbol = &walk->symbol;
-    unsigned type = GELF_ST_TYPE(symbol->st_info), binding = GELF_ST_BIND(symbol->st_info);
-    bool is_marker = walk->name[0] == '$' || !strncmp(walk->name, ".L", 2);
-    if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || is_marker))
-        return;
     GElf_Shdr home;
-    if (!gelf_getshdr(elf_getscn(walk->elf, symbol->st_shndx), &home) || !(home.sh_flags & SHF_EXECINSTR))
-        return;
     uint64_t base = section_address(addresses, symbol->st_shndx);
-    if (file_header->e_type == ET_REL && !base)
+    if (!gelf_getshdr(elf_getscn(walk->elf, symbol->st_shndx), &home) ||
+        !is_of_sort(walk, &home, symbols->sort) || (file_header->e_type == ET_REL && !base))
         return;
-    uint64_t thumb_bit = file_header->e_machine == EM_ARM;
+    uint64_t thumb_bit = file_header->e_machine == EM_ARM && symbols->sort == SYMBOLS_OF_CODE;
+    unsigned binding = GELF_ST_BIND(symbol->st_info);
     uint32_t strength = binding == STB_WEAK    ? STRENGTH_WEAK
                         : binding == STB_LOCAL ? STRENGTH_LOCAL
                                                : STRENGTH_GLOBAL;
@@ -114,7 +124,24 @@ void symbols_add_elf(struct symbols *symbols, const char *path, const struct tab
     for (struct symbol_walk walk = {.elf = elf.elf}; elf_next_symbol(&walk);)
         add_symbol(symbols, &walk, &header, &addresses);
     free(addresses.list.items);
-    if (header.e_machine == EM_AARCH64 || header.e_machine == EM_X86_64)
+    if (symbols->sort == SYMBOLS_OF_CODE && (header.e_machine == EM_AARCH64 || header.e_machine == EM_X86_64))
         add_stubs(symbols, elf.elf, header.e_machine);
+    elf_file_close(&elf);
+}
+
+void symbols_add_debugdata(struct symbols *symbols, const char *path, struct td_error *error)
+{
+    struct elf_file elf;
+    if (!elf_file_open(&elf, path))
+        return;
+    GElf_Shdr header;
+    Elf_Data *data = elf_rawdata(elf_find_section(elf.elf, ".gnu_debugdata", &header), NULL);
+    int unpacked = data && data->d_buf ? packed_decompress_memory(data->d_buf, data->d_size, error) : -1;
+    if (unpacked >= 0) {
+        symbols_add_elf(symbols, os_descriptor_path(unpacked).text, &(struct table){0});
+        os_close(unpacked);
+    } else if (data && data->d_buf && error->status == TD_OK) {
+        error_set(error, TD_BAD_INPUT, "it is not compressed with xz");
+    }
     elf_file_close(&elf);
 }

@@ -1,6 +1,8 @@
 /* Code that no record maps: what a container lists, and the user's FILE[@ADDRESS] images. */
 #include "core/places/fixed_code.h"
 
+#include "core/places/misfit.h"
+
 #include <errno.h>
 
 static struct image *given_image(struct machine *machine, struct string path)
@@ -39,7 +41,7 @@ static bool add_listed_code(struct machine *machine, const struct fixed_code *co
     uint64_t size = code->size;
     if (!size && image->path && image->facts->size > code->file_offset)
         size = image->facts->size - code->file_offset;
-    return add_mapping(space, image, (struct segment){code->address, code->file_offset, size});
+    return add_mapping(space, image, (struct segment){code->address, code->file_offset, size, true});
 }
 
 static bool add_user_image(struct machine *machine, const char *argument, struct td_error *error)
@@ -61,11 +63,14 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
     if (!image->path)
         return !error_set(error, TD_BAD_CALL, "image %s is not a readable file with code in it",
                           image->is.name.data);
+    const char *misfit = image_misfit(image, image->path, image->facts);
+    if (misfit)
+        return !error_set(error, TD_BAD_CALL, "image %s %s", image->is.name.data, misfit);
 
     /* A copy of memory can start with an ELF header too, but it has no sections. */
     bool has_segments = image->segments.list.count;
     if (at && !(has_segments && image->facts->type == ET_DYN && image->facts->has_sections))
-        return add_mapping(&machine->fixed, image, (struct segment){address, 0, image->facts->size});
+        return add_mapping(&machine->fixed, image, (struct segment){address, 0, image->facts->size, true});
     if (!has_segments)
         return !error_set(error, TD_BAD_CALL,
                           "image %s is not a linked ELF file: say where it lay, as in FILE@0x400000",
@@ -73,7 +78,7 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
     const struct segment *lowest = image->segments.list.items;
     uint64_t shift = at ? address - (lowest->address - lowest->offset) : 0;
     ARRAY_EACH (segment, image->segments.list) {
-        struct segment moved = {segment->address + shift, segment->offset, segment->size};
+        struct segment moved = {segment->address + shift, segment->offset, segment->size, true};
         if (!add_mapping(&machine->fixed, image, moved))
             return false;
     }

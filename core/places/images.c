@@ -2,36 +2,14 @@
 
 #include "core/places/elf_symbols.h"
 #include "core/places/kernel.h"
-#include "core/places/lines.h"
 #include "core/places/module_code.h"
 #include "core/places/module_layout.h"
 #include "core/places/search.h"
+#include "core/places/symbol_text.h"
 
 #include <stdio.h>
 
 #define MAX_JIT_MAP_SIZE MIB(1024)
-
-struct text_entry {
-    struct table_key key;
-    const struct td_text *text;
-};
-
-/* Equal texts get one pointer. */
-static const struct td_text *intern(struct catalog *catalog, const char *data)
-{
-    size_t size = strlen(data);
-    struct text_entry *entry = table_find_or_add(&catalog->texts, sizeof *entry, table_key_of(data, size));
-    if (entry && !entry->text) {
-        struct td_text *text = arena_alloc(&catalog->arena, sizeof *text);
-        const char *copy = arena_copy(&catalog->arena, data, size);
-        if (text && copy) {
-            *text = td_text_make(copy, size);
-            entry->text = text;
-        }
-    }
-    catalog_allocated(catalog, entry && entry->text);
-    return entry ? entry->text : NULL;
-}
 
 static bool is_in_kernel(const struct image *image)
 {
@@ -62,6 +40,7 @@ static void load_file(struct image *image)
     if (!found.path)
         return;
     image->path = found.path;
+    image->origin = found.origin;
     image->facts = found.facts;
     if (image->is.kind == IMAGE_MODULE)
         module_lay_out(image);
@@ -75,51 +54,56 @@ static void load_file(struct image *image)
     }
 }
 
-static void add_jit_symbols(struct image *image)
+static void add_jit_symbols(struct image *image, struct image_symbols *symbols)
 {
     char name[32];
     snprintf(name, sizeof name, "perf-%d.map", image->is.pid);
-    if (image_add_listed_symbols(image, name))
+    if (image_add_listed_symbols(image, symbols, name))
         return;
     const char *path = search_jit_map(image->catalog, name);
-    size_t size;
-    char *text = path ? os_read_file(path, MAX_JIT_MAP_SIZE, &size) : NULL;
-    if (text)
-        symbols_add_jit_map(&image->symbols, (struct string){text, size});
-    free(text);
+    size_t size = 0;
+    char *data = path ? os_read_file(path, MAX_JIT_MAP_SIZE, &size) : NULL;
+    struct string text = {data, data ? size : 0};
+    symbols_add_jit_map(&symbols->table, text);
+    if (text.size && !symbols->table.list.count)
+        catalog_warn(image->catalog, "%s gives no symbols: %s", name,
+                     symbol_text_fault(text, "no line has the form START SIZE NAME"));
+    free(data);
 }
 
-static void add_file_symbols(struct image *image)
+static void add_file_symbols(struct image *image, struct image_symbols *symbols)
 {
     /* Only the binary itself can turn an offset into the address that a debug file has. */
     const char *table = image->path ? search_binary(image, CONTENT_SYMBOLS).path : NULL;
-    if (!table && image_add_listed_symbols(image, image->is.name.data)) {
-        image->symbols_are_linked = image->segments.list.count;
+    if (!table && image_add_listed_symbols(image, symbols, image->is.name.data)) {
+        symbols->are_linked = image->segments.list.count;
     } else {
-        image->symbols_are_linked = true;
+        symbols->are_linked = true;
         if (table && table != image->path)
-            symbols_add_elf(&image->symbols, table, &image->placed_sections);
+            symbols_add_elf(&symbols->table, table, &image->placed_sections);
     }
-    if (image->path)
-        symbols_add_elf(&image->symbols, image->path, &image->placed_sections);
+    if (!image->path)
+        return;
+    symbols_add_elf(&symbols->table, image->path, &image->placed_sections);
+    struct td_error error = {0};
+    if (!table)
+        symbols_add_debugdata(&symbols->table, image->path, &error);
+    if (error.status != TD_OK && symbols->table.sort == SYMBOLS_OF_CODE)
+        catalog_warn(image->catalog, "the symbols in the .gnu_debugdata of %s cannot be read: %s",
+                     image->origin, error.message);
 }
 
-static void load_symbols(struct image *image)
+static void load_symbols(struct image *image, struct image_symbols *symbols, enum symbol_sort sort)
 {
+    symbols->table.sort = sort;
     if (is_in_kernel(image))
-        kernel_add_symbols(image);
+        kernel_add_symbols(image, symbols);
     else if (image->is.kind == IMAGE_ANONYMOUS)
-        add_jit_symbols(image);
+        add_jit_symbols(image, symbols);
     else
-        add_file_symbols(image);
-    symbols_finish(&image->symbols);
-    catalog_allocated(image->catalog, !image->symbols.exhausted);
-}
-
-static void load_lines(struct image *image)
-{
-    const char *path = image->segments.list.count ? search_binary(image, CONTENT_LINES).path : NULL;
-    image->lines = path ? lines_open(path) : NULL;
+        add_file_symbols(image, symbols);
+    symbols_finish(&symbols->table);
+    catalog_allocated(image->catalog, !symbols->table.exhausted);
 }
 
 void image_load(struct image *image, enum image_stage stage)
@@ -134,9 +118,14 @@ void image_load(struct image *image, enum image_stage stage)
         load_file(image);
     }
     if (due & STAGE_SYMBOLS)
-        load_symbols(image);
-    if (due & STAGE_LINES)
-        load_lines(image);
+        load_symbols(image, &image->code_symbols, SYMBOLS_OF_CODE);
+    if (due & STAGE_DATA_SYMBOLS) {
+        load_symbols(image, &image->data_symbols, SYMBOLS_OF_DATA);
+        if (image->path)
+            catalog_allocated(image->catalog, segments_read_memory(&image->memory, image->path));
+    }
+    if (due & STAGE_LINES && image->segments.list.count)
+        image->lines = lines_open(image);
     if (due & STAGE_MODULE_CODE)
         module_relocate(image);
     image->stages |= due;
@@ -188,6 +177,12 @@ const char *td_image_path(const struct td_image *image)
     return image_of(image)->path;
 }
 
+const char *td_image_origin(const struct td_image *image)
+{
+    image_load(image_of(image), STAGE_FILE);
+    return image_of(image)->origin;
+}
+
 /* The address that symbols and lines go by. The file stage must be loaded. */
 static bool linked_address(const struct image *image, uint64_t offset, uint64_t *address)
 {
@@ -235,42 +230,50 @@ const char *image_want_of_code(struct image *image)
     return image->want_of_code;
 }
 
-const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset)
+static const struct td_text *find_symbol(struct image *image, const struct image_symbols *symbols,
+                                         uint64_t address, uint64_t *symbol_offset)
 {
-    image_load(image, STAGE_SYMBOLS);
-    uint64_t address = offset + image->symbol_base;
-    if (image->symbols_are_linked && !linked_address(image, offset, &address))
-        return NULL;
-    struct symbol *symbol = symbols_find(&image->symbols, address);
+    struct symbol *symbol = symbols_find(&symbols->table, address);
     if (!symbol)
         return NULL;
-    *symbol_offset = address - symbol->address;
+    *symbol_offset = address - symbol->address + symbol->hidden_size;
     const struct td_text *shown = atomic_load_explicit(&symbol->shown, memory_order_acquire);
     if (!shown) {
         char *plain = demangle(symbol->name);
+        const char *name = plain ? plain : symbol->name;
         os_lock(&image->catalog->lock);
-        symbol->shown = shown = intern(image->catalog, plain ? plain : symbol->name);
+        symbol->shown = shown = catalog_intern(image->catalog, (struct string){name, strlen(name)});
         os_unlock(&image->catalog->lock);
         free(plain);
     }
     return shown;
 }
 
-const struct td_text *image_source(struct image *image, uint64_t offset)
+const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset)
+{
+    image_load(image, STAGE_SYMBOLS);
+    uint64_t address = offset + image->code_symbols.base;
+    if (image->code_symbols.are_linked && !linked_address(image, offset, &address))
+        return NULL;
+    return find_symbol(image, &image->code_symbols, address, symbol_offset);
+}
+
+const struct td_text *image_data_symbol(struct image *image, uint64_t address, uint64_t *symbol_offset)
+{
+    return find_symbol(image, &image->data_symbols, address, symbol_offset);
+}
+
+struct source_texts image_source(struct image *image, uint64_t offset, const struct td_text *symbol,
+                                 uint32_t flags)
 {
     image_load(image, STAGE_LINES);
     uint64_t address;
     if (!image->lines || !linked_address(image, offset, &address))
-        return NULL;
+        return (struct source_texts){0};
     os_lock(&image->catalog->lock);
-    int line;
-    char text[320];
-    const char *path = lines_find(image->lines, address, &line);
-    if (path)
-        snprintf(text, sizeof text, "%.300s:%d", os_file_name(path), line);
-    const struct td_text *source = path ? intern(image->catalog, text) : NULL;
+    struct source_texts texts = lines_find(image->lines, address, symbol, flags);
     os_unlock(&image->catalog->lock);
-    return source;
+    return texts;
 }
 
 void images_free(struct catalog *catalog)
@@ -281,7 +284,10 @@ void images_free(struct catalog *catalog)
         free(entry->image->segments.list.items);
         free(entry->image->relocated.list.items);
         table_free(&entry->image->placed_sections);
-        symbols_free(&entry->image->symbols);
+        free(entry->image->memory.list.items);
+        free(entry->image->members.items);
+        symbols_free(&entry->image->code_symbols.table);
+        symbols_free(&entry->image->data_symbols.table);
         lines_close(entry->image->lines);
     }
     if (catalog->scratch >= 0)
@@ -290,7 +296,8 @@ void images_free(struct catalog *catalog)
         os_close(catalog->own_vdso);
     if (catalog->module_code >= 0)
         os_close(catalog->module_code);
-    symdirs_free(catalog->symdirs);
+    td_file_index_free(catalog->own_files);
+    free(catalog->warnings.items);
     kernel_free(catalog->kernel);
     table_free(&catalog->images);
     table_free(&catalog->descriptions);

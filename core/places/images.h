@@ -3,7 +3,7 @@
 #ifndef PLACES_IMAGES_H
 #define PLACES_IMAGES_H
 
-#include "core/places/catalog.h"
+#include "core/places/lines.h"
 
 /* Releases the catalog with all that was loaded. Any thread may call the rest. */
 void images_free(struct catalog *catalog);
@@ -23,9 +23,15 @@ bool image_code_is_assumed(struct image *image);
 /* The same words for every address at which image_code fails. */
 const char *image_want_of_code(struct image *image);
 
-/* Each is NULL if it is not known. */
+/* NULL if it is not known. */
 const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset);
-const struct td_text *image_source(struct image *image, uint64_t offset);
+
+/* The same for a variable, by an address as `data_symbols` has them. That stage must be loaded. */
+const struct td_text *image_data_symbol(struct image *image, uint64_t address, uint64_t *symbol_offset);
+
+/* As lines_find. */
+struct source_texts image_source(struct image *image, uint64_t offset, const struct td_text *symbol,
+                                 uint32_t flags);
 
 static inline struct image *image_of(const struct td_image *shown)
 {

@@ -1,8 +1,10 @@
 #include "core/places/kernel.h"
 
 #include "core/places/elf_symbols.h"
+#include "core/places/file_index.h"
 #include "core/places/search.h"
 #include "core/places/spaces.h"
+#include "core/places/symbol_text.h"
 
 #define MAX_KALLSYMS_SIZE MIB(256)
 
@@ -103,6 +105,14 @@ static bool is_running_kernel(const struct build_id *id)
     return matches;
 }
 
+static const char *explain_empty_kallsyms(struct string text)
+{
+    struct kallsyms_line line;
+    if (kallsyms_next(&(struct string){text.data, text.size}, &line))
+        return "its addresses are all 0; copy /proc/kallsyms as root, with kernel.kptr_restrict below 2";
+    return symbol_text_fault(text, "no line has the form ADDRESS TYPE NAME");
+}
+
 /* Takes a list if none was taken yet. One that is not known to be from the recorded boot must have the
  * anchor, to show how far the kernel has moved. */
 static void try_kallsyms(struct catalog *catalog, const char *path, struct string text, bool needs_anchor)
@@ -115,6 +125,8 @@ static void try_kallsyms(struct catalog *catalog, const char *path, struct strin
     text = path ? read_kallsyms(path, &owned) : text;
     uint64_t anchor = image && image->anchor ? kallsyms_address(text, image->anchor) : 0;
     if (!anchor && (needs_anchor || !kallsyms_address(text, NULL))) {
+        if (path && path == catalog->recording->options.kallsyms)
+            catalog_warn(catalog, "%s gives no symbols: %s", path, explain_empty_kallsyms(text));
         free(owned);
         return;
     }
@@ -142,6 +154,8 @@ static void find_kallsyms(struct catalog *catalog)
         try_kallsyms(catalog, catalog_format(catalog, "%s/kallsyms", cached), none, true);
         try_kallsyms(catalog, cached, none, true);
     }
+    if (!catalog->kernel->kallsyms.size)
+        try_kallsyms(catalog, search_archived_kallsyms(catalog, &image->is.id), none, true);
     if (is_running_kernel(&image->is.id))
         try_kallsyms(catalog, "/proc/kallsyms", none, true);
 }
@@ -151,6 +165,11 @@ static bool is_code(char type)
     return type == 't' || type == 'T' || type == 'w' || type == 'W';
 }
 
+static bool is_data(char type)
+{
+    return type && strchr("bBdDrRvV", type);
+}
+
 /* `module` is empty for the kernel proper, and NULL for every module. */
 static bool add_kallsyms(struct symbols *symbols, struct string text, const char *module)
 {
@@ -158,43 +177,45 @@ static bool add_kallsyms(struct symbols *symbols, struct string text, const char
         if ((module ? !string_is(line.module, module) : !line.module.size) || line.name.data[0] == '$' ||
             !line.address)
             continue;
-        uint32_t strength = line.type == 'T' ? STRENGTH_GLOBAL : line.type == 't' ? STRENGTH_LOCAL : 0;
-        line.name.size = is_code(line.type) ? line.name.size : 0;
+        uint32_t strength = (line.type | 0x20) == 'w' ? STRENGTH_WEAK
+                            : line.type < 'a'         ? STRENGTH_GLOBAL
+                                                      : STRENGTH_LOCAL;
+        bool is_wanted = symbols->sort == SYMBOLS_OF_CODE ? is_code(line.type) : is_data(line.type);
+        line.name.size = is_wanted ? line.name.size : 0;
         symbols_add(symbols, line.name, line.address, 0, UINT64_MAX, strength);
     }
     return symbols->list.count;
 }
 
-static bool add_elf_symbols(struct image *image)
+static bool add_elf_symbols(struct image *image, struct image_symbols *symbols)
 {
     const char *path = search_binary(image, CONTENT_SYMBOLS).path;
     if (path)
-        symbols_add_elf(&image->symbols, path, &image->placed_sections);
+        symbols_add_elf(&symbols->table, path, &image->placed_sections);
     if (path) {
-        image->symbol_base = image->is.base;
+        symbols->base = image->is.base;
         if (image->anchor)
-            elf_symbol_address(path, image->anchor, &image->symbol_base);
+            elf_symbol_address(path, image->anchor, &symbols->base);
     }
-    return image->symbols.list.count;
+    return symbols->table.list.count;
 }
 
-static void add_kernel_symbols(struct image *image)
+static void add_kernel_symbols(struct image *image, struct image_symbols *symbols)
 {
     const struct td_open_options *options = &image->catalog->recording->options;
     const struct kernel *kernel = image->catalog->kernel;
-    if (options->vmlinux && !options->kallsyms && add_elf_symbols(image))
+    if (options->vmlinux && !options->kallsyms && add_elf_symbols(image, symbols))
         return;
     find_kallsyms(image->catalog);
-    if (add_kallsyms(&image->symbols, kernel->kallsyms, "")) {
-        image->symbol_base = image->anchor ? kernel->anchor_address : image->is.base;
+    if (add_kallsyms(&symbols->table, kernel->kallsyms, "")) {
+        symbols->base = image->anchor ? kernel->anchor_address : image->is.base;
         /* The kernel's mapping may run to the top of memory, but its last symbol does not. */
-        uint64_t highest = 0;
-        ARRAY_EACH (symbol, image->symbols.list)
+        uint64_t highest = 0, reach = symbols->table.sort == SYMBOLS_OF_CODE ? LAST_SYMBOL_REACH : 1;
+        ARRAY_EACH (symbol, symbols->table.list)
             highest = max_u64(highest, symbol->address);
-        symbols_add(&image->symbols, (struct string){"", 0}, add_saturating(highest, LAST_SYMBOL_REACH), 0, 0,
-                    0);
-    } else if (!add_elf_symbols(image)) {
-        image_add_listed_symbols(image, KERNEL_NAME);
+        symbols_add(&symbols->table, (struct string){"", 0}, add_saturating(highest, reach), 0, 0, 0);
+    } else if (!add_elf_symbols(image, symbols)) {
+        image_add_listed_symbols(image, symbols, KERNEL_NAME);
     }
 }
 
@@ -214,12 +235,12 @@ bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbo
            add_kallsyms(symbols, module_kallsyms(image->catalog), module.text);
 }
 
-static void add_module_symbols(struct image *image)
+static void add_module_symbols(struct image *image, struct image_symbols *symbols)
 {
-    if (kernel_add_module_kallsyms(image, &image->symbols))
-        image->symbol_base = image->is.base;
-    else if (!(image->placed_sections.count && add_elf_symbols(image)))
-        image_add_listed_symbols(image, image->is.name.data);
+    if (kernel_add_module_kallsyms(image, &symbols->table))
+        symbols->base = image->is.base;
+    else if (!(image->placed_sections.count && add_elf_symbols(image, symbols)))
+        image_add_listed_symbols(image, symbols, image->is.name.data);
 }
 
 static void list_exports(struct catalog *catalog)
@@ -229,19 +250,14 @@ static void list_exports(struct catalog *catalog)
     add_kallsyms(&of_modules, module_kallsyms(catalog), NULL);
     catalog_allocated(catalog, symbol_names_add(exports, &of_modules, 0, false));
     symbols_free(&of_modules);
-    const struct image *image = catalog->kernel_image;
+    struct image *image = catalog->kernel_image;
     if (!image)
         return;
     /* The image's own table has lost all but one name for each address. */
-    struct image copy = {.catalog = catalog,
-                         .is = image->is,
-                         .anchor = image->anchor,
-                         .path = image->path,
-                         .facts = image->facts};
-    add_kernel_symbols(&copy);
-    catalog_allocated(catalog,
-                      symbol_names_add(exports, &copy.symbols, image->is.base - copy.symbol_base, false));
-    symbols_free(&copy.symbols);
+    struct image_symbols all = {0};
+    add_kernel_symbols(image, &all);
+    catalog_allocated(catalog, symbol_names_add(exports, &all.table, image->is.base - all.base, false));
+    symbols_free(&all.table);
 }
 
 uint64_t kernel_export_address(struct catalog *catalog, const char *name)
@@ -254,14 +270,14 @@ uint64_t kernel_export_address(struct catalog *catalog, const char *name)
     return symbol_names_find(&catalog->kernel->exports, name);
 }
 
-void kernel_add_symbols(struct image *image)
+void kernel_add_symbols(struct image *image, struct image_symbols *symbols)
 {
     if (image->is.kind == IMAGE_KSYMBOL)
-        symbols_add(&image->symbols, image->is.name, 0, 0, UINT64_MAX, 0);
+        symbols_add(&symbols->table, image->is.name, 0, 0, UINT64_MAX, 0);
     else if (image->catalog->kernel && image->is.kind == IMAGE_MODULE)
-        add_module_symbols(image);
+        add_module_symbols(image, symbols);
     else if (image->catalog->kernel)
-        add_kernel_symbols(image);
+        add_kernel_symbols(image, symbols);
 }
 
 /* `base` is the address, among the segments', of the image's offset 0. */

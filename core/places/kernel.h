@@ -6,7 +6,7 @@
 
 /* Finds kcore, once. This and the next three need the catalog's lock. */
 void kernel_load(struct catalog *catalog);
-void kernel_add_symbols(struct image *image);
+void kernel_add_symbols(struct image *image, struct image_symbols *symbols);
 
 /* Adds a module's symbols at their addresses in the recorded boot. False if kallsyms has none. */
 bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbols);

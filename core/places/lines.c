@@ -1,62 +1,120 @@
 #include "core/places/lines.h"
 
-#include "base/os.h"
-#include "core/places/elf_file.h"
+#include "core/places/frames.h"
+#include "core/places/search.h"
 
-#include <elfutils/libdw.h>
+#include <dwarf.h>
+#include <stdio.h>
 
-struct unit_range {
-    uint64_t start, end;
-    Dwarf_Die unit;
+/* A longer chain keeps its innermost frames and its outermost. */
+enum { MOST_CHAIN_SIZE = 1 << 16, MOST_CHAIN_FRAMES = 1024 };
+
+struct unit {
+    Dwarf_Die entry;
+    bool has_frames;
+    struct frames frames;
 };
 
 struct lines {
-    Elf *elf;
-    Dwarf *dwarf;
-    ARRAY(struct unit_range) ranges;
+    struct catalog *catalog;
+    struct dwarf_file file, supplement;
+    ARRAY(struct unit) units;
+    struct overlay unit_ranges;
+    struct table texts; /* by what each was spelled from */
+    ARRAY(char) spelling;
 };
 
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct unit_range *a = left, *b = right;
-    return a->start != b->start ? compare_u64(a->start, b->start)
-                                : compare_u64((uintptr_t)b->unit.addr, (uintptr_t)a->unit.addr);
-}
+struct text_entry {
+    struct table_key key;
+    const struct td_text *text;
+};
 
-/* libdw's own index needs .debug_aranges, which Clang does not write. */
-static bool index_units(struct lines *lines)
+/* For a unit that states no address range, as some assemblers and old compilers write it. */
+static bool add_sequences(struct lines *lines, uint32_t index)
 {
-    Dwarf_Die unit;
-    for (Dwarf_CU *next = NULL; !dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, &unit, NULL);) {
-        Dwarf_Addr base, start, end;
-        for (ptrdiff_t at = 0; unit.addr && (at = dwarf_ranges(&unit, at, &base, &start, &end)) > 0;) {
-            /* The linker leaves the code that it dropped at address 0. */
-            if (start && start < end && !ARRAY_PUSH(lines->ranges, (struct unit_range){start, end, unit}))
-                return false;
-        }
+    Dwarf_Lines *rows;
+    size_t count = 0;
+    if (dwarf_getsrclines(&lines->units.items[index].entry, &rows, &count))
+        return true;
+    Dwarf_Addr start = 0, address;
+    bool is_open = false, ends;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        if (dwarf_lineaddr(row, &address) || dwarf_lineendsequence(row, &ends))
+            break;
+        start = is_open ? start : address;
+        is_open = !ends;
+        if (ends && dwarf_file_has_code_at(&lines->file, start) &&
+            !overlay_add(&lines->unit_ranges, start, address, index))
+            return false;
     }
-    ARRAY_SORT(lines->ranges, compare_ranges);
     return true;
 }
 
-struct lines *lines_open(const char *path)
+static bool add_ranges(struct lines *lines, uint32_t index)
 {
-    struct elf_file elf;
-    struct lines *lines = calloc(1, sizeof *lines);
-    if (!lines || !elf_file_open(&elf, path)) {
-        free(lines);
-        return NULL;
+    Dwarf_Die *entry = &lines->units.items[index].entry;
+    if (!dwarf_hasattr(entry, DW_AT_high_pc) && !dwarf_hasattr(entry, DW_AT_ranges))
+        return add_sequences(lines, index);
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
+        if (dwarf_file_has_code_at(&lines->file, start) &&
+            !overlay_add(&lines->unit_ranges, start, end, index))
+            return false;
     }
-    lines->elf = elf.elf;
-    lines->dwarf = dwarf_begin_elf(elf.elf, DWARF_C_READ, NULL);
-    /* The debug sections are in memory by now, and there may be more binaries than descriptors. */
-    elf_cntl(elf.elf, ELF_C_FDDONE);
-    os_close(elf.file);
-    if (lines->dwarf) {
-        /* Else libdw opens any path that the file names as its supplement, which holds no lines. */
-        dwarf_setalt(lines->dwarf, lines->dwarf);
-        if (index_units(lines))
+    return true;
+}
+
+/* libdw's own index needs .debug_aranges, which Clang does not write. */
+static bool index_units(struct lines *lines, const char *origin)
+{
+    struct unit unit = {0};
+    uint8_t type;
+    int result;
+    for (Dwarf_CU *next = NULL;
+         !(result = dwarf_get_units(lines->file.dwarf, next, &next, NULL, &type, &unit.entry, NULL));) {
+        bool may_have_code = unit.entry.addr && (type == DW_UT_compile || type == DW_UT_skeleton);
+        if (may_have_code && !ARRAY_PUSH(lines->units, unit))
+            return false;
+    }
+    if (result < 0)
+        catalog_warn(lines->catalog, "%s has damaged DWARF, so lines are missing: %s", origin,
+                     dwarf_errmsg(-1));
+    /* Where units share a function, the linker kept the first one's. */
+    for (size_t i = lines->units.count; i--;) {
+        if (!add_ranges(lines, (uint32_t)i))
+            return false;
+    }
+    return overlay_flatten(&lines->unit_ranges);
+}
+
+/* dwz moves what several debug files share, such as names, into a supplement. */
+static void open_supplement(struct lines *lines, struct image *image, const struct finding *debug_file)
+{
+    const char *path = search_supplement(image, debug_file);
+    if (path && dwarf_file_open(&lines->supplement, path, &image->placed_sections, NULL))
+        dwarf_setalt(lines->file.dwarf, lines->supplement.dwarf);
+    else
+        catalog_warn(lines->catalog,
+                     "%s lacks its supplement %s, so some directories and inlined functions have no name",
+                     debug_file->origin, debug_file->facts->supplement);
+}
+
+struct lines *lines_open(struct image *image)
+{
+    struct finding found = search_binary(image, CONTENT_LINES);
+    struct lines *lines = found.path ? calloc(1, sizeof *lines) : NULL;
+    if (!found.path || !catalog_allocated(image->catalog, lines))
+        return NULL;
+    lines->catalog = image->catalog;
+    struct td_error error;
+    if (dwarf_file_open(&lines->file, found.path, &image->placed_sections, &error)) {
+        if (found.facts->supplement_id.size)
+            open_supplement(lines, image, &found);
+        if (catalog_allocated(image->catalog, index_units(lines, found.origin)))
             return lines;
+    } else {
+        catalog_warn(image->catalog, "%s gives no lines: %s", found.origin, error.message);
     }
     lines_close(lines);
     return NULL;
@@ -66,17 +124,204 @@ void lines_close(struct lines *lines)
 {
     if (!lines)
         return;
-    dwarf_end(lines->dwarf);
-    elf_end(lines->elf);
-    free(lines->ranges.items);
+    ARRAY_EACH (unit, lines->units)
+        frames_free(&unit->frames);
+    dwarf_file_close(&lines->file);
+    dwarf_file_close(&lines->supplement);
+    free(lines->units.items);
+    free(lines->unit_ranges.ranges.items);
+    table_free(&lines->texts);
+    free(lines->spelling.items);
     free(lines);
 }
 
-const char *lines_find(struct lines *lines, uint64_t address, int *line)
+/* Spelling. */
+
+static void append(struct lines *lines, const char *data, size_t size)
 {
-    size_t rank = ARRAY_RANK(lines->ranges, start, address);
-    if (!rank || address >= lines->ranges.items[rank - 1].end)
+    if (!catalog_allocated(lines->catalog, ARRAY_RESERVE(lines->spelling, lines->spelling.count + size + 1)))
+        return;
+    memcpy(lines->spelling.items + lines->spelling.count, data, size);
+    lines->spelling.count += size;
+}
+
+static void append_string(struct lines *lines, const char *text)
+{
+    append(lines, text, strlen(text));
+}
+
+static void append_line_number(struct lines *lines, uint32_t line)
+{
+    char digits[12], *start = digits + sizeof digits;
+    do
+        *--start = (char)('0' + line % 10);
+    while (line /= 10);
+    *--start = ':';
+    append(lines, start, (size_t)(digits + sizeof digits - start));
+}
+
+static const struct td_text *recall(const struct lines *lines, struct table_key key)
+{
+    const struct text_entry *entry = table_find(&lines->texts, sizeof *entry, key);
+    return entry ? entry->text : NULL;
+}
+
+/* Makes a text of what was appended. */
+static const struct td_text *remember(struct lines *lines, struct table_key key, bool is_shared)
+{
+    struct string spelled = {lines->spelling.items ? lines->spelling.items : "", lines->spelling.count};
+    lines->spelling.count = 0;
+    const struct td_text *text =
+        is_shared ? catalog_intern(lines->catalog, spelled) : catalog_text(lines->catalog, spelled);
+    struct text_entry *entry = text ? table_add(&lines->texts, sizeof *entry, key) : NULL;
+    if (catalog_allocated(lines->catalog, entry))
+        entry->text = text;
+    return text;
+}
+
+/* libdw has put the unit's directory ahead of only those files that lie directly in it. */
+static const struct td_text *spell_file(struct lines *lines, struct unit *unit, const char *path)
+{
+    if (!path || !strcmp(path, "???"))
         return NULL;
-    Dwarf_Line *row = dwarf_getsrc_die(&lines->ranges.items[rank - 1].unit, address);
-    return row && !dwarf_lineno(row, line) && *line > 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    struct table_key key = {(uintptr_t)path, 0};
+    const struct td_text *known = recall(lines, key);
+    if (known)
+        return known;
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
+    size_t size = directory ? strlen(directory) : 0;
+    bool is_absolute = *path == '/' || *path == '\\' || (*path && path[1] == ':');
+    if (size && !is_absolute && !(!strncmp(path, directory, size) && os_file_name(path) == path + size + 1)) {
+        append(lines, directory, size);
+        append_string(lines, directory[size - 1] == '/' ? "" : "/");
+    }
+    append_string(lines, path);
+    return remember(lines, key, true);
+}
+
+static const struct td_text *spell_source(struct lines *lines, const struct td_text *file, uint32_t line)
+{
+    struct table_key key = {(uintptr_t)file, line};
+    const struct td_text *known = recall(lines, key);
+    if (known)
+        return known;
+    append_string(lines, os_file_name(file->data));
+    append_line_number(lines, line);
+    return remember(lines, key, true);
+}
+
+static const struct td_text *spell_function(struct lines *lines, const char *name)
+{
+    struct table_key key = {(uintptr_t)name, UINT64_MAX};
+    const struct td_text *known = recall(lines, key);
+    if (known)
+        return known;
+    char *plain = demangle(name);
+    append_string(lines, plain ? plain : name);
+    free(plain);
+    return remember(lines, key, true);
+}
+
+static uint32_t number_in(Dwarf_Die *entry, unsigned name, uint32_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) ? otherwise : (uint32_t)number;
+}
+
+/* Returns the frame, with its texts filled in. */
+static struct frame *describe(struct lines *lines, struct unit *unit, struct frame *frame)
+{
+    if (!frame || frame->function)
+        return frame;
+    const char *name = frame_function(frame);
+    frame->function = spell_function(lines, name ? name : "??");
+    Dwarf_Files *files;
+    if (frame->caller && !dwarf_getsrcfiles(&unit->entry, &files, NULL)) {
+        size_t index = number_in(&frame->entry, DW_AT_call_file, UINT32_MAX);
+        frame->call_file = spell_file(lines, unit, dwarf_filesrc(files, index, NULL, NULL));
+        frame->call_line = number_in(&frame->entry, DW_AT_call_line, 0);
+    }
+    return frame;
+}
+
+struct location {
+    const struct td_text *file; /* or NULL */
+    uint32_t line;              /* 0 if the compiler gives the code no one line */
+};
+
+static void append_frame(struct lines *lines, const struct td_text *function, struct location at)
+{
+    append(lines, function ? function->data : "??", function ? function->size : 2);
+    append_string(lines, " at ");
+    append(lines, at.file ? at.file->data : "??", at.file ? at.file->size : 2);
+    append_line_number(lines, at.line);
+}
+
+static const struct td_text *spell_chain(struct lines *lines, struct unit *unit, struct frame *frame,
+                                         struct location at, const struct td_text *symbol)
+{
+    const uint64_t parts[] = {(uintptr_t)frame, (uintptr_t)at.file, at.line, (uintptr_t)symbol};
+    struct table_key key = table_key_of(parts, sizeof parts);
+    const struct td_text *known = recall(lines, key);
+    if (known)
+        return known;
+    /* Describing a frame spells texts of its own, so that comes first. */
+    struct frame *last = describe(lines, unit, frames_outermost_call(&unit->frames, frame));
+    symbol = symbol ? symbol : describe(lines, unit, frames_caller(&unit->frames, last))->function;
+    struct frame *outer = frame;
+    for (size_t i = 0; i < MOST_CHAIN_FRAMES && outer != last; i++)
+        outer = frames_caller(&unit->frames, describe(lines, unit, outer));
+
+    for (; frame->caller && frame->function && lines->spelling.count < MOST_CHAIN_SIZE;
+         frame = frames_caller(&unit->frames, frame)) {
+        append_frame(lines, frame->function, at);
+        append_string(lines, " <- ");
+        at = (struct location){frame->call_file, frame->call_line};
+        if (frame == outer && frame != last)
+            break;
+    }
+    if (frame->caller)
+        append_string(lines, "... <- ");
+    append_frame(lines, symbol, (struct location){last->call_file, last->call_line});
+    return remember(lines, key, false);
+}
+
+static struct frame *inlined_frame(struct lines *lines, struct unit *unit, uint64_t address)
+{
+    if (!unit->has_frames &&
+        !catalog_allocated(lines->catalog, frames_read(&unit->frames, &lines->file, &unit->entry)))
+        frames_free(&unit->frames);
+    unit->has_frames = true;
+    struct frame *frame = frames_innermost(&unit->frames, address);
+    return frame && frame->caller ? frame : NULL;
+}
+
+struct source_texts lines_find(struct lines *lines, uint64_t address, const struct td_text *symbol,
+                               uint32_t flags)
+{
+    struct source_texts texts = {0};
+    const struct overlay_range *range = overlay_find(&lines->unit_ranges, address);
+    if (!range)
+        return texts;
+    struct unit *unit = &lines->units.items[range->value];
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
+    int line = 0;
+    struct location at = {0};
+    if (row && !dwarf_lineno(row, &line))
+        at = (struct location){spell_file(lines, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
+
+    bool wants_chain = !(flags & TD_SELECT_NO_INLINE_FRAMES);
+    bool needs_frames = wants_chain || flags & TD_SELECT_OUTERMOST_LINE;
+    struct frame *frame = needs_frames ? inlined_frame(lines, unit, address) : NULL;
+    if (frame && wants_chain)
+        texts.inlined = spell_chain(lines, unit, frame, at, symbol);
+    if (frame && flags & TD_SELECT_OUTERMOST_LINE) {
+        frame = describe(lines, unit, frames_outermost_call(&unit->frames, frame));
+        at = (struct location){frame->call_file, frame->call_line};
+    }
+    texts.file = at.file;
+    texts.source = at.file && at.line ? spell_source(lines, at.file, at.line) : NULL;
+    return texts;
 }

@@ -1,16 +1,23 @@
-/* Source lines from DWARF, through libdw. Only one thread may use a table at a time. */
+/* Source lines and inline frames from DWARF, through libdw. Callers hold the catalog's lock.
+ *
+ * Only the units' address ranges are read on opening. A unit's line table and frames are read when an address
+ * first falls in it, and each text is spelled once. */
 #ifndef PLACES_LINES_H
 #define PLACES_LINES_H
 
-#include "base/common.h"
+#include "core/places/catalog.h"
 
-struct lines;
+/* Each is NULL if it is not known. They last as long as the catalog. */
+struct source_texts {
+    const struct td_text *source, *file, *inlined;
+};
 
-/* NULL if the file has no usable DWARF. */
-struct lines *lines_open(const char *path);
+/* NULL if the image has no DWARF, or after a warning if that cannot be read. */
+struct lines *lines_open(struct image *image);
 void lines_close(struct lines *lines);
 
-/* The source file's path, or NULL. */
-const char *lines_find(struct lines *lines, uint64_t address, int *line);
+/* `flags` are td_select_flags. `symbol`, unless NULL, names the outermost frame. */
+struct source_texts lines_find(struct lines *lines, uint64_t address, const struct td_text *symbol,
+                               uint32_t flags);
 
 #endif

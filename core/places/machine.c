@@ -1,6 +1,9 @@
 #include "core/places/machine.h"
 
+#include "core/places/apk.h"
+#include "core/places/file_index.h"
 #include "core/places/fixed_code.h"
+#include "core/places/misfit.h"
 #include "core/places/sideband.h"
 
 static bool each_space(struct machine *machine, bool (*visit)(struct space *space))
@@ -13,6 +16,19 @@ static bool each_space(struct machine *machine, bool (*visit)(struct space *spac
             going = going && visit(life->space);
     }
     return going;
+}
+
+/* Before any file is looked for, its image must know how it was mapped. */
+static bool study_mappings(struct space *space)
+{
+    ARRAY_EACH (mapping, space->mappings) {
+        if (!mapping->image || mapping->image->is.kind != IMAGE_FILE || mapping->is_data)
+            continue;
+        apk_name_library(mapping);
+        image_note_mapping(mapping->image, (struct segment){mapping->first, mapping->offset,
+                                                            mapping->last - mapping->first + 1, true});
+    }
+    return true;
 }
 
 static bool check_file(const char *path, const char *purpose, struct td_error *error)
@@ -34,7 +50,8 @@ struct machine *machine_build(const struct recording *recording, struct td_error
         catalog_init(&machine->catalog, recording);
         threads_init(&machine->threads, recording);
         if (machine_add_fixed_code(machine, &failure) && machine_read_sideband(machine, &failure) &&
-            each_space(machine, space_index) && !machine_is_exhausted(machine))
+            each_space(machine, study_mappings) && each_space(machine, space_index) &&
+            !machine_is_exhausted(machine))
             return machine;
     }
     machine_free(machine);
@@ -44,7 +61,8 @@ struct machine *machine_build(const struct recording *recording, struct td_error
 
 bool machine_is_exhausted(const struct machine *machine)
 {
-    return machine->catalog.exhausted;
+    const struct catalog *catalog = &machine->catalog;
+    return catalog->exhausted || (catalog->files && file_index_is_exhausted(catalog->files));
 }
 
 bool machine_next_absence(const struct machine *machine, size_t *position, struct td_absence *absence)
@@ -52,13 +70,18 @@ bool machine_next_absence(const struct machine *machine, size_t *position, struc
     const struct image_entry *entries = machine->catalog.images.entries;
     while (*position < machine->catalog.images.count) {
         const struct image *image = entries[(*position)++].image;
-        if (image && image->stages & STAGE_SYMBOLS && !image->path && !image->symbols.list.count &&
+        if (image && image->stages & STAGE_SYMBOLS && !image->path && !image->code_symbols.table.list.count &&
             image->is.kind != IMAGE_ANONYMOUS) {
             *absence = (struct td_absence){&image->shown, image->want_of_code, image->has_namesake};
             return true;
         }
     }
     return false;
+}
+
+const char *machine_warning(const struct machine *machine, size_t index)
+{
+    return index < machine->catalog.warnings.count ? machine->catalog.warnings.items[index] : NULL;
 }
 
 static bool release_space(struct space *space)

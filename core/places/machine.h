@@ -15,5 +15,6 @@ void machine_free(struct machine *machine);
 bool machine_is_exhausted(const struct machine *machine);
 
 bool machine_next_absence(const struct machine *machine, size_t *position, struct td_absence *absence);
+const char *machine_warning(const struct machine *machine, size_t index); /* NULL past the last */
 
 #endif

@@ -107,7 +107,7 @@ static bool add_parts(struct relocator *relocator, struct segment whole)
     size_t next = count ? array_rank(holes, count, sizeof *holes, whole.address - 1) : 0;
     for (uint64_t start = whole.address; start < end; next++) {
         uint64_t stop = next < count ? min_u64(holes[next], end) : end;
-        struct segment part = {start, whole.offset + (start - whole.address), stop - start};
+        struct segment part = {start, whole.offset + (start - whole.address), stop - start, true};
         if (stop > start && !ARRAY_PUSH(relocator->image->relocated.list, part))
             return false;
         start = add_saturating(stop, OPERAND_SIZE);
@@ -134,7 +134,7 @@ static bool relocate_and_store(struct relocator *relocator)
         Elf_Data *data = address ? elf_rawdata(section, NULL) : NULL;
         if (data && data->d_buf &&
             !(store(catalog, data, &position) &&
-              add_parts(relocator, (struct segment){address, position, data->d_size})))
+              add_parts(relocator, (struct segment){address, position, data->d_size, true})))
             return false;
     }
     return store(catalog, NULL, &position);

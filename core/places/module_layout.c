@@ -76,7 +76,7 @@ static void place(struct image *image, struct table_key key, Elf *elf, const GEl
         header->sh_size > file_size - header->sh_offset)
         return;
     struct placed_section *placed = table_find_or_add(&image->placed_sections, sizeof *placed, key);
-    struct segment segment = {address, header->sh_offset, header->sh_size};
+    struct segment segment = {address, header->sh_offset, header->sh_size, true};
     if (!catalog_allocated(image->catalog, placed && ARRAY_PUSH(image->segments.list, segment)))
         return;
     placed->address = address;

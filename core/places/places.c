@@ -1,12 +1,13 @@
 /* One thread's caches in front of the machine. Each is direct-mapped, and a zeroed entry holds at no time. */
 #include "core/places/places.h"
 
-#include "core/places/machine_map.h"
+#include "core/places/variables.h"
 
 enum {
     PLACE_BITS = 13,
     REGION_BITS = 8,
     REGION_GRAIN = 16, /* addresses that agree above this bit share an entry */
+    DATA_GRAIN = 32,   /* most data lies in a few wide regions */
     PAGE_BITS = 10,
     CODE_PAGE_SIZE = 4096,
     THREAD_COUNT = 64,
@@ -21,6 +22,11 @@ struct cached_place {
 struct cached_region {
     int32_t pid;
     struct region region;
+};
+
+struct cached_data_region {
+    int32_t pid;
+    struct data_region region;
 };
 
 struct cached_thread {
@@ -38,21 +44,22 @@ struct code_page {
 
 struct places {
     struct machine *machine;
-    bool source_lines;
+    uint32_t flags;
     const char *open_path;
     int open_file;
     struct cached_thread by_cpu[THREAD_COUNT], by_tid[THREAD_COUNT];
     struct cached_region regions[1 << REGION_BITS];
+    struct cached_data_region wide_data[1 << REGION_BITS], narrow_data[1 << PAGE_BITS];
     struct code_page pages[1 << PAGE_BITS];
     struct cached_place places[1 << PLACE_BITS];
 };
 
-struct places *places_create(struct machine *machine, bool source_lines)
+struct places *places_create(struct machine *machine, uint32_t flags)
 {
     struct places *places = calloc(1, sizeof *places);
     if (places) {
         places->machine = machine;
-        places->source_lines = source_lines;
+        places->flags = flags;
         places->open_file = -1;
     }
     return places;
@@ -203,8 +210,13 @@ struct place places_resolve_in(struct places *places, const struct region *regio
              image_symbol(image, offset, &place.values[TD_PLACE_SYMBOL_OFFSET].number));
     if (place.values[TD_PLACE_SYMBOL].text)
         place.present |= BIT(TD_PLACE_SYMBOL_OFFSET);
-    if (places->source_lines)
-        set_text(&place, TD_PLACE_SOURCE, image_source(image, offset));
+    if (places->flags & TD_SELECT_SOURCE_LINES) {
+        struct source_texts texts =
+            image_source(image, offset, place.values[TD_PLACE_SYMBOL].text, places->flags);
+        set_text(&place, TD_PLACE_SOURCE, texts.source);
+        place.file = texts.file;
+        place.inlined = texts.inlined;
+    }
     return place;
 }
 
@@ -223,4 +235,43 @@ const struct place *places_resolve(struct places *places, struct moment moment, 
                  !moment_within(&moment, cached->from, cached->until)))
         work_out(places, moment, address, cached);
     return &cached->place;
+}
+
+static bool holds_data(const struct cached_data_region *cached, const struct moment *moment, uint64_t address)
+{
+    const struct data_region *region = &cached->region;
+    return cached->pid == moment->pid && address - region->first <= region->last - region->first &&
+           moment_within(moment, region->from, region->until);
+}
+
+static const struct data_region *find_data_region(struct places *places, const struct moment *moment,
+                                                  uint64_t address)
+{
+    struct cached_data_region *cached =
+        &places->wide_data[slot_of(address >> DATA_GRAIN, (uint32_t)moment->pid, REGION_BITS)];
+    if (UNLIKELY(!holds_data(cached, moment, address))) {
+        struct cached_data_region *narrow =
+            &places->narrow_data[slot_of(address / CODE_PAGE_SIZE, (uint32_t)moment->pid, PAGE_BITS)];
+        if (!holds_data(narrow, moment, address))
+            *narrow = (struct cached_data_region){moment->pid,
+                                                  machine_data_region(places->machine, *moment, address)};
+        const struct data_region *found = &narrow->region, *wide = &cached->region;
+        if (cached->pid != moment->pid || !moment_within(moment, wide->from, wide->until) ||
+            (found->last - found->first) >> REGION_GRAIN)
+            *cached = *narrow;
+        cached = narrow;
+    }
+    return &cached->region;
+}
+
+void places_set_variable(struct places *places, const struct moment *moment, uint64_t address,
+                         struct td_item *item, unsigned first_field)
+{
+    const struct data_region *region = find_data_region(places, moment, address);
+    union td_value *values = &item->values[first_field];
+    values[TD_VARIABLE_MAPPING].image = region->mapping;
+    item->present |= (uint64_t)(region->mapping != NULL) << (first_field + TD_VARIABLE_MAPPING);
+    if (region->owner && (values[TD_VARIABLE_SYMBOL].text = image_data_symbol(
+                              region->owner, address + region->shift, &values[TD_VARIABLE_OFFSET].number)))
+        item->present |= (BIT(TD_VARIABLE_SYMBOL) | BIT(TD_VARIABLE_OFFSET)) << first_field;
 }

@@ -11,8 +11,8 @@
 
 struct places;
 
-/* NULL when memory runs out. */
-struct places *places_create(struct machine *machine, bool source_lines);
+/* `flags` are td_select_flags. NULL when memory runs out. */
+struct places *places_create(struct machine *machine, uint32_t flags);
 void places_free(struct places *places);
 
 /* The recording's threads, uncached. */
@@ -44,6 +44,7 @@ size_t places_read_code_in(struct places *places, const struct region *region, u
 struct place {
     union td_value values[TD_PLACE_FIELDS];
     uint64_t present;
+    const struct td_text *file, *inlined; /* or NULL */
 };
 
 /* Valid until the next call. Never NULL. */
@@ -52,10 +53,20 @@ const struct place *places_resolve(struct places *places, struct moment moment, 
 /* The same for an address in a region that is already known. It is worked out afresh each time. */
 struct place places_resolve_in(struct places *places, const struct region *region, uint64_t address);
 
-static inline void item_set_place(struct td_item *item, unsigned first_field, const struct place *place)
+/* `first_field` and `file_field` start the kind's td_place_field and td_source_field runs. */
+static inline void item_set_place(struct td_item *item, unsigned first_field, unsigned file_field,
+                                  const struct place *place)
 {
     memcpy(&item->values[first_field], place->values, sizeof place->values);
     item->present |= place->present << first_field;
+    if (UNLIKELY(place->file || place->inlined)) {
+        item_set_text(item, file_field + TD_SOURCE_FILE, place->file);
+        item_set_text(item, file_field + TD_SOURCE_INLINED, place->inlined);
+    }
 }
+
+/* Sets the td_variable_field run for a data address. */
+void places_set_variable(struct places *places, const struct moment *moment, uint64_t address,
+                         struct td_item *item, unsigned first_field);
 
 #endif

@@ -1,24 +1,12 @@
 #include "core/places/search.h"
 
 #include "core/perf/features.h"
+#include "core/places/file_index.h"
+#include "core/places/misfit.h"
 
 #include <stdio.h>
 
 enum { PATH_SIZE = 4096, FEATURE_OS_RELEASE = 4 };
-
-/* The files under every --symdir. Names are listed on first use; build-ids, which take far longer, are read
- * only when a name is not enough. */
-struct symdirs {
-    struct catalog *catalog;
-    ARRAY(const char *) paths;
-    struct table by_name, by_id;
-    bool has_ids;
-};
-
-struct bucket {
-    struct table_key key;
-    ARRAY(const char *) paths;
-};
 
 struct search {
     struct image *image;
@@ -27,78 +15,18 @@ struct search {
     struct build_id id;
     const char *root;     /* --symfs, or empty */
     char path[PATH_SIZE]; /* as recorded */
-    unsigned machine;     /* if set, what a file that has no build-id to go by must be for */
     bool by_link;         /* the name came from the binary's debug link */
     struct finding found;
 };
 
-static bool add_to_bucket(struct table *table, struct table_key key, const char *path)
+/* NULL when memory runs out. */
+static struct td_file_index *files_of(struct catalog *catalog)
 {
-    struct bucket *bucket = table_find_or_add(table, sizeof *bucket, key);
-    return bucket && ARRAY_PUSH(bucket->paths, path);
-}
-
-static bool list_file(void *context, const char *path, const char *name)
-{
-    struct symdirs *symdirs = context;
-    const char *copy = arena_copy(&symdirs->catalog->arena, path, strlen(path));
-    return catalog_allocated(symdirs->catalog,
-                             copy && ARRAY_PUSH(symdirs->paths, copy) &&
-                                 add_to_bucket(&symdirs->by_name, table_key_of(name, strlen(name)), copy));
-}
-
-static struct symdirs *listed_symdirs(struct catalog *catalog)
-{
-    const char *const *directory = catalog->recording->options.symdirs;
-    if (catalog->symdirs || !directory)
-        return catalog->symdirs;
-    catalog->symdirs = calloc(1, sizeof *catalog->symdirs);
-    if (!catalog_allocated(catalog, catalog->symdirs))
-        return NULL;
-    catalog->symdirs->catalog = catalog;
-    for (; *directory; directory++)
-        os_list_directory(*directory, true, list_file, catalog->symdirs);
-    return catalog->symdirs;
-}
-
-static const struct bucket *files_named(struct catalog *catalog, const char *name)
-{
-    struct symdirs *symdirs = listed_symdirs(catalog);
-    return symdirs ? table_find(&symdirs->by_name, sizeof(struct bucket), table_key_of(name, strlen(name)))
-                   : NULL;
-}
-
-static const struct bucket *files_with_id(struct catalog *catalog, const struct build_id *id)
-{
-    struct symdirs *symdirs = listed_symdirs(catalog);
-    if (!symdirs)
-        return NULL;
-    for (size_t i = 0; !symdirs->has_ids && i < symdirs->paths.count; i++) {
-        struct file_facts facts;
-        const char *path = symdirs->paths.items[i];
-        if (file_inspect(path, &facts) && facts.id.size)
-            catalog_allocated(
-                catalog, add_to_bucket(&symdirs->by_id, table_key_of(facts.id.bytes, BUILD_ID_SIZE), path));
-    }
-    symdirs->has_ids = true;
-    return table_find(&symdirs->by_id, sizeof(struct bucket), table_key_of(id->bytes, BUILD_ID_SIZE));
-}
-
-static void free_buckets(struct table *table)
-{
-    TABLE_EACH (struct bucket, bucket, *table)
-        free(bucket->paths.items);
-    table_free(table);
-}
-
-void symdirs_free(struct symdirs *symdirs)
-{
-    if (!symdirs)
-        return;
-    free_buckets(&symdirs->by_name);
-    free_buckets(&symdirs->by_id);
-    free(symdirs->paths.items);
-    free(symdirs);
+    const struct td_open_options *options = &catalog->recording->options;
+    if (!catalog->files && !(catalog->files = options->file_index))
+        catalog->files = catalog->own_files = td_file_index_create(options);
+    catalog_allocated(catalog, catalog->files);
+    return catalog->files;
 }
 
 /* Why a file is not the one wanted, or NULL if it is. */
@@ -112,24 +40,48 @@ static const char *objection(const struct search *search, const char *path, cons
         return facts->id.size ? "has build-id " : "has no build-id";
     if (search->image->path)
         return "is not its debug file";
-    if (facts->is_elf && search->machine && search->machine != facts->machine &&
-        !(search->machine == EM_X86_64 && facts->machine == EM_386) &&
-        !(search->machine == EM_AARCH64 && facts->machine == EM_ARM))
-        return "is for another architecture";
-    return NULL;
+    /* A snapshot's dumps are memory, whatever they look like. The user's images are judged by their caller.
+     */
+    return search->image->is.kind == IMAGE_GIVEN ? NULL : image_misfit(search->image, path, facts);
+}
+
+PRINTF_LIKE(2) static void pass_over(struct search *search, const char *format, ...)
+{
+    if (search->found.passed_over || search->content != CONTENT_CODE)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    search->found.passed_over = arena_vformat(&search->catalog->arena, format, arguments);
+    va_end(arguments);
+    catalog_allocated(search->catalog, search->found.passed_over);
+}
+
+/* The path that holds a candidate's own bytes, or NULL. Distributions compress their modules. */
+static const char *inspect(struct search *search, const char *origin, struct file_facts *facts)
+{
+    struct opened_file opened = file_index_open(search->catalog->files, origin);
+    bool is_there = opened.path && file_inspect(opened.path, facts);
+    if (is_there && !facts->is_elf && search->image->is.kind == IMAGE_MODULE) {
+        opened = file_index_decompress(search->catalog->files, origin);
+        is_there = opened.path && !opened.fault && file_inspect(opened.path, facts);
+    }
+    if (opened.fault)
+        pass_over(search, "%s cannot be unpacked: %s", origin, opened.fault);
+    return is_there ? opened.path : NULL;
 }
 
 PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, ...)
 {
     if (search->found.path)
         return;
-    char path[PATH_SIZE];
+    char origin[PATH_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(path, sizeof path, format, arguments);
+    size_t size = (size_t)vsnprintf(origin, sizeof origin, format, arguments);
     va_end(arguments);
     struct file_facts facts;
-    if (size >= sizeof path || !file_inspect(path, &facts))
+    const char *path = size < sizeof origin ? inspect(search, origin, &facts) : NULL;
+    if (!path)
         return;
 
     const char *reason = objection(search, path, &facts);
@@ -137,28 +89,73 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
         reason = "has only debug information";
     if (reason) {
         bool shows_id = search->id.size && !build_id_equal(&search->id, &facts.id);
-        if (!search->found.passed_over && search->content == CONTENT_CODE)
-            search->found.passed_over = catalog_format(search->catalog, "%s %s%s", path, reason,
-                                                       shows_id ? build_id_spell(&facts.id).hex : "");
+        pass_over(search, "%s %s%s", origin, reason, shows_id ? build_id_spell(&facts.id).hex : "");
         return;
     }
     search->found.facts = (const void *)arena_copy(&search->catalog->arena, &facts, sizeof facts);
-    if (catalog_allocated(search->catalog, search->found.facts))
-        search->found.path = catalog_format(search->catalog, "%s", path);
+    search->found.origin = catalog_format(search->catalog, "%s", origin);
+    if (catalog_allocated(search->catalog, search->found.facts && search->found.origin))
+        search->found.path = path == origin ? search->found.origin : path;
 }
 
-/* Files whose whole path ends in the recorded one come first. */
-static void try_bucket(struct search *search, const struct bucket *bucket)
+/* How many whole parts two paths share at their ends. */
+static size_t shared_ending(const char *a, const char *b)
 {
-    size_t size = strlen(search->path);
-    for (int pass = 0; bucket && pass < 2; pass++) {
-        ARRAY_EACH (path, bucket->paths) {
-            size_t length = strlen(*path);
-            bool mirrors = length >= size && !strcmp(*path + length - size, search->path);
-            if (mirrors == (pass == 0))
-                try_path(search, "%s", *path);
+    size_t count = 0;
+    for (size_t i = strlen(a), j = strlen(b); i && j && a[--i] == b[--j];)
+        count += a[i] == '/';
+    return count;
+}
+
+/* Those whose paths end most like the recorded one come first. */
+static void try_list(struct search *search, struct path_list list)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < list.count; i++)
+        most = max_u64(most, shared_ending(list.paths[i], search->path));
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < list.count; i++) {
+            if ((shared_ending(list.paths[i], search->path) == most) == (pass == 0))
+                try_path(search, "%s", list.paths[i]);
         }
     }
+}
+
+static void try_named(struct search *search, enum file_shelf shelf, const char *name)
+{
+    if (!search->found.path)
+        try_list(search, file_index_named(search->catalog->files, shelf, name));
+}
+
+static void try_namesakes(struct search *search, enum file_shelf shelf)
+{
+    enum image_kind kind = search->image->is.kind;
+    try_named(search, shelf, kind == IMAGE_KERNEL ? "vmlinux" : os_file_name(search->path));
+    struct module_name module = module_name_of(search->path);
+    if (!search->found.path && kind == IMAGE_MODULE)
+        try_list(search, file_index_modules(search->catalog->files, shelf, &module));
+}
+
+static void tell_archive_faults(struct catalog *catalog)
+{
+    struct path_list faults = file_index_faults(catalog->files);
+    for (size_t i = 0; !catalog->has_told_archive_faults && i < faults.count; i++)
+        catalog_warn(catalog, "%s", faults.paths[i]);
+    catalog->has_told_archive_faults = true;
+}
+
+/* What perf's cache calls the files of one build-id. Before Linux 4.8 the entry itself was the file. */
+static const char *const cached_names[] = {"elf", "vdso", "debug", ""};
+
+static void try_archives(struct search *search)
+{
+    if (search->found.path)
+        return;
+    tell_archive_faults(search->catalog);
+    for (size_t i = 0; search->id.size && i < COUNT_OF(cached_names); i++)
+        try_list(search,
+                 file_index_cached(search->catalog->files, SHELF_ARCHIVED, &search->id, cached_names[i]));
+    try_namesakes(search, SHELF_ARCHIVED);
 }
 
 /* The sizes that an id may have had before it was padded, longest first, from 0. Ends with 0. */
@@ -194,9 +191,8 @@ const char *search_cache(struct catalog *catalog, const char *shelf, const struc
 static void try_cache(struct search *search)
 {
     const char *entry = search->found.path ? NULL : search_cache(search->catalog, NULL, &search->id);
-    const char *const names[] = {"/elf", "/vdso", "/debug", ""};
-    for (size_t i = 0; entry && i < COUNT_OF(names); i++)
-        try_path(search, "%s%s", entry, names[i]);
+    for (size_t i = 0; entry && i < COUNT_OF(cached_names); i++)
+        try_path(search, "%s%s%s", entry, *cached_names[i] ? "/" : "", cached_names[i]);
 }
 
 static void try_debug_link(struct search *search)
@@ -205,19 +201,20 @@ static void try_debug_link(struct search *search)
     const char *link = image->facts->debug_link;
     if (!*link)
         return;
-    int beside = (int)(os_file_name(image->path) - image->path);
+    int beside = (int)(os_file_name(image->origin) - image->origin);
     int recorded = (int)(os_file_name(search->path) - search->path);
     search->by_link = true;
-    try_path(search, "%.*s%s", beside, image->path, link);
-    try_path(search, "%.*s.debug/%s", beside, image->path, link);
+    try_path(search, "%.*s%s", beside, image->origin, link);
+    try_path(search, "%.*s.debug/%s", beside, image->origin, link);
     try_path(search, "%s/usr/lib/debug%.*s%s", search->root, recorded, search->path, link);
-    try_bucket(search, files_named(search->catalog, link));
+    try_named(search, SHELF_LOOSE, link);
+    try_named(search, SHELF_ARCHIVED, link);
     search->by_link = false;
 }
 
 static void try_debug_directories(struct search *search)
 {
-    struct build_id_text id = build_id_spell(&search->image->facts->id);
+    struct build_id_text id = build_id_spell(&search->id);
     if (search->id.size)
         try_path(search, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", search->root, id.hex, id.hex + 2);
     try_path(search, "%s/usr/lib/debug%s.debug", search->root, search->path);
@@ -251,17 +248,8 @@ static void try_own_vdso(struct search *search)
     search->found.passed_over = passed_over;
 }
 
-static unsigned machine_of(const char *arch)
-{
-    if (arch && !strcmp(arch, "x86_64"))
-        return EM_X86_64;
-    return arch && (!strcmp(arch, "aarch64") || !strcmp(arch, "arm64")) ? EM_AARCH64 : EM_NONE;
-}
-
 static void try_recorded_path(struct search *search)
 {
-    /* This machine may well have an unrelated file of that name. */
-    search->machine = *search->root ? EM_NONE : machine_of(search->catalog->recording->arch);
     if (search->path[0] == '/' || *search->root)
         try_path(search, "%s%s%s", search->root, search->path[0] == '/' ? "" : "/", search->path);
     else if (search->image->is.kind == IMAGE_FILE)
@@ -275,11 +263,13 @@ static void try_everywhere(struct search *search)
     const char *vmlinux = search->catalog->recording->options.vmlinux;
     if (is_kernel && vmlinux)
         try_path(search, "%s", vmlinux);
-    if (!search->found.path)
-        try_bucket(search, files_named(search->catalog, is_kernel ? "vmlinux" : os_file_name(search->path)));
+    if (image->apk_origin)
+        try_path(search, "%s%s", image->apk_origin, strstr(search->path, MEMBER_MARK));
+    try_namesakes(search, SHELF_LOOSE);
     if (!search->found.path && search->id.size)
-        try_bucket(search, files_with_id(search->catalog, &search->id));
+        try_list(search, file_index_with_id(search->catalog->files, &search->id));
     try_cache(search);
+    try_archives(search);
     if (is_kernel)
         try_installed_kernels(search);
     else
@@ -291,7 +281,7 @@ static void try_everywhere(struct search *search)
 struct finding search_binary(struct image *image, enum content content)
 {
     if (image->path && image->facts->contents & content)
-        return (struct finding){image->path, image->facts, NULL};
+        return (struct finding){image->path, image->origin, image->facts, NULL};
     const char *symfs = image->catalog->recording->options.symfs;
     struct search search = {.image = image,
                             .catalog = image->catalog,
@@ -299,7 +289,7 @@ struct finding search_binary(struct image *image, enum content content)
                             .id = image->path ? image->facts->id : image->is.id,
                             .root = symfs ? symfs : ""};
     if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL ||
-        image->is.name.size >= PATH_SIZE)
+        image->is.name.size >= PATH_SIZE || !files_of(image->catalog))
         return search.found;
     memcpy(search.path, image->is.name.data, image->is.name.size);
     char *deleted = strstr(search.path, " (deleted)");
@@ -317,12 +307,55 @@ struct finding search_binary(struct image *image, enum content content)
     return search.found;
 }
 
+const char *search_supplement(struct image *image, const struct finding *debug_file)
+{
+    const char *symfs = image->catalog->recording->options.symfs, *name = debug_file->facts->supplement;
+    struct search search = {.image = image,
+                            .catalog = image->catalog,
+                            .content = CONTENT_CODE | CONTENT_LINES,
+                            .id = debug_file->facts->supplement_id,
+                            .root = symfs ? symfs : ""};
+    if (!files_of(image->catalog))
+        return NULL;
+    /* A relative name counts from the debug file itself, not from a link to it. */
+    char *real = *name == '/' ? NULL : os_real_path(debug_file->origin);
+    if (real)
+        try_path(&search, "%.*s%s", (int)(os_file_name(real) - real), real, name);
+    else
+        try_path(&search, "%s%s", search.root, name);
+    free(real);
+    try_debug_directories(&search);
+    try_named(&search, SHELF_LOOSE, os_file_name(name));
+    if (!search.found.path)
+        try_list(&search, file_index_with_id(search.catalog->files, &search.id));
+    try_named(&search, SHELF_ARCHIVED, os_file_name(name));
+    return search.found.path;
+}
+
+/* The first of a list, as a path that can be opened. */
+static const char *open_first(struct catalog *catalog, struct path_list list)
+{
+    return list.count ? file_index_open(catalog->files, list.paths[0]).path : NULL;
+}
+
+const char *search_archived_kallsyms(struct catalog *catalog, const struct build_id *id)
+{
+    const char *path = NULL;
+    for (enum file_shelf shelf = 0; !path && shelf < SHELF_COUNT && files_of(catalog); shelf++) {
+        path = open_first(catalog, file_index_cached(catalog->files, shelf, id, "kallsyms"));
+        path = path ? path : open_first(catalog, file_index_cached(catalog->files, shelf, id, ""));
+    }
+    return path;
+}
+
 const char *search_jit_map(struct catalog *catalog, const char *name)
 {
-    const struct bucket *bucket = files_named(catalog, name);
-    if (bucket && bucket->paths.count)
-        return bucket->paths.items[0];
+    const char *path = NULL;
+    for (enum file_shelf shelf = 0; !path && shelf < SHELF_COUNT && files_of(catalog); shelf++)
+        path = open_first(catalog, file_index_named(catalog->files, shelf, name));
+    if (path)
+        return path;
     const char *symfs = catalog->recording->options.symfs;
-    const char *path = catalog_format(catalog, "%s/tmp/%s", symfs ? symfs : "", name);
+    path = catalog_format(catalog, "%s/tmp/%s", symfs ? symfs : "", name);
     return path && os_path_status(path).type == OS_REGULAR ? path : catalog_format(catalog, "/tmp/%s", name);
 }

@@ -6,7 +6,8 @@
 #include "core/places/catalog.h"
 
 struct finding {
-    const char *path; /* NULL if there is none */
+    const char *path;   /* NULL if there is none */
+    const char *origin; /* where that came from, which differs if it was unpacked */
     const struct file_facts *facts;
     const char *passed_over; /* says which file came close, or NULL */
 };
@@ -14,11 +15,15 @@ struct finding {
 /* The first file that is this image, or its debug file, and has the content. */
 struct finding search_binary(struct image *image, enum content content);
 
+/* The file that holds the rest of a debug file's DWARF, or NULL. */
+const char *search_supplement(struct image *image, const struct finding *debug_file);
+
 const char *search_jit_map(struct catalog *catalog, const char *name);
 
 /* Where perf's cache keeps a build-id: a directory or a file. `shelf` is NULL for the index by id. */
 const char *search_cache(struct catalog *catalog, const char *shelf, const struct build_id *id);
 
-void symdirs_free(struct symdirs *symdirs);
+/* The kallsyms of a cache that lies under a --symdir, or in an archive. */
+const char *search_archived_kallsyms(struct catalog *catalog, const struct build_id *id);
 
 #endif

@@ -1,4 +1,4 @@
-/* A table of code symbols, and the text formats that hold one. */
+/* A table of symbols. */
 #ifndef PLACES_SYMBOLS_H
 #define PLACES_SYMBOLS_H
 
@@ -15,6 +15,7 @@ enum strength { STRENGTH_WEAK, STRENGTH_LOCAL, STRENGTH_GLOBAL };
 
 struct symbol {
     uint64_t address, end;
+    uint64_t hidden_size;                  /* how much of it lies below `address`, under other code */
     const char *name;                      /* NULL only marks where the symbol before it ends */
     _Atomic(const struct td_text *) shown; /* demangled when first wanted */
     uint32_t outer;                        /* the index plus one of a symbol that it starts within */
@@ -22,8 +23,11 @@ struct symbol {
     bool is_label : 1; /* has no size: it ends at the next symbol, or at `end` */
 };
 
+enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA };
+
 /* A zeroed table is empty. */
 struct symbols {
+    enum symbol_sort sort; /* which it takes from a source that has both */
     ARRAY(struct symbol) list;
     struct arena names;
     bool exhausted; /* memory ran out */
@@ -49,18 +53,6 @@ bool symbol_names_add(struct symbol_names *names, const struct symbols *symbols,
 
 /* 0 if no symbol has the name, or if several at different addresses do. */
 uint64_t symbol_names_find(const struct symbol_names *names, const char *name);
-
-/* Adds the "START SIZE name" lines that a JIT compiler writes. */
-void symbols_add_jit_map(struct symbols *symbols, struct string text);
-
-struct kallsyms_line {
-    uint64_t address;
-    char type;
-    struct string name, module;
-};
-
-/* False at the end of the text. Lines of any other form are passed over. */
-bool kallsyms_next(struct string *text, struct kallsyms_line *line);
 
 /* NULL unless the name is a mangled one. The caller frees it. */
 char *demangle(const char *name);

@@ -306,7 +306,7 @@ static const struct named_count *name_counters(struct check *check, const struct
         if (!next->name)
             return NULL;
         next->build_id = binaries ? keep(check, image->build_id) : NULL;
-        next++->path = binaries ? keep(check, td_image_path(image)) : NULL;
+        next++->path = binaries ? keep(check, td_image_origin(image)) : NULL;
     }
     counts[fold_by_name(counts, table->count)].stream = UINT32_MAX;
     return counts;

@@ -63,6 +63,20 @@ static bool has_member(const struct td_kind *kind, const char *name)
     return kind->level != TD_LEVEL_RECORD || strcmp(name, "id") != 0;
 }
 
+/* A level can have many kinds, and the columns of a place's source come after those of them all. */
+static uint32_t early_field_count(const struct td_kind *kind)
+{
+    int inlined = td_kind_find_field(kind, "inlined");
+    return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : kind->field_count;
+}
+
+/* Whether it is this field of a place, or of either end of a branch. */
+static bool is_place_field(const char *column, const char *field)
+{
+    size_t prefix = !strncmp(column, "from_", 5) ? 5 : !strncmp(column, "to_", 3) ? 3 : 0;
+    return strcmp(column + prefix, field) == 0;
+}
+
 const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *const *kinds)
 {
     const char *const *columns = NULL;
@@ -71,9 +85,10 @@ const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *c
         for (const struct td_kind *const *kind = kinds; *kind; kind++)
             sound =
                 sound && (!has_member(*kind, members[i].name) || add_once(arena, &columns, members[i].name));
-    for (const struct td_kind *const *kind = kinds; *kind; kind++)
-        for (uint32_t i = 0; i < (*kind)->field_count; i++)
-            sound = sound && add_once(arena, &columns, (*kind)->fields[i].name);
+    for (int is_late = 0; is_late < 2; is_late++)
+        for (const struct td_kind *const *kind = kinds; *kind; kind++)
+            for (uint32_t i = 0; i < (is_late ? (*kind)->field_count : early_field_count(*kind)); i++)
+                sound = sound && add_once(arena, &columns, (*kind)->fields[i].name);
     return sound ? columns : NULL;
 }
 
@@ -113,9 +128,11 @@ bool columns_apply(struct options *options, const char *const *offered)
     for (; *asked; asked++) {
         if (choose("field", *asked, offered, count) < 0 || !add_once(&options->arena, &columns, *asked))
             return false;
-        if (strcmp(*asked, "source") == 0 || strcmp(*asked, "from_source") == 0 ||
-            strcmp(*asked, "to_source") == 0)
+        if (is_place_field(*asked, "source") || is_place_field(*asked, "file") ||
+            is_place_field(*asked, "inlined"))
             options->selection.flags |= TD_SELECT_SOURCE_LINES;
+        if (is_place_field(*asked, "inlined"))
+            options->selection.flags &= ~(uint32_t)TD_SELECT_NO_INLINE_FRAMES;
     }
     options->style.columns = columns;
     return true;

@@ -67,17 +67,18 @@ static enum exit_status act(struct options *options, const struct report *report
 }
 
 /* Not a refusal: the binaries may be found elsewhere, or not be needed. */
-static void point_out_missing_directory(const char *option, const char *path)
+static void point_out_missing_directory(const char *option, const char *path, bool may_be_file)
 {
-    if (path && os_path_status(path).type != OS_DIRECTORY)
+    enum os_type type = path ? os_path_status(path).type : OS_DIRECTORY;
+    if (type != OS_DIRECTORY && !(type == OS_REGULAR && may_be_file))
         complain("%s %s is not a directory, so no binary is found there", option, path);
 }
 
 static enum exit_status run(struct options *options)
 {
     for (const char *const *symdir = options->open.symdirs; symdir && *symdir; symdir++)
-        point_out_missing_directory("--symdir", *symdir);
-    point_out_missing_directory("--symfs", options->open.symfs);
+        point_out_missing_directory("--symdir", *symdir, true);
+    point_out_missing_directory("--symfs", options->open.symfs, false);
     const struct report *report = options->action == ACTION_CHECK     ? &check_report
                                   : options->action == ACTION_TOP     ? &top_report
                                   : options->action == ACTION_PROFILE ? &profile_report
@@ -88,7 +89,11 @@ static enum exit_status run(struct options *options)
     struct console *console = console_create(options, report != NULL);
     if (!console)
         return EXIT_FAILED;
+    /* Without it, each file would get an index of its own. */
+    options->open.file_index =
+        options->files && options->files[1] ? td_file_index_create(&options->open) : NULL;
     enum exit_status status = act(options, report, console);
+    td_file_index_free(options->open.file_index);
     return console_close(console, status != EXIT_FAILED) ? status : EXIT_FAILED;
 }
 

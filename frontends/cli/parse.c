@@ -21,6 +21,7 @@ enum option_id {
     FORMAT,
     FIELDS,
     LINES,
+    BLAME,
     SET,
     SYMDIR,
     SYMFS,
@@ -67,7 +68,7 @@ static const struct option fixed_options[] = {
     {"color", required_argument, NULL, COLOR},         {"version", no_argument, NULL, 'V'},
     {"help", no_argument, NULL, 'h'},                  {"list-fields", no_argument, NULL, LIST_FIELDS},
     {"piece-size", required_argument, NULL, PIECE_SIZE}, {"no-fast", required_argument, NULL, NO_FAST},
-    {"verbose", no_argument, NULL, VERBOSE},
+    {"verbose", no_argument, NULL, VERBOSE},           {"blame", required_argument, NULL, BLAME},
 };
 /* clang-format on */
 
@@ -79,6 +80,7 @@ struct parser {
     struct option table[MAX_OPTIONS + 1];
     size_t option_count;
     const char *action_option; /* the option that chose the action */
+    bool blames;
     bool is_bare;
     enum color_choice color;
 };
@@ -249,6 +251,12 @@ static bool take_option(struct parser *parser, int id, const char *value)
     case LINES:
         selection->flags |= TD_SELECT_SOURCE_LINES;
         break;
+    case BLAME:
+        chosen = choose("line for --blame", value, (const char *const[]){"innermost", "outermost"}, 2);
+        selection->flags &= ~(uint32_t)TD_SELECT_OUTERMOST_LINE;
+        selection->flags |= chosen == 1 ? TD_SELECT_OUTERMOST_LINE : 0;
+        parser->blames = true;
+        return chosen >= 0;
     case NO_PAD:
         selection->flags |= TD_SELECT_NO_PADDING;
         break;
@@ -302,6 +310,8 @@ static const char *misuse(const struct parser *parser)
                "-r";
     if ((options->sort || options->has_limit) && options->action != ACTION_TOP)
         return "--sort and --limit go with --top";
+    if (parser->blames && options->action != ACTION_TOP && options->action != ACTION_DUMP)
+        return "--blame goes with --top or a dump";
     if ((options->binary || options->event) && options->action != ACTION_PROFILE)
         return "--binary and --event go with --profile";
     if (options->action == ACTION_DUMP && options->style.format == FORMAT_CSV &&
@@ -328,6 +338,11 @@ static bool finish(struct parser *parser)
         complain("%s", message);
         return false;
     }
+    bool is_dump = options->action == ACTION_DUMP;
+    options->selection.flags |=
+        is_dump ? TD_SELECT_SAMPLE_VARIABLES | (parser->blames ? TD_SELECT_SOURCE_LINES : 0) : 0;
+    if (!is_dump || options->style.format == FORMAT_TEXT || options->style.columns)
+        options->selection.flags |= TD_SELECT_NO_INLINE_FRAMES; /* unless --fields asks for them */
     if (parser->is_bare)
         options->open.raw_format = options->selection.format ? options->selection.format : "";
     bool suits = !options->output && os_is_terminal(1) && !(no_color && *no_color) &&

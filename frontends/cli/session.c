@@ -126,7 +126,7 @@ static void list_problem(const struct session *session, const struct problem *pr
 }
 
 /* Samples are whole without their binaries, so a missing one leaves a report short only if its rows are
- * symbols or lines. Returns whether it does. */
+ * symbols or lines. Returns whether it does, or whether a source of names could not be read. */
 static bool list_absences(const struct session *session, const struct problems *problems)
 {
     const char *key = session->options->top_key;
@@ -139,7 +139,10 @@ static bool list_absences(const struct session *session, const struct problems *
             !table_find(&problems->table, sizeof(struct problem),
                         table_key_of(absence.message, strlen(absence.message))))
             complain("no symbols: %s; give it with --symdir DIR", absence.message);
-    return any && needs_symbols;
+    size_t warnings = 0;
+    for (const char *warning; (warning = td_reader_warning(session->reader, warnings)); warnings++)
+        complain("%s", warning);
+    return (any && needs_symbols) || warnings;
 }
 
 static enum exit_status list_problems(const struct session *session, struct problems *problems,

@@ -20,6 +20,7 @@ _tracedump() {
     --top) choices="symbol pc line dso data" ;;
     --profile) choices="autofdo bolt" ;;
     --event) choices="retired l1d-miss llc-miss tlb-miss branch-miss all" ;;
+    --blame) choices="innermost outermost" ;;
     --format) choices="text jsonl csv" ;;
     --no-fast) choices="packets paths" ;;
     --color) choices="auto always never" ;;
@@ -30,7 +31,7 @@ _tracedump() {
             --limit --profile --binary --event --extract --format --output --input --fields --lines --raw-buffer
             --set --symdir --symfs --buildid-dir --vmlinux --kallsyms --image --cpu --pid --tid --id --time
             --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields --piece-size --no-fast
-            --verbose"
+            --verbose --blame"
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" -W "$choices" -- "${word##*,}")

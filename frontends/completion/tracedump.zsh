@@ -23,11 +23,12 @@ _arguments -s \
     '--list-fields[describe every field]' \
     '--verbose[the overview and header in full]' \
     '--lines[look up source lines]' \
+    '--blame=[which line inlined code gets]:line:(innermost outermost)' \
     {-r,--raw-buffer}'[the file is bare trace]' \
     '*--set=[supply or override a setting]:KEY=VALUE:' \
-    '*--symdir=[search here for binaries]:directory:_directories' \
+    '*--symdir=[search here for binaries]:directory or archive:_files' \
     '--symfs=[the root of the traced file system]:directory:_directories' \
-    '--buildid-dir=[the build-id cache]:directory:_directories' \
+    '--buildid-dir=[the build-id cache]:directory or archive:_files' \
     '--vmlinux=[the kernel]:file:_files' \
     '--kallsyms=[the symbols of the kernel]:file:_files' \
     '*--image=[code for a bare trace]:FILE@ADDRESS:_files' \

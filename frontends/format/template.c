@@ -170,6 +170,10 @@ void compile_template(struct builder *builder)
         struct column column = column_of(builder, tag + 1);
         uint64_t fields = low_bits(is_place(builder, tag + 1) ? TD_PLACE_FIELDS : 1);
         template.named_fields |= column.source == COLUMN_FIELD ? fields << column.index : 0;
+        /* A line has room only for a place's short source. */
+        int inlined = fields > 1 ? td_kind_find_field(builder->kind, "inlined") : -1;
+        template.named_fields |=
+            inlined > 0 ? low_bits(TD_SOURCE_FIELDS) << (inlined - TD_SOURCE_INLINED) : 0;
     }
     if (color)
         builder_string(builder, color);

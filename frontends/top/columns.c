@@ -32,6 +32,7 @@ static const struct td_field top_fields[COLUMNS] = {
     FIELD("dso", TEXT, "the binary"),
     FIELD("dso_offset", ADDRESS, "the offset in that file"),
     FIELD("data_sources", TEXT, "where the data came from, as NAME=COUNT, commonest first"),
+    FIELD("file", TEXT, "the full path of the line's file"),
 };
 
 static const struct td_field summary_fields[] = {
@@ -109,9 +110,10 @@ static bool column_value(const struct top *top, const struct row *row, unsigned 
         value->number = subject->dso_offset;
         return top->key == KEY_PC && subject->dso;
     default:
-        value->text = column == COLUMN_LINE  ? subject->line
-                      : column == COLUMN_DSO ? subject->dso
-                                             : subject->symbol;
+        value->text = column == COLUMN_LINE   ? subject->line
+                      : column == COLUMN_FILE ? subject->file
+                      : column == COLUMN_DSO  ? subject->dso
+                                              : subject->symbol;
         return value->text;
     }
 }
@@ -163,8 +165,10 @@ static size_t spell_sources(char *text, size_t capacity, const struct tally *tal
 void row_item_fill(struct row_item *filled, const struct top *top, const struct row *row)
 {
     filled->item = (struct td_item){.kind = &top_kind, .context = &no_context, .values = filled->values};
-    for (unsigned column = 0; column < COLUMN_DATA_SOURCES; column++)
-        filled->item.present |= column_value(top, row, column, &filled->values[column]) ? BIT(column) : 0;
+    for (unsigned column = 0; column < COLUMNS; column++) {
+        if (column != COLUMN_DATA_SOURCES && column_value(top, row, column, &filled->values[column]))
+            filled->item.present |= BIT(column);
+    }
     size_t size = spell_sources(filled->source_text, sizeof filled->source_text, &row->tally,
                                 top->options->style.format == FORMAT_TEXT);
     filled->sources = td_text_make(filled->source_text, size);
@@ -198,6 +202,7 @@ static int compare_ranked(const void *left, const void *right)
     order = order ? order : compare_u64(x->address, y->address);
     order = order ? order : compare_texts(a->symbol, b->symbol);
     order = order ? order : compare_texts(a->line, b->line);
+    order = order ? order : compare_texts(a->file, b->file);
     order = order ? order : compare_texts(a->dso, b->dso);
     order = order ? order : compare_u64((uint32_t)a->pid, (uint32_t)b->pid);
     return order ? order : memcmp(&x->row->key, &y->row->key, sizeof x->row->key);

@@ -124,7 +124,7 @@ bool tally_add(struct tally *tally, const struct td_item *sample)
     const union td_value *values = sample->values;
     uint64_t weight = values[TD_SAMPLE_WEIGHT].number, present = sample->present;
     tally->count += weight;
-    if (!(present >> TD_SAMPLE_EVENTS))
+    if (!bit_field(present, TD_SAMPLE_EVENTS, TD_SAMPLE_FILE - TD_SAMPLE_EVENTS))
         return true;
     if (UNLIKELY(!tally->small && tally->count > HOT_COUNT))
         tally->small = calloc(1, sizeof *tally->small);

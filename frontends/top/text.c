@@ -1,9 +1,11 @@
+#include "base/os.h"
+#include "top/names.h"
 #include "top/top.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { BAR_WIDTH = 40, MAX_PADDED_WIDTH = 48 };
+enum { BAR_WIDTH = 40, MAX_PADDED_WIDTH = 48, LEAST_NAME_WIDTH = 24 };
 
 static void print_histogram(const struct totals *totals, struct console *console)
 {
@@ -59,6 +61,9 @@ struct layout {
     unsigned columns[COLUMNS];
     int widths[COLUMNS];
     size_t count;
+    unsigned screen_width; /* 0 unless it goes to a terminal, where long names are shortened */
+    struct table file_endings;
+    struct arena texts; /* of one line */
 };
 
 /* `spelled` holds a number's text. */
@@ -108,6 +113,7 @@ static void choose_columns(struct layout *layout, uint64_t present)
     static const enum column keys[KEY_COUNT] = {COLUMN_SYMBOL, COLUMN_PC, COLUMN_LINE, COLUMN_DSO,
                                                 COLUMN_DATA};
     uint64_t hidden = present & BIT(COLUMN_SYMBOL_OFFSET) ? BIT(COLUMN_DSO_OFFSET) : 0;
+    hidden |= BIT(COLUMN_FILE);
     if (present & BIT(COLUMN_LATENCIES + 2 * LATENCY_EXEC))
         hidden |= UINT64_C(3) << (COLUMN_LATENCIES + 2 * LATENCY_TOTAL);
     uint64_t shown = (present & ~hidden) | BIT(keys[top->key]) | BIT(top->sort);
@@ -117,6 +123,11 @@ static void choose_columns(struct layout *layout, uint64_t present)
     }
 }
 
+static int gap_before(const struct layout *layout, size_t index)
+{
+    return index ? 1 + (layout->columns[index] >= COLUMN_DATA) : 0;
+}
+
 /* Text stands to the left and numbers to the right. No line ends in spaces. */
 static void print_line(const struct layout *layout, struct console *console, const struct td_text *cells)
 {
@@ -124,7 +135,7 @@ static void print_line(const struct layout *layout, struct console *console, con
     for (size_t i = 0; i < layout->count; i++) {
         bool is_text = top_kind.fields[layout->columns[i]].type == TD_FIELD_TEXT;
         int padding = layout->widths[i] - (int)min_u64(cells[i].size, (uint64_t)layout->widths[i]);
-        owed += (i ? 1 + (layout->columns[i] >= COLUMN_DATA) : 0) + (is_text ? 0 : padding);
+        owed += gap_before(layout, i) + (is_text ? 0 : padding);
         if (cells[i].size) {
             console_print(console, "%*s", owed, "");
             console_print_name(console, &cells[i]);
@@ -133,6 +144,43 @@ static void print_line(const struct layout *layout, struct console *console, con
         owed += is_text ? padding : 0;
     }
     console_print(console, "\n");
+}
+
+/* Gives the cell as it is printed if there is a console, and otherwise widens its column. */
+static struct td_text fit_cell(struct layout *layout, size_t index, const struct row *row,
+                               struct td_text cell, bool is_printed)
+{
+    unsigned column = layout->columns[index];
+    int *width = &layout->widths[index];
+    if (row && column == COLUMN_LINE && row->subject.file)
+        cell = line_with_folders(&layout->texts, &layout->file_endings, row->subject.file, cell);
+    if (!is_printed)
+        *width = (int)max_u64((uint64_t)*width,
+                              min_u64(cell.size, layout->screen_width ? INT16_MAX : MAX_PADDED_WIDTH));
+    else if (row && layout->screen_width && cell.size > (unsigned)*width)
+        cell = column == COLUMN_SYMBOL ? shorten_symbol(&layout->texts, cell, (unsigned)*width)
+                                       : shorten_from_start(&layout->texts, cell, (unsigned)*width);
+    return cell;
+}
+
+static bool may_shorten(unsigned column)
+{
+    return top_kind.fields[column].type == TD_FIELD_TEXT && column != COLUMN_DATA_SOURCES;
+}
+
+/* Narrows the widest columns of names until the table fits the screen, or they would say too little. */
+static void fit_screen(struct layout *layout)
+{
+    for (int most = (int)layout->screen_width; most >= LEAST_NAME_WIDTH; most--) {
+        int total = 0;
+        for (size_t i = 0; i < layout->count; i++) {
+            if (may_shorten(layout->columns[i]) && layout->widths[i] > most)
+                layout->widths[i] = most;
+            total += gap_before(layout, i) + layout->widths[i];
+        }
+        if (total <= (int)layout->screen_width)
+            return;
+    }
 }
 
 /* Without a console it only widens the columns. */
@@ -151,12 +199,13 @@ static void lay_out(struct layout *layout, struct console *console, const struct
             cells[i] = line < HEADING_LINES
                            ? heading_of(layout->columns[i], line == 0)
                            : cell_of(layout->top, &filled.item, layout->columns[i], spelled[i]);
-            layout->widths[i] =
-                (int)max_u64((uint64_t)layout->widths[i], min_u64(cells[i].size, MAX_PADDED_WIDTH));
+            cells[i] = fit_cell(layout, i, line < HEADING_LINES ? NULL : rows[line - HEADING_LINES], cells[i],
+                                console);
             is_blank &= !cells[i].size;
         }
         if (console && !is_blank)
             print_line(layout, console, cells);
+        arena_reset(&layout->texts);
     }
 }
 
@@ -173,10 +222,19 @@ void top_print_text(const struct top *top, const struct basis *basis, struct con
         present |= filled.item.present;
     }
     struct layout layout = {.top = top};
+    if (console_is_terminal(console))
+        layout.screen_width = (unsigned)max_u64(os_terminal_width(1), LEAST_NAME_WIDTH);
+    TABLE_EACH (const struct row, row, top->rows) {
+        if (row->subject.file)
+            file_endings_add(&layout.file_endings, row->subject.file);
+    }
     choose_columns(&layout, present);
     lay_out(&layout, NULL, rows, count);
+    fit_screen(&layout);
     console_print(console, "\n");
     lay_out(&layout, console, rows, count);
+    table_free(&layout.file_endings);
+    arena_free(&layout.texts);
     if (count < top->rows.count && !top->options->has_limit)
         console_print(console, "%zu of %zu rows; --limit 0 shows all\n", count, top->rows.count);
 }

@@ -64,6 +64,8 @@ static ALWAYS_INLINE struct subject subject_of(const struct td_item *sample, enu
         subject.symbol = value_or_zero(sample, TD_PLACE_SYMBOL).text;
     if (key == KEY_LINE || key == KEY_PC)
         subject.line = value_or_zero(sample, TD_PLACE_SOURCE).text;
+    if (subject.line)
+        subject.file = value_or_zero(sample, TD_SAMPLE_FILE).text;
     if (key == KEY_PC) {
         subject.has_address = td_item_has(sample, TD_PLACE_ADDRESS);
         subject.address = value_or_zero(sample, TD_PLACE_ADDRESS).number;
@@ -80,7 +82,8 @@ static ALWAYS_INLINE struct table_key pointer_key(const struct subject *subject,
         return (struct table_key){subject->address, (uint32_t)subject->pid};
     if (key == KEY_PC)
         return (struct table_key){dso ? subject->dso_offset : subject->address, dso + subject->has_address};
-    dso *= 0x9e3779b97f4a7c15; /* three pointers in two words */
+    dso *= 0x9e3779b97f4a7c15; /* four pointers in two words */
+    dso += (uintptr_t)subject->file * 0xd6e8feb86659fd93;
     return (struct table_key){(uintptr_t)subject->symbol + dso, (uintptr_t)subject->line - dso};
 }
 
@@ -141,6 +144,7 @@ static struct table_key lasting_key(const struct subject *subject)
     struct table_key parts[] = {text_key(subject->dso),
                                 text_key(subject->symbol),
                                 text_key(subject->line),
+                                text_key(subject->file),
                                 table_key_of(id, strlen(id)),
                                 {subject->dso ? subject->dso_offset : subject->address,
                                  (uint64_t)subject->pid << 1 | subject->has_address}};
@@ -177,7 +181,7 @@ static bool merge_row(struct top *top, struct row *other)
     row->subject = other->subject;
     row->subject.build_id = NULL;
     return keep_text(&top->arena, &row->subject.dso) && keep_text(&top->arena, &row->subject.symbol) &&
-           keep_text(&top->arena, &row->subject.line);
+           keep_text(&top->arena, &row->subject.line) && keep_text(&top->arena, &row->subject.file);
 }
 
 static void merge_totals(struct totals *totals, const struct totals *other)

@@ -22,12 +22,13 @@ enum column {
     COLUMN_DSO,
     COLUMN_DSO_OFFSET,
     COLUMN_DATA_SOURCES,
+    COLUMN_FILE,
     COLUMNS,
 };
 
 /* What a row is about. What its key leaves out, or what is not known, is NULL or has its flag clear. */
 struct subject {
-    const struct td_text *dso, *symbol, *line;
+    const struct td_text *dso, *symbol, *line, *file;
     const char *build_id;
     uint64_t address; /* a cache line, or the lowest address at which the instruction ran */
     uint64_t dso_offset, symbol_offset;

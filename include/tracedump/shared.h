@@ -48,6 +48,17 @@ enum td_place_field {
     TD_PLACE_FIELDS,
 };
 
+/* More about a place's source: this run of fields, starting at the kind's _FILE index. Both last until
+ * the reader closes. */
+enum td_source_field {
+    TD_SOURCE_FILE,    /* the full path */
+    TD_SOURCE_INLINED, /* "FUNCTION at FILE:LINE" for each frame, innermost first, joined by " <- " */
+    TD_SOURCE_FIELDS,
+};
+
+/* What a data address belongs to: this run of fields. */
+enum td_variable_field { TD_VARIABLE_SYMBOL, TD_VARIABLE_OFFSET, TD_VARIABLE_MAPPING, TD_VARIABLE_FIELDS };
+
 /* Bits of the `events` fields. Traced flow has no such field: all of it retired. */
 enum td_event {
     TD_EVENT_RETIRED = 1 << 1,
@@ -65,6 +76,8 @@ enum td_branch_field {
     TD_BRANCH_KIND = 2 * TD_PLACE_FIELDS,
     TD_BRANCH_EVENTS,
     TD_BRANCH_EXCEPTION_TYPE, /* a td_exception, where the trace tells it */
+    TD_BRANCH_FROM_FILE,
+    TD_BRANCH_TO_FILE = TD_BRANCH_FROM_FILE + TD_SOURCE_FIELDS,
 };
 
 enum td_branch_kind {
@@ -132,13 +145,14 @@ enum td_exception {
     TD_EXCEPTION_USER_INTERRUPT,
 };
 
-enum td_insn_field { TD_INSN_PLACE = 0, TD_INSN_TEXT = TD_PLACE_FIELDS };
+enum td_insn_field { TD_INSN_PLACE = 0, TD_INSN_TEXT = TD_PLACE_FIELDS, TD_INSN_FILE };
 
 enum td_range_field {
     TD_RANGE_PLACE = 0,              /* the first instruction */
     TD_RANGE_LAST = TD_PLACE_FIELDS, /* the address of the last one, in the same mapping */
     TD_RANGE_COUNT,
     TD_RANGE_EVENTS, /* of the last instruction */
+    TD_RANGE_FILE,
 };
 
 enum td_sample_field {
@@ -152,6 +166,8 @@ enum td_sample_field {
     TD_SAMPLE_VADDR,
     TD_SAMPLE_DATA_SOURCE,
     TD_SAMPLE_DATA_SOURCE_NAME,
+    TD_SAMPLE_FILE,
+    TD_SAMPLE_VARIABLE = TD_SAMPLE_FILE + TD_SOURCE_FIELDS,
 };
 
 enum td_op { TD_OP_OTHER, TD_OP_LOAD, TD_OP_STORE, TD_OP_BRANCH, TD_OP_COUNT };

@@ -1,6 +1,7 @@
 /* libtracedump: open a recording, choose what to see, then pull batches or run a sink.
  *
- * The library never prints or exits. One thread uses a reader at a time; readers share nothing.
+ * The library never prints or exits. One thread uses a reader at a time; readers share nothing but a
+ * td_file_index that they were given.
  * Structs that a caller fills start with their size: zero them, then set `size` to sizeof. */
 #ifndef TRACEDUMP_H
 #define TRACEDUMP_H
@@ -51,6 +52,8 @@ TD_API const struct td_kind *td_kind_get(const char *format, size_t index);
 /* The version of the disassembler, or NULL if this build has none. */
 TD_API const char *td_disassembler_version(void);
 
+struct td_file_index;
+
 /* Lists end in NULL, and may be NULL. The reader copies what it needs. */
 struct td_open_options {
     size_t size;
@@ -62,7 +65,14 @@ struct td_open_options {
     const char *buildid_dir; /* default: ~/.debug */
     const char *vmlinux;
     const char *kallsyms;
+    struct td_file_index *file_index; /* if set, it takes the place of `symdirs` */
 };
+
+/* A reader lists the files under `symdirs`, and unpacks archives, when it first looks for a binary. Readers
+ * that are given one index, made from their options, do that once between them, on any threads. Free it after
+ * they have closed. NULL if memory runs out or the options' size is wrong. */
+TD_API struct td_file_index *td_file_index_create(const struct td_open_options *options);
+TD_API void td_file_index_free(struct td_file_index *index);
 
 struct td_reader;
 
@@ -145,6 +155,9 @@ TD_API bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels
 /* The file that stands for a binary, or NULL if none was found. */
 TD_API const char *td_image_path(const struct td_image *image);
 
+/* The same for people. What was unpacked has a temporary path, and an origin such as "a.apk!/lib/liba.so". */
+TD_API const char *td_image_origin(const struct td_image *image);
+
 /* Turns a `dso_offset` into the address that the binary was linked at. False without the binary. A
  * kernel module is not linked: it has addresses only in its .text section, counted from that section's start.
  */
@@ -168,6 +181,10 @@ struct td_absence {
 /* Steps through those met so far, with a `position` that starts at 0. False past the last. */
 TD_API bool td_reader_next_absence(const struct td_reader *reader, size_t *position,
                                    struct td_absence *absence);
+
+/* Says of an archive, a symbol list or debug information that it was there but could not be read. These are
+ * the ones met so far; NULL past the last. */
+TD_API const char *td_reader_warning(const struct td_reader *reader, size_t index);
 
 /* Both ends are included. */
 struct td_span {
@@ -195,6 +212,10 @@ enum td_select_flags {
      * stream. The flag is ignored for sampled trace, with `insn`, and with `tail`. */
     TD_SELECT_SUMS = 1 << 6,
     TD_SELECT_SUM_BY_THREAD = 1 << 7, /* sums keep their stream, CPU, ID, thread and first time; slower */
+    /* These two go with TD_SELECT_SOURCE_LINES. */
+    TD_SELECT_NO_INLINE_FRAMES = 1 << 8,  /* leaves out `inlined`, which takes the longest to work out */
+    TD_SELECT_OUTERMOST_LINE = 1 << 9,    /* inlined code has the `source` and `file` of its outermost call */
+    TD_SELECT_SAMPLE_VARIABLES = 1 << 10, /* a `sample` has the td_variable_field fields, as a record does */
 };
 
 /* Quicker ways to the same output. To check a doubtful result, turn them off. */

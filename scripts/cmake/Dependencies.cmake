@@ -83,6 +83,7 @@ endfunction()
 
 require_library(libdw-dev elfutils/libdw.h dw)
 require_library(libelf-dev gelf.h elf)
+require_library(libarchive-dev archive.h archive)
 require_library(libzstd-dev zstd.h zstd)
 require_library(libinih-dev ini.h inih)
 message(STATUS "Arm SPE and Intel BTS decoding: yes, native")
@@ -98,30 +99,38 @@ optional_library(Capstone "Disassembly" PACKAGE libcapstone-dev OLDEST 4.0
 # interface does for OpenCSD. The older kind of search path is inherited in that way, and the newer is not.
 add_link_options(LINKER:--disable-new-dtags)
 
-# The C++ runtime has the demangler. The static libelf and libdw need the decompressors.
+# The C++ runtime has the demangler. The static libelf, libdw and libarchive need the decompressors, and
+# libarchive's zip reader needs Nettle.
 list(APPEND dependencies stdc++ m)
 if(TRACEDUMP_STATIC)
     require_library(zlib1g-dev zlib.h z)
     require_library(liblzma-dev lzma.h lzma)
     require_library(libbz2-dev bzlib.h bz2)
+    require_library(nettle-dev nettle/aes.h nettle)
 endif()
 
-# Loading Capstone, OpenCSD and the C++ runtime takes longer than dumping a small file does. So Capstone is loaded
-# when it is first needed, and the program takes in the parts that it uses of the other two.
-if(TRACEDUMP_QUICK_START AND capstone_LIBRARY IN_LIST dependencies)
-    string(REGEX MATCH "^[0-9]+" capstone_major ${Capstone_VERSION})
-    set(capstone_file ${capstone_LIBRARY}.${capstone_major})
-    if(EXISTS ${capstone_file})
-        cmake_path(GET capstone_file PARENT_PATH capstone_folder)
-        if(capstone_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
-            cmake_path(GET capstone_file FILENAME capstone_file)
-            set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
+# Leaves a library out of the link. `source` loads it, by the file name that `definition` gives.
+macro(load_on_demand name major source definition)
+    set(loaded_file ${${name}_LIBRARY}.${major})
+    if(${name}_LIBRARY IN_LIST dependencies AND EXISTS ${loaded_file})
+        cmake_path(GET loaded_file PARENT_PATH loaded_folder)
+        if(loaded_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+            cmake_path(GET loaded_file FILENAME loaded_file)
+            list(APPEND loaded_packages lib${name}${major})
         endif()
-        set_source_files_properties(core/execution/disassembler.c PROPERTIES
-            COMPILE_DEFINITIONS TD_CAPSTONE_FILE="${capstone_file}")
-        list(REMOVE_ITEM dependencies ${capstone_LIBRARY})
+        set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS ${definition}="${loaded_file}")
+        list(REMOVE_ITEM dependencies ${${name}_LIBRARY} ${CMAKE_DL_LIBS})
         list(APPEND dependencies ${CMAKE_DL_LIBS})
     endif()
+endmacro()
+
+# Loading Capstone, libarchive, OpenCSD and the C++ runtime takes longer than dumping a small file does. So the first
+# two are loaded when they are first needed, and the program takes in the parts that it uses of the other two.
+if(TRACEDUMP_QUICK_START)
+    string(REGEX MATCH "^[0-9]+" capstone_major "${Capstone_VERSION}")
+    load_on_demand(capstone "${capstone_major}" core/execution/disassembler.c TD_CAPSTONE_FILE)
+    load_on_demand(archive 13 core/places/packed.c TD_LIBARCHIVE_FILE)
+    list(JOIN loaded_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 endif()
 
 set(program_dependencies ${dependencies})

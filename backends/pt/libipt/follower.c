@@ -65,10 +65,11 @@ static void show_event(struct follower *follower, const struct decision *decisio
         tracker_region(&follower->tracker, ip); /* so that it has the binary that flow finds there */
     tracker_publish(&follower->tracker);
     struct td_item *item = emit(job, &pt_event_kinds[decision->event], follower->walk.execution->offset);
+    unsigned file_field = item->kind->field_count - TD_SOURCE_FIELDS;
     if (ip != NO_ADDRESS)
-        item_set_place(item, PT_EVENT_PLACE, tracker_place(&follower->tracker, ip));
+        item_set_place(item, PT_EVENT_PLACE, file_field, tracker_place(&follower->tracker, ip));
     item_set_if(item, PT_EVENT_TSC, follower->tsc != NO_TSC && !job->recording->timed, follower->tsc);
-    for (unsigned own = 0; PT_EVENT_OWN + own < item->kind->field_count; own++)
+    for (unsigned own = 0; PT_EVENT_OWN + own < file_field; own++)
         item_set_if(item, PT_EVENT_OWN + own, !(decision->absent & BIT(own)), decision->values[own]);
 }
 

@@ -1,0 +1,152 @@
+#include "core/places/dwarf_file.h"
+
+#include "base/os.h"
+#include "core/model/error.h"
+#include "core/places/packed.h"
+
+#include <zstd.h>
+
+enum { COMPRESSED_WITH_ZSTD = 2 };
+
+static bool is_needed(const char *name)
+{
+    const char *const needed[] = {"abbrev", "addr",     "info", "line",       "line_str",
+                                  "ranges", "rnglists", "str",  "str_offsets"};
+    const char *ending = !strncmp(name, ".debug_", 7)    ? name + 7
+                         : !strncmp(name, ".zdebug_", 8) ? name + 8
+                                                         : "";
+    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+        if (!strcmp(ending, needed[i]))
+            return true;
+    }
+    return false;
+}
+
+/* libelf reads zstd only from 0.189 on, and only if it was built to. */
+static const char *decompress_zstd(struct dwarf_file *file, Elf_Scn *section, GElf_Shdr *header,
+                                   uint64_t size)
+{
+    size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    Elf_Data *cooked = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+    if (!cooked || !raw || raw->d_size < skip)
+        return elf_errmsg(-1);
+    void *bytes = malloc(size + 1);
+    if (!bytes || !ARRAY_PUSH(file->buffers, bytes)) {
+        free(bytes);
+        return OUT_OF_MEMORY;
+    }
+    size_t result = ZSTD_decompress(bytes, size, (const uint8_t *)raw->d_buf + skip, raw->d_size - skip);
+    if (ZSTD_isError(result))
+        return ZSTD_getErrorName(result);
+    raw->d_buf = cooked->d_buf = bytes;
+    header->sh_size = raw->d_size = cooked->d_size = result;
+    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    return gelf_update_shdr(section, header) ? NULL : elf_errmsg(-1);
+}
+
+/* Returns why it could not, or NULL. `room` is how many more bytes may be unpacked. */
+static const char *decompress(struct dwarf_file *file, Elf_Scn *section, GElf_Shdr *header, uint64_t *room)
+{
+    GElf_Chdr compression;
+    if (!gelf_getchdr(section, &compression))
+        return elf_errmsg(-1);
+    if (compression.ch_size > *room)
+        return "it unpacks to over 256 times the file's size";
+    *room -= compression.ch_size;
+    if (compression.ch_type == COMPRESSED_WITH_ZSTD)
+        return decompress_zstd(file, section, header, compression.ch_size);
+    return elf_compress(section, 0, 0) < 0 ? elf_errmsg(-1) : NULL;
+}
+
+/* Hiding .gnu_debugaltlink also keeps libdw from opening whatever path that names. */
+static bool ready_sections(struct dwarf_file *file, uint64_t room, struct td_error *error)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; elf_next_section(file->elf, &section, &header);) {
+        const char *name = elf_section_name(file->elf, &header), *fault = NULL;
+        file->has_code_at_zero |= header.sh_flags & SHF_EXECINSTR && !header.sh_addr && header.sh_size;
+        bool is_relocations = header.sh_type == SHT_RELA || header.sh_type == SHT_REL;
+        if (strstr(name, "debug") && !is_relocations && !(header.sh_flags & SHF_ALLOC) && !is_needed(name)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        } else if (is_needed(name) && header.sh_flags & SHF_COMPRESSED && header.sh_type != SHT_NOBITS) {
+            fault = decompress(file, section, &header, &room);
+        }
+        if (fault) {
+            error_set(error, TD_BAD_INPUT, "%s cannot be decompressed: %s", name, fault);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The bytes that a relocation fills with an address or an offset; 0 for any other sort. */
+static size_t absolute_size(unsigned machine, uint64_t type)
+{
+    switch (machine) {
+    case EM_X86_64:
+        return type == R_X86_64_64 ? 8 : type == R_X86_64_32 ? 4 : 0;
+    case EM_AARCH64:
+        return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
+    default:
+        return type == (machine == EM_ARM ? R_ARM_ABS32 : R_386_32) ? 4 : 0;
+    }
+}
+
+static bool relocate(struct dwarf_file *file, const GElf_Ehdr *header, const struct table *placed,
+                     struct td_error *error)
+{
+    unsigned machine = header->e_machine;
+    if (header->e_ident[EI_DATA] != ELFDATA2LSB ||
+        (machine != EM_X86_64 && machine != EM_AARCH64 && machine != EM_ARM && machine != EM_386)) {
+        error_set(error, TD_BAD_INPUT, "only little-endian x86 and Arm modules can be relocated");
+        return false;
+    }
+    file->has_code_at_zero = false;
+    struct section_addresses addresses = {0};
+    bool fits = section_addresses_read(&addresses, file->elf, placed);
+    for (struct relocation_walk walk = {.elf = file->elf}; fits && elf_next_relocation(&walk);) {
+        Elf_Data *data = elf_getdata(elf_getscn(file->elf, walk.header.sh_info), NULL);
+        size_t size = absolute_size(machine, GELF_R_TYPE(walk.entry.r_info));
+        if (!data || !data->d_buf || add_saturating(walk.entry.r_offset, size) > data->d_size)
+            continue;
+        uint8_t *bytes = (uint8_t *)data->d_buf + walk.entry.r_offset;
+        uint64_t value = section_address(&addresses, walk.symbol.st_shndx) + walk.symbol.st_value +
+                         (walk.has_addend ? (uint64_t)walk.entry.r_addend : load_le(bytes, size));
+        memcpy(bytes, &value, size);
+    }
+    free(addresses.list.items);
+    if (!fits)
+        error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return fits;
+}
+
+bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct table *placed,
+                     struct td_error *error)
+{
+    struct elf_file elf;
+    if (!elf_file_open(&elf, path)) {
+        error_set(error, TD_IO_FAILED, "it can no longer be opened");
+        return false;
+    }
+    file->elf = elf.elf;
+    GElf_Ehdr header;
+    gelf_getehdr(elf.elf, &header);
+    if (ready_sections(file, most_unpacked_size(os_file_status(elf.file).size), error) &&
+        (header.e_type != ET_REL || relocate(file, &header, placed, error)) &&
+        !(file->dwarf = dwarf_begin_elf(elf.elf, DWARF_C_READ, NULL)))
+        error_set(error, TD_BAD_INPUT, "%s", dwarf_errmsg(-1));
+    /* The debug sections are in memory by now, and there may be more binaries than descriptors. */
+    elf_cntl(elf.elf, ELF_C_FDDONE);
+    os_close(elf.file);
+    return file->dwarf;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+    dwarf_end(file->dwarf);
+    elf_end(file->elf);
+    ARRAY_EACH (buffer, file->buffers)
+        free(*buffer);
+    free(file->buffers.items);
+}

@@ -1,0 +1,23 @@
+/* The text formats that hold symbols. Lines may end in any system's way, and blanks may be spaces or tabs. */
+#ifndef PLACES_SYMBOL_TEXT_H
+#define PLACES_SYMBOL_TEXT_H
+
+#include "core/places/symbols.h"
+
+/* Adds the "START SIZE name" lines that a JIT compiler writes. It reuses addresses, so a line hides what it
+ * covers of the lines before it. */
+void symbols_add_jit_map(struct symbols *symbols, struct string text);
+
+struct kallsyms_line {
+    uint64_t address;
+    char type;
+    struct string name, module;
+};
+
+/* False at the end of the text. Lines of any other form are passed over. */
+bool kallsyms_next(struct string *text, struct kallsyms_line *line);
+
+/* The likeliest reason why a text gave no symbols, given that of a file in ASCII or UTF-8. */
+const char *symbol_text_fault(struct string text, const char *otherwise);
+
+#endif
