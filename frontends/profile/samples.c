@@ -1,5 +1,7 @@
 #include "profile/samples.h"
 
+#define NOP UINT32_C(0xd503201f)
+
 enum { WINDOW_SIZE = 16 * 1024 };
 
 /* Reads code in order of address. */
@@ -40,13 +42,14 @@ static bool is_trap(uint32_t opcode)
     return opcode >> 16 == 0 || (opcode & 0xffe0001f) == 0xd4200000;
 }
 
-/* The first branch from `at` on, or else the last instruction that can run. ELSEWHERE if there is none. */
-static uint64_t end_of_block(struct code_window *window, uint64_t at)
+/* The first branch from `at` on, or else the last instruction that can run. ELSEWHERE if there is none. A NOP
+ * from which `branches` were taken is one that the kernel patched. */
+static uint64_t end_of_block(struct code_window *window, const struct series *branches, uint64_t at)
 {
     uint64_t last = ELSEWHERE;
     for (uint32_t opcode; read_opcode(window, at, &opcode) && !is_trap(opcode); at += SAMPLED_INSN_SIZE) {
         last = at;
-        if (is_branch(opcode))
+        if (is_branch(opcode) || (opcode == NOP && series_count_at(branches, at)))
             break;
     }
     return last;
@@ -137,7 +140,7 @@ bool samples_settle_by_code(struct counts *counts, const struct td_image *image)
     ARRAY_EACH (start, starts.list) {
         uint64_t first = start->key.a;
         if (last == ELSEWHERE || first > last)
-            last = end_of_block(&window, first);
+            last = end_of_block(&window, &counts->series[BRANCHES], first);
         if (last != ELSEWHERE)
             fits =
                 fits && add_range(counts, first, last, start->count) && extend_cover(&cover, first, last + 1);
