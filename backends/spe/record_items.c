@@ -305,9 +305,13 @@ static void emit_range(struct job *job, const struct sampled *sampled)
     item_set(item, TD_RANGE_EVENTS, events_of(record));
 }
 
-/* Only newer CPUs say whether a branch is a call, a return or neither. */
-static enum td_branch_kind branch_kind_of(uint32_t flags)
+/* Only newer CPUs say whether a branch is a call, a return or neither. Only a return from an exception
+ * leads to a lower exception level. */
+static enum td_branch_kind branch_kind_of(const struct spe_record *record, uint32_t flags)
 {
+    if (UNLIKELY(spe_exception_level(record->payloads[SLOT_TARGET]) <
+                 spe_exception_level(record->payloads[SLOT_PC])))
+        return TD_BRANCH_EXCEPTION_RETURN;
     return flags & BIT(OP_CALL)      ? TD_BRANCH_CALL
            : flags & BIT(OP_RETURN)  ? TD_BRANCH_RETURN
            : flags & BIT(OP_COND)    ? TD_BRANCH_CONDITIONAL
@@ -357,7 +361,8 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
     if (job->levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) &&
         !(events_of(record) & TD_EVENT_NOT_TAKEN))
         item_set(tracker_emit_branch(&window->tracker, record->begin, sampled.pc,
-                                     code_address(record, SLOT_TARGET), branch_kind_of(operation->flags)),
+                                     code_address(record, SLOT_TARGET),
+                                     branch_kind_of(record, operation->flags)),
                  TD_BRANCH_EVENTS, events_of(record));
     if (UNLIKELY(!has_binary))
         report_ambiguous_code(&window->tracker, record->begin, pc);

@@ -14,7 +14,7 @@ static const char help[] =
     "  --dump-pt LEVELS   raw,packet,event,branch,insn    -D   records and packets\n"
     "  --check            a verdict on each stream   --extract DIR  for other tools\n"
     "  --top[=symbol|pc|line|dso|data] [--sort COLUMN] [--limit N] FILE...\n"
-    "  --profile autofdo|bolt [--binary NAME] [--event NAME|all] FILE...\n"
+    "  --profile profgen|bolt|autofdo [--binary NAME|-o DIR/] [--event E] FILE...\n"
     "Input:  -i FILE   -r, --raw-buffer (bare trace)   --set KEY=VALUE\n"
     "Code:   --symdir DIR|TAR|APK   --symfs DIR   --buildid-dir DIR|TAR   --lines\n"
     "        --vmlinux FILE  --kallsyms FILE  --image FILE[@ADDR]  --blame outermost\n"

@@ -12,7 +12,7 @@ _arguments -s \
     '--top=-[the hottest places]::key:(symbol pc line dso data)' \
     '--sort=[the column that orders --top]:column:' \
     '--limit=[rows of --top]:count:' \
-    '--profile=[a profile for the compiler]:tool:(autofdo bolt)' \
+    '--profile=[a profile for the compiler]:tool:(autofdo bolt profgen)' \
     '--binary=[the binary to profile]:name:_files' \
     '--event=[the SPE event to profile]:event:(retired l1d-miss llc-miss tlb-miss branch-miss all)' \
     '--extract=[write the streams for other tools]:directory:_directories' \
