@@ -10,13 +10,24 @@ static bool is_pair(const uint8_t *bytes)
     return load_le(bytes, PAIR_SIZE) == (uint16_t)PSB_WORD;
 }
 
+/* The two bytes of the pair differ only in their top bit, so this finds a PSB in either phase. */
+static bool is_like_psb(const uint8_t *step)
+{
+    const uint64_t top_bits = 0x8080808080808080;
+    return (load_le(step, 8) | top_bits) == (PSB_WORD | top_bits);
+}
+
 /* Wherever a PSB lies, it covers one of these 8-byte steps whole. The packet before it may end in the same
  * pair of bytes, so the PSB is the last 16 of a longer row. */
 size_t pt_search_psb(const uint8_t *bytes, size_t starts, size_t size)
 {
-    for (size_t at = 0; at + 8 <= size && at < starts + 8; at += 8) {
+    size_t steps_end = min_u64(size - size % 8, add_saturating(starts, 8));
+    for (size_t at = 0; at < steps_end; at += 8) {
+        while (at + 32 < steps_end && !is_like_psb(bytes + at) && !is_like_psb(bytes + at + 8) &&
+               !is_like_psb(bytes + at + 16) && !is_like_psb(bytes + at + 24))
+            at += 32;
         uint64_t word = load_le(bytes + at, 8);
-        if (LIKELY(word != PSB_WORD && word != __builtin_bswap64(PSB_WORD)))
+        if (word != PSB_WORD && word != __builtin_bswap64(PSB_WORD))
             continue;
         size_t first = at + (word != PSB_WORD), end = first;
         while (first >= PAIR_SIZE && end - first < PSB_SIZE && is_pair(bytes + first - PAIR_SIZE))

@@ -6,17 +6,28 @@ enum {
     MAX_LOOK_BACK = 1 << 20, /* from a pause */
 };
 
+/* Pieces are sized so that their output is a few megabytes. Sums have none, so they need only be so many that
+ * the threads finish together. */
+static uint64_t choose_piece_size(const struct view *view)
+{
+    enum { SUMMED_PIECES = 32 };
+    uint32_t levels = view->selection->levels;
+    if (view->selection->asked.piece_size)
+        return min_u64(view->selection->asked.piece_size, UINT64_MAX / 4);
+    if (!selection_sums_flow(view->selection) || levels & TD_LEVEL_PACKET)
+        return levels & TD_LEVEL_INSN                          ? KIB(8)
+               : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT) ? KIB(32)
+                                                               : KIB(64);
+    uint64_t bytes = 0;
+    ARRAY_EACH (stream, view->recording->streams)
+        bytes += stream->info.bytes;
+    return min_u64(max_u64(bytes / SUMMED_PIECES, KIB(256)), MIB(2));
+}
+
 void cutter_init(struct cutter *cutter, const struct view *view)
 {
-    /* Pieces are sized so that their output is a few megabytes. */
-    uint32_t levels = view->selection->levels;
-    uint64_t piece_size = selection_sums_flow(view->selection) && !(levels & TD_LEVEL_PACKET) ? KIB(256)
-                          : levels & TD_LEVEL_INSN                                            ? KIB(8)
-                          : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT)                     ? KIB(32)
-                                                                                              : KIB(64);
-    if (view->selection->asked.piece_size)
-        piece_size = min_u64(view->selection->asked.piece_size, UINT64_MAX / 4);
-    *cutter = (struct cutter){view, {.inputs = view->recording->inputs.items}, piece_size, MIB(8)};
+    *cutter =
+        (struct cutter){view, {.inputs = view->recording->inputs.items}, choose_piece_size(view), MIB(8)};
 }
 
 static bool find_cut(struct cutter *cutter, const struct stream *stream, const struct run *run,

@@ -130,7 +130,12 @@ static void take_segment(struct pt_decoder *decoder, struct segment *segment, ui
 {
     if (!header->is_usual || header->size + PSBEND_SIZE > segment->size)
         segment_read_header(header, &decoder->library, segment->bytes, segment->size);
-    if (size_after)
+    /* Without timestamps, one header is often just like the last. */
+    size_t header_size = header->size + PSBEND_SIZE;
+    if (header->is_usual && header_size <= min_u64(size_after, MAX_HEADER_SIZE) &&
+        !memcmp(segment->bytes, segment->bytes + segment->size, header_size))
+        *next = *header;
+    else if (size_after)
         segment_read_header(next, &decoder->library, segment->bytes + segment->size,
                             min_u64(size_after, MAX_HEADER_SIZE));
     segment->header = header;
