@@ -57,7 +57,7 @@ struct td_file_index;
 /* Lists end in NULL, and may be NULL. The reader copies what it needs. */
 struct td_open_options {
     size_t size;
-    const char *raw_format;      /* the input is bare trace of this format */
+    const char *raw_format;      /* the input is bare trace of this format; "" recognises SPE and PT */
     const char *const *settings; /* "KEY=VALUE" */
     const char *const *symdirs;
     const char *const *images; /* "FILE" or "FILE@ADDRESS" */
