@@ -1,5 +1,6 @@
 #include "backends/pt/libipt/follower.h"
 
+#include "backends/pt/exceptions.h"
 #include "backends/pt/libipt/counting.h"
 #include "backends/pt/libipt/deferral.h"
 
@@ -120,9 +121,10 @@ static void stop_tracing(struct follower *follower, const struct decision *decis
 static void interrupt(struct follower *follower, const struct decision *decision)
 {
     enum td_branch_kind kind = follower->is_aborting ? TD_BRANCH_ABORT : TD_BRANCH_EXCEPTION;
+    uint8_t exception = follower->is_aborting ? 0 : follower->exception;
     follower->is_aborting = false;
     walk_transfer(&follower->walk,
-                  (struct branch_shape){decision->ip, decision->values[0], (uint8_t)kind, 0});
+                  (struct branch_shape){decision->ip, decision->values[0], (uint8_t)kind, exception});
 }
 
 /* Erratum SKD022: a VM entry that turns tracing off may look like an interrupt just before it. */
@@ -317,6 +319,8 @@ void follow_segment(struct follower *follower, const struct segment *segment)
         if (!walk->execution->sums || !count_common_packets(follower, &decision))
             decisions_take(&follower->decisions, &decision);
         take_decision(follower, &decision);
+        if (decision.type == DECISION_EVENT || UNLIKELY(follower->exception))
+            follower->exception = announced_exception(&decision, follower->exception);
     }
     if (decision.type == DECISION_DISORDER)
         report_disorder(follower, decision.values[0]);

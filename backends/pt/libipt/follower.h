@@ -22,8 +22,9 @@ struct follower {
     uint64_t outcomes;   /* of the last TNT, that the walk has not used */
     bool was_full;       /* that TNT was */
     bool is_enabled, in_kernel;
-    bool has_moved;   /* a packet since the header has set the address */
-    bool is_aborting; /* the next asynchronous branch is a transaction's abort */
+    bool has_moved;    /* a packet since the header has set the address */
+    bool is_aborting;  /* the next asynchronous branch is a transaction's abort */
+    uint8_t exception; /* its sort, as in a branch_shape */
 };
 
 void follow_segment(struct follower *follower, const struct segment *segment);
