@@ -2,6 +2,7 @@
 
 /* Items point straight at these values. */
 struct insn {
+    union td_value identity; /* lies just ahead of the values */
     union td_value values[TD_INSN_FILE + TD_SOURCE_FIELDS];
     uint64_t present;
     const uint8_t *bytes;
@@ -11,6 +12,7 @@ struct insn {
 
 struct branch_fields {
     uint64_t present;
+    union td_value identity;
     union td_value values[TD_BRANCH_TO_FILE + TD_SOURCE_FIELDS];
 };
 
@@ -93,9 +95,11 @@ static bool describe_insns(struct flow_items *items, struct block *block)
         struct td_item item = {.values = insn->values};
         item_set_place(&item, TD_INSN_PLACE, TD_INSN_FILE, &place);
         insn->present = item.present;
+        insn->identity.number = items->last_identity + 1 + i;
         bool goes_on = i + 1 < block->is.count && share_symbol(insn->values, insn[1].values);
         insn->in_symbol = 1 + (goes_on ? insn[1].in_symbol : 0);
     }
+    items->last_identity += block->is.count;
     if (insns && (!(items->job->levels & TD_LEVEL_INSN) || spell_insns(items, block, insns)))
         block->insns = insns;
     else
@@ -128,6 +132,7 @@ static bool describe_branch(struct flow_items *items, struct branch *branch)
     struct td_item item = {.values = fields->values};
     set_branch_fields(items, &item, branch);
     fields->present = item.present;
+    fields->identity.number = ++items->last_identity;
     return true;
 }
 
@@ -270,7 +275,8 @@ void flow_items_sum(struct flow_items *items, const struct td_full_context *shar
     context.context.known |= TD_KNOWN_TIMES | (is_assumed(step) ? TD_KNOWN_ASSUMED : 0);
     context.times = step->times;
     if (step->is_branch) {
-        set_branch_fields(items, emit_sum(job, &branch_kind, &context, NULL), (const struct branch *)step);
+        set_branch_fields(items, without_identity(job, emit_aside(job, &branch_kind, 0, &context)),
+                          (const struct branch *)step);
         return;
     }
     const struct block *block = (const struct block *)step;

@@ -11,6 +11,7 @@ struct flow_items {
     struct job *job;
     struct graph *graph; /* keeps what items point to */
     struct disassembler disassembler;
+    uint64_t last_identity;
 };
 
 /* Emits each step, with the tracker's context. The cycles that wait there go to the last item of each level

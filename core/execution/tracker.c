@@ -337,7 +337,7 @@ struct td_item *tracker_emit_branch_between(struct tracker *tracker, uint64_t of
                                             enum td_branch_kind kind)
 {
     tracker_publish(tracker);
-    struct td_item *item = emit(tracker->job, &branch_kind, offset);
+    struct td_item *item = without_identity(tracker->job, emit(tracker->job, &branch_kind, offset));
     if (from != NO_ADDRESS)
         item_set_place(item, TD_BRANCH_FROM, TD_BRANCH_FROM_FILE,
                        places_resolve(tracker->job->places, *departure, from));

@@ -67,6 +67,15 @@ static ALWAYS_INLINE struct td_item *emit(struct job *job, const struct td_kind 
     return job_append(job, kind, offset);
 }
 
+/* An item whose kind has TD_KIND_IDENTITY needs this before its fields are set, unless it gets other values.
+ */
+static inline struct td_item *without_identity(struct job *job, struct td_item *item)
+{
+    job->next_value += item->values + item->kind->field_count == job->next_value;
+    item->values++->number = 0;
+    return item;
+}
+
 /* Gives later items this context, in whichever buffer the job is at. */
 static ALWAYS_INLINE void job_set_context(struct job *job, const struct td_full_context *context)
 {

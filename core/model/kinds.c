@@ -117,6 +117,7 @@ const struct td_kind raw_kind = {
 const struct td_kind branch_kind = {
     .type = "branch",
     .level = TD_LEVEL_BRANCH,
+    .flags = TD_KIND_IDENTITY,
     .text = "{who}{kind} {from:place}{!from}(trace starts){/} => {to:place}{!to}(trace "
             "stops){/}{events}{?exception} ({exception}){/}",
     FIELDS(PLACE_FIELDS("from", "from_", "the branch; absent where the trace starts"),
@@ -129,7 +130,7 @@ const struct td_kind branch_kind = {
 const struct td_kind insn_kind = {
     .type = "insn",
     .level = TD_LEVEL_INSN,
-    .flags = TD_KIND_BYTES,
+    .flags = TD_KIND_BYTES | TD_KIND_IDENTITY,
     .text = "{who}{ip:place}  {bytes}{?text}  {text}{/}",
     FIELDS(PLACE_FIELDS("ip", "", "the instruction's address"), FIELD("text", TEXT, "its disassembly"),
            SOURCE_FIELDS("")),

@@ -2,6 +2,7 @@
 #include "format/printer.h"
 
 #include "base/table.h"
+#include "format/line_cache.h"
 #include "format/spell_items.h"
 
 #include <stdlib.h>
@@ -23,6 +24,7 @@ struct printer {
     const struct print_style *style;
     struct arena arena;
     struct table programs;
+    struct line_cache *cache; /* made for the first item that has an identity */
     struct recent recent[RECENT_KINDS];
 };
 
@@ -44,6 +46,7 @@ void printer_free(struct printer *printer)
         return;
     arena_free(&printer->arena);
     table_free(&printer->programs);
+    free(printer->cache);
     free(printer);
 }
 
@@ -55,7 +58,8 @@ static bool recall_program(struct printer *printer, const struct td_kind *kind, 
                       !program_compile(&compiled->program, kind, printer->style, &printer->arena)))
         return false;
     *recent = (struct recent){kind, compiled->program};
-    return true;
+    return !compiled->program.middle || printer->cache ||
+           (printer->cache = calloc(1, sizeof *printer->cache));
 }
 
 static ALWAYS_INLINE char *run_program(struct speller *speller, const struct step *step,
@@ -183,10 +187,36 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
     }
 }
 
-static ALWAYS_INLINE char *put_line(struct speller *speller, const struct program *program,
+static __attribute__((noinline)) char *run_part(struct speller *speller, const struct step *steps,
+                                                const struct td_item *item, char *out)
+{
+    return run_program(speller, steps, item, out);
+}
+
+static ALWAYS_INLINE char *put_with_cache(struct printer *printer, const struct program *program,
+                                          const struct td_item *item, char *out)
+{
+    struct speller *speller = &printer->speller;
+    uint64_t identity = item->values[-1].number;
+    out = program->has_usual_ends ? put_context(speller, out, item->context, put_who)
+                                  : run_part(speller, program->head, item, out);
+    const struct cached_line *line = line_cache_find(printer->cache, identity);
+    if (LIKELY(line)) {
+        out = put_padded(out, printer->cache->text + line->start, line->size);
+    } else {
+        char *start = out;
+        out = run_part(speller, program->middle, item, out);
+        line_cache_add(printer->cache, identity, start, (size_t)(out - start));
+    }
+    return program->has_usual_ends ? out : run_part(speller, program->tail, item, out);
+}
+
+static ALWAYS_INLINE char *put_line(struct printer *printer, const struct program *program,
                                     const struct td_item *item, char *out)
 {
-    out = run_program(speller, program->steps, item, out);
+    struct speller *speller = &printer->speller;
+    out = program->middle && item->values[-1].number ? put_with_cache(printer, program, item, out)
+                                                     : run_program(speller, program->steps, item, out);
     uint32_t known = item->context->known & program->trailing;
     if (!known)
         return out;
@@ -213,7 +243,7 @@ static __attribute__((noinline)) bool print_long_line(struct printer *printer, c
     char *line = malloc(line_size(program, item));
     if (!line)
         return false;
-    for (const char *next = line, *end = put_line(&printer->speller, program, item, line); next < end;) {
+    for (const char *next = line, *end = put_line(printer, program, item, line); next < end;) {
         if (output->next == output->limit)
             refill(output);
         size_t size = min_u64((size_t)(end - next), (size_t)(output->limit - output->next));
@@ -245,7 +275,7 @@ bool printer_print(struct printer *printer, const struct td_item *items, size_t 
             if (is_long)
                 continue;
         }
-        out = put_line(&printer->speller, &recent->program, item, out);
+        out = put_line(printer, &recent->program, item, out);
     }
     output->next = out;
     return true;

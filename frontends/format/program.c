@@ -95,6 +95,38 @@ static void compile_text(struct builder *builder)
     builder_string(builder, "\n");
 }
 
+static bool needs_only_fields(const struct step *step)
+{
+    return !step->needed_context && (step->operation <= OP_WORDS || step->operation == OP_ITEM_BYTES ||
+                                     step->operation == OP_PLACE || step->operation >= OP_SKIP);
+}
+
+static const struct step *copy_part(struct arena *arena, const struct step *steps, size_t count)
+{
+    struct step *part = arena_alloc(arena, (count + 1) * sizeof *part); /* a zeroed step is an end */
+    return part ? memcpy(part, steps, count * sizeof *part) : NULL;
+}
+
+/* The middle is the longest row of steps that need only the fields. */
+static void split_program(struct program *program, size_t count, struct arena *arena)
+{
+    const struct step *steps = program->steps;
+    size_t begin = 0, end = 0;
+    for (size_t i = 0, first = 0; i < count; i++) {
+        first = needs_only_fields(&steps[i]) ? first : i + 1;
+        if (i + 1 - first > end - begin)
+            begin = first, end = i + 1;
+    }
+    for (size_t i = 0; i < end; i++)
+        if (steps[i].operation >= OP_SKIP && i + steps[i].width >= (i < begin ? begin : end))
+            return; /* a section lies across two parts */
+    program->head = copy_part(arena, steps, begin);
+    program->tail = copy_part(arena, steps + end, count - end);
+    program->middle = program->head && program->tail ? copy_part(arena, steps + begin, end - begin) : NULL;
+    program->has_usual_ends =
+        begin == 1 && steps->operation == OP_WHO && !steps->literal_size && end == count;
+}
+
 bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
                      struct arena *arena)
 {
@@ -107,6 +139,8 @@ bool program_compile(struct program *program, const struct td_kind *kind, const 
     if (!builder.failed)
         program->steps = (const void *)arena_copy(arena, builder.steps.items,
                                                   builder.steps.count * sizeof *program->steps);
+    if (program->steps && kind->flags & TD_KIND_IDENTITY)
+        split_program(program, builder.steps.count, arena);
     free(builder.steps.items);
     return program->steps;
 }

@@ -83,6 +83,10 @@ struct step {
 
 struct program {
     const struct step *steps;
+    /* For a kind whose items have identities, the same steps in three parts, of which the middle one needs
+     * only the fields and bytes. NULL otherwise. */
+    const struct step *head, *middle, *tail;
+    bool has_usual_ends;   /* the head is {who} alone, and the tail is empty */
     size_t fixed_size;     /* the most that it writes, but for texts and bytes */
     uint64_t sized_fields; /* whose length only the item tells */
     size_t repeats;        /* the most times that it shows one of those */

@@ -101,6 +101,7 @@ enum td_kind_flags {
     TD_KIND_SYNC = 1 << 2,        /* decoding can start here */
     TD_KIND_PADDING = 1 << 3,
     TD_KIND_TIMING = 1 << 4,
+    TD_KIND_IDENTITY = 1 << 5, /* td_item_identity may be called */
 };
 
 struct td_kind {
@@ -182,6 +183,14 @@ struct td_batch {
 static inline bool td_item_has(const struct td_item *item, unsigned field)
 {
     return (item->present >> field) & 1;
+}
+
+/* Flow passes through the same code again and again. Among the items that one worker gets in one run, those
+ * with the same identity have the same kind, fields and bytes, so what is made of those can be kept. It is 0
+ * for an item that has none. */
+static inline uint64_t td_item_identity(const struct td_item *item)
+{
+    return item->kind->flags & TD_KIND_IDENTITY ? item->values[-1].number : 0;
 }
 
 /* The index of the field, or -1. Look it up once for each kind, then index `values`. */
