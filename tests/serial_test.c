@@ -298,12 +298,18 @@ Test(serial, etm_with_sparse_state)
     check_description(ETM_HEADER("") "trace time=900000 { repeat 150 {" ETM_SPARSE_SEGMENT "} }\n");
 }
 
+#define ETE_SPECULATION                                                                                      \
+    ETM_HEADER("unit=ete idr8=6")                                                                            \
+    "trace time=900000 every=333 aux_every=4000 { repeat 120 {" ETM_SPARSE_SEGMENT                           \
+    "if rand(3)==0 { etm.cancel 1+rand(2) }; if rand(3)==0 { etm.commit 1 } } }\n"
+
+/* The seeds add a cancel of more than is speculative, and one of the first context ID. */
 Test(serial, ete_with_speculation)
 {
     test_needs("opencsd");
-    check_description(ETM_HEADER(
-        "unit=ete idr8=6") "trace time=900000 every=333 aux_every=4000 { repeat 120 {" ETM_SPARSE_SEGMENT
-                           "if rand(3)==0 { etm.cancel 1+rand(2) }; if rand(3)==0 { etm.commit 1 } } }\n");
+    check_description(ETE_SPECULATION);
+    check_description("seed 1\n" ETE_SPECULATION);
+    check_description("seed 30\n" ETE_SPECULATION);
 }
 
 /* One source is busy, one trickles in the middle of its packets, one never syncs and one has no unit. */

@@ -32,6 +32,7 @@ static uint32_t max_speculation(const struct source *source)
 
 static void push_elements(struct etm4_guard *guard, unsigned count, bool are_atoms)
 {
+    guard->element_count += count;
     guard->atoms = guard->atoms << count | (are_atoms ? low_bits(count) : 0);
     guard->source_addresses <<= count;
     guard->followed_by_address <<= count;
@@ -57,10 +58,10 @@ static ALWAYS_INLINE void note_address(struct source *source, struct etm4_guard 
     guard->is_at_target = false;
 }
 
-static void note_exception(struct etm4_guard *guard, uint32_t index)
+static void note_exception(struct etm4_guard *guard, uint64_t index)
 {
     if (guard->exception_count == COUNT_OF(guard->exceptions))
-        etm4_guard_forget_exception(guard, guard->exceptions[0].index);
+        etm4_guard_forget_exception(guard, (uint32_t)guard->exceptions[0].index);
     guard->exceptions[guard->exception_count++] = (struct exception_note){.index = index};
     guard->awaits = AWAITS_RETURN_ADDRESS;
     push_elements(guard, 1, false);
@@ -74,12 +75,33 @@ static struct objection check_trace_info(const struct source *source, struct etm
     /* From 1.6.1 on the library allocates for each unit of this depth. */
     if (fields->curr_spec_depth > max_speculation(source))
         return damage("a Trace Info packet is deeper in speculation than TRCIDR8 allows");
-    if (is_first)
+    if (is_first) {
         guard->atoms = UINT64_MAX;
+        guard->element_count = fields->curr_spec_depth;
+    }
     if (fields->curr_spec_depth && (is_first || (source->unit->registers[TRCCONFIGR] & CONFIGR_RETURN_STACK)))
         return unless_library(source, OPENCSD(1, 6, 1),
                               "a sync point inside speculation needs OpenCSD 1.6.1 or later");
     return none;
+}
+
+/* How many P0 elements are still speculative. The oldest are committed as the unit's limit is passed. */
+static uint64_t speculation_depth(const struct source *source, struct etm4_guard *guard)
+{
+    uint64_t depth = min_u64(guard->element_count - guard->committed_count, max_speculation(source));
+    guard->committed_count = guard->element_count - depth;
+    return depth;
+}
+
+/* A cancel also takes back the contexts that came after the elements. */
+static void cancel_elements(struct etm4_guard *guard, uint32_t count)
+{
+    guard->source_addresses = count < 64 ? guard->source_addresses >> count : 0;
+    guard->atoms = count < 64 ? guard->atoms >> count : 0;
+    guard->followed_by_address = count < 64 ? guard->followed_by_address >> count : 0;
+    guard->element_count -= count;
+    guard->context_id.is_given &= guard->context_id.element_count <= guard->element_count;
+    guard->vmid.is_given &= guard->vmid.element_count <= guard->element_count;
 }
 
 static struct objection check_speculation(const struct source *source, struct etm4_guard *guard,
@@ -88,19 +110,24 @@ static struct objection check_speculation(const struct source *source, struct et
     uint32_t count = fields->type == ETM4_PKT_I_COMMIT ? fields->commit_elements : fields->cancel_elements;
     if (!max_speculation(source) || count > max_speculation(source) + MAX_ATOMS)
         return damage("a packet resolves more speculation than TRCIDR8 allows");
-    if (fields->type == ETM4_PKT_I_COMMIT)
+    if (fields->type == ETM4_PKT_I_COMMIT) {
+        uint64_t depth = speculation_depth(source, guard);
+        guard->committed_count += min_u64(count, depth);
         return none;
+    }
     push_elements(guard, fields->atom.num, true);
+    /* Before 1.6.1, whether the library accepts such a packet depends on a variable that it never sets. */
+    uint64_t depth = speculation_depth(source, guard);
+    if (count > depth)
+        return damage("a packet cancels more than is speculative");
     if (guard->source_addresses & low_bits(count))
         return (struct objection){TD_CAUSE_NO_BACKEND,
                                   "OpenCSD miscounts a cancel that takes back a source address"};
-    guard->source_addresses = count < 64 ? guard->source_addresses >> count : 0;
-    guard->atoms = count < 64 ? guard->atoms >> count : 0;
-    guard->followed_by_address = count < 64 ? guard->followed_by_address >> count : 0;
+    cancel_elements(guard, count);
     if (fields->type == ETM4_PKT_I_CANCEL_F1)
         return none;
     /* The library would take away the address of an exception in between, and later reach for it. */
-    if (!(guard->atoms & 1))
+    if (!(guard->atoms & 1) || count == depth)
         return damage("a mispredict packet follows no atom");
     bool drops_address = guard->followed_by_address & 1;
     guard->followed_by_address &= ~UINT64_C(1);
@@ -146,15 +173,23 @@ static struct objection check_awaited_address(const struct etm4_guard *guard, co
                                                      : damage("an exception or Q packet lacks its address");
 }
 
+static void note_id(const struct source *source, const struct etm4_guard *guard, struct first_id *id)
+{
+    /* A context that comes with an exception's address is let out under the exception's index. */
+    uint64_t index = guard->awaits == AWAITS_RETURN_ADDRESS
+                         ? guard->exceptions[guard->exception_count - 1].index
+                         : source->packet_index;
+    if (!id->is_given)
+        *id = (struct first_id){true, index, guard->element_count};
+}
+
 static struct objection check(struct source *source, struct etm4_guard *guard, const ocsd_etmv4_i_pkt *fields)
 {
     ocsd_etmv4_i_pkt_type type = fields->type;
-    if (fields->context.updated_c && !guard->has_context_id)
-        guard->context_id_index = source->packet_index;
-    if (fields->context.updated_v && !guard->has_vmid)
-        guard->vmid_index = source->packet_index;
-    guard->has_context_id |= fields->context.updated_c;
-    guard->has_vmid |= fields->context.updated_v;
+    if (fields->context.updated_c)
+        note_id(source, guard, &guard->context_id);
+    if (fields->context.updated_v)
+        note_id(source, guard, &guard->vmid);
     if (etm4_is_atom(type)) {
         note_atoms(guard, fields);
     } else if (is_target_address(type)) {
@@ -170,7 +205,7 @@ static struct objection check(struct source *source, struct etm4_guard *guard, c
     } else if (type == ETM4_PKT_I_TRACE_INFO) {
         return check_trace_info(source, guard, fields);
     } else if (type == ETM4_PKT_I_EXCEPT) {
-        note_exception(guard, (uint32_t)source->packet_index);
+        note_exception(guard, source->packet_index);
     } else if (type == ETM4_PKT_I_Q) {
         if (!(source->unit->registers[TRCCONFIGR] & CONFIGR_Q_ELEMENTS))
             return damage("there is a Q packet, which TRCCONFIGR does not enable");
@@ -244,7 +279,7 @@ bool etm4_guard_passes(struct source *source, const ocsd_etmv4_i_pkt *fields, co
 const struct exception_note *etm4_guard_exception(const struct etm4_guard *guard, uint32_t index)
 {
     for (unsigned i = 0; i < guard->exception_count; i++)
-        if (guard->exceptions[i].index == index)
+        if ((uint32_t)guard->exceptions[i].index == index)
             return &guard->exceptions[i];
     return NULL;
 }

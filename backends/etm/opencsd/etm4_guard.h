@@ -26,16 +26,26 @@ static inline bool etm4_is_source_address(ocsd_etmv4_i_pkt_type type)
 }
 
 struct exception_note {
-    uint32_t index; /* of its packet */
+    uint64_t index; /* of its packet */
     uint64_t return_address;
+};
+
+/* The first packet that gave a context ID or a VMID. The library repeats the last ID that it had on each
+ * context element, even one from before its reset, so those ahead of this packet's have none of their own. */
+struct first_id {
+    bool is_given;
+    uint64_t index;         /* that its element gets */
+    uint64_t element_count; /* the guard's, at that packet */
 };
 
 /* What the element decoder has been told since it last started. */
 struct etm4_guard {
     enum { AWAITS_SYNC, AWAITS_TRACE_INFO, AWAITS_NOTHING, AWAITS_RETURN_ADDRESS, AWAITS_Q_ADDRESS } awaits;
-    bool has_address, has_context_id, has_vmid;
-    uint64_t context_id_index, vmid_index; /* of the first packet that gave each */
-    bool is_at_target;                     /* the next address is where the last branch went */
+    bool has_address;
+    bool is_at_target; /* the next address is where the last branch went */
+    struct first_id context_id, vmid;
+    uint64_t element_count;   /* of P0 elements, less those cancelled */
+    uint64_t committed_count; /* at least so many of them are past cancelling */
     /* A bit for each recent P0 element, newest first. */
     uint64_t atoms, source_addresses, followed_by_address;
     uint32_t idle_packets; /* since the last element came out */

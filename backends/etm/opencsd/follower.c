@@ -161,7 +161,7 @@ void follower_foresee_context(struct follower *follower, const etmv4_context_t *
         return;
     follower->has_foreseen_context = true;
     evidence_packet_context(&follower->code_tracker, follower->source->unit, context,
-                            follower->guard.has_context_id, follower->guard.has_vmid);
+                            follower->guard.context_id.is_given, follower->guard.vmid.is_given);
     forget_stale_code(follower);
 }
 
@@ -173,8 +173,8 @@ static void accept_context(struct follower *follower, uint32_t index, ocsd_gener
     if (unit_is_etm4(source->unit)) {
         const struct etm4_guard *guard = &follower->guard;
         uint64_t packet_index = source->packet_index - (uint32_t)((uint32_t)source->packet_index - index);
-        context->ctxt_id_valid &= guard->has_context_id && packet_index >= guard->context_id_index;
-        context->vmid_valid &= guard->has_vmid && packet_index >= guard->vmid_index;
+        context->ctxt_id_valid &= guard->context_id.is_given && packet_index >= guard->context_id.index;
+        context->vmid_valid &= guard->vmid.is_given && packet_index >= guard->vmid.index;
     } else if (source->unit->protocol == PROTOCOL_ETM3) {
         element->isa = follower->isa;
     }
