@@ -195,3 +195,25 @@ bool frame_next(struct frame_reader *reader, struct frame *frame)
     reader->place.offset = offset + size;
     return true;
 }
+
+/* Whether either half of a frame has the last byte of an A-sync. */
+static bool may_end_sync(const uint64_t halves[2])
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX, sync_ends = ones * 0x80;
+    uint64_t low = halves[0] ^ sync_ends, high = halves[1] ^ sync_ends;
+    return (((low - ones) & ~low) | ((high - ones) & ~high)) & sync_ends;
+}
+
+void frame_skip_same_source(struct frame_reader *reader, uint64_t end, bool stops_at_syncs)
+{
+    uint64_t offset = reader->place.offset;
+    if (reader->framing != FRAMING_MEMORY || offset < reader->window_begin)
+        return;
+    for (end = min_u64(end, reader->window_end); offset + FRAME_SIZE <= end; offset += FRAME_SIZE) {
+        const uint8_t *bytes = reader->window + (offset - reader->window_begin);
+        uint64_t halves[2] = {load_le(bytes, 8), load_le(bytes + 8, 8)};
+        if ((halves[0] | halves[1]) & EVEN_LOW_BITS || (stops_at_syncs && may_end_sync(halves)))
+            break;
+    }
+    reader->place.offset = stops_at_syncs && offset > reader->place.offset ? offset - FRAME_SIZE : offset;
+}

@@ -67,4 +67,8 @@ struct frame_reader frame_reader_of_run(const struct recording *recording, struc
 /* False at the end of the run, and if reading failed. */
 bool frame_next(struct frame_reader *reader, struct frame *frame);
 
+/* Passes quickly over frames in memory that lie before `end` and in which the source stays the same. With
+ * `stops_at_syncs`, it leaves the frame in which an A-sync may end, and the one before, to be read. */
+void frame_skip_same_source(struct frame_reader *reader, uint64_t end, bool stops_at_syncs);
+
 #endif

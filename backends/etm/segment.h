@@ -51,6 +51,7 @@ struct packet_effect {
 struct segment_reader {
     struct segment_summary summary;
     uint32_t margin;
+    uint8_t wanted_cycles; /* those of FACT_CYCLES that the summary is to settle, if it can */
     bool has_address, is_spoiled;
     uint8_t settling, waiting; /* facts that `atoms` counts for, and those stated since */
     uint64_t atoms;
@@ -59,11 +60,11 @@ struct segment_reader {
 
 void segment_take(struct segment_reader *reader, const struct packet_effect *effect);
 
-/* False while atoms would change nothing, so that a caller can save the work. */
-static inline bool segment_wants_atoms(const struct segment_reader *reader)
+/* False while atoms and plain addresses would change nothing that matters, so that a caller can skip them. */
+static inline bool segment_wants_flow(const struct segment_reader *reader)
 {
-    return !reader->is_spoiled &&
-           (reader->settling | reader->waiting || !(reader->summary.settled & FACT_BRANCH_CYCLES));
+    return !reader->is_spoiled && (!reader->summary.anchors || reader->settling | reader->waiting ||
+                                   reader->wanted_cycles & ~reader->summary.settled);
 }
 
 /* Finds the ends of A-syncs in a source's bytes, however those are split over calls. */

@@ -155,6 +155,10 @@ static bool add_block(const struct sync_lookup *lookup, struct run_index *index)
             ARRAY_EACH (source, index->sources)
                 source->finder.zeros = 0;
         sink_state_take(&index->state, &reader, &frame);
+        if (index->state.last_id == reader.place.id && reader.place.id != NO_ID) {
+            frame_skip_same_source(&reader, reader.expected_end, true);
+            index->state.place = reader.place;
+        }
     }
     return true;
 }
@@ -291,6 +295,8 @@ bool burst_reader_next(struct burst_reader *reader, struct burst *burst)
             if (next->id == reader->id && (*burst = clip(reader, *next)).count)
                 return true;
         }
+        if (frames->place.id != reader->id)
+            frame_skip_same_source(frames, reader->block_end, false);
         if (frames->place.offset >= reader->block_end && !find_block(reader))
             return false;
         /* Many callers want only the first few bytes, so the reads start small. */

@@ -24,6 +24,32 @@ void kept_source_start(struct kept_source *kept, uint64_t offset)
     kept->next_check = 0;
 }
 
+/* The facts that can show in the selected items. To learn that a source never states a fact takes a look at
+ * all its packets, so that is spared where the unit is not set up to trace it and only counts are wanted. */
+static uint8_t facts_that_show(const struct source *source)
+{
+    enum { CONFIGR_CYCLE_COUNTS = 1 << 4 };
+    const struct job *job = source->decoding->job;
+    uint32_t configuration = source->unit->registers[TRCCONFIGR];
+    uint8_t cycles = (uint8_t)(job->levels & TD_LEVEL_BRANCH ? FACT_BRANCH_CYCLES : 0);
+    if (job->levels & FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH)
+        cycles |= FACT_BLOCK_CYCLES;
+    uint8_t all = FACT_CPU_STATE | FACT_CONTEXT_ID | FACT_VMID | FACT_TIME | cycles;
+    if (!unit_is_etm4(source->unit))
+        return all;
+    if (job->levels & TD_LEVEL_ELEMENT)
+        return all | FACT_OVERFLOW | FACT_GUEST;
+    if (!source->attributes_packets)
+        return FACT_CPU_STATE;
+    uint8_t facts = FACT_CPU_STATE;
+    if (job->levels & TD_LEVEL_PACKET || !selection_sums_flow(job->selection))
+        facts |= FACT_TIME | cycles;
+    facts |= configuration & CONFIGR_CONTEXT_ID ? FACT_CONTEXT_ID : 0;
+    facts |= configuration & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR) ? FACT_VMID | FACT_GUEST : 0;
+    facts |= configuration & CONFIGR_TIMESTAMPS ? FACT_TIME : 0;
+    return facts | (configuration & CONFIGR_CYCLE_COUNTS ? cycles : 0);
+}
+
 static bool is_answered(const struct question *question, const struct segment_summary *summary)
 {
     if (!question)
@@ -50,6 +76,7 @@ static struct segment_summary summarise(struct kept_source *kept, const struct s
 
     struct source *summariser = kept->summariser;
     source_start_after_sync(summariser, point.offset);
+    summariser->segment.wanted_cycles = facts_that_show(source) & FACT_CYCLES;
     struct burst_reader reader;
     burst_reader_start(&reader, lookup, source->id, point.frame, point.offset + 1,
                        is_whole ? next.offset + 1 : limit);
@@ -65,32 +92,6 @@ static struct segment_summary summarise(struct kept_source *kept, const struct s
     if (is_whole)
         sync_index_keep_summary(lookup, source->id, number, summariser->segment.summary);
     return summariser->segment.summary;
-}
-
-/* The facts that can show in the selected items. To learn that a source never states a fact takes a look at
- * all its packets, so that is spared where the unit is not set up to trace it and only counts are wanted. */
-static uint8_t facts_that_show(const struct source *source)
-{
-    enum { CONFIGR_CYCLE_COUNTS = 1 << 4 };
-    const struct job *job = source->decoding->job;
-    uint32_t configuration = source->unit->registers[TRCCONFIGR];
-    uint8_t cycles = (uint8_t)(job->levels & TD_LEVEL_BRANCH ? FACT_BRANCH_CYCLES : 0);
-    if (job->levels & FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH)
-        cycles |= FACT_BLOCK_CYCLES;
-    uint8_t all = FACT_CPU_STATE | FACT_CONTEXT_ID | FACT_VMID | FACT_TIME | cycles;
-    if (!unit_is_etm4(source->unit))
-        return all;
-    if (job->levels & TD_LEVEL_ELEMENT)
-        return all | FACT_OVERFLOW | FACT_GUEST;
-    if (!source->attributes_packets)
-        return FACT_CPU_STATE;
-    uint8_t facts = FACT_CPU_STATE;
-    if (job->levels & TD_LEVEL_PACKET || !selection_sums_flow(job->selection))
-        facts |= FACT_TIME | cycles;
-    facts |= configuration & CONFIGR_CONTEXT_ID ? FACT_CONTEXT_ID : 0;
-    facts |= configuration & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR) ? FACT_VMID | FACT_GUEST : 0;
-    facts |= configuration & CONFIGR_TIMESTAMPS ? FACT_TIME : 0;
-    return facts | (configuration & CONFIGR_CYCLE_COUNTS ? cycles : 0);
 }
 
 /* Finds the latest sync point in floor..limit that is as good a start as the floor. `changed_earlier` has the

@@ -240,7 +240,7 @@ static ALWAYS_INLINE void repeat_atoms(struct source *source, const struct known
     if (source->follower)
         follow(source, fields,
                &(struct packet){.index = (uint32_t)source->packet_index, .size = 1, .bytes = known->bytes});
-    else if (segment_wants_atoms(&source->segment))
+    else
         note_effect(source, fields);
 }
 
@@ -296,7 +296,7 @@ static ALWAYS_INLINE void read_address(struct source *source, const uint8_t *byt
                       source);
     if (source->follower)
         follow(source, fields, &packet);
-    else if (UNLIKELY(source->is_summariser) && !source->segment.summary.anchors)
+    else if (UNLIKELY(source->is_summariser))
         note_effect(source, fields);
 }
 
@@ -328,14 +328,31 @@ static unsigned library_share(const uint8_t *bytes, unsigned count, bool starts_
     return size;
 }
 
+/* Passes over the atoms and whole plain addresses that some bytes start with, and returns where they end. */
+static const uint8_t *skim(struct source *source, const uint8_t *bytes, const uint8_t *end)
+{
+    const uint8_t *next = bytes;
+    while (next < end) {
+        unsigned size = address_size(next) | (*next >= ETM4_PKT_I_ATOM_F6);
+        if (!size || size > (size_t)(end - next))
+            break;
+        next += size;
+    }
+    source->next_index = source->fed += (size_t)(next - bytes);
+    return next;
+}
+
 void etm4_feed(struct source *source, const uint8_t *bytes, unsigned count)
 {
     const uint8_t *end = bytes + count;
     if (source->synced && source->addresses.unfinished_size)
         bytes += collect_address(source, bytes, count);
     while (bytes < end && source->synced) {
-        const struct known_atoms *known = &source->decoding->atoms[*bytes];
         bool starts_packet = source->next_index == source->fed;
+        if (UNLIKELY(source->is_summariser) && starts_packet && source->has_trace_info &&
+            !segment_wants_flow(&source->segment) && (bytes = skim(source, bytes, end)) == end)
+            break;
+        const struct known_atoms *known = &source->decoding->atoms[*bytes];
         if (known->kind && starts_packet) {
             repeat_atoms(source, known);
             bytes++;
