@@ -31,6 +31,7 @@ enum event_flag {
     EVENT_EXCLUDE_USER = 1 << 4,
     EVENT_EXCLUDE_KERNEL = 1 << 5,
     EVENT_FREQUENCY = 1 << 10,
+    EVENT_ENABLE_ON_EXEC = 1 << 12,
     EVENT_SAMPLE_ID_ALL = 1 << 18,
     EVENT_CONTEXT_SWITCH = 1 << 26,
 };

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 enum { KSYMBOL_UNREGISTER = 1 };
+enum { PROTECTION_READ_WRITE = 3, PROTECTION_EXECUTE = 4 };
 
 enum change_kind { MAP_USER, MAP_KERNEL, MAP_KSYMBOL, PATCH, NEW_SPACE };
 
@@ -73,6 +74,13 @@ static bool map_kernel(struct catalog *catalog, struct image_identity identity, 
     return mapping->image;
 }
 
+/* simpleperf does not flag the data that it finds mapped when it starts, but does give the protection. */
+static bool is_data_mapping(const struct record *record, uint32_t protection)
+{
+    return record->misc & MISC_MMAP_DATA ||
+           (protection & PROTECTION_READ_WRITE && !(protection & PROTECTION_EXECUTE));
+}
+
 static bool take_mmap(struct gathering *gathering, const struct record *record)
 {
     struct cursor body = record->body;
@@ -82,11 +90,12 @@ static bool take_mmap(struct gathering *gathering, const struct record *record)
     change.mapping = mapping_of(start, size);
     change.mapping.offset = cursor_u64(&body);
     struct image_identity identity = {0};
-    const uint8_t *file = record->type == RECORD_MMAP2 ? cursor_take(&body, 32) : NULL;
+    const uint8_t *file = record->type == RECORD_MMAP2 ? cursor_take(&body, 24) : NULL;
+    change.mapping.is_data = is_data_mapping(record, file ? cursor_u32(&body) : 0);
+    cursor_take(&body, file ? 4 : 0);
     if (file && record->misc & MISC_MMAP_BUILD_ID)
         identity.id = build_id_make(file + 4, file[0]);
     identity.name = cursor_padded_string(&body, body.left);
-    change.mapping.is_data = record->misc & MISC_MMAP_DATA;
     unsigned mode = record->misc & MISC_CPU_MODE;
     if (body.overrun || !size || mode > MISC_USER) /* a guest's addresses are not the host's */
         return true;
@@ -255,10 +264,31 @@ static int compare_changes(const void *left, const void *right)
                                               : compare_u64(a->order, b->order);
 }
 
+/* A recorder that starts a program forks itself, and has the exec turn tracing on. simpleperf lists what its
+ * copy had mapped until then, none of which was traced. */
+static void forget_untraced_launcher(struct gathering *gathering)
+{
+    const struct event *event = gathering->catalog->recording->trace_event;
+    if (!event || !(event->flags & EVENT_ENABLE_ON_EXEC))
+        return;
+    struct change *changes = gathering->changes.items;
+    size_t count = gathering->changes.count, exec = 0, kept = 0;
+    while (exec < count && !(changes[exec].kind == NEW_SPACE && changes[exec].parent == NO_THREAD))
+        exec++;
+    if (exec == count)
+        return;
+    int32_t pid = changes[exec].pid;
+    for (size_t i = 0; i < count; i++)
+        if (i >= exec || changes[i].kind != MAP_USER || changes[i].pid != pid || changes[i].mapping.time)
+            changes[kept++] = changes[i];
+    gathering->changes.count = kept;
+}
+
 static bool replay_all(struct gathering *gathering)
 {
     struct machine *machine = gathering->machine;
     ARRAY_SORT(gathering->changes, compare_changes);
+    forget_untraced_launcher(gathering);
     /* Whenever kcore was copied, what the earliest patch replaced is what was there at the start. */
     for (size_t i = gathering->changes.count; i--;) {
         const struct change *change = &gathering->changes.items[i];

@@ -98,7 +98,8 @@ static void print_packet_kinds(struct console *console, const char *label, const
 
 static void print_verdict(struct console *console, enum verdict verdict)
 {
-    static const char *const colors[VERDICT_COUNT] = {"1;32", "1;33", "1;31", "1;33", "1;33", "1;31", "1;33"};
+    static const char *const colors[VERDICT_COUNT] = {"1;32", "1;33", "1;31", "1;33",
+                                                      "1;33", "1;31", "1;33", "1;33"};
     console_print_colored(console, colors[verdict], verdict_names[verdict]);
 }
 
@@ -146,8 +147,8 @@ struct quota {
 static struct quota make_quota(const struct finding *findings, size_t count, bool verbose)
 {
     static const enum verdict gravest_first[VERDICT_COUNT] = {
-        VERDICT_DAMAGED,      VERDICT_NO_SYNC, VERDICT_NO_BACKEND, VERDICT_NO_IMAGE,
-        VERDICT_UNATTRIBUTED, VERDICT_OK,      VERDICT_NO_DATA};
+        VERDICT_DAMAGED,  VERDICT_NO_SYNC,      VERDICT_NO_BACKEND, VERDICT_NO_SETTING,
+        VERDICT_NO_IMAGE, VERDICT_UNATTRIBUTED, VERDICT_OK,         VERDICT_NO_DATA};
     struct quota quota = {0};
     for (size_t i = 0; i < count; i++)
         quota.left_out[findings[i].verdict]++;

@@ -1,8 +1,8 @@
 /* From a stream's counts to a verdict and advice. */
 #include "check/check.h"
 
-const char *const verdict_names[VERDICT_COUNT] = {"ok",         "no-data", "no-sync",     "no-image",
-                                                  "no-backend", "damaged", "unattributed"};
+const char *const verdict_names[VERDICT_COUNT] = {"ok",         "no-data", "no-sync",      "no-image",
+                                                  "no-backend", "damaged", "unattributed", "no-setting"};
 
 static const struct problem *commonest_error(const struct problem *problems, size_t count,
                                              enum td_cause cause)
@@ -49,9 +49,10 @@ static bool judge_errors(struct finding *finding)
     else if ((reason = commonest_error(problems, count, TD_CAUSE_DAMAGED)))
         decide(finding, VERDICT_DAMAGED, reason,
                "--dump raw,packet with --offset shows the trace around the first error");
-    else if ((reason = commonest_error(problems, count, TD_CAUSE_NO_BACKEND)) ||
-             (reason = commonest_error(problems, count, TD_CAUSE_NO_SETTING)))
+    else if ((reason = commonest_error(problems, count, TD_CAUSE_NO_BACKEND)))
         decide(finding, VERDICT_NO_BACKEND, reason, "--dump raw shows the bytes");
+    else if ((reason = commonest_error(problems, count, TD_CAUSE_NO_SETTING)))
+        decide(finding, VERDICT_NO_SETTING, reason, "--dump raw shows the bytes");
     else if ((reason = commonest_error(problems, count, TD_CAUSE_NO_IMAGE)))
         decide(finding, VERDICT_NO_IMAGE, reason, "name a folder that holds the binaries with --symdir");
     return finding->verdict != VERDICT_OK;
