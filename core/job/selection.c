@@ -122,9 +122,11 @@ static void withhold_levels(struct selection *selection, const struct recording 
         selection->levels &= ~(uint32_t)DECODED_LEVELS; /* a note already says why */
     else if (selection->levels & backend->library_levels && !backend->library_version)
         withhold(selection, backend->library_levels, TD_CAUSE_NO_BACKEND,
-                 arena_format(&selection->arena,
-                              "install %s and build again (scripts/run does both); raw works without it",
-                              backend->library_package),
+                 arena_format(
+                     &selection->arena,
+                     "install %s and build again (scripts/run does both), or if CMake calls that too old, "
+                     "name a newer one with -DCMAKE_PREFIX_PATH; raw works without it",
+                     backend->library_package),
                  "decoding %s needs %s, which this build lacks", backend->title, backend->library);
     else if (selection->levels & DECODED_LEVELS && !(backend->levels & DECODED_LEVELS))
         withhold(selection, DECODED_LEVELS, TD_CAUSE_NO_BACKEND, "--dump raw shows the bytes",
