@@ -132,12 +132,14 @@ static void lay_out_snapshots(struct joiner *joiner)
         buffer->size -= overlap.repeated;
         if (buffer->size)
             seam.last_filled = buffer;
-        if (overlap.is_proved && !earlier.cut_short)
-            continue;
+        bool goes_on = overlap.is_proved && !earlier.cut_short;
         uint64_t time = stream->in_samples ? earlier.reference : NO_TIME;
+        if (!goes_on || overlap.may_hide_loss)
+            add_mark(joiner, (struct mark){buffer->offset, time, 0, TD_GAP_OVERWRITTEN});
+        if (goes_on)
+            continue;
         add_border(joiner, (struct border){buffer->offset, .time = time == NO_TIME ? 0 : time,
                                            .is_at_loss = true, .is_snapshot_start = true});
-        add_mark(joiner, (struct mark){buffer->offset, time, 0, TD_GAP_OVERWRITTEN});
         seam.run_begin = buffer->offset;
     }
 }

@@ -108,7 +108,7 @@ static struct match match_at(const struct sides *sides, uint64_t reach)
         return (struct match){0};
     uint64_t limit = min_u64(repeated, end - sides->seam->run_begin);
     uint64_t length = common_tail(sides, end, repeated, limit);
-    return (struct match){{repeated, padding, true}, length, length == limit};
+    return (struct match){{repeated, padding, .is_proved = true}, length, length == limit};
 }
 
 /* Bytes that come twice close together are a loop's, and would match after any number of laps. */
@@ -206,7 +206,9 @@ struct overlap overlap_sought(const struct seam *seam)
     open_sides(&sides, seam);
     uint64_t sync = first_sync_of_later(&sides);
     struct overlap overlap = seek(&sides, sync, MIN_MATCH, MAX_TRIES, sync);
-    if (overlap.repeated || sync < MIN_MATCH_WITHOUT_SYNC - MIN_MATCH)
+    bool is_timed = seam->joiner->recording->timed;
+    overlap.may_hide_loss = overlap.repeated && !is_timed;
+    if (overlap.repeated || !is_timed || sync < MIN_MATCH_WITHOUT_SYNC - MIN_MATCH)
         return overlap;
     overlap = seek(&sides, 0, LONGEST_KEY, 1, sync);
     return overlap.repeated >= MIN_MATCH_WITHOUT_SYNC ? overlap : (struct overlap){0};

@@ -23,6 +23,9 @@ struct overlap {
     uint64_t repeated; /* leading bytes of the snapshot to leave out */
     uint64_t padding;  /* zeros at the stream's end that turn out not to be trace */
     bool is_proved;    /* what is left of the snapshot follows straight on */
+    /* It does follow these bytes, from a sync point among them, but they may be a second copy that the
+     * program made later. So decoding can go straight on, and yet trace may be lost here. */
+    bool may_hide_loss;
 };
 
 /* The offsets say that there is an overlap. The bytes need only agree. */
@@ -33,7 +36,7 @@ struct overlap overlap_stated(const struct seam *seam, uint64_t reach);
 struct overlap overlap_suspected(const struct seam *seam, uint64_t reach);
 
 /* There are no offsets. Among so many places to try, some will match by chance, so the same is asked of the
- * bytes, and they must either hold a sync point or be long. */
+ * bytes, and they must either hold a sync point or be long. Without timestamps, even that leaves a doubt. */
 struct overlap overlap_sought(const struct seam *seam);
 
 #endif
