@@ -10,9 +10,9 @@
 
 enum { MAX_DUMPS = 4096 };
 
-/* A source belongs to one buffer, so a unit that writes to several streams is several sources. */
+/* A source belongs to one buffer, so a unit that writes to several files is several sources. */
 struct source {
-    const struct stream *stream;
+    const struct trace_file *file;
     const struct unit *unit;
     uint8_t id;
     int32_t core; /* NO_CPU if it has none */
@@ -22,13 +22,13 @@ struct source {
 typedef ARRAY(struct source) source_list;
 
 /* A buffer has one format. Where runs differ, that of the longest is taken. */
-static enum framing framing_of_stream(const struct recording *recording, const struct stream *stream)
+static enum framing framing_of_file(const struct recording *recording, const struct trace_file *file)
 {
-    const struct run *longest = stream->runs.items;
-    ARRAY_EACH (run, stream->runs)
+    const struct run *longest = file->runs;
+    for (const struct run *run = file->runs; run < file->runs + file->run_count; run++)
         if (run->end - run->begin > longest->end - longest->begin)
             longest = run;
-    return framing_of_run(recording, stream, longest);
+    return framing_of_run(recording, file->stream, longest);
 }
 
 static void add_source(struct extraction *extraction, source_list *sources, struct source source)
@@ -42,23 +42,24 @@ static void add_source(struct extraction *extraction, source_list *sources, stru
     source.is_first_of_core = source.core != NO_CPU;
     ARRAY_EACH (earlier, *sources)
         source.is_first_of_core &= earlier->core != source.core;
-    struct td_context context = source_context(source.stream, source.unit, source.id);
+    struct td_context context = source_context(source.file->stream, source.unit, source.id);
     if (selection_takes_source(extraction->selection, &context) && !ARRAY_PUSH(*sources, source))
         extraction->status = TD_NO_MEMORY;
 }
 
-static void find_sources(struct extraction *extraction, const struct stream *stream, source_list *sources)
+static void find_sources(struct extraction *extraction, const struct trace_file *file, source_list *sources)
 {
     const struct recording *recording = extraction->recording;
-    struct source source = {.stream = stream};
-    if (framing_of_stream(recording, stream) == FRAMING_NONE) {
+    const struct stream *stream = file->stream;
+    struct source source = {.file = file};
+    if (framing_of_file(recording, file) == FRAMING_NONE) {
         source.unit = unit_of_stream(recording, stream, &source.id);
         add_source(extraction, sources, source);
         return;
     }
     bool has_bytes[ID_COUNT] = {0};
     struct stream_reader bytes = {.inputs = recording->inputs.items};
-    ARRAY_EACH (run, stream->runs) {
+    for (const struct run *run = file->runs; run < file->runs + file->run_count; run++) {
         struct frame_reader reader = frame_reader_of_run(recording, &bytes, stream, run);
         for (struct frame frame = {0}; reader.framing != FRAMING_NONE && frame_next(&reader, &frame);)
             for (unsigned i = 0; i < frame.burst_count; i++)
@@ -119,24 +120,19 @@ static void write_trace_index(struct extraction *extraction, const source_list *
     const char *separator = "";
     extraction_begin(extraction, "trace.ini");
     extraction_print(extraction, "[trace_buffers]\nbuffers=");
-    ARRAY_EACH (stream, recording->streams) {
-        if (!extraction_stream_file(extraction, stream))
-            continue;
-        extraction_print(extraction, "%s%s", separator, stream->info.name);
+    ARRAY_EACH (file, extraction->trace_files) {
+        extraction_print(extraction, "%s%s", separator, file->label);
         separator = ",";
     }
-    ARRAY_EACH (stream, recording->streams) {
-        const char *file = extraction_stream_file(extraction, stream);
-        if (!file)
-            continue;
-        enum framing framing = framing_of_stream(recording, stream);
-        extraction_print(extraction, "\n\n[%s]\nname=%s\nfile=%s\nformat=%s%s", stream->info.name,
-                         stream->info.name, file, snapshot_format_name(framing),
+    ARRAY_EACH (file, extraction->trace_files) {
+        enum framing framing = framing_of_file(recording, file);
+        extraction_print(extraction, "\n\n[%s]\nname=%s\nfile=%s\nformat=%s%s", file->label, file->label,
+                         file->name, snapshot_format_name(framing),
                          framing == FRAMING_PORT ? "\n" PORT_FRAMING_KEY "=1" : "");
     }
     extraction_print(extraction, "\n\n[source_buffers]\n");
     for (size_t i = 0; i < sources->count; i++)
-        extraction_print(extraction, "source%zu=%s\n", i, sources->items[i].stream->info.name);
+        extraction_print(extraction, "source%zu=%s\n", i, sources->items[i].file->label);
     extraction_print(extraction, "\n[core_trace_sources]\n");
     for (size_t i = 0; i < sources->count; i++)
         if (sources->items[i].core != NO_CPU)
@@ -159,15 +155,14 @@ void etm_extract(struct extraction *extraction)
     source_list sources = {0};
     dump_list dumps = {0};
     size_t buffer_count = 0;
-    ARRAY_EACH (stream, extraction->recording->streams) {
-        if (!extraction_stream_file(extraction, stream))
-            continue;
-        find_sources(extraction, stream, &sources);
+    ARRAY_EACH (file, extraction->trace_files) {
+        if (!extraction->status)
+            find_sources(extraction, file, &sources);
         if (++buffer_count > MAX_SNAPSHOT_BUFFERS || sources.count > MAX_SNAPSHOT_SOURCES)
-            extraction_refuse(
-                extraction,
-                "a snapshot holds at most %d buffers and %d sources; choose fewer with --cpu or --tid",
-                MAX_SNAPSHOT_BUFFERS, MAX_SNAPSHOT_SOURCES);
+            extraction_refuse(extraction,
+                              "a snapshot holds at most %d buffers and %d sources; choose fewer with --cpu, "
+                              "--tid or --offset",
+                              MAX_SNAPSHOT_BUFFERS, MAX_SNAPSHOT_SOURCES);
     }
     size_t core_count = 0;
     ARRAY_EACH (source, sources)

@@ -147,7 +147,7 @@ void traced_code_find(struct extraction *extraction, struct traced_code *traced)
         for (uint64_t pid = span->first; pid <= span->last && pid - span->first < MAX_NAMED_PIDS; pid++)
             add_process(&search, (int32_t)pid);
     ARRAY_EACH (stream, recording->streams)
-        if ((stream->info.context.known & TD_KNOWN_PID) && extraction_stream_file(extraction, stream))
+        if ((stream->info.context.known & TD_KNOWN_PID) && extraction_takes_stream(extraction, stream))
             add_process(&search, stream->info.context.pid);
     if (!records_each(recording, false, take_record, &search))
         extraction->status = TD_IO_FAILED;

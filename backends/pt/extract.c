@@ -239,13 +239,13 @@ void pt_extract(struct extraction *extraction)
     ARRAY_EACH (stream, recording->streams)
         sideband.by_cpu |= stream->info.context.known & TD_KNOWN_CPU;
     ARRAY_EACH (stream, recording->streams)
-        if (!sideband.by_cpu && extraction_stream_file(extraction, stream))
+        if (!sideband.by_cpu && extraction_takes_stream(extraction, stream))
             name_owner(&sideband, stream);
     if (!records_each(recording, false, take_record, &sideband) && extraction->status == TD_OK)
         extraction->status = TD_IO_FAILED;
     write_sideband(&sideband);
     ARRAY_EACH (stream, recording->streams)
-        if (extraction_stream_file(extraction, stream))
+        if (extraction_takes_stream(extraction, stream))
             write_options(&sideband, stream);
     free(sideband.entries.items);
     free(sideband.mappers.items);

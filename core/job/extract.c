@@ -11,18 +11,10 @@ static const char *made(struct extraction *extraction, const char *text)
     return extraction->status ? NULL : text;
 }
 
-const char *extraction_stream_file(struct extraction *extraction, const struct stream *stream)
+bool extraction_takes_stream(const struct extraction *extraction, const struct stream *stream)
 {
-    if (stream->info.bytes <= extraction->selection->bytes.first ||
-        !selection_takes_stream(extraction->selection, extraction->recording, stream))
-        return NULL;
-    /* Only in a directory can two streams have one name. */
-    const struct recording *recording = extraction->recording;
-    const char *suffix = recording->backend == &unknown_backend ? "bin" : recording->backend->name;
-    if (recording->container == CONTAINER_DIRECTORY)
-        return made(extraction, arena_format(&extraction->arena, "%u-%s.%s", stream->info.context.stream,
-                                             stream->info.name, suffix));
-    return made(extraction, arena_format(&extraction->arena, "%s.%s", stream->info.name, suffix));
+    return stream->info.bytes > extraction->selection->bytes.first &&
+           selection_takes_stream(extraction->selection, extraction->recording, stream);
 }
 
 void extraction_begin(struct extraction *extraction, const char *format, ...)
@@ -71,17 +63,60 @@ void extraction_decode(struct extraction *extraction, uint32_t levels, const str
         extraction->status = status == TD_STOPPED ? TD_NO_MEMORY : status;
 }
 
-static void write_stream(struct extraction *extraction, struct stream_reader *reader,
-                         const struct stream *stream)
+static void add_trace_file(struct extraction *extraction, struct trace_file file, size_t number)
 {
-    const char *name = extraction_stream_file(extraction, stream);
-    if (!name)
+    const struct recording *recording = extraction->recording;
+    struct arena *arena = &extraction->arena;
+    const struct td_stream *info = &file.stream->info;
+    const char *suffix = recording->backend == &unknown_backend ? "bin" : recording->backend->name;
+    file.label =
+        made(extraction, number > 1 ? arena_format(arena, "%s-%zu", info->name, number) : info->name);
+    if (!file.label)
         return;
-    extraction_begin(extraction, "%s", name);
-    uint64_t end = selection_stream_end(extraction->selection, stream);
-    for (uint64_t at = extraction->selection->bytes.first; at < end && !extraction->status; at += COPY_SIZE) {
-        size_t size = min_u64(COPY_SIZE, end - at);
-        const uint8_t *bytes = stream_read(reader, stream, at, size);
+    /* Only in a directory can two streams have one name. */
+    file.name =
+        made(extraction, recording->container == CONTAINER_DIRECTORY
+                             ? arena_format(arena, "%u-%s.%s", info->context.stream, file.label, suffix)
+                             : arena_format(arena, "%s.%s", file.label, suffix));
+    if (file.name && !ARRAY_PUSH(extraction->trace_files, file))
+        extraction->status = TD_NO_MEMORY;
+}
+
+/* Records that stand alone, as SPE's do, mind a gap only if it ends in the middle of one. */
+static bool starts_trace_file(const struct recording *recording, const struct run *run)
+{
+    return run[-1].ends_in_loss && (run->starts_anywhere || recording->backend->levels & TD_LEVEL_INSN);
+}
+
+static void list_trace_files(struct extraction *extraction, const struct stream *stream)
+{
+    uint64_t first = extraction->selection->bytes.first,
+             end = selection_stream_end(extraction->selection, stream);
+    const struct run *runs = stream->runs.items;
+    size_t count = stream->runs.count, number = 0;
+    for (size_t from = 0, to = 0; to < count && !extraction->status; from = to) {
+        while (++to < count && !starts_trace_file(extraction->recording, &runs[to]))
+            ;
+        /* Padding alone is worth no new file, and the rest of a cut frame would put later frames out of step.
+         */
+        while (from < to && runs[from].is_filler && (from || runs[from].starts_anywhere))
+            from++;
+        if (from == to)
+            continue;
+        struct trace_file file = {stream, runs + from, to - from, .begin = max_u64(runs[from].begin, first),
+                                  .end = min_u64(runs[to - 1].end, end)};
+        if (file.begin < file.end)
+            add_trace_file(extraction, file, ++number);
+    }
+}
+
+static void write_trace_file(struct extraction *extraction, struct stream_reader *reader,
+                             const struct trace_file *file)
+{
+    extraction_begin(extraction, "%s", file->name);
+    for (uint64_t at = file->begin; at < file->end && !extraction->status; at += COPY_SIZE) {
+        size_t size = min_u64(COPY_SIZE, file->end - at);
+        const uint8_t *bytes = stream_read(reader, file->stream, at, size);
         if (bytes)
             extraction_write(extraction, bytes, size);
         else
@@ -94,9 +129,13 @@ enum td_status extraction_run(struct extraction *extraction)
     const struct recording *recording = extraction->recording;
     struct stream_reader reader = {.inputs = recording->inputs.items};
     ARRAY_EACH (stream, recording->streams)
-        write_stream(extraction, &reader, stream);
+        if (extraction_takes_stream(extraction, stream))
+            list_trace_files(extraction, stream);
+    ARRAY_EACH (file, extraction->trace_files)
+        write_trace_file(extraction, &reader, file);
     stream_reader_free(&reader);
     if (recording->backend->extract && !recording->undecodable && !extraction->status)
         recording->backend->extract(extraction);
+    free(extraction->trace_files.items);
     return extraction->status;
 }

@@ -4,12 +4,24 @@
 
 #include "core/job/selection.h"
 
+/* A bare file cannot show a gap, and a decoder would join what lies on its two sides. So each unbroken
+ * stretch of a stream gets a file of its own. */
+struct trace_file {
+    const struct stream *stream;
+    const struct run *runs; /* those that it has bytes of */
+    size_t run_count;
+    uint64_t begin, end;
+    const char *label; /* the stream's name, and after the first file a number */
+    const char *name;
+};
+
 struct extraction {
     const struct recording *recording;
     const struct selection *selection;
     struct places *places;
     const struct td_file_sink *sink;
     struct arena arena;
+    ARRAY(struct trace_file) trace_files;
     enum td_status status; /* after a failure the calls below do nothing */
     const char *refusal;   /* why the status is TD_BAD_CALL */
 
@@ -18,8 +30,8 @@ struct extraction {
     void *reader;
 };
 
-/* The file that holds a stream's bytes, or NULL if the stream is empty or left out. */
-const char *extraction_stream_file(struct extraction *extraction, const struct stream *stream);
+/* False if the stream is empty or left out. */
+bool extraction_takes_stream(const struct extraction *extraction, const struct stream *stream);
 
 /* Starts a file. No part of the name may come from the recording, but for a stream's name. */
 void extraction_begin(struct extraction *extraction, const char *format, ...) PRINTF_LIKE(2);
