@@ -24,10 +24,11 @@ static const char *const counter_names[] = {"TOT", "ISSUE", "XLAT"};
      .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE | (more_flags), .text = (line), __VA_ARGS__}
 #define ADDRESS FIELD("addr", ADDRESS, "the address as the packet holds it")
 #define NON_SECURE FIELD("ns", NUMBER, "1 if non-secure")
+#define REALM FIELD("nse", NUMBER, "1 in Realm or Root state, and otherwise absent")
 #define LEVEL FIELD("el", NUMBER, "the exception level")
 #define INDEX FIELD("index", NUMBER, "which address or counter")
 #define CYCLES FIELD("cycles", NUMBER, "the latency")
-#define CODE_ADDRESS(packet_name) PACKET(packet_name, 0, packet_name " {addr} el{el} ns={ns}", FIELDS(ADDRESS, LEVEL, NON_SECURE))
+#define CODE_ADDRESS(packet_name) PACKET(packet_name, 0, packet_name " {addr} el{el} ns={ns}", FIELDS(ADDRESS, LEVEL, NON_SECURE, REALM))
 #define PAYLOAD FIELD("payload", NUMBER, "the operation's byte")
 #define FLAGS NAMED_FIELD("flags", FLAGS, "the operation's properties", spe_op_flag_names)
 #define EVLEN FIELD("evlen", NUMBER, "the vector's effective length in bits")
@@ -38,7 +39,7 @@ const struct td_kind spe_packet_kinds[SPE_PACKET_KINDS] = {
     [PBT] = CODE_ADDRESS("PBT"),
     [VA] = PACKET("VA", 0, "VA {addr}", FIELDS(ADDRESS)),
     [PA] = PACKET("PA", 0, "PA {addr} ns={ns} ch={ch} pat={pat:x}",
-        FIELDS(ADDRESS, NON_SECURE, FIELD("ch", NUMBER, "1 if the tag was checked"), FIELD("pat", NUMBER, "the physical tag"))),
+        FIELDS(ADDRESS, NON_SECURE, FIELD("ch", NUMBER, "1 if the tag was checked"), FIELD("pat", NUMBER, "the physical tag"), REALM)),
     [ADDR] = PACKET("ADDR", 0, "ADDR {addr} ({index})", FIELDS(ADDRESS, INDEX)),
     [LAT] = PACKET("LAT", 0, "LAT {cycles} {counter}", FIELDS(CYCLES, NAMED_FIELD("counter", NAME, "what it measures", counter_names))),
     [OTHER_LAT] = PACKET("LAT", 0, "LAT {cycles} ", FIELDS(CYCLES, INDEX)),
@@ -99,16 +100,19 @@ static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct sp
     case SLOT_PC:
     case SLOT_TARGET:
     case SLOT_PBT:
-        set_first(EMIT(packet.slot), 3, spe_address(payload), spe_exception_level(payload),
-                  spe_non_secure(payload), 0);
+        set_first(EMIT(packet.slot), spe_realm_extension(payload) ? 4 : 3, spe_address(payload),
+                  spe_exception_level(payload), spe_non_secure(payload), 1);
         break;
     case SLOT_VA:
         set_first(EMIT(VA), 1, payload, 0, 0, 0);
         break;
-    case SLOT_PA:
-        set_first(EMIT(PA), 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1),
+    case SLOT_PA: {
+        struct td_item *item = EMIT(PA);
+        set_first(item, 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1),
                   bit_field(payload, 56, 4));
+        item_set_if(item, 4, spe_realm_extension(payload), 1);
         break;
+    }
     case SLOT_TOTAL:
     case SLOT_ISSUE:
     case SLOT_XLAT:

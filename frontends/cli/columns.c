@@ -63,11 +63,12 @@ static bool has_member(const struct td_kind *kind, const char *name)
     return kind->level != TD_LEVEL_RECORD || strcmp(name, "id") != 0;
 }
 
-/* A level can have many kinds, and the columns of a place's source come after those of them all. */
+/* A level can have many kinds, and the columns of a place's source, or `nse`, come after those of them all.
+ */
 static uint32_t early_field_count(const struct td_kind *kind)
 {
-    int inlined = td_kind_find_field(kind, "inlined");
-    return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : kind->field_count;
+    int inlined = td_kind_find_field(kind, "inlined"), nse = td_kind_find_field(kind, "nse");
+    return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : nse > 0 ? (uint32_t)nse : kind->field_count;
 }
 
 /* Whether it is this field of a place, or of either end of a branch. */
