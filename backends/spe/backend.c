@@ -72,7 +72,8 @@ static void decode(struct job *job, const struct piece *piece)
     tracker_init(&window.tracker, job,
                  &(struct trace_source){.stream = piece->stream,
                                         .context = piece->stream->info.context,
-                                        .clock = clock->known ? clock : NULL});
+                                        .clock = clock->known ? clock : NULL,
+                                        .has_exact_times = true});
     tracker_begin(&window.tracker, piece->start, NO_TICKS);
     struct record_habits habits = {0};
     struct spe_record record = {0};

@@ -114,14 +114,21 @@ static struct thread_interval thread_of_context_id(const struct tracker *tracker
     if (tracker->context_id > INT32_MAX)
         return no_thread;
     struct thread_interval named = thread_with_tid(tracker, (int32_t)tracker->context_id);
-    if (named.pid != NO_THREAD || !tracker->job->places)
+    if (!tracker->job->places ||
+        (named.pid != NO_THREAD && !(named.is_unborn && tracker->source.has_exact_times)))
         return named;
     /* In a PID namespace the hardware has the host's number for a thread, and the records have another. */
     struct thread_interval on_record = thread_on_record(tracker, &tracker->moment);
-    if (has_owner || (on_record.record_type && places_threads(tracker->job->places)->has_switches))
-        return on_record.pid != NO_THREAD || on_record.is_mixed ? on_record : named;
-    named.pid = places_threads(tracker->job->places)->only_process;
-    return named;
+    const struct threads *threads = places_threads(tracker->job->places);
+    bool is_on_record = has_owner || (on_record.record_type && threads->has_switches);
+    struct thread_interval chosen =
+        is_on_record && (on_record.pid != NO_THREAD || on_record.is_mixed) ? on_record : named;
+    if (!is_on_record && named.pid == NO_THREAD)
+        chosen.pid = threads->only_process;
+    /* The choice stands only while both answers do. */
+    chosen.from = max_u64(named.from, on_record.from);
+    chosen.until = min_u64(named.until, on_record.until);
+    return chosen;
 }
 
 static bool waits_for_switches(const struct tracker *tracker)
@@ -321,7 +328,7 @@ struct region tracker_region(struct tracker *tracker, uint64_t address)
     if (!region.image && is_at_instant(tracker))
         look_ahead(tracker, address, &region);
     if (region.image && !region.is_patched)
-        region.is_assumed = image_code_is_assumed(image_of(region.image));
+        region.is_assumed = image_code_is_assumed(image_of(region.image)) && td_image_path(region.image);
     return region;
 }
 

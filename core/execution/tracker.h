@@ -8,9 +8,9 @@
  * Time is the latest timestamp, on perf's clock. Without one, it is the span between the AUX record that
  * covers the trace and the one before.
  *
- * The thread is, in order of trust: the one that the context ID names, if the records know it (in a PID
- * namespace they do not); the one that owns the stream; the one that the switch records put on the CPU; and
- * the one that the buffer was recorded for.
+ * The thread is, in order of trust: the one that the context ID names, if the records know of it by then (in
+ * a PID namespace they do not); the one that owns the stream; the one that the switch records put on the CPU;
+ * and the one that the buffer was recorded for.
  *
  * A tracker owns no memory. To save one, copy it; tracker_restore brings the copy back, on any job. */
 #ifndef EXECUTION_TRACKER_H
@@ -34,6 +34,7 @@ struct trace_source {
      * hands. With this set, time only makes a switch due, and the decoder calls tracker_switch. */
     bool finds_switches;
     bool awaits_context_id; /* one comes before any code, so nothing is guessed until then */
+    bool has_exact_times;   /* each item has a timestamp of its own, so its time never lags */
 };
 
 /* The flow levels, each of which gets every cycle once. */
@@ -203,7 +204,7 @@ static inline void tracker_add_cycles(struct tracker *tracker, uint64_t cycles)
 static inline void tracker_drop_cycles(struct tracker *tracker, uint32_t levels)
 {
     for (size_t i = 0; i < CYCLE_LEVELS; i++)
-        tracker->cycles[i] = levels & TD_LEVEL_BRANCH << i ? 0 : tracker->cycles[i];
+        tracker->cycles[i] = levels & (uint32_t)TD_LEVEL_BRANCH << i ? 0 : tracker->cycles[i];
     tracker->levels_with_cycles &= ~levels;
 }
 

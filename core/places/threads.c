@@ -356,6 +356,7 @@ struct thread_interval threads_with_tid(const struct threads *threads, int32_t t
                                                   : tid                  ? NULL
                                                                          : &idle,
                                                   time);
+    interval.is_unborn = interval.record_type == RECORD_FORK && time < history->changes.items[0].time;
     size_t rank = ARRAY_RANK(history->namings, time, time);
     if (rank) {
         interval.name = history->namings.items[rank - 1].name;

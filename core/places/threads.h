@@ -11,6 +11,7 @@ struct thread_interval {
     uint64_t from, until;
     uint32_t record_type; /* the record that says so, or 0 */
     bool is_mixed;        /* several processes ran in a span of time, so there is no pid */
+    bool is_unborn;       /* it was asked for by tid, at a time before the fork that first makes it */
     uint64_t file_offset;
     const struct td_text *name; /* only when asked for by tid; may be NULL */
 };
