@@ -1,5 +1,7 @@
 #include "profile/gather.h"
 
+#include "periods.h"
+
 static void *open_worker(void *context)
 {
     const struct gathering *whole = context;
@@ -155,7 +157,7 @@ bool gathering_begin(struct gathering *gathering, const struct td_reader *reader
     sink->worker_close = close_worker;
     const struct td_stream *stream;
     for (size_t i = 0; (stream = td_reader_stream(reader, i)); i++)
-        if (!ARRAY_PUSH(gathering->streams, (struct stream_facts){.period = max_u64(stream->period, 1)}))
+        if (!ARRAY_PUSH(gathering->streams, (struct stream_facts){.period = period_of(stream)}))
             return false;
     return true;
 }

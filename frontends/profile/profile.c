@@ -1,5 +1,6 @@
 /* Profiles for compilers: what each recording adds to its binaries, and which profiles go where. */
 #include "base/os.h"
+#include "periods.h"
 #include "profile/filters.h"
 #include "profile/gather.h"
 #include "profile/samples.h"
@@ -29,9 +30,7 @@ struct profile {
     unsigned event;
     uint64_t events; /* a bit for each that was asked for, and that all the recordings so far can give */
     size_t files_begun;
-    uint64_t unit; /* the greatest common divisor of the periods, which is written as a count of 1 */
-    const char *file_without_period;
-    bool has_period;
+    struct periods periods;
     struct gathering gathering;
     struct binaries binaries;
 };
@@ -79,35 +78,6 @@ static bool drop_filtered_events(struct profile *profile, const struct td_reader
     return profile->events;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
-/* False, after a complaint, if the files cannot be weighed against each other. */
-static bool note_periods(struct profile *profile, const struct td_reader *reader, bool is_sampled,
-                         const char *file)
-{
-    const struct td_stream *stream;
-    for (size_t i = 0; (stream = td_reader_stream(reader, i)); i++) {
-        profile->unit = common_divisor(profile->unit, max_u64(stream->period, 1));
-        if (is_sampled && !stream->period)
-            profile->file_without_period = file;
-        else
-            profile->has_period = true;
-    }
-    if (!profile->has_period || !profile->file_without_period)
-        return true;
-    complain("%s does not state its sampling period, so it cannot be weighed against the other files",
-             profile->file_without_period);
-    return false;
-}
-
 static enum exit_status run_out(void)
 {
     complain("out of memory");
@@ -125,7 +95,8 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
         complain("%s records no misses: leave out --event", format.title);
         return false;
     }
-    if (!drop_filtered_events(profile, reader, file) || !note_periods(profile, reader, is_sampled, file))
+    if (!drop_filtered_events(profile, reader, file) ||
+        !periods_add(&profile->periods, reader, is_sampled, file))
         return false;
     selection->levels |= TD_LEVEL_RANGE | TD_LEVEL_BRANCH;
     selection->flags |= TD_SELECT_SUMS;
@@ -259,7 +230,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
             complain("cannot make the directory %s: %s", options->output, strerror(errno));
             return EXIT_FAILED;
         }
-        if (!counts_finish(&binary->counts, profile->unit, profile->format == BOLT) ||
+        if (!counts_finish(&binary->counts, profile->periods.unit, profile->format == BOLT) ||
             (to_directory && !write_files(profile, console, binary, chosen == 1)))
             return run_out();
         if (!to_directory)

@@ -44,6 +44,7 @@ static const struct td_field summary_fields[] = {
     FIELD("loads", NUMBER, "sampled loads"),
     FIELD("stores", NUMBER, "sampled stores"),
     FIELD("branches", NUMBER, "sampled branches"),
+    FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted"),
 };
 
 static const struct td_field latency_fields[] = {
@@ -262,9 +263,10 @@ static void print_summary_items(const struct top *top, struct console *console)
                                 totals->ops[TD_OP_OTHER],
                                 totals->ops[TD_OP_LOAD],
                                 totals->ops[TD_OP_STORE],
-                                totals->ops[TD_OP_BRANCH]};
-    print_numbers(console, &top_summary_kind, summary,
-                  COUNT_OF(summary) - (top->is_sampled ? 0 : TD_OP_COUNT));
+                                totals->ops[TD_OP_BRANCH],
+                                top->periods.unit};
+    unsigned left_out = top->is_weighted ? 0 : top->is_sampled ? 1 : 1 + TD_OP_COUNT;
+    print_numbers(console, &top_summary_kind, summary, (unsigned)COUNT_OF(summary) - left_out);
     for (size_t i = 0; i < HISTOGRAM_SIZE; i++) {
         const uint64_t range[] = {totals->histogram[i], histogram_start(i), histogram_start(i + 1) - 1};
         if (totals->histogram[i])

@@ -119,14 +119,14 @@ static ALWAYS_INLINE void add_misses(struct tally *tally, uint64_t events, uint6
         tally->misses[i] += (uint64_t)((events & miss_events[i]) != 0) * weight;
 }
 
-bool tally_add(struct tally *tally, const struct td_item *sample)
+bool tally_add(struct tally *tally, const struct td_item *sample, uint64_t weight)
 {
     const union td_value *values = sample->values;
-    uint64_t weight = values[TD_SAMPLE_WEIGHT].number, present = sample->present;
+    uint64_t present = sample->present;
     tally->count += weight;
     if (!bit_field(present, TD_SAMPLE_EVENTS, TD_SAMPLE_FILE - TD_SAMPLE_EVENTS))
         return true;
-    if (UNLIKELY(!tally->small && tally->count > HOT_COUNT))
+    if (UNLIKELY(!tally->small && tally->count > HOT_COUNT * weight))
         tally->small = calloc(1, sizeof *tally->small);
     if (present & BIT(TD_SAMPLE_EVENTS))
         add_misses(tally, values[TD_SAMPLE_EVENTS].number, weight);
@@ -150,6 +150,17 @@ bool tally_settle(struct tally *tally)
     free(tally->small);
     tally->small = NULL;
     return fits;
+}
+
+void tally_scale(struct tally *tally, uint64_t factor)
+{
+    tally->count *= factor;
+    for (size_t i = 0; i < MISS_COUNT; i++)
+        tally->misses[i] *= factor;
+    for (size_t i = 0; i < LATENCY_COUNT; i++)
+        tally->latency_sums[i] *= factor;
+    for (uint32_t i = 0; i < tally->bin_capacity; i++)
+        tally->bins[i] += bin_count(tally->bins[i]) * (factor - 1);
 }
 
 void tally_free(struct tally *tally)

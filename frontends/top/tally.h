@@ -47,10 +47,11 @@ struct tally {
 };
 
 /* Each is false when memory runs out. */
-bool tally_add(struct tally *tally, const struct td_item *sample);
+bool tally_add(struct tally *tally, const struct td_item *sample, uint64_t weight);
 bool tally_settle(struct tally *tally); /* after the last sample, before any other call */
 bool tally_merge(struct tally *tally, const struct tally *other);
 
+void tally_scale(struct tally *tally, uint64_t factor);
 void tally_free(struct tally *tally);
 
 /* False if no sample had that latency. */

@@ -38,9 +38,11 @@ static void print_histogram(const struct totals *totals, struct console *console
 static void print_summary(const struct top *top, const struct basis *basis, struct console *console)
 {
     const struct totals *totals = &top->totals;
-    console_print(console, "%" PRIu64 " %s: %.1f%% tied to a binary, %.1f%% to a symbol", totals->all,
-                  top->is_sampled ? "records" : "instructions", percentage(totals->with_dso, totals->all),
-                  percentage(totals->with_symbol, totals->all));
+    console_print(console, "%" PRIu64 " %s", totals->all, top->is_sampled ? "records" : "instructions");
+    if (top->is_weighted)
+        console_print(console, " when weighted to the period %" PRIu64, top->periods.unit);
+    console_print(console, ": %.1f%% tied to a binary, %.1f%% to a symbol",
+                  percentage(totals->with_dso, totals->all), percentage(totals->with_symbol, totals->all));
     if (top->key == KEY_DATA)
         console_print(console, ", %.1f%% to a data address", percentage(totals->in_rows, totals->all));
     console_print(console, "\n");

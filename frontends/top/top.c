@@ -9,6 +9,7 @@ static const char *const key_names[KEY_COUNT] = {"symbol", "pc", "line", "dso", 
 /* Its rows are keyed by the reader's pointers, and point to the reader's texts. */
 struct worker {
     enum top_key key;
+    const uint64_t *weights; /* by stream; NULL if all samples count for 1 */
     struct totals totals;
     struct table rows;
     bool exhausted;
@@ -36,8 +37,9 @@ static void *create(const struct options *options)
 static void *open_worker(void *context)
 {
     struct worker *worker = calloc(1, sizeof *worker);
+    const struct top *top = context;
     if (worker)
-        worker->key = ((const struct top *)context)->key;
+        *worker = (struct worker){.key = top->key, .weights = top->is_weighted ? top->weights.items : NULL};
     return worker;
 }
 
@@ -101,12 +103,14 @@ static ALWAYS_INLINE void add_to_totals(struct totals *totals, const struct td_i
     }
 }
 
-static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch *batch, enum top_key key)
+static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch *batch, enum top_key key,
+                                    const uint64_t *weights)
 {
     for (const struct td_item *sample = batch->items; sample < batch->items + batch->count; sample++) {
         if (sample->kind->level != TD_LEVEL_SAMPLE)
             continue;
-        uint64_t weight = sample->values[TD_SAMPLE_WEIGHT].number;
+        uint64_t weight =
+            sample->values[TD_SAMPLE_WEIGHT].number * (weights ? weights[sample->context->stream] : 1);
         add_to_totals(&worker->totals, sample, weight);
         if (key == KEY_DATA && !td_item_has(sample, TD_SAMPLE_VADDR))
             continue;
@@ -115,7 +119,7 @@ static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch
         struct row *row = table_find_or_add(&worker->rows, sizeof *row, pointer_key(&subject, key));
         if (row && (!row->tally.count || subject.address < row->subject.address))
             row->subject = subject;
-        if (!row || !tally_add(&row->tally, sample)) {
+        if (!row || !tally_add(&row->tally, sample, weight)) {
             worker->exhausted = true;
             return false;
         }
@@ -127,9 +131,10 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
 {
     (void)output;
     struct worker *worker = state;
-    /* The usual key gets a loop of its own. */
-    return worker->key == KEY_SYMBOL ? add_batch(worker, batch, KEY_SYMBOL)
-                                     : add_batch(worker, batch, worker->key);
+    /* The usual case gets a loop of its own. */
+    return worker->key == KEY_SYMBOL && !worker->weights
+               ? add_batch(worker, batch, KEY_SYMBOL, NULL)
+               : add_batch(worker, batch, worker->key, worker->weights);
 }
 
 static struct table_key text_key(const struct td_text *text)
@@ -184,16 +189,16 @@ static bool merge_row(struct top *top, struct row *other)
            keep_text(&top->arena, &row->subject.line) && keep_text(&top->arena, &row->subject.file);
 }
 
-static void merge_totals(struct totals *totals, const struct totals *other)
+static void merge_totals(struct totals *totals, const struct totals *other, uint64_t times)
 {
-    totals->all += other->all;
-    totals->in_rows += other->in_rows;
-    totals->with_dso += other->with_dso;
-    totals->with_symbol += other->with_symbol;
+    totals->all += other->all * times;
+    totals->in_rows += other->in_rows * times;
+    totals->with_dso += other->with_dso * times;
+    totals->with_symbol += other->with_symbol * times;
     for (size_t i = 0; i < TD_OP_COUNT; i++)
-        totals->ops[i] += other->ops[i];
+        totals->ops[i] += other->ops[i] * times;
     for (size_t i = 0; i < HISTOGRAM_SIZE; i++)
-        totals->histogram[i] += other->histogram[i];
+        totals->histogram[i] += other->histogram[i] * times;
 }
 
 static void free_rows(struct table *rows)
@@ -207,7 +212,7 @@ static void close_worker(void *context, void *state)
 {
     struct top *top = context;
     struct worker *worker = state;
-    merge_totals(&top->totals, &worker->totals);
+    merge_totals(&top->totals, &worker->totals, 1);
     top->exhausted |= worker->exhausted;
     TABLE_EACH (struct row, row, worker->rows)
         top->exhausted = top->exhausted || !tally_settle(&row->tally) || !merge_row(top, row);
@@ -215,10 +220,40 @@ static void close_worker(void *context, void *state)
     free(worker);
 }
 
+/* Restates the counts so far in a smaller unit. */
+static void scale_counts(struct top *top, uint64_t factor)
+{
+    merge_totals(&top->totals, &top->totals, factor - 1);
+    TABLE_EACH (struct row, row, top->rows)
+        tally_scale(&row->tally, factor);
+    top->is_weighted = true;
+}
+
+/* False after a complaint. */
+static bool weigh_streams(struct top *top, const struct td_reader *reader, const char *file)
+{
+    uint64_t old_unit = top->periods.unit;
+    if (!periods_add(&top->periods, reader, true, file))
+        return false;
+    if (old_unit > top->periods.unit)
+        scale_counts(top, old_unit / top->periods.unit);
+    top->weights.count = 0;
+    const struct td_stream *stream;
+    for (size_t i = 0; (stream = td_reader_stream(reader, i)); i++) {
+        top->is_weighted |= period_of(stream) != top->periods.unit;
+        if (!ARRAY_PUSH(top->weights, period_of(stream) / top->periods.unit)) {
+            complain("out of memory");
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool begin(void *report, struct td_reader *reader, struct td_selection *selection,
                   struct td_sink *sink)
 {
     struct top *top = report;
+    const char *file = top->options->files[top->files_begun++];
     struct td_format format;
     if (td_reader_format(reader, &format) && format.levels & TD_LEVEL_SAMPLE) {
         bool is_sampled = format.levels & TD_LEVEL_RECORD;
@@ -226,11 +261,13 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
             complain("--top=data needs data addresses, which %s does not record", format.title);
             return false;
         }
-        if (top->totals.all && is_sampled != top->is_sampled) {
+        if ((top->totals.all || top->is_weighted) && is_sampled != top->is_sampled) {
             complain("sampled operations and traced instructions cannot be summed");
             return false;
         }
         top->is_sampled = is_sampled;
+        if (is_sampled && !weigh_streams(top, reader, file))
+            return false;
     }
     selection->levels |= TD_LEVEL_SAMPLE;
     selection->flags |= TD_SELECT_SUMS;
@@ -247,6 +284,11 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
 {
     const struct top *top = report;
     const struct options *options = top->options;
+    if (top->is_weighted && top->totals.all >> BIN_COUNT_BITS) {
+        complain("weighted by their periods, the samples come to 2^%d or more: give files of one period",
+                 BIN_COUNT_BITS);
+        return EXIT_FAILED;
+    }
     const struct row **rows = top->exhausted ? NULL : top_sorted_rows(top);
     if (!rows) {
         complain("out of memory");
@@ -264,6 +306,7 @@ static void destroy(void *report)
 {
     struct top *top = report;
     free_rows(&top->rows);
+    free(top->weights.items);
     arena_free(&top->arena);
     free(top);
 }

@@ -2,7 +2,9 @@
 #ifndef TOP_TOP_H
 #define TOP_TOP_H
 
+#include "base/array.h"
 #include "base/table.h"
+#include "periods.h"
 #include "report.h"
 #include "top/tally.h"
 
@@ -57,6 +59,10 @@ struct top {
     enum top_key key;
     enum column sort;
     bool is_sampled; /* else it counts every instruction */
+    size_t files_begun;
+    struct periods periods;
+    ARRAY(uint64_t) weights; /* of one sample, for each stream of the recording in hand */
+    bool is_weighted;        /* not all samples count for 1 */
     struct totals totals;
     struct table rows;
     struct arena arena;
