@@ -8,6 +8,7 @@
 
 #include "backends/etm/traced_code.h"
 #include "base/os.h"
+#include "core/places/images.h"
 
 #include <inttypes.h>
 
@@ -157,7 +158,7 @@ static void walk_code(struct collector *collector, code_taker *take, int32_t spa
                       uint64_t first, uint64_t last)
 {
     struct places *places = collector->extraction->places;
-    enum { PAGE = 4096, MAX_STEPS = 1 << 16 };
+    enum { MAX_STEPS = 1 << 16 };
     for (uint64_t address = first, steps = 0;
          address >= first && address <= last && steps < MAX_STEPS && !collector->is_full; steps++) {
         struct region region = places_region(places, moment, address);
@@ -166,8 +167,9 @@ static void walk_code(struct collector *collector, code_taker *take, int32_t spa
         if (region.image && places_code_file(places, &region, address, &code)) {
             take(collector, space, &code);
             next = code.address + code.size;
-        } else if (region.image && td_image_path(region.image)) {
-            next = (address | (PAGE - 1)) + 1; /* a later segment of the file may have code */
+        } else if (region.image) {
+            uint64_t gap = image_gap_size(image_of(region.image), region_dso_offset(&region, address));
+            next = gap && gap <= region.last - address ? address + gap : next;
         }
         if (next <= address)
             break;

@@ -1,9 +1,11 @@
 #include "core/places/dwarf_file.h"
 
+#include "base/cursor.h"
 #include "base/os.h"
 #include "core/model/error.h"
 #include "core/places/packed.h"
 
+#include <dwarf.h>
 #include <zstd.h>
 
 enum { COMPRESSED_WITH_ZSTD = 2 };
@@ -80,6 +82,31 @@ static bool ready_sections(struct dwarf_file *file, uint64_t room, struct td_err
     return true;
 }
 
+/* The lines of code that the linker dropped start at address 0. libdw sorts all of a unit's lines together,
+ * so those of a long function would mix with those of real code. This moves them to where no code lies. */
+static void move_dropped_lines(const struct dwarf_file *file, const GElf_Ehdr *file_header)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_find_section(file->elf, ".debug_line", &header), NULL);
+    if (!data || !data->d_buf)
+        return;
+    bool swapped = file_header->e_ident[EI_DATA] == ELFDATA2MSB;
+    uint8_t address_size = file_header->e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+    const uint8_t set_zero[3 + 8] = {0, (uint8_t)(1 + address_size), DW_LNE_set_address};
+    for (struct cursor units = {data->d_buf, data->d_size, swapped, false}; units.left;) {
+        uint64_t size = cursor_u32(&units);
+        size_t offset_size = size == UINT32_MAX ? 8 : 4;
+        struct cursor unit = cursor_slice(&units, offset_size == 8 ? cursor_u64(&units) : size, 1);
+        cursor_take(&unit, cursor_u16(&unit) >= 5 ? 2 : 0);
+        cursor_take(&unit, cursor_number(&unit, offset_size)); /* the rest of its header */
+        for (uint8_t *found;
+             unit.left && (found = memmem(unit.next, unit.left, set_zero, 3U + address_size));) {
+            found[swapped ? 3 : 2 + address_size] = 0xf8;
+            cursor_take(&unit, (uint64_t)(found - unit.next) + 3 + address_size);
+        }
+    }
+}
+
 /* The bytes that a relocation fills with an address or an offset; 0 for any other sort. */
 static size_t absolute_size(unsigned machine, uint64_t type)
 {
@@ -132,9 +159,12 @@ bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct tab
     file->elf = elf.elf;
     GElf_Ehdr header;
     gelf_getehdr(elf.elf, &header);
-    if (ready_sections(file, most_unpacked_size(os_file_status(elf.file).size), error) &&
-        (header.e_type != ET_REL || relocate(file, &header, placed, error)) &&
-        !(file->dwarf = dwarf_begin_elf(elf.elf, DWARF_C_READ, NULL)))
+    bool is_ready = ready_sections(file, most_unpacked_size(os_file_status(elf.file).size), error);
+    if (is_ready && header.e_type == ET_REL)
+        is_ready = relocate(file, &header, placed, error);
+    else if (is_ready && !file->has_code_at_zero)
+        move_dropped_lines(file, &header);
+    if (is_ready && !(file->dwarf = dwarf_begin_elf(elf.elf, DWARF_C_READ, NULL)))
         error_set(error, TD_BAD_INPUT, "%s", dwarf_errmsg(-1));
     /* The debug sections are in memory by now, and there may be more binaries than descriptors. */
     elf_cntl(elf.elf, ELF_C_FDDONE);

@@ -275,8 +275,9 @@ static bool is_perf_archive(const char *name)
 static bool list_loose_file(void *context, const char *path, const char *name)
 {
     struct td_file_index *index = context;
-    return keep_path(index, &index->loose_paths, path) &&
-           allocated(index, shelve(&index->shelves[SHELF_LOOSE], *ARRAY_LAST(index->loose_paths))) &&
+    const char *copy = kept(index, path);
+    return allocated(index, copy && ARRAY_PUSH(index->loose_paths, copy) &&
+                                shelve(&index->shelves[SHELF_LOOSE], copy)) &&
            (!(ends_with(name, ".apk") || is_perf_archive(name)) || keep_path(index, &index->archives, path));
 }
 

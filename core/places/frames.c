@@ -30,12 +30,29 @@ static bool take_entry(struct frames *frames, const struct dwarf_file *file, Dwa
     return !*frame || ARRAY_PUSH(frames->list, taken);
 }
 
-/* Any entry can have a function below it, such as a class within a function. To ask libdw for the sibling of
- * an entry with children would make it read those again, so the walk goes on from where the children end. */
+/* Types are most of a C++ unit, and only those within a function hold code. In Rust any type can. */
+static bool is_cpp(Dwarf_Die *unit)
+{
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
+           language == DW_LANG_C_plus_plus_14;
+}
+
+static bool is_type(int tag)
+{
+    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+           tag == DW_TAG_enumeration_type;
+}
+
+/* To ask libdw for the sibling of an entry with children would make it read those again, so the walk goes on
+ * from where the children end. */
 bool frames_read(struct frames *frames, const struct dwarf_file *file, Dwarf_Die *unit)
 {
-    ARRAY(uint32_t) enclosing = {0};
-    uint32_t frame = 0;
+    struct scope {
+        uint32_t frame;
+        bool enters_types;
+    } scope = {0, !is_cpp(unit)};
+    ARRAY(struct scope) enclosing = {0};
     Dwarf_Die entry;
     bool fits = true;
     for (bool goes_on = dwarf_child(unit, &entry) == 0; goes_on && fits;) {
@@ -43,15 +60,17 @@ bool frames_read(struct frames *frames, const struct dwarf_file *file, Dwarf_Die
         if (!*bytes) { /* the end of a list of children */
             goes_on =
                 enclosing.count && dwarf_die_addr_die(file->dwarf, bytes + 1, &entry) && entry.cu == unit->cu;
-            frame = goes_on ? enclosing.items[--enclosing.count] : 0;
+            scope = goes_on ? enclosing.items[--enclosing.count] : scope;
             continue;
         }
-        uint32_t inner = frame;
-        fits = take_entry(frames, file, &entry, &inner);
+        int tag = dwarf_tag(&entry);
+        struct scope inner = {scope.frame, scope.enters_types || tag == DW_TAG_subprogram};
+        fits = take_entry(frames, file, &entry, &inner.frame);
         Dwarf_Die next = {0};
-        if (dwarf_haschildren(&entry) > 0 && dwarf_child(&entry, &next) == 0) {
-            fits = fits && ARRAY_PUSH(enclosing, frame);
-            frame = inner;
+        if ((scope.enters_types || !is_type(tag)) && dwarf_haschildren(&entry) > 0 &&
+            dwarf_child(&entry, &next) == 0) {
+            fits = fits && ARRAY_PUSH(enclosing, scope);
+            scope = inner;
         } else {
             goes_on = dwarf_siblingof(&entry, &next) >= 0 && next.addr;
         }

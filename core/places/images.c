@@ -148,6 +148,16 @@ bool image_code(struct image *image, uint64_t offset, struct code_file *code)
     return true;
 }
 
+uint64_t image_gap_size(struct image *image, uint64_t offset)
+{
+    enum { PAGE = 4096 };
+    uint64_t address = image->is.base + offset;
+    if (!(image->stages & STAGE_MODULE_CODE))
+        return image->path ? PAGE - address % PAGE : 0; /* a later segment of the file may have code */
+    size_t rank = ARRAY_RANK(image->relocated.list, address, address);
+    return rank < image->relocated.list.count ? image->relocated.list.items[rank].address - address : 0;
+}
+
 bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike)
 {
     if (image->is.kind > IMAGE_VDSO)

@@ -13,6 +13,9 @@ void image_load(struct image *image, enum image_stage stage);
 /* Where the code at an offset lies: `address` is an offset in the image. */
 bool image_code(struct image *image, uint64_t offset, struct code_file *code);
 
+/* Where image_code has failed: how many bytes on it may next succeed, or 0 if it does not. */
+uint64_t image_gap_size(struct image *image, uint64_t offset);
+
 /* False if the image's file shows that an offset holds no instructions. Narrows `alike` to offsets with the
  * same answer. */
 bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike);

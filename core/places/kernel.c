@@ -303,8 +303,13 @@ bool kernel_code(const struct image *image, uint64_t offset, struct code_file *c
     const struct kernel *kernel = image->catalog->kernel;
     if (kernel_has_kcore(image->catalog))
         return find_code(kernel->kcore, &kernel->kcore_segments, image->is.base, offset, code);
-    if (image->is.kind == IMAGE_MODULE)
-        return find_code(image->catalog->module_code_path, &image->relocated, image->is.base, offset, code);
+    if (image->is.kind == IMAGE_MODULE) {
+        /* Each call that stays unknown splits the code, so there can be many parts. */
+        size_t rank = ARRAY_RANK(image->relocated.list, address, image->is.base + offset);
+        return rank && find_code(image->catalog->module_code_path,
+                                 &(struct segments){{&image->relocated.list.items[rank - 1], 1, 1}},
+                                 image->is.base, offset, code);
+    }
     return image->is.kind == IMAGE_KERNEL &&
            find_code(image->path, &image->segments, image->link_base, offset, code);
 }

@@ -104,7 +104,8 @@ struct lines *lines_open(struct image *image)
 {
     struct finding found = search_binary(image, CONTENT_LINES);
     struct lines *lines = found.path ? calloc(1, sizeof *lines) : NULL;
-    if (!found.path || !catalog_allocated(image->catalog, lines))
+    catalog_allocated(image->catalog, lines || !found.path);
+    if (!lines)
         return NULL;
     lines->catalog = image->catalog;
     struct td_error error;
@@ -174,7 +175,8 @@ static const struct td_text *remember(struct lines *lines, struct table_key key,
     const struct td_text *text =
         is_shared ? catalog_intern(lines->catalog, spelled) : catalog_text(lines->catalog, spelled);
     struct text_entry *entry = text ? table_add(&lines->texts, sizeof *entry, key) : NULL;
-    if (catalog_allocated(lines->catalog, entry))
+    catalog_allocated(lines->catalog, entry);
+    if (entry)
         entry->text = text;
     return text;
 }

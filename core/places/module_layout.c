@@ -77,7 +77,8 @@ static void place(struct image *image, struct table_key key, Elf *elf, const GEl
         return;
     struct placed_section *placed = table_find_or_add(&image->placed_sections, sizeof *placed, key);
     struct segment segment = {address, header->sh_offset, header->sh_size, true};
-    if (!catalog_allocated(image->catalog, placed && ARRAY_PUSH(image->segments.list, segment)))
+    catalog_allocated(image->catalog, placed && ARRAY_PUSH(image->segments.list, segment));
+    if (!placed)
         return;
     placed->address = address;
     if (!image->text_size && elf_section_is(elf, header, ".text")) {
@@ -103,8 +104,12 @@ static void place_sections(struct image *image, Elf *elf, const struct section_a
             (!keeps_exit && !strncmp(name, ".exit", 5)))
             continue;
         uint64_t address = section_address(stated, elf_ndxscn(section));
-        if (address == CONTRADICTED || (address && address - image->is.base < next.first))
+        if (address == CONTRADICTED || (address && address < add_saturating(image->is.base, next.first))) {
+            catalog_warn(image->catalog,
+                         "%s is not the module that was loaded: its %s does not fit the recorded symbols",
+                         image->origin, name);
             break;
+        }
         next = address ? (struct td_span){address - image->is.base, address - image->is.base}
                        : (struct td_span){align_up(next.first, header.sh_addralign),
                                           align_up(next.last, header.sh_addralign)};
@@ -112,6 +117,10 @@ static void place_sections(struct image *image, Elf *elf, const struct section_a
         bool grows = is_arm && (is_plt || !strcmp(name, ".text.ftrace_trampoline"));
         if (next.first == next.last && !grows)
             place(image, key, elf, &header, image->is.base + next.first);
+        else if (!strcmp(name, ".text") && header.sh_size)
+            catalog_warn(image->catalog,
+                         "nothing says where the .text of %s lay; give --kallsyms of the recorded boot",
+                         image->origin);
         uint64_t growth = grows ? MOST_SLACK + (is_plt ? veneer_bytes : 0) : 0;
         next.first = add_saturating(next.first, header.sh_size);
         next.last = add_saturating(add_saturating(next.last, header.sh_size), growth);

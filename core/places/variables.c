@@ -61,13 +61,17 @@ static bool narrow_to_side(struct data_region *data, uint64_t address, struct td
 static void try_owner(struct data_region *data, const struct region *code, uint64_t address)
 {
     struct image *image = image_of(code->image);
-    if (image->is.kind == IMAGE_KSYMBOL || (!is_anonymous(data->mapping) && data->mapping != code->image))
+    /* A module's variables lie in its own mapping, and the kernel's above the start of its code. */
+    bool may_lie_outside =
+        image->is.kind < IMAGE_KERNEL || (image->is.kind == IMAGE_KERNEL && address >= image->is.base);
+    if (image->is.kind == IMAGE_KSYMBOL ||
+        (data->mapping != code->image && !(may_lie_outside && is_anonymous(data->mapping))))
         return;
     image_load(image, STAGE_DATA_SYMBOLS);
     uint64_t shift = 0;
     bool is_inside = false;
     if (image->is.kind == IMAGE_MODULE) {
-        is_inside = data->mapping == code->image;
+        is_inside = true;
     } else if (image->is.kind == IMAGE_KERNEL && !image->memory.list.count) {
         is_inside = narrow_to_side(data, address, kernel_extent(image));
     } else if (find_shift(image, code, &shift)) {
