@@ -212,9 +212,8 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         follow(source, fields, &packet);
     if (source->follower && fields->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
         follower_foresee_timestamp(source->follower, fields->ts.timestamp);
-    if (UNLIKELY(source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) && source->follower &&
-        etm4_updates_context(fields))
-        follower_foresee_context(source->follower, &fields->context);
+    if (UNLIKELY(source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) && source->follower)
+        follower_foresee_context(source->follower, fields);
     if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))
         source_report_overflow(source);
 }

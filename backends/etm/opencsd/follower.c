@@ -155,12 +155,16 @@ static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic
 
 /* Without speculation, all that came before the packet has been walked, so the packet can change the address
  * space that code is read from. So can the first after a sync point, before which nothing is walked. */
-void follower_foresee_context(struct follower *follower, const etmv4_context_t *context)
+void follower_foresee_context(struct follower *follower, const ocsd_etmv4_i_pkt *packet)
 {
     if (!follower->running || (follower->has_foreseen_context && follower->source->unit->registers[TRCIDR8]))
         return;
+    if (packet->type == ETM4_PKT_I_TRACE_ON)
+        tracker_set_guest(&follower->code_tracker, false);
+    if (!etm4_updates_context(packet))
+        return;
     follower->has_foreseen_context = true;
-    evidence_packet_context(&follower->code_tracker, follower->source->unit, context,
+    evidence_packet_context(&follower->code_tracker, follower->source->unit, &packet->context,
                             follower->guard.context_id.is_given, follower->guard.vmid.is_given);
     forget_stale_code(follower);
 }

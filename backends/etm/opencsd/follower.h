@@ -42,9 +42,8 @@ void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size)
 /* Call it after feeding a timestamp packet. */
 void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp);
 
-/* Call it after feeding a packet that updates the context, if the library is older than
- * LIBRARY_REPORTS_CONTEXT_FIRST. */
-void follower_foresee_context(struct follower *follower, const etmv4_context_t *context);
+/* Call it after feeding each ETMv4 packet, if the library is older than LIBRARY_REPORTS_CONTEXT_FIRST. */
+void follower_foresee_context(struct follower *follower, const ocsd_etmv4_i_pkt *packet);
 
 /* Shows an element that is known to be sound. Its steps are left for the caller to commit. */
 void follower_show(struct follower *follower, const ocsd_generic_trace_elem *element);
