@@ -136,7 +136,7 @@ void spe_attribute(struct spe_window *window, const struct spe_record *record)
     }
     tracker_reach(tracker, record->begin);
     if (has(record, SLOT_TIMESTAMP))
-        tracker_set_ticks(tracker, record->payloads[SLOT_TIMESTAMP]);
+        tracker_set_item_ticks(tracker, record->payloads[SLOT_TIMESTAMP]);
     else if (UNLIKELY(tracker->shown.context.known & TD_KNOWN_TICKS))
         tracker_forget_ticks(tracker);
     enum slot context = context_slot(record);
@@ -200,11 +200,11 @@ static void set_operation(struct td_item *item, const struct sampled *sampled)
     item_set_if(item, ATOMIC, is_memory, bit_field(flags, OP_AT, 1));
     item_set_if(item, EXCL, is_memory, bit_field(flags, OP_EXCL, 1));
     item_set_if(item, AR, is_memory, bit_field(flags, OP_AR, 1));
-    item_set_if(item, CONDITION, !is_memory && !is_vector,
-                (flags & (BIT(OP_COND) | BIT(OP_COND_SELECT))) != 0);
     item_set_if(item, INDIRECT, sampled->op == TD_OP_BRANCH, bit_field(flags, OP_IND, 1));
-    if (!is_vector)
+    if (!is_vector) {
+        item_set_if(item, CONDITION, !is_memory, (flags & (BIT(OP_COND) | BIT(OP_COND_SELECT))) != 0);
         return;
+    }
     item_set(item, SVE_EVL, operation->bits);
     item_set_if(item, SVE_PRED, operation->form != FORM_SME_OTHER, bit_field(flags, OP_PRED, 1));
     item_set_if(item, SVE_SG, is_memory, bit_field(flags, OP_SG, 1));

@@ -347,10 +347,10 @@ struct td_item *tracker_emit_branch_between(struct tracker *tracker, uint64_t of
     struct td_item *item = without_identity(tracker->job, emit(tracker->job, &branch_kind, offset));
     if (from != NO_ADDRESS)
         item_set_place(item, TD_BRANCH_FROM, TD_BRANCH_FROM_FILE,
-                       places_resolve(tracker->job->places, *departure, from));
+                       places_resolve(tracker->job->places, departure, from));
     if (to != NO_ADDRESS)
         item_set_place(item, TD_BRANCH_TO, TD_BRANCH_TO_FILE,
-                       places_resolve(tracker->job->places, *arrival, to));
+                       places_resolve(tracker->job->places, arrival, to));
     item_set(item, TD_BRANCH_KIND, kind);
     tracker_give_cycles(tracker, item);
     return item;

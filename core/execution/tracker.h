@@ -87,10 +87,9 @@ uint64_t tracker_widen_ticks(const struct tracker *tracker, uint64_t offset, uin
 
 void tracker_find_thread(struct tracker *tracker);
 
-static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
+static inline void tracker_move_clock(struct tracker *tracker, uint64_t ticks)
 {
     struct td_context *context = &tracker->shown.context;
-    tracker->job->context_owner = NULL;
     tracker->shown.ticks = ticks;
     if (!tracker->source.clock) {
         context->known |= TD_KNOWN_TICKS;
@@ -104,6 +103,12 @@ static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
     tracker->moment.span = 0;
     if (UNLIKELY(!time_within(tracker->moment.time, tracker->thread_from, tracker->thread_until)))
         tracker_find_thread(tracker);
+}
+
+static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
+{
+    tracker->job->context_owner = NULL;
+    tracker_move_clock(tracker, ticks);
 }
 
 /* For a format in which a timestamp holds for one record only. */
@@ -167,7 +172,7 @@ size_t tracker_read_code(struct tracker *tracker, uint64_t address, void *code, 
 /* Valid until the next call. */
 static inline const struct place *tracker_place(const struct tracker *tracker, uint64_t address)
 {
-    return places_resolve(tracker->job->places, tracker->moment, address);
+    return places_resolve(tracker->job->places, &tracker->moment, address);
 }
 
 /* Items. */
@@ -181,6 +186,19 @@ static ALWAYS_INLINE void tracker_publish(const struct tracker *tracker)
         job_set_context(job, &tracker->shown);
         job->context_owner = tracker;
     }
+}
+
+/* As tracker_set_ticks, for a format in which every item has a timestamp of its own. It copies the context
+ * before it changes the time, since a wide load of what was only just stored stalls the processor. */
+static ALWAYS_INLINE void tracker_set_item_ticks(struct tracker *tracker, uint64_t ticks)
+{
+    struct job *job = tracker->job;
+    struct td_full_context *published = job_set_context(job, &tracker->shown);
+    job->context_owner = tracker;
+    tracker_move_clock(tracker, ticks);
+    published->context.known = job->context.known = tracker->shown.context.known;
+    published->context.time = job->context.time = tracker->shown.context.time;
+    published->ticks = job->full_context.ticks = ticks;
 }
 
 /* Takes a region's is_assumed, for the items that follow. */

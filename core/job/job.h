@@ -76,8 +76,9 @@ static inline struct td_item *without_identity(struct job *job, struct td_item *
     return item;
 }
 
-/* Gives later items this context, in whichever buffer the job is at. */
-static ALWAYS_INLINE void job_set_context(struct job *job, const struct td_full_context *context)
+/* Gives later items this context, in whichever buffer the job is at. Returns their copy of it. */
+static ALWAYS_INLINE struct td_full_context *job_set_context(struct job *job,
+                                                             const struct td_full_context *context)
 {
     uint64_t buffer_start = job->context.buffer_start;
     struct td_full_context *published = &job->contexts[job->count];
@@ -86,6 +87,7 @@ static ALWAYS_INLINE void job_set_context(struct job *job, const struct td_full_
     published->context.buffer_start = job->context.buffer_start = buffer_start;
     job->published = published;
     job->context_owner = NULL;
+    return published;
 }
 
 static inline void job_update_context(struct job *job)

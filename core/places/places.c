@@ -220,19 +220,19 @@ struct place places_resolve_in(struct places *places, const struct region *regio
     return place;
 }
 
-__attribute__((noinline)) static void work_out(struct places *places, struct moment moment, uint64_t address,
-                                               struct cached_place *cached)
+__attribute__((noinline)) static void work_out(struct places *places, const struct moment *moment,
+                                               uint64_t address, struct cached_place *cached)
 {
-    const struct region *region = find_region(places, moment, address);
-    *cached = (struct cached_place){region->from, region->until, moment.pid,
+    const struct region *region = find_region(places, *moment, address);
+    *cached = (struct cached_place){region->from, region->until, moment->pid,
                                     places_resolve_in(places, region, address)};
 }
 
-const struct place *places_resolve(struct places *places, struct moment moment, uint64_t address)
+const struct place *places_resolve(struct places *places, const struct moment *moment, uint64_t address)
 {
-    struct cached_place *cached = &places->places[slot_of(address, (uint32_t)moment.pid, PLACE_BITS)];
-    if (UNLIKELY(cached->place.values[TD_PLACE_ADDRESS].number != address || cached->pid != moment.pid ||
-                 !moment_within(&moment, cached->from, cached->until)))
+    struct cached_place *cached = &places->places[slot_of(address, (uint32_t)moment->pid, PLACE_BITS)];
+    if (UNLIKELY(cached->place.values[TD_PLACE_ADDRESS].number != address || cached->pid != moment->pid ||
+                 !moment_within(moment, cached->from, cached->until)))
         work_out(places, moment, address, cached);
     return &cached->place;
 }

@@ -48,7 +48,7 @@ struct place {
 };
 
 /* Valid until the next call. Never NULL. */
-const struct place *places_resolve(struct places *places, struct moment moment, uint64_t address);
+const struct place *places_resolve(struct places *places, const struct moment *moment, uint64_t address);
 
 /* The same for an address in a region that is already known. It is worked out afresh each time. */
 struct place places_resolve_in(struct places *places, const struct region *region, uint64_t address);
