@@ -138,6 +138,10 @@ void symbols_add_debugdata(struct symbols *symbols, const char *path, struct td_
     Elf_Data *data = elf_rawdata(elf_find_section(elf.elf, ".gnu_debugdata", &header), NULL);
     int unpacked = data && data->d_buf ? packed_decompress_memory(data->d_buf, data->d_size, error) : -1;
     if (unpacked >= 0) {
+        struct file_facts facts;
+        if (error->status == TD_OK &&
+            !(file_inspect(os_descriptor_path(unpacked).text, &facts) && facts.is_elf))
+            error_set(error, TD_BAD_INPUT, "it holds no ELF file");
         symbols_add_elf(symbols, os_descriptor_path(unpacked).text, &(struct table){0});
         os_close(unpacked);
     } else if (data && data->d_buf && error->status == TD_OK) {

@@ -1,9 +1,11 @@
 #include "core/places/lines.h"
 
+#include "base/os.h"
 #include "core/places/frames.h"
 #include "core/places/search.h"
 
 #include <dwarf.h>
+#include <limits.h>
 #include <stdio.h>
 
 /* A longer chain keeps its innermost frames and its outermost. */
@@ -17,6 +19,9 @@ struct unit {
 
 struct lines {
     struct catalog *catalog;
+    const char *origin; /* of the file, as the user knows it */
+    char *real_path;    /* or NULL */
+    bool has_told_damage, has_told_split_unit;
     struct dwarf_file file, supplement;
     ARRAY(struct unit) units;
     struct overlay unit_ranges;
@@ -28,6 +33,23 @@ struct text_entry {
     struct table_key key;
     const struct td_text *text;
 };
+
+static void tell_damage(struct lines *lines, const char *reason)
+{
+    if (!lines->has_told_damage)
+        catalog_warn(lines->catalog, "%s has damaged DWARF, so lines are missing: %s", lines->origin, reason);
+    lines->has_told_damage = true;
+}
+
+/* libdw takes a unit that is cut short for a whole one. */
+static bool last_unit_is_cut(const struct dwarf_file *file)
+{
+    Dwarf_Off end = 0;
+    for (Dwarf_Off next; !dwarf_nextcu(file->dwarf, end, &next, NULL, NULL, NULL, NULL);)
+        end = next;
+    GElf_Shdr header;
+    return elf_find_section(file->elf, ".debug_info", &header) && end > header.sh_size;
+}
 
 /* For a unit that states no address range, as some assemblers and old compilers write it. */
 static bool add_sequences(struct lines *lines, uint32_t index)
@@ -66,7 +88,7 @@ static bool add_ranges(struct lines *lines, uint32_t index)
 }
 
 /* libdw's own index needs .debug_aranges, which Clang does not write. */
-static bool index_units(struct lines *lines, const char *origin)
+static bool index_units(struct lines *lines)
 {
     struct unit unit = {0};
     uint8_t type;
@@ -77,9 +99,8 @@ static bool index_units(struct lines *lines, const char *origin)
         if (may_have_code && !ARRAY_PUSH(lines->units, unit))
             return false;
     }
-    if (result < 0)
-        catalog_warn(lines->catalog, "%s has damaged DWARF, so lines are missing: %s", origin,
-                     dwarf_errmsg(-1));
+    if (result < 0 || last_unit_is_cut(&lines->file))
+        tell_damage(lines, result < 0 ? dwarf_errmsg(-1) : ".debug_info is cut short");
     /* Where units share a function, the linker kept the first one's. */
     for (size_t i = lines->units.count; i--;) {
         if (!add_ranges(lines, (uint32_t)i))
@@ -108,11 +129,13 @@ struct lines *lines_open(struct image *image)
     if (!lines)
         return NULL;
     lines->catalog = image->catalog;
+    lines->origin = found.origin;
+    lines->real_path = os_real_path(found.path);
     struct td_error error;
     if (dwarf_file_open(&lines->file, found.path, &image->placed_sections, &error)) {
         if (found.facts->supplement_id.size)
             open_supplement(lines, image, &found);
-        if (catalog_allocated(image->catalog, index_units(lines, found.origin)))
+        if (catalog_allocated(image->catalog, index_units(lines)))
             return lines;
     } else {
         catalog_warn(image->catalog, "%s gives no lines: %s", found.origin, error.message);
@@ -129,6 +152,7 @@ void lines_close(struct lines *lines)
         frames_free(&unit->frames);
     dwarf_file_close(&lines->file);
     dwarf_file_close(&lines->supplement);
+    free(lines->real_path);
     free(lines->units.items);
     free(lines->unit_ranges.ranges.items);
     table_free(&lines->texts);
@@ -290,10 +314,45 @@ static const struct td_text *spell_chain(struct lines *lines, struct unit *unit,
     return remember(lines, key, false);
 }
 
+/* libdw opens a split unit's file by itself, and would wait for ever on a FIFO. It looks in the unit's
+ * directory and beside the debug file, where relative paths start too. */
+static bool is_safe_to_open(const struct lines *lines, const char *directory, const char *name)
+{
+    const char *beside = lines->real_path ? lines->real_path : "";
+    directory = *name == '/' || !directory ? "" : directory;
+    int kept = *name == '/' || *directory == '/' ? 0 : (int)(os_file_name(beside) - beside);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s/%s", kept, beside, directory, name);
+    enum os_type type = os_path_status(path).type;
+    return type == OS_REGULAR || type == OS_ABSENT;
+}
+
+/* The entry that holds a unit's functions. With split DWARF it is in a .dwo file, which may be missing. */
+static bool find_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_dwo_name, &attribute));
+    name = name ? name : dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_GNU_dwo_name, &attribute));
+    *parent = unit->entry;
+    if (!name)
+        return true;
+    const char *directory = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
+    if (is_safe_to_open(lines, NULL, name) && is_safe_to_open(lines, directory, name) &&
+        !dwarf_cu_info(unit->entry.cu, NULL, NULL, NULL, parent, NULL, NULL, NULL) && parent->addr)
+        return true;
+    if (!lines->has_told_split_unit)
+        catalog_warn(lines->catalog,
+                     "%s lacks its split DWARF %s, so inlined code has only its innermost line",
+                     lines->origin, name);
+    lines->has_told_split_unit = true;
+    return false;
+}
+
 static struct frame *inlined_frame(struct lines *lines, struct unit *unit, uint64_t address)
 {
-    if (!unit->has_frames &&
-        !catalog_allocated(lines->catalog, frames_read(&unit->frames, &lines->file, &unit->entry)))
+    Dwarf_Die parent;
+    if (!unit->has_frames && find_functions(lines, unit, &parent) &&
+        !catalog_allocated(lines->catalog, frames_read(&unit->frames, &lines->file, &parent)))
         frames_free(&unit->frames);
     unit->has_frames = true;
     struct frame *frame = frames_innermost(&unit->frames, address);
@@ -309,6 +368,10 @@ struct source_texts lines_find(struct lines *lines, uint64_t address, const stru
         return texts;
     struct unit *unit = &lines->units.items[range->value];
     Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
+    Dwarf_Lines *rows;
+    if (!row && dwarf_hasattr(&unit->entry, DW_AT_stmt_list) &&
+        dwarf_getsrclines(&unit->entry, &rows, &(size_t){0}))
+        tell_damage(lines, dwarf_errmsg(-1));
     int line = 0;
     struct location at = {0};
     if (row && !dwarf_lineno(row, &line))
