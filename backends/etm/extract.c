@@ -11,7 +11,7 @@
 enum { MAX_DUMPS = 4096 };
 
 /* A source belongs to one buffer, so a unit that writes to several files is several sources. */
-struct source {
+struct written_source {
     const struct trace_file *file;
     const struct unit *unit;
     uint8_t id;
@@ -19,7 +19,7 @@ struct source {
     bool is_first_of_core;
 };
 
-typedef ARRAY(struct source) source_list;
+typedef ARRAY(struct written_source) source_list;
 
 /* A buffer has one format. Where runs differ, that of the longest is taken. */
 static enum framing framing_of_file(const struct recording *recording, const struct trace_file *file)
@@ -31,7 +31,7 @@ static enum framing framing_of_file(const struct recording *recording, const str
     return framing_of_run(recording, file->stream, longest);
 }
 
-static void add_source(struct extraction *extraction, source_list *sources, struct source source)
+static void add_source(struct extraction *extraction, source_list *sources, struct written_source source)
 {
     bool is_itm = source.unit && source.unit->stated & BIT(ITMTCR);
     if (!source.unit || (source.unit->protocol == PROTOCOL_OTHER && !is_itm))
@@ -51,7 +51,7 @@ static void find_sources(struct extraction *extraction, const struct trace_file 
 {
     const struct recording *recording = extraction->recording;
     const struct stream *stream = file->stream;
-    struct source source = {.file = file};
+    struct written_source source = {.file = file};
     if (framing_of_file(recording, file) == FRAMING_NONE) {
         source.unit = unit_of_stream(recording, stream, &source.id);
         add_source(extraction, sources, source);
@@ -72,7 +72,7 @@ static void find_sources(struct extraction *extraction, const struct trace_file 
     }
 }
 
-static void write_source(struct extraction *extraction, const struct source *source, size_t number)
+static void write_source(struct extraction *extraction, const struct written_source *source, size_t number)
 {
     struct unit unit = *source->unit;
     /* The lister believes the type, where recorders have mislabelled units. */
@@ -95,7 +95,8 @@ static void write_source(struct extraction *extraction, const struct source *sou
                              unit.registers[facts->registers[i]]);
 }
 
-static void write_core(struct extraction *extraction, const struct source *source, const dump_list *dumps)
+static void write_core(struct extraction *extraction, const struct written_source *source,
+                       const dump_list *dumps)
 {
     const struct unit *unit = source->unit;
     const char *type = unit_is_etm4(unit) ? "ARM-AA64" : "ARMv7-A";

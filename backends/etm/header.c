@@ -11,14 +11,6 @@ enum { NEWEST_VERSION = 2, MAX_SHOWN_WORDS = 48, MAX_CLAIMS = 4 * MAX_UNITS };
 
 #define MAGIC(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-struct coresight *coresight_of(struct recording *recording)
-{
-    if (!recording->backend_state)
-        recording->backend_state = calloc(1, sizeof(struct coresight));
-    recording_allocated(recording, recording->backend_state != NULL);
-    return recording->backend_state;
-}
-
 void coresight_free(void *state)
 {
     struct coresight *coresight = state;

@@ -4,8 +4,6 @@
 
 #include "backends/etm/units.h"
 
-/* The recording's backend state, made on first use. NULL when memory runs out. */
-struct coresight *coresight_of(struct recording *recording);
 void coresight_free(void *state);
 
 void etm_header_read(struct recording *recording);

@@ -1,5 +1,6 @@
 #include "backends/etm/piece.h"
 
+#include "backends/etm/context.h"
 #include "backends/etm/opencsd/demux.h"
 #include "backends/etm/sync_index.h"
 #include "core/model/error.h"

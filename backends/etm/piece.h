@@ -10,12 +10,6 @@
 
 extern const struct td_kind frame_kind;
 
-/* Makes later items come from `source`. */
-static inline void show_context(struct job *job, const struct td_context *source)
-{
-    job_set_context(job, &(struct td_full_context){.context = *source});
-}
-
 bool etm_find_cut(const struct cut_search *search, struct cut *cut);
 void etm_decode(struct job *job, const struct piece *piece);
 void etm_finish(struct job *job);

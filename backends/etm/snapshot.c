@@ -6,7 +6,6 @@
  * the header shows it as `ignored`. */
 #include "backends/etm/snapshot.h"
 
-#include "backends/etm/header.h"
 #include "backends/etm/snapshot_cores.h"
 #include "base/os.h"
 #include "core/stream/collect.h"

@@ -225,3 +225,11 @@ enum framing framing_of_run(const struct recording *recording, const struct stre
     /* Bytes whose AUX record was lost are like the rest of their stream. */
     return framing_of_flags(run->described ? run->aux_flags : stream->aux_flags);
 }
+
+struct coresight *coresight_of(struct recording *recording)
+{
+    if (!recording->backend_state)
+        recording->backend_state = calloc(1, sizeof(struct coresight));
+    recording_allocated(recording, recording->backend_state != NULL);
+    return recording->backend_state;
+}

@@ -151,4 +151,7 @@ static inline enum framing framing_of_flags(uint32_t aux_flags)
 enum framing framing_of_run(const struct recording *recording, const struct stream *stream,
                             const struct run *run);
 
+/* The recording's backend state, made on first use. NULL when memory runs out. */
+struct coresight *coresight_of(struct recording *recording);
+
 #endif

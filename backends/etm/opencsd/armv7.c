@@ -1,4 +1,5 @@
 /* ETMv3 and PTM, the protocols of Armv7 cores. Their packets have most of their fields in common. */
+#include "backends/etm/opencsd/admission.h"
 #include "backends/etm/opencsd/follower.h"
 #include "backends/etm/opencsd/packets.h"
 

@@ -8,7 +8,7 @@
 #ifndef ETM_CATCH_UP_H
 #define ETM_CATCH_UP_H
 
-#include "backends/etm/opencsd/source.h"
+#include "backends/etm/opencsd/feeder.h"
 #include "backends/etm/sync_index.h"
 
 /* How far a thread has read a source. */

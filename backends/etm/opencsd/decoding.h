@@ -2,8 +2,8 @@
 #ifndef ETM_DECODING_H
 #define ETM_DECODING_H
 
+#include "backends/etm/context.h"
 #include "backends/etm/opencsd/library.h"
-#include "backends/etm/piece.h"
 #include "core/execution/execution.h"
 
 /* What the library made of an ETMv4 atom packet, which is one byte and depends on nothing else. */

@@ -3,6 +3,7 @@
  * Nearly all packets are atoms and plain addresses, and a call of the library costs many times what reading
  * them does. So with TD_FAST_PACKETS these are read here, and only the rest go to the library. It then misses
  * the addresses that later ones are relative to, so each address that it does decode is completed here. */
+#include "backends/etm/opencsd/admission.h"
 #include "backends/etm/opencsd/etm4_guard.h"
 #include "backends/etm/opencsd/follower.h"
 #include "backends/etm/opencsd/packets.h"

@@ -4,7 +4,7 @@
 #define ETM_FOLLOWER_H
 
 #include "backends/etm/opencsd/elements.h"
-#include "backends/etm/opencsd/etm4_guard.h"
+#include "backends/etm/opencsd/etm4_state.h"
 #include "backends/etm/opencsd/shortcut.h"
 #include "backends/etm/opencsd/trail.h"
 

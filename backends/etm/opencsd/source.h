@@ -1,8 +1,5 @@
-/* One trace source's packets. The library splits its bytes; this keeps track of where in the stream each
- * packet lay and whether the source is in sync. Each protocol's file turns the packets into items.
- *
- * Nothing here depends on how the bytes are split over calls, and after the bytes of an A-sync the source is
- * always in sync, whatever damage came before. Taking a source up at a sync point rests on both. */
+/* The state of one trace source: where in the stream its latest packet lay, and whether it is in sync.
+ * feeder.h hands it bytes, admission.h judges its packets, and each protocol's file turns them into items. */
 #ifndef ETM_SOURCE_H
 #define ETM_SOURCE_H
 
@@ -68,38 +65,6 @@ struct source {
     uint64_t offsets[SOURCE_HISTORY + FRAME_SIZE]; /* a ring, with room to write past its end */
 };
 
-enum ending { ENDING_CLEAN, ENDING_IN_LOSS, ENDING_IN_CUT_FILE };
-
-/* NULL when memory runs out. */
-struct source *source_create(struct decoding *decoding, const struct unit *unit, uint8_t id);
-void source_free(struct source *source);
-
-/* A second decoder for the same bytes, which makes no items. NULL stops the job. */
-struct source *source_create_summariser(const struct source *source);
-
-/* Each forgets all earlier bytes. The second goes on as if an A-sync had just ended at `offset`. */
-void source_start(struct source *source);
-void source_start_after_sync(struct source *source, uint64_t offset);
-
-/* Decodes the bytes that source_take has collected. */
-void source_flush(struct source *source);
-
-static ALWAYS_INLINE void source_take(struct source *source, const struct frame *frame, struct burst burst)
-{
-    size_t slot = (source->fed + source->waiting) % SOURCE_HISTORY;
-    /* Copying a whole frame's worth is quicker than counting. The excess is overwritten before it is read. */
-    memcpy(source->chunk + source->waiting, frame->data + burst.first, FRAME_SIZE);
-    uint64_t *restrict offsets = &source->offsets[slot], base = frame->offset;
-    const uint32_t *distances = frame->distances + burst.first;
-    for (unsigned i = 0; i < FRAME_SIZE; i++)
-        offsets[i] = base + distances[i];
-    if (slot > SOURCE_HISTORY - FRAME_SIZE)
-        memcpy(source->offsets, source->offsets + SOURCE_HISTORY, FRAME_SIZE * sizeof *offsets);
-    source->waiting += burst.count;
-    if (source->waiting >= SOURCE_CHUNK)
-        source_flush(source);
-}
-
 /* Takes what a packet does to the state that outlasts sync points. */
 static inline void source_note(struct source *source, const struct packet_effect *effect)
 {
@@ -107,15 +72,6 @@ static inline void source_note(struct source *source, const struct packet_effect
     if (source->is_summariser)
         segment_take(&source->segment, effect);
 }
-
-/* Hands bytes to the library, while in sync. */
-void source_feed(struct source *source, const uint8_t *bytes, unsigned count);
-
-/* Where the packet, or the unsynced bytes, start that the source is in the middle of, or UINT64_MAX. Flush
- * first. */
-uint64_t source_unfinished_offset(const struct source *source);
-
-void source_finish(struct source *source, uint64_t offset, enum ending ending);
 
 enum packet_role { PACKET_PLAIN, PACKET_SYNC, PACKET_UNSYNCED, PACKET_BAD, PACKET_UNFINISHED };
 
@@ -127,23 +83,12 @@ struct packet {
     const char *fault; /* the library's name for a bad one */
 };
 
-bool source_admit_unusual(struct source *source, const struct packet *packet);
-
 static ALWAYS_INLINE void source_locate(struct source *source, uint32_t index, uint32_t size)
 {
     source->packet_index = source->fed - (uint32_t)((uint32_t)source->fed - index);
     source->next_index = source->packet_index + size;
     source->packet_offset = source->offsets[index % SOURCE_HISTORY];
     source->position = max_u64(source->packet_offset, source->burst_start);
-}
-
-/* Notes a packet, and deals with any that is not sound. True if it is to be shown and followed. */
-static ALWAYS_INLINE bool source_admit(struct source *source, const struct packet *packet)
-{
-    if (UNLIKELY(!source->synced))
-        return false;
-    source_locate(source, packet->index, packet->size);
-    return LIKELY(packet->role == PACKET_PLAIN) || source_admit_unusual(source, packet);
 }
 
 /* The item for the packet just admitted. */
@@ -170,17 +115,5 @@ static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const st
     item_set_bytes(item, bytes, packet->size);
     return item;
 }
-
-/* Reports the packet just admitted as an error. Flow resumes at the next sync point. */
-void source_reject(struct source *source, const struct packet *packet, enum td_cause cause,
-                   const char *message, const char *advice);
-
-/* Reports a packet whose very length this version of the library gets wrong, and loses sync. */
-void source_refuse_misread(struct source *source, const struct packet *packet, const char *message);
-
-/* Passes over everything after the latest packet, up to the next sync point. */
-void source_lose_sync(struct source *source);
-
-void source_report_overflow(struct source *source);
 
 #endif

@@ -1,4 +1,5 @@
 /* STM, which carries what software writes to it. Its packets are made of nibbles, so two can share a byte. */
+#include "backends/etm/opencsd/admission.h"
 #include "backends/etm/opencsd/packets.h"
 
 enum { VALUE, TIMESTAMP, TIMESTAMP_UPDATE };
