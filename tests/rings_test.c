@@ -14,6 +14,7 @@
 #include "support/workspace.h"
 
 #include "core/api/open.h"
+#include "core/model/backend.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
@@ -137,6 +138,7 @@ static void play(const struct workspace *workspace, const struct setup *setup, u
         fault = error.status == TD_OK ? ring_truth_finish(truth) : error.message;
     cr_expect_null(fault, "seed %u, at %s: %s\n%s", seed, place, fault, description);
 
+    backend_close(&recording);
     recording_free(&recording);
     td_reader_close(reader);
     ring_truth_free(truth);

@@ -1,6 +1,7 @@
 /* Intel's Branch Trace Store: one 24-byte record for each taken branch. docs/architecture.md walks through
  * this file as the example of a backend. */
 #include "core/execution/missing_code.h"
+#include "core/model/settings.h"
 
 enum { RECORD_SIZE = 24, RECORDS_A_READ = 4096, PREDICTED = 0x10 };
 enum { FROM, TO, WAS_PREDICTED };

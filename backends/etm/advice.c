@@ -1,6 +1,7 @@
 #include "backends/etm/advice.h"
 
 #include "backends/etm/units.h"
+#include "core/model/advice.h"
 #include "core/perf/filters.h"
 
 /* Only TRBE writes trace without frames. */

@@ -2,6 +2,7 @@
 
 #include "backends/etm/advice.h"
 #include "backends/etm/snapshot.h"
+#include "core/model/settings.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -8,6 +8,7 @@
 
 #include "backends/etm/snapshot_cores.h"
 #include "base/os.h"
+#include "core/model/settings.h"
 #include "core/stream/collect.h"
 
 #include <ctype.h>

@@ -1,6 +1,7 @@
 #include "backends/etm/snapshot_cores.h"
 
 #include "base/os.h"
+#include "core/model/settings.h"
 
 const char *const snapshot_space_names[SPACE_COUNT] = {"EL1S", "EL1N", "EL2N", "EL3",
                                                        "EL2S", "EL1R", "EL2R", "ROOT"};

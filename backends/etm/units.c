@@ -1,4 +1,5 @@
 #include "backends/etm/units.h"
+#include "core/model/settings.h"
 
 #include <stdio.h>
 

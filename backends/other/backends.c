@@ -1,5 +1,6 @@
 /* AUX types that have a name, a header and raw bytes, but no decoder. */
 #include "core/model/backend.h"
+#include "core/model/settings.h"
 
 static void open_words(struct recording *recording)
 {

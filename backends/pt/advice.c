@@ -1,5 +1,6 @@
 #include "backends/pt/advice.h"
 
+#include "core/model/advice.h"
 #include "core/perf/filters.h"
 
 void pt_advise(struct recording *recording, struct advice *advice)

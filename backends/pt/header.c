@@ -4,6 +4,7 @@
 
 #if TD_WITH_LIBIPT
 #include "backends/pt/libipt/timing_probe.h"
+#include "core/model/settings.h"
 #endif
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "backends/spe/advice.h"
 
+#include "core/model/advice.h"
 #include "core/perf/filters.h"
 
 /* Without CONTEXT packets, timestamps and switch records together tell the thread. */

@@ -2,6 +2,7 @@
 
 #include "backends/spe/advice.h"
 #include "backends/spe/packet.h"
+#include "core/model/settings.h"
 
 #include <inttypes.h>
 #include <stdio.h>

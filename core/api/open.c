@@ -1,8 +1,10 @@
 #include "core/api/open.h"
 
 #include "base/os.h"
+#include "core/model/advice.h"
 #include "core/model/backend.h"
 #include "core/model/error.h"
+#include "core/model/settings.h"
 #include "core/perf/container.h"
 #include "core/perf/filters.h"
 #include "core/stream/collect.h"
@@ -214,7 +216,7 @@ static void read_trace_header(struct recording *recording)
         recording->backend->open(recording);
     else if (recording->backend == &unknown_backend)
         explain_unknown_format(recording);
-    settings_check_overrides(recording);
+    settings_check_overrides(recording, recording->backend->title);
 }
 
 bool recording_open(struct recording *recording, const struct source *source,

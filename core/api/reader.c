@@ -73,6 +73,7 @@ void td_reader_close(struct td_reader *reader)
     if (reader->machine)
         machine_free(reader->machine);
     header_free(&reader->header);
+    backend_close(&reader->recording);
     recording_free(&reader->recording);
     free(reader);
 }

@@ -88,4 +88,10 @@ static inline struct string cursor_string(struct cursor *cursor)
     return cursor_padded_string(cursor, size + 1);
 }
 
+/* Text that follows its 32-bit length. */
+static inline struct string cursor_counted_string(struct cursor *cursor)
+{
+    return cursor_padded_string(cursor, cursor_u32(cursor));
+}
+
 #endif

@@ -1,7 +1,6 @@
 #include "core/model/advice.h"
 
 #include "base/os.h"
-#include "core/model/recording.h"
 
 #define GIVE_MEMORY "give a copy of that memory with --image FILE@ADDRESS"
 

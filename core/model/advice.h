@@ -6,21 +6,7 @@
 #ifndef CORE_MODEL_ADVICE_H
 #define CORE_MODEL_ADVICE_H
 
-#include "base/common.h"
-
-#include <tracedump/tracedump.h>
-
-struct recording;
-
-/* Each is NULL where there is nothing to advise. */
-struct advice {
-    const char *for_gap[TD_GAP_COUNT];
-    const char *for_lack[TD_LACK_COUNT];
-
-    /* For missing code. */
-    const char *binary, *vdso, *kernel, *generated, *two_binaries;
-    const char *kernel_memory; /* what vmlinux lacks: modules, and code that the kernel made */
-};
+#include "core/model/recording.h"
 
 /* Fills in recording->advice, once the streams are joined. */
 void advice_prepare(struct recording *recording);

@@ -33,3 +33,9 @@ const struct aux_driver *backend_aux_driver(const struct backend *backend, uint3
     };
     return backend->aux_driver ? backend->aux_driver(aux_flags) : &unknown_driver;
 }
+
+void backend_close(struct recording *recording)
+{
+    if (recording->backend && recording->backend->close && recording->backend_state)
+        recording->backend->close(recording->backend_state);
+}

@@ -103,4 +103,7 @@ const struct backend *backend_named(const char *name);    /* or NULL */
 const struct aux_driver *backend_aux_driver(const struct backend *backend,
                                             uint32_t aux_flags); /* never NULL */
 
+/* Releases the backend's state. Call it before recording_free. */
+void backend_close(struct recording *recording);
+
 #endif

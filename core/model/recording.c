@@ -1,7 +1,6 @@
 #include "core/model/recording.h"
 
 #include "base/os.h"
-#include "core/model/backend.h"
 #include "core/model/error.h"
 
 #include <errno.h>
@@ -59,8 +58,6 @@ const struct event *recording_event_of_type(const struct recording *recording, u
 
 void recording_free(struct recording *recording)
 {
-    if (recording->backend && recording->backend->close && recording->backend_state)
-        recording->backend->close(recording->backend_state);
     ARRAY_EACH (input, recording->inputs)
         input_close(input);
     ARRAY_EACH (stream, recording->streams) {

@@ -6,9 +6,9 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/table.h"
-#include "core/model/advice.h"
+#include "core/model/advice_texts.h"
 #include "core/model/error.h"
-#include "core/model/settings.h"
+#include "core/model/setting_list.h"
 #include "core/model/stream.h"
 
 enum container { CONTAINER_PERF, CONTAINER_BARE, CONTAINER_DIRECTORY };

@@ -1,7 +1,5 @@
 #include "core/model/settings.h"
 
-#include "core/model/backend.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -22,13 +20,13 @@ void settings_read_overrides(struct recording *recording)
     }
 }
 
-void settings_check_overrides(struct recording *recording)
+void settings_check_overrides(struct recording *recording, const char *format_title)
 {
     ARRAY_EACH (override, recording->settings.overrides)
         if (!override->used)
             recording_fail(recording, TD_BAD_CALL,
                            "this %s recording has no setting '%s'; the header shows those it has",
-                           recording->backend->title, override->key);
+                           format_title, override->key);
 }
 
 void settings_begin_block(struct recording *recording, int32_t cpu)

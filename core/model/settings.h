@@ -3,32 +3,7 @@
 #ifndef CORE_MODEL_SETTINGS_H
 #define CORE_MODEL_SETTINGS_H
 
-#include "base/array.h"
-#include "base/cursor.h"
-
-#include <tracedump/tracedump.h>
-
-struct recording;
-
-enum { ALL_CPUS = -1 };
-
-struct setting {
-    struct td_setting shown;
-    enum td_field_type type;
-    uint32_t block; /* the settings of one block are one item, and one line of text */
-};
-
-struct override {
-    const char *key, *value;
-    bool used; /* one that no backend asked about is a wrong call */
-};
-
-struct settings {
-    ARRAY(struct setting) list;
-    ARRAY(struct override) overrides;
-    uint32_t block;
-    int32_t cpu;
-};
+#include "core/model/recording.h"
 
 /* Later settings describe one trace unit, until the next call. At first they describe the recording. */
 void settings_begin_block(struct recording *recording, int32_t cpu);
@@ -48,6 +23,6 @@ void settings_show_words(struct recording *recording, struct cursor words);
 
 /* Reads the user's KEY=VALUE list; afterwards, refuses any that went unused. */
 void settings_read_overrides(struct recording *recording);
-void settings_check_overrides(struct recording *recording);
+void settings_check_overrides(struct recording *recording, const char *format_title);
 
 #endif

@@ -1,7 +1,5 @@
 #include "core/perf/binaries.h"
 
-#include "core/perf/features.h"
-
 #include <ctype.h>
 
 enum { BUILD_ID_FIELD = 24, MAX_BUILD_ID = 20 };

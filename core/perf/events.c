@@ -1,7 +1,5 @@
 #include "core/perf/events.h"
 
-#include "core/perf/sample.h"
-
 struct event_id {
     struct table_key key;
     size_t index;

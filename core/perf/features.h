@@ -15,10 +15,4 @@ void features_name_events(struct recording *recording);
 /* hiperf writes its command line so, where others write a list of words. */
 bool cmdline_is_one_string(struct cursor cmdline);
 
-/* Text that follows its 32-bit length. */
-static inline struct string cursor_counted_string(struct cursor *cursor)
-{
-    return cursor_padded_string(cursor, cursor_u32(cursor));
-}
-
 #endif

@@ -1,7 +1,6 @@
 #include "core/perf/records.h"
 
 #include "core/perf/events.h"
-#include "core/perf/sample.h"
 
 enum { READ_AHEAD = 128 * 1024 };
 

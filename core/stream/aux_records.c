@@ -1,7 +1,5 @@
 #include "core/stream/aux_records.h"
 
-#include "core/stream/laps.h"
-
 /* Goes through a stream's buffers in step with its AUX records. */
 struct buffer_cursor {
     struct buffer *buffer, *last;
@@ -189,6 +187,24 @@ static void mark_missing_ends(struct joiner *joiner)
                                        TD_GAP_MISSING});
         add_border(joiner, (struct border){stream->info.bytes, .is_at_loss = true});
     }
+}
+
+/* It is the last record before the buffer in the file, unless perf read it late. */
+const struct aux_record *closing_record(const struct joiner *joiner, size_t index, size_t *cursor)
+{
+    const struct stream *stream = joiner->stream;
+    const struct aux_record *records = stream->aux_records.items;
+    const struct buffer *buffer = &stream->buffers.items[index];
+    size_t count = joiner->ring_size ? stream->aux_records.count : 0;
+    while (*cursor + 1 < count && records[*cursor + 1].buffers_before <= index)
+        ++*cursor;
+    for (size_t i = *cursor; i < count && records[i].buffers_before <= index + 1; i++) {
+        uint64_t padding = padding_after(joiner, &records[i], buffer);
+        if (!padding ||
+            (padding <= MAX_PADDING && !buffer->padding && padding <= trailing_zeros(joiner, buffer)))
+            return &records[i];
+    }
+    return NULL;
 }
 
 /* Of the records of a ring whose laps are unknown, only a closing one has a sure place. */

@@ -17,4 +17,19 @@ void remove_padding(struct joiner *joiner);
 /* After they are laid out. */
 void place_aux_records(struct joiner *joiner);
 
+/* The closing record of the buffer at `index`, or NULL. `*cursor` starts at 0, and the calls go in order. */
+const struct aux_record *closing_record(const struct joiner *joiner, size_t index, size_t *cursor);
+
+/* A ring's size is a power of two. */
+static inline uint64_t place_in_ring(uint64_t offset, uint64_t ring_size)
+{
+    return offset & (ring_size - 1);
+}
+
+static inline uint64_t padding_after(const struct joiner *joiner, const struct aux_record *record,
+                                     const struct buffer *buffer)
+{
+    return place_in_ring(aux_end(buffer) - record->end, joiner->ring_size);
+}
+
 #endif

@@ -44,30 +44,6 @@ static uint64_t implied_ring_size(const struct stream *stream)
     return stream->aux_records.count ? size : 0;
 }
 
-static uint64_t padding_after(const struct joiner *joiner, const struct aux_record *record,
-                              const struct buffer *buffer)
-{
-    return place_in_ring(aux_end(buffer) - record->end, joiner->ring_size);
-}
-
-/* It is the last record before the buffer in the file, unless perf read it late. */
-const struct aux_record *closing_record(const struct joiner *joiner, size_t index, size_t *cursor)
-{
-    const struct stream *stream = joiner->stream;
-    const struct aux_record *records = stream->aux_records.items;
-    const struct buffer *buffer = &stream->buffers.items[index];
-    size_t count = joiner->ring_size ? stream->aux_records.count : 0;
-    while (*cursor + 1 < count && records[*cursor + 1].buffers_before <= index)
-        ++*cursor;
-    for (size_t i = *cursor; i < count && records[i].buffers_before <= index + 1; i++) {
-        uint64_t padding = padding_after(joiner, &records[i], buffer);
-        if (!padding ||
-            (padding <= MAX_PADDING && !buffer->padding && padding <= trailing_zeros(joiner, buffer)))
-            return &records[i];
-    }
-    return NULL;
-}
-
 /* Counting starts at the second lap, since a snapshot may reach back into bytes that were never written. */
 static void make_offsets_absolute(struct joiner *joiner)
 {

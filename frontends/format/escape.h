@@ -2,7 +2,7 @@
 #ifndef FORMAT_ESCAPE_H
 #define FORMAT_ESCAPE_H
 
-#include "format/printer.h"
+#include "format/style.h"
 
 /* The most that escaping writes for `size` bytes. */
 #define ESCAPED_SIZE(size) (6 * (size_t)(size) + 4)

@@ -2,6 +2,7 @@
 #include "format/printer.h"
 
 #include "base/table.h"
+#include "format/compiler.h"
 #include "format/line_cache.h"
 #include "format/spell_items.h"
 

@@ -4,7 +4,7 @@
 #define FORMAT_PROGRAM_H
 
 #include "base/arena.h"
-#include "format/printer.h"
+#include "format/style.h"
 
 enum operation {
     OP_END,
@@ -93,9 +93,5 @@ struct program {
     uint32_t trailing;     /* td_known bits of the members that end its line, where an item has them */
     bool shows_comm;
 };
-
-/* False when memory runs out. */
-bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
-                     struct arena *arena);
 
 #endif

@@ -1,4 +1,5 @@
 /* Lays out a kind's line in each output format. */
+#include "format/compiler.h"
 #include "format/builder.h"
 #include "format/digits.h"
 

@@ -1,0 +1,11 @@
+/* From a kind and a style to the program that prints its items. */
+#ifndef FORMAT_COMPILER_H
+#define FORMAT_COMPILER_H
+
+#include "format/program.h"
+
+/* False when memory runs out. */
+bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
+                     struct arena *arena);
+
+#endif
