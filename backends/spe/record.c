@@ -60,7 +60,7 @@ static ALWAYS_INLINE void gather_by_shape(const struct spe_window *window, struc
     if (UNLIKELY(!spe_has_shape(bytes, shape) || at + shape->size > window->end)) {
         gather(window, at, record);
         if (!record->fault && selection_allows(window->job->selection, TD_FAST_PACKETS))
-            spe_learn_shape(shapes, bytes, record->end - at);
+            spe_remember_shape(shapes, bytes, record->end - at);
         return;
     }
     spe_take_payloads(bytes, shape, record->payloads);

@@ -1,11 +1,11 @@
 #include "backends/spe/shape.h"
 
 /* Where layouts keep changing, learning each would cost more than it saves. */
-enum { MISSES_TO_A_LESSON = 8 };
+enum { MISSES_TO_A_NEW_SHAPE = 8 };
 
-void spe_learn_shape(struct spe_shapes *shapes, const uint8_t *record, size_t size)
+void spe_remember_shape(struct spe_shapes *shapes, const uint8_t *record, size_t size)
 {
-    if (size > SHAPE_SIZE || shapes->miss_count++ % MISSES_TO_A_LESSON)
+    if (size > SHAPE_SIZE || shapes->miss_count++ % MISSES_TO_A_NEW_SHAPE)
         return;
     struct spe_shape shape = {.size = (unsigned)size};
     memset(shape.packet_slots, SLOT_PAD, sizeof shape.packet_slots);

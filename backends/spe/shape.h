@@ -49,6 +49,6 @@ static ALWAYS_INLINE void spe_take_payloads(const uint8_t *record, const struct 
 }
 
 /* For a sound record that did not have its likely shape. */
-void spe_learn_shape(struct spe_shapes *shapes, const uint8_t *record, size_t size);
+void spe_remember_shape(struct spe_shapes *shapes, const uint8_t *record, size_t size);
 
 #endif

@@ -178,7 +178,7 @@ static void open_directory(struct recording *recording, const char *path)
                    "this directory has neither perf's `data` file nor a snapshot.ini");
 }
 
-static void open_source(struct recording *recording, const struct source *source)
+static void open_source(struct recording *recording, const struct recording_origin *source)
 {
     if (source->path && os_path_status(source->path).type == OS_DIRECTORY) {
         open_directory(recording, source->path);
@@ -219,7 +219,7 @@ static void read_trace_header(struct recording *recording)
     settings_check_overrides(recording, recording->backend->title);
 }
 
-bool recording_open(struct recording *recording, const struct source *source,
+bool recording_open(struct recording *recording, const struct recording_origin *source,
                     const struct td_open_options *options)
 {
     const enum td_status *status = &recording->failure.status;

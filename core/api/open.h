@@ -5,7 +5,7 @@
 #include "core/model/recording.h"
 
 /* `path` if it is set, else `file` if it is not -1, else the memory. */
-struct source {
+struct recording_origin {
     const char *path;
     int file;
     const void *memory;
@@ -13,7 +13,7 @@ struct source {
 };
 
 /* False with recording->failure set. Either way the recording must be freed. */
-bool recording_open(struct recording *recording, const struct source *source,
+bool recording_open(struct recording *recording, const struct recording_origin *source,
                     const struct td_open_options *options);
 
 #endif

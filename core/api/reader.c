@@ -7,8 +7,8 @@
 #include "core/model/backend.h"
 #include "core/model/error.h"
 #include "core/places/places.h"
-#include "core/run/pull.h"
-#include "core/run/schedule.h"
+#include "core/scheduler/pull.h"
+#include "core/scheduler/threads.h"
 
 struct td_reader {
     struct recording recording;
@@ -19,7 +19,7 @@ struct td_reader {
     struct pull *pull;
 };
 
-static struct td_reader *open_reader(struct source source, const struct td_open_options *options,
+static struct td_reader *open_reader(struct recording_origin source, const struct td_open_options *options,
                                      struct td_error *error)
 {
     struct td_reader *reader = calloc(1, sizeof *reader);
@@ -39,13 +39,13 @@ static struct td_reader *open_reader(struct source source, const struct td_open_
 struct td_reader *td_reader_open(const char *path, const struct td_open_options *options,
                                  struct td_error *error)
 {
-    return open_reader((struct source){.path = path ? path : "", .file = -1}, options, error);
+    return open_reader((struct recording_origin){.path = path ? path : "", .file = -1}, options, error);
 }
 
 struct td_reader *td_reader_open_fd(int fd, const struct td_open_options *options, struct td_error *error)
 {
     if (fd >= 0)
-        return open_reader((struct source){.file = fd}, options, error);
+        return open_reader((struct recording_origin){.file = fd}, options, error);
     error_set(error, TD_BAD_CALL, "the descriptor is negative");
     return NULL;
 }
@@ -53,7 +53,7 @@ struct td_reader *td_reader_open_fd(int fd, const struct td_open_options *option
 struct td_reader *td_reader_open_memory(const void *data, size_t size, const struct td_open_options *options,
                                         struct td_error *error)
 {
-    return open_reader((struct source){.file = -1, .memory = data, .size = size}, options, error);
+    return open_reader((struct recording_origin){.file = -1, .memory = data, .size = size}, options, error);
 }
 
 static void forget_selection(struct td_reader *reader)
@@ -196,7 +196,7 @@ enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *giv
     struct td_sink sink;
     if (!copy_sized(&sink, sizeof sink, given) || !sink.consume)
         return error_set(error, TD_BAD_CALL, "a sink needs its size and a consume function");
-    return has_selection(reader, error) ? schedule_run(&reader->view, &sink, threads, error) : TD_BAD_CALL;
+    return has_selection(reader, error) ? threads_execute(&reader->view, &sink, threads, error) : TD_BAD_CALL;
 }
 
 static enum td_status decode_for_extraction(void *context, uint32_t levels, const struct td_sink *sink)
@@ -211,7 +211,7 @@ static enum td_status decode_for_extraction(void *context, uint32_t levels, cons
     view.selection = &selection;
     view.machine = reader->machine;
     if (status == TD_OK && selection.levels)
-        status = schedule_run(&view, sink, 0, NULL);
+        status = threads_execute(&view, sink, 0, NULL);
     arena_free(&selection.arena);
     return status;
 }

@@ -3,7 +3,7 @@
 #include "core/items/feature_items.h"
 #include "core/items/folded_line.h"
 #include "core/items/overview.h"
-#include "core/job/course.h"
+#include "core/job/job_private.h"
 #include "core/perf/filters.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* One thread's side of a run: where a backend reads trace and emits items.
+/* One thread's side of the decoding: where a backend reads trace and emits items.
  *
  * emit() is the hot path, and costs one comparison when nothing else is due. Buffer headings, raw lines,
  * the container's gaps, the edges of the piece and full batches all sit behind that comparison. Slices are
@@ -43,7 +43,7 @@ struct job {
     struct arena scratch;
     struct stream_reader trace;
     struct input_window records;
-    struct job_course *course;
+    struct job_private *core;
     struct td_item items[BATCH_ITEMS];
     struct td_full_context contexts[BATCH_ITEMS + 1];
     union td_value values[BATCH_ITEMS * TD_MAX_FIELDS];
@@ -146,7 +146,7 @@ void job_flush(struct job *job);
 /* stream_read for the piece's stream, flushing first if need be. NULL stops the job. */
 const uint8_t *job_read(struct job *job, uint64_t offset, size_t size);
 
-/* Ends the whole run. */
+/* Stops every thread. */
 void job_fail(struct job *job, enum td_status status, const char *message);
 
 /* Each lasts as long as the item last emitted, so call it after emit(). NULL stops the job. */

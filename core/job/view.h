@@ -1,4 +1,4 @@
-/* A recording as one selection sees it: what every thread of a run shares. */
+/* A recording as one selection sees it: what every thread shares. */
 #ifndef CORE_JOB_VIEW_H
 #define CORE_JOB_VIEW_H
 

@@ -1,7 +1,7 @@
 #include "core/perf/scan.h"
 
+#include "core/perf/record_validation.h"
 #include "core/perf/sample.h"
-#include "core/perf/soundness.h"
 
 #include <inttypes.h>
 
@@ -224,7 +224,7 @@ static void take_record(struct pass *pass, struct record *record, uint64_t at, u
     } else if (is_split) {
         take_split(pass, record);
     } else {
-        scan_learn(pass->scan, record);
+        scan_take_facts(pass->scan, record);
     }
 }
 
@@ -239,8 +239,8 @@ static bool load(struct pass *pass, struct record *record, uint64_t at)
 
 static uint64_t skip_damage(struct pass *pass, uint64_t at, const char *message)
 {
-    note(pass, at, "reading went on at the next sound record, if there is one", message);
-    return find_sound_record(&pass->range, at + 1);
+    note(pass, at, "reading went on at the next valid record, if there is one", message);
+    return find_valid_record(&pass->range, at + 1);
 }
 
 /* The range stops inside the record at `at`. Returns where to go on. */
@@ -250,7 +250,7 @@ static uint64_t take_cut_record(struct pass *pass, struct record *record, uint64
         return at;
     uint64_t end = pass->range.end;
     if (pass->ending == END_KNOWN ||
-        (pass->ending == END_OPEN && !is_compressed(record) && find_sound_record(&pass->range, at + 1) < end))
+        (pass->ending == END_OPEN && !is_compressed(record) && find_valid_record(&pass->range, at + 1) < end))
         return skip_damage(pass, at, "a record's size runs past the end of the records");
     record->size = (uint32_t)(end - at);
     if (is_compressed(record) && load(pass, record, at))

@@ -1,5 +1,5 @@
 /* The one pass over a perf.data's records that opening makes. It steps over damage, unpacks what is
- * compressed or split, and leaves sections of sound records, so that nothing later has to care. Trace
+ * compressed or split, and leaves sections of valid records, so that nothing later has to care. Trace
  * payloads are skipped, not read. */
 #ifndef CORE_PERF_SCAN_H
 #define CORE_PERF_SCAN_H
@@ -34,6 +34,6 @@ void scan_records(struct scan *scan, const struct input *input, uint64_t begin, 
 void scan_end(struct scan *scan);
 
 /* Takes from a record what opening needs: events, the trace header, the clock, AUX records. */
-void scan_learn(struct scan *scan, struct record *record);
+void scan_take_facts(struct scan *scan, struct record *record);
 
 #endif

@@ -7,7 +7,7 @@ enum { CACHE_LINE_SIZE = 64, SCREEN_ROWS = 20 };
 static const char *const key_names[KEY_COUNT] = {"symbol", "pc", "line", "dso", "data"};
 
 /* Its rows are keyed by the reader's pointers, and point to the reader's texts. */
-struct worker {
+struct top_worker {
     enum top_key key;
     const uint64_t *weights; /* by stream; NULL if all samples count for 1 */
     struct totals totals;
@@ -36,10 +36,11 @@ static void *create(const struct options *options)
 
 static void *open_worker(void *context)
 {
-    struct worker *worker = calloc(1, sizeof *worker);
+    struct top_worker *worker = calloc(1, sizeof *worker);
     const struct top *top = context;
     if (worker)
-        *worker = (struct worker){.key = top->key, .weights = top->is_weighted ? top->weights.items : NULL};
+        *worker =
+            (struct top_worker){.key = top->key, .weights = top->is_weighted ? top->weights.items : NULL};
     return worker;
 }
 
@@ -103,7 +104,7 @@ static ALWAYS_INLINE void add_to_totals(struct totals *totals, const struct td_i
     }
 }
 
-static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch *batch, enum top_key key,
+static ALWAYS_INLINE bool add_batch(struct top_worker *worker, const struct td_batch *batch, enum top_key key,
                                     const uint64_t *weights)
 {
     for (const struct td_item *sample = batch->items; sample < batch->items + batch->count; sample++) {
@@ -130,7 +131,7 @@ static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch
 static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
 {
     (void)output;
-    struct worker *worker = state;
+    struct top_worker *worker = state;
     /* The usual case gets a loop of its own. */
     return worker->key == KEY_SYMBOL && !worker->weights
                ? add_batch(worker, batch, KEY_SYMBOL, NULL)
@@ -211,7 +212,7 @@ static void free_rows(struct table *rows)
 static void close_worker(void *context, void *state)
 {
     struct top *top = context;
-    struct worker *worker = state;
+    struct top_worker *worker = state;
     merge_totals(&top->totals, &worker->totals, 1);
     top->exhausted |= worker->exhausted;
     TABLE_EACH (struct row, row, worker->rows)

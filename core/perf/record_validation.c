@@ -1,4 +1,4 @@
-#include "core/perf/soundness.h"
+#include "core/perf/record_validation.h"
 
 static const uint8_t smallest_size[RECORD_PERF_END] = {
     [RECORD_MMAP] = 40,         [RECORD_LOST] = 24,       [RECORD_COMM] = 16,          [RECORD_EXIT] = 32,
@@ -16,7 +16,7 @@ static bool type_is_known(const struct record *header)
            (type > RECORD_SIMPLEPERF && type < RECORD_SIMPLEPERF_END);
 }
 
-/* A size that damage has grown would swallow the sound records after it. */
+/* A size that damage has grown would swallow the valid records after it. */
 static uint32_t largest_size(uint32_t type)
 {
     const uint32_t small = 128, with_path = 4096 + 256;
@@ -97,7 +97,7 @@ bool header_is_newer(struct record_range *range, uint64_t at)
     return next && could_be_newer(&header) && leads_on(range, next);
 }
 
-uint64_t find_sound_record(struct record_range *range, uint64_t at)
+uint64_t find_valid_record(struct record_range *range, uint64_t at)
 {
     for (; at < range->end; at++) {
         struct record header;

@@ -2,12 +2,12 @@
  *
  * The oldest unfinished task writes as it goes. The others park their blocks, and wait when too many are
  * parked, so memory is bounded whatever a task prints. */
-#ifndef CORE_RUN_SCHEDULE_H
-#define CORE_RUN_SCHEDULE_H
+#ifndef CORE_SCHEDULER_THREADS_H
+#define CORE_SCHEDULER_THREADS_H
 
 #include "core/job/view.h"
 
-enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads,
-                            struct td_error *error);
+enum td_status threads_execute(const struct view *view, const struct td_sink *sink, unsigned threads,
+                               struct td_error *error);
 
 #endif

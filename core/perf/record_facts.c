@@ -5,7 +5,7 @@
 
 enum { MAX_HARDWARE_IDS = 64 * 1024 };
 
-static void learn_event(struct recording *recording, const struct record *record)
+static void take_event(struct recording *recording, const struct record *record)
 {
     struct cursor body = record->body, peek = body;
     cursor_u32(&peek);
@@ -18,7 +18,7 @@ static void learn_event(struct recording *recording, const struct record *record
         events_add(recording, attr, body);
 }
 
-static void learn_event_name(struct recording *recording, struct cursor body)
+static void take_event_name(struct recording *recording, struct cursor body)
 {
     const uint64_t update_of_name = 2;
     if (cursor_u64(&body) != update_of_name)
@@ -29,7 +29,7 @@ static void learn_event_name(struct recording *recording, struct cursor body)
         event->name = arena_copy(&recording->arena, name.data, name.size);
 }
 
-static void learn_trace_header(struct recording *recording, struct cursor body)
+static void take_trace_header(struct recording *recording, struct cursor body)
 {
     if (recording->has_aux_info)
         return;
@@ -40,7 +40,7 @@ static void learn_trace_header(struct recording *recording, struct cursor body)
     recording->has_aux_info = recording_allocated(recording, recording->aux_info.next);
 }
 
-static void learn_clock(struct clock *clock, struct cursor body)
+static void take_clock(struct clock *clock, struct cursor body)
 {
     clock->shift = cursor_u64(&body);
     clock->mult = cursor_u64(&body);
@@ -53,7 +53,7 @@ static void learn_clock(struct clock *clock, struct cursor body)
     clock->known = clock->mult && (usable || !long_form);
 }
 
-static void learn_aux_record(struct scan *scan, const struct record *record)
+static void take_aux_record(struct scan *scan, const struct record *record)
 {
     struct cursor body = record->body;
     struct aux_record aux = {.time = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME};
@@ -68,7 +68,7 @@ static void learn_aux_record(struct scan *scan, const struct record *record)
         collect_aux_record(&scan->collector, &record->context, aux);
 }
 
-static void learn_hardware_id(struct scan *scan, const struct record *record)
+static void take_hardware_id(struct scan *scan, const struct record *record)
 {
     struct cursor body = record->body;
     struct hardware_id id = {record->context.known & TD_KNOWN_CPU ? record->context.cpu : -1,
@@ -84,7 +84,7 @@ static void learn_hardware_id(struct scan *scan, const struct record *record)
                                                  ARRAY_PUSH(scan->recording->hardware_ids, id));
 }
 
-static void learn_ring_count(struct scan *scan, struct cursor body)
+static void take_ring_count(struct scan *scan, struct cursor body)
 {
     for (struct cursor entries = cursor_slice(&body, cursor_u64(&body), 32); entries.left;
          cursor_take(&entries, 16)) {
@@ -93,7 +93,7 @@ static void learn_ring_count(struct scan *scan, struct cursor body)
     }
 }
 
-static void learn_event_ids(struct recording *recording, struct cursor body)
+static void take_event_ids(struct recording *recording, struct cursor body)
 {
     for (struct cursor pairs = cursor_slice(&body, cursor_u64(&body), 16); pairs.left;) {
         uint64_t index = cursor_u64(&pairs);
@@ -101,40 +101,40 @@ static void learn_event_ids(struct recording *recording, struct cursor body)
     }
 }
 
-void scan_learn(struct scan *scan, struct record *record)
+void scan_take_facts(struct scan *scan, struct record *record)
 {
     struct recording *recording = scan->recording;
     struct cursor body = record->body;
     switch (record->type) {
     case RECORD_AUX:
         record_identify(recording, record);
-        learn_aux_record(scan, record);
+        take_aux_record(scan, record);
         break;
     case RECORD_AUX_OUTPUT_HW_ID:
         record_identify(recording, record);
-        learn_hardware_id(scan, record);
+        take_hardware_id(scan, record);
         break;
     case RECORD_LOST:
         cursor_u64(&body); /* the event's ID */
         recording->lost_records = add_saturating(recording->lost_records, cursor_u64(&body));
         break;
     case RECORD_ATTR:
-        learn_event(recording, record);
+        take_event(recording, record);
         break;
     case RECORD_EVENT_UPDATE:
-        learn_event_name(recording, body);
+        take_event_name(recording, body);
         break;
     case RECORD_AUXTRACE_INFO:
-        learn_trace_header(recording, body);
+        take_trace_header(recording, body);
         break;
     case RECORD_TIME_CONV:
-        learn_clock(&recording->clock, body);
+        take_clock(&recording->clock, body);
         break;
     case RECORD_ID_INDEX:
-        learn_ring_count(scan, body);
+        take_ring_count(scan, body);
         break;
     case RECORD_EVENT_ID:
-        learn_event_ids(recording, body);
+        take_event_ids(recording, body);
         break;
     case RECORD_FEATURE: {
         uint64_t number = cursor_u64(&body);

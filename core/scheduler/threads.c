@@ -1,9 +1,9 @@
-#include "core/run/schedule.h"
+#include "core/scheduler/threads.h"
 
 #include "base/os.h"
-#include "core/job/course.h"
+#include "core/job/job_private.h"
 #include "core/model/error.h"
-#include "core/run/plan.h"
+#include "core/scheduler/planner.h"
 
 #include <stdatomic.h>
 
@@ -31,8 +31,8 @@ struct schedule {
     const struct td_sink *sink;
     atomic_bool stopping;
 
-    os_mutex plan_mutex;
-    struct plan plan;
+    os_mutex planner_mutex;
+    struct planner planner;
     uint64_t next_task;
 
     os_mutex mutex; /* for the rest */
@@ -45,14 +45,14 @@ struct schedule {
     struct td_error failure;
 };
 
-struct worker {
+struct task_thread {
     struct td_output output; /* first, so that td_output_refill finds the rest */
     struct schedule *schedule;
     struct job *job;
     void *sink_worker;
     struct block *block;
     uint64_t task_number;
-    os_thread thread;
+    os_thread handle;
     struct task task;
 };
 
@@ -104,39 +104,39 @@ static struct block *take_block(struct schedule *schedule)
     return block;
 }
 
-/* Writes or parks the worker's block, and leaves it an empty one. */
-static void commit_block(struct worker *worker)
+/* Writes or parks the thread's block, and leaves it an empty one. */
+static void commit_block(struct task_thread *thread)
 {
-    struct schedule *schedule = worker->schedule;
-    struct backlog *backlog = backlog_of(schedule, worker->task_number);
-    struct block *block = worker->block, *fresh = NULL;
-    block->size = (size_t)(worker->output.next - block->data);
+    struct schedule *schedule = thread->schedule;
+    struct backlog *backlog = backlog_of(schedule, thread->task_number);
+    struct block *block = thread->block, *fresh = NULL;
+    block->size = (size_t)(thread->output.next - block->data);
     block->next = NULL;
-    while (block->size && worker->task_number != schedule->oldest && !schedule->stopping &&
+    while (block->size && thread->task_number != schedule->oldest && !schedule->stopping &&
            !(schedule->parked_blocks < MAX_PARKED_BLOCKS && (fresh = take_block(schedule))))
         os_wait(&schedule->advanced, &schedule->mutex);
     if (fresh) {
         *(backlog->last ? &backlog->last->next : &backlog->first) = block;
         backlog->last = block;
         schedule->parked_blocks++;
-        worker->block = fresh;
-    } else if (worker->task_number == schedule->oldest) {
+        thread->block = fresh;
+    } else if (thread->task_number == schedule->oldest) {
         bool had_backlog = backlog->first;
         write_backlog(schedule, backlog);
         if (had_backlog)
             os_wake_all(&schedule->advanced);
         write_block(schedule, block);
     }
-    worker->output = (struct td_output){worker->block->data, worker->block->data + BLOCK_SIZE};
+    thread->output = (struct td_output){thread->block->data, thread->block->data + BLOCK_SIZE};
 }
 
-static void finish_task(struct worker *worker)
+static void finish_task(struct task_thread *thread)
 {
-    struct schedule *schedule = worker->schedule;
-    commit_block(worker);
-    backlog_of(schedule, worker->task_number)->finished = true;
-    schedule->done_weight += worker->task.weight;
-    if (worker->task_number != schedule->oldest)
+    struct schedule *schedule = thread->schedule;
+    commit_block(thread);
+    backlog_of(schedule, thread->task_number)->finished = true;
+    schedule->done_weight += thread->task.weight;
+    if (thread->task_number != schedule->oldest)
         return;
     for (struct backlog *backlog; (backlog = backlog_of(schedule, schedule->oldest))->finished;
          schedule->oldest++) {
@@ -146,48 +146,48 @@ static void finish_task(struct worker *worker)
     os_wake_all(&schedule->advanced);
     if (schedule->sink->progress)
         schedule->sink->progress(schedule->sink->context,
-                                 min_u64(schedule->done_weight, schedule->plan.total_weight),
-                                 schedule->plan.total_weight);
+                                 min_u64(schedule->done_weight, schedule->planner.total_weight),
+                                 schedule->planner.total_weight);
 }
 
 /* Where no task is left it is false, but still draws a number, under which the job gives out its sums. */
-static bool take_task(struct worker *worker)
+static bool take_task(struct task_thread *thread)
 {
-    struct schedule *schedule = worker->schedule;
-    os_lock(&schedule->plan_mutex);
-    bool taken = !schedule->stopping && plan_next(&schedule->plan, &worker->task);
-    bool readable = !schedule->plan.cutter.reader.failed;
-    worker->task_number = schedule->next_task++;
-    os_unlock(&schedule->plan_mutex);
+    struct schedule *schedule = thread->schedule;
+    os_lock(&schedule->planner_mutex);
+    bool taken = !schedule->stopping && planner_next(&schedule->planner, &thread->task);
+    bool readable = !schedule->planner.cutter.reader.failed;
+    thread->task_number = schedule->next_task++;
+    os_unlock(&schedule->planner_mutex);
 
     os_lock(&schedule->mutex);
     if (!readable)
         stop(schedule, TD_IO_FAILED, READ_FAILED);
-    while (!schedule->stopping && worker->task_number - schedule->oldest >= MAX_OPEN_TASKS)
+    while (!schedule->stopping && thread->task_number - schedule->oldest >= MAX_OPEN_TASKS)
         os_wait(&schedule->advanced, &schedule->mutex);
     os_unlock(&schedule->mutex);
     return taken;
 }
 
-static void *run_tasks(void *argument)
+static void *execute_tasks(void *argument)
 {
-    struct worker *worker = argument;
-    struct schedule *schedule = worker->schedule;
-    struct job_course *course = worker->job->course;
+    struct task_thread *thread = argument;
+    struct schedule *schedule = thread->schedule;
+    struct job_private *core = thread->job->core;
     for (bool has_task = true; has_task;) {
-        has_task = take_task(worker);
+        has_task = take_task(thread);
         if (schedule->stopping)
             break;
-        course->sequence = worker->task_number;
+        core->sequence = thread->task_number;
         if (has_task)
-            task_run(worker->job, &worker->task);
+            task_execute(thread->job, &thread->task);
         else
-            job_finish(worker->job);
+            job_finish(thread->job);
         os_lock(&schedule->mutex);
-        if (worker->job->stopped)
-            stop(schedule, course->failure.status, course->failure.message);
+        if (thread->job->stopped)
+            stop(schedule, core->failure.status, core->failure.message);
         else
-            finish_task(worker);
+            finish_task(thread);
         os_unlock(&schedule->mutex);
     }
     return NULL;
@@ -195,45 +195,45 @@ static void *run_tasks(void *argument)
 
 void td_output_refill(struct td_output *output)
 {
-    struct worker *worker = (struct worker *)output;
-    os_lock(&worker->schedule->mutex);
-    commit_block(worker);
-    os_unlock(&worker->schedule->mutex);
+    struct task_thread *thread = (struct task_thread *)output;
+    os_lock(&thread->schedule->mutex);
+    commit_block(thread);
+    os_unlock(&thread->schedule->mutex);
 }
 
 static bool receive(void *receiver, const struct td_batch *batch)
 {
-    struct worker *worker = receiver;
-    return !atomic_load_explicit(&worker->schedule->stopping, memory_order_relaxed) &&
-           worker->schedule->sink->consume(worker->sink_worker, batch, &worker->output);
+    struct task_thread *thread = receiver;
+    return !atomic_load_explicit(&thread->schedule->stopping, memory_order_relaxed) &&
+           thread->schedule->sink->consume(thread->sink_worker, batch, &thread->output);
 }
 
-static void worker_destroy(struct worker *worker)
+static void task_thread_destroy(struct task_thread *thread)
 {
-    const struct td_sink *sink = worker->schedule->sink;
-    if (worker->sink_worker && sink->worker_close)
-        sink->worker_close(sink->context, worker->sink_worker);
-    job_destroy(worker->job);
-    free(worker->block);
-    free(worker);
+    const struct td_sink *sink = thread->schedule->sink;
+    if (thread->sink_worker && sink->worker_close)
+        sink->worker_close(sink->context, thread->sink_worker);
+    job_destroy(thread->job);
+    free(thread->block);
+    free(thread);
 }
 
-static struct worker *worker_create(struct schedule *schedule, const struct view *view)
+static struct task_thread *task_thread_create(struct schedule *schedule, const struct view *view)
 {
     const struct td_sink *sink = schedule->sink;
-    struct worker *worker = calloc(1, sizeof *worker);
-    if (!worker)
+    struct task_thread *thread = calloc(1, sizeof *thread);
+    if (!thread)
         return NULL;
-    worker->schedule = schedule;
-    worker->job = job_create(view, receive, worker);
-    worker->block = malloc(sizeof *worker->block);
-    worker->sink_worker = sink->worker_open ? sink->worker_open(sink->context) : sink->context;
-    if (!worker->job || !worker->block || (sink->worker_open && !worker->sink_worker)) {
-        worker_destroy(worker);
+    thread->schedule = schedule;
+    thread->job = job_create(view, receive, thread);
+    thread->block = malloc(sizeof *thread->block);
+    thread->sink_worker = sink->worker_open ? sink->worker_open(sink->context) : sink->context;
+    if (!thread->job || !thread->block || (sink->worker_open && !thread->sink_worker)) {
+        task_thread_destroy(thread);
         return NULL;
     }
-    worker->output = (struct td_output){worker->block->data, worker->block->data + BLOCK_SIZE};
-    return worker;
+    thread->output = (struct td_output){thread->block->data, thread->block->data + BLOCK_SIZE};
+    return thread;
 }
 
 static void free_blocks(struct block *block)
@@ -244,41 +244,42 @@ static void free_blocks(struct block *block)
     }
 }
 
-static void run_workers(struct schedule *schedule, const struct view *view, size_t wanted)
+static void execute_on_threads(struct schedule *schedule, const struct view *view, size_t wanted)
 {
-    struct worker *workers[MAX_THREADS];
+    struct task_thread *pool[MAX_THREADS];
     size_t count = 0, started = 1;
-    while (count < wanted && (workers[count] = worker_create(schedule, view)))
+    while (count < wanted && (pool[count] = task_thread_create(schedule, view)))
         count++;
     if (!count) {
         error_set(&schedule->failure, TD_NO_MEMORY, OUT_OF_MEMORY);
         return;
     }
-    while (started < count && os_thread_start(&workers[started]->thread, run_tasks, workers[started]))
+    while (started < count && os_thread_start(&pool[started]->handle, execute_tasks, pool[started]))
         started++;
-    run_tasks(workers[0]);
+    execute_tasks(pool[0]);
     for (size_t i = 1; i < started; i++)
-        os_thread_join(workers[i]->thread);
+        os_thread_join(pool[i]->handle);
     for (size_t i = 0; i < count; i++)
-        worker_destroy(workers[i]);
+        task_thread_destroy(pool[i]);
 }
 
-enum td_status schedule_run(const struct view *view, const struct td_sink *sink, unsigned threads,
-                            struct td_error *error)
+enum td_status threads_execute(const struct view *view, const struct td_sink *sink, unsigned threads,
+                               struct td_error *error)
 {
     struct schedule schedule = {
-        .sink = sink, .plan_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
-    if (plan_init(&schedule.plan, view)) {
+        .sink = sink, .planner_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
+    if (planner_init(&schedule.planner, view)) {
         uint64_t asked =
             threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
-        run_workers(&schedule, &schedule.plan.view,
-                    min_u64(asked, 1 + schedule.plan.total_weight / schedule.plan.cutter.piece_size));
+        execute_on_threads(
+            &schedule, &schedule.planner.view,
+            min_u64(asked, 1 + schedule.planner.total_weight / schedule.planner.cutter.piece_size));
     } else {
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
     }
     for (size_t i = 0; i < MAX_OPEN_TASKS; i++)
         free_blocks(schedule.backlogs[i].first);
     free_blocks(schedule.spare_blocks);
-    plan_free(&schedule.plan);
+    planner_free(&schedule.planner);
     return error_copy(error, &schedule.failure);
 }

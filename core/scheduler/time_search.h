@@ -1,8 +1,8 @@
 /* Finding a span of time in a long stream without decoding all of it. */
-#ifndef CORE_RUN_TIME_SEARCH_H
-#define CORE_RUN_TIME_SEARCH_H
+#ifndef CORE_SCHEDULER_TIME_SEARCH_H
+#define CORE_SCHEDULER_TIME_SEARCH_H
 
-#include "core/run/cuts.h"
+#include "core/scheduler/cuts.h"
 
 /* Moves `begin` and `end` inwards, past what surely lies outside the selected times. */
 void narrow_to_times(struct cutter *cutter, const struct stream *stream, uint64_t *begin, uint64_t *end);

@@ -1,5 +1,5 @@
 /* A job's batch: filling it, filtering it and handing it on. */
-#include "core/job/course.h"
+#include "core/job/job_private.h"
 #include "core/model/error.h"
 #include "core/places/places.h"
 
@@ -20,14 +20,14 @@ struct job *job_create(const struct view *view, batch_receiver *receive, void *r
     job->next_value = job->values;
     job->trace.inputs = view->recording->inputs.items;
     job_update_context(job);
-    job->course = calloc(1, sizeof *job->course);
+    job->core = calloc(1, sizeof *job->core);
     if (view->machine)
         job->places = places_create(view->machine, view->selection->asked.flags);
-    if (!job->course || (view->machine && !job->places)) {
+    if (!job->core || (view->machine && !job->places)) {
         job_destroy(job);
         return NULL;
     }
-    *job->course = (struct job_course){
+    *job->core = (struct job_private){
         .view = view, .receive = receive, .receiver = receiver, .raw.inputs = job->trace.inputs};
     return job;
 }
@@ -47,12 +47,12 @@ void job_destroy(struct job *job)
         job->recording->backend->free_worker(job->backend_worker);
     if (job->places)
         places_free(job->places);
-    if (job->course)
-        stream_reader_free(&job->course->raw);
+    if (job->core)
+        stream_reader_free(&job->core->raw);
     stream_reader_free(&job->trace);
     input_window_free(&job->records);
     arena_free(&job->scratch);
-    free(job->course);
+    free(job->core);
     free(job);
 }
 
@@ -70,13 +70,13 @@ static void apply_slices(struct job *job)
 
 void job_flush(struct job *job)
 {
-    struct job_course *course = job->course;
-    if (job->places && machine_is_exhausted(course->view->machine))
+    struct job_private *core = job->core;
+    if (job->places && machine_is_exhausted(core->view->machine))
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     if (job->selection->filters_items)
         apply_slices(job);
-    struct td_batch batch = {job->items, job->count, job->problem_count, course->sequence};
-    if (batch.count && !job->stopped && !course->receive(course->receiver, &batch))
+    struct td_batch batch = {job->items, job->count, job->problem_count, core->sequence};
+    if (batch.count && !job->stopped && !core->receive(core->receiver, &batch))
         job_fail(job, TD_STOPPED, "stopped by the caller");
     job->count = job->problem_count = 0;
     job->next_value = job->values;
@@ -88,22 +88,22 @@ void job_flush(struct job *job)
 struct destination job_redirect(struct job *job, struct destination destination)
 {
     job_flush(job);
-    struct destination before = {job->course->receive, job->course->receiver};
-    job->course->receive = destination.receive;
-    job->course->receiver = destination.receiver;
+    struct destination before = {job->core->receive, job->core->receiver};
+    job->core->receive = destination.receive;
+    job->core->receiver = destination.receiver;
     return before;
 }
 
 void job_fail(struct job *job, enum td_status status, const char *message)
 {
     if (!job->stopped)
-        error_set(&job->course->failure, status, "%s", message);
+        error_set(&job->core->failure, status, "%s", message);
     job->stopped = true;
 }
 
 const uint8_t *job_read(struct job *job, uint64_t offset, size_t size)
 {
-    const struct stream *stream = job->course->piece->stream;
+    const struct stream *stream = job->core->piece->stream;
     if (!stream_reader_holds(&job->trace, stream, offset, size))
         job_flush(job);
     const uint8_t *bytes = stream_read(&job->trace, stream, offset, size);
@@ -149,7 +149,7 @@ static struct td_item *emit_problem(struct job *job, const struct td_kind *kind,
 {
     struct td_item *item = emit(job, kind, offset);
     job->problems_so_far++;
-    job->problem_count += item != &job->course->dropped;
+    job->problem_count += item != &job->core->dropped;
     return item;
 }
 
@@ -174,7 +174,7 @@ void emit_gap(struct job *job, uint64_t offset, enum td_gap cause, uint64_t size
 
 void emit_unsynced(struct job *job, uint64_t offset, uint64_t size)
 {
-    if (size < job->course->piece->stream->info.bytes) {
+    if (size < job->core->piece->stream->info.bytes) {
         emit_gap(job, offset, TD_GAP_UNSYNCED, size);
         return;
     }

@@ -1,6 +1,6 @@
 /* The core's own part of a job: where its batches go, and what is due along the piece in hand. */
-#ifndef CORE_JOB_COURSE_H
-#define CORE_JOB_COURSE_H
+#ifndef CORE_JOB_JOB_PRIVATE_H
+#define CORE_JOB_JOB_PRIVATE_H
 
 #include "core/job/job.h"
 #include "core/job/view.h"
@@ -8,7 +8,7 @@
 /* Returning false stops the job. */
 typedef bool batch_receiver(void *context, const struct td_batch *batch);
 
-struct job_course {
+struct job_private {
     const struct view *view;
     batch_receiver *receive;
     void *receiver;

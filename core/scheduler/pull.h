@@ -1,7 +1,7 @@
 /* Batches on demand. Decoders push, so they run on a stack of their own, which pauses at each batch: nothing
  * is copied, and no second thread is needed. */
-#ifndef CORE_RUN_PULL_H
-#define CORE_RUN_PULL_H
+#ifndef CORE_SCHEDULER_PULL_H
+#define CORE_SCHEDULER_PULL_H
 
 #include "core/job/view.h"
 

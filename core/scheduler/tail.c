@@ -1,8 +1,8 @@
-#include "core/run/tail.h"
+#include "core/scheduler/tail.h"
 
 #include "core/items/record_items.h"
-#include "core/job/course.h"
-#include "core/run/cuts.h"
+#include "core/job/job_private.h"
+#include "core/scheduler/cuts.h"
 
 struct tail {
     struct job *job;
@@ -53,7 +53,7 @@ static bool pass_last_items(void *context, const struct td_batch *batch)
 static bool emit_last_trace(struct job *job, const struct stream *stream, uint64_t span)
 {
     struct cutter cutter;
-    cutter_init(&cutter, job->course->view);
+    cutter_init(&cutter, job->core->view);
     uint64_t first = job->selection->bytes.first, end = selection_stream_end(job->selection, stream);
     uint64_t begin = max_u64(first, end - min_u64(end, span));
     for (struct stream_progress progress = cutter_seek(&cutter, stream, begin);

@@ -1,6 +1,6 @@
 /* What the core adds along a piece, between the backend's items: headings, the container's gaps, raw lines.
  */
-#include "core/job/course.h"
+#include "core/job/job_private.h"
 
 enum { RAW_LINE = 16, RAW_READ = 32 * 1024 };
 
@@ -37,7 +37,7 @@ struct td_item *emit_aside(struct job *job, const struct td_kind *kind, uint64_t
 static void append_heading(struct job *job, const struct buffer *buffer)
 {
     struct heading heading;
-    heading_make(&heading, job->recording, job->course->piece->stream, buffer);
+    heading_make(&heading, job->recording, job->core->piece->stream, buffer);
     struct td_item *item = emit_aside(job, heading.item.kind, buffer->offset,
                                       &(struct td_full_context){.context = heading.context});
     memcpy(item->values, heading.values, sizeof heading.values);
@@ -47,7 +47,7 @@ static void append_heading(struct job *job, const struct buffer *buffer)
 
 static void append_mark(struct job *job, const struct mark *mark)
 {
-    struct td_context context = job->course->piece->stream->info.context;
+    struct td_context context = job->core->piece->stream->info.context;
     context.time = mark->time;
     context.known |= mark->time == NO_TIME ? 0 : TD_KNOWN_TIME;
     struct td_item *item =
@@ -68,82 +68,81 @@ static uint64_t raw_line_end(const struct buffer *buffer, uint64_t offset)
 /* Appends the lines of one buffer that start below `limit`. */
 static void append_raw_lines(struct job *job, uint64_t limit)
 {
-    struct job_course *course = job->course;
-    const struct stream *stream = course->piece->stream;
-    const struct buffer *buffer = stream_buffer_at(stream, course->next_raw);
+    struct job_private *core = job->core;
+    const struct stream *stream = core->piece->stream;
+    const struct buffer *buffer = stream_buffer_at(stream, core->next_raw);
     uint64_t shown_end = selection_stream_end(job->selection, stream);
     struct td_full_context context = {.context = stream->info.context};
     context.context.buffer_start = buffer_start(buffer);
     limit = min_u64(limit, buffer->offset + buffer->size);
-    for (bool first = true; course->next_raw < limit; first = false) {
-        uint64_t at = course->next_raw;
+    for (bool first = true; core->next_raw < limit; first = false) {
+        uint64_t at = core->next_raw;
         size_t size = min_u64(raw_line_end(buffer, at), shown_end) - at;
-        course->next_raw += size;
-        if (!stream_reader_holds(&course->raw, stream, at, size)) {
+        core->next_raw += size;
+        if (!stream_reader_holds(&core->raw, stream, at, size)) {
             job_flush(job);
-            if (!stream_read(&course->raw, stream, at,
-                             min_u64(min_u64(at + RAW_READ, course->piece->end + RAW_LINE), shown_end) -
-                                 at)) {
+            if (!stream_read(&core->raw, stream, at,
+                             min_u64(min_u64(at + RAW_READ, core->piece->end + RAW_LINE), shown_end) - at)) {
                 job_fail(job, TD_IO_FAILED, READ_FAILED);
-                course->next_raw = UINT64_MAX;
+                core->next_raw = UINT64_MAX;
                 return;
             }
         }
         struct td_item *item = first || job->count == BATCH_ITEMS ? emit_aside(job, &raw_kind, at, &context)
                                                                   : job_append(job, &raw_kind, at);
-        item_set_bytes(item, course->raw.data.items + (at - course->raw.offset), size);
+        item_set_bytes(item, core->raw.data.items + (at - core->raw.offset), size);
     }
 }
 
-static uint64_t next_heading_offset(const struct job_course *course)
+static uint64_t next_heading_offset(const struct job_private *core)
 {
-    const struct stream *stream = course->piece->stream;
-    const struct buffer *buffer = course->next_heading;
-    return buffer && buffer <= ARRAY_LAST(stream->buffers) && buffer->offset < course->piece->end
+    const struct stream *stream = core->piece->stream;
+    const struct buffer *buffer = core->next_heading;
+    return buffer && buffer <= ARRAY_LAST(stream->buffers) && buffer->offset < core->piece->end
                ? buffer->offset
                : UINT64_MAX;
 }
 
 /* A gap belongs to the piece that ends at it. */
-static uint64_t next_mark_offset(const struct job_course *course)
+static uint64_t next_mark_offset(const struct job_private *core)
 {
-    const struct stream *stream = course->piece->stream;
-    const struct mark *mark = course->next_mark;
-    uint64_t last = min_u64(course->piece->end, course->view->selection->bytes.last);
+    const struct stream *stream = core->piece->stream;
+    const struct mark *mark = core->next_mark;
+    uint64_t last = min_u64(core->piece->end, core->view->selection->bytes.last);
     return mark && mark <= ARRAY_LAST(stream->marks) && mark->offset <= last ? mark->offset : UINT64_MAX;
 }
 
 /* Appends all that is due at or before `offset`, and returns where the next thing is due. */
 static uint64_t catch_up(struct job *job, uint64_t offset)
 {
-    struct job_course *course = job->course;
+    struct job_private *core = job->core;
     for (;;) {
-        uint64_t mark = next_mark_offset(course), heading = next_heading_offset(course);
-        uint64_t raw = course->next_raw < course->piece->end ? course->next_raw : UINT64_MAX;
+        uint64_t mark = next_mark_offset(core), heading = next_heading_offset(core);
+        uint64_t raw = core->next_raw < core->piece->end ? core->next_raw : UINT64_MAX;
         uint64_t due = min_u64(mark, min_u64(heading, raw));
         if (due > offset || due == UINT64_MAX)
             return due;
         if (due == mark)
-            append_mark(job, course->next_mark++);
+            append_mark(job, core->next_mark++);
         else if (due == heading)
-            append_heading(job, course->next_heading++);
+            append_heading(job, core->next_heading++);
         else
-            append_raw_lines(job, min_u64(min_u64(mark, offset + 1), course->piece->end));
+            append_raw_lines(job, min_u64(min_u64(mark, offset + 1), core->piece->end));
     }
 }
 
 static struct td_item *drop(struct job *job, const struct td_kind *kind, uint64_t offset)
 {
-    struct job_course *course = job->course;
+    struct job_private *core = job->core;
     if (job->scratch.left < KIB(4) && job->scratch.blocks)
         job_flush(job);
-    course->dropped = (struct td_item){kind, &job->context, course->dropped_values, .offset = offset};
-    return &course->dropped;
+    core->dropped = (struct td_item){kind, &job->context, core->dropped_values, .offset = offset};
+    return &core->dropped;
 }
 
 static struct td_span kept_offsets(const struct job *job)
 {
-    return job->item_choice == ITEMS_BY_OFFSET ? job->course->piece_offsets : job->selection->bytes;
+    return job->item_choice == ITEMS_BY_OFFSET ? job->core->piece_offsets : job->selection->bytes;
 }
 
 uint64_t job_keeps_until(const struct job *job, uint64_t offset)
@@ -155,8 +154,8 @@ uint64_t job_keeps_until(const struct job *job, uint64_t offset)
 
 struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind, uint64_t offset)
 {
-    struct job_course *course = job->course;
-    const struct piece *piece = course->piece;
+    struct job_private *core = job->core;
+    const struct piece *piece = core->piece;
     if (!piece) {
         if (job->count == BATCH_ITEMS)
             job_flush(job);
@@ -176,7 +175,7 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
 void job_reach(struct job *job, uint64_t offset)
 {
     if (job->item_choice != ITEMS_NONE)
-        catch_up(job, min_u64(offset, job->course->piece->end - 1));
+        catch_up(job, min_u64(offset, job->core->piece->end - 1));
     job->open_size = 0;
 }
 
@@ -184,7 +183,7 @@ void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
 {
     struct td_full_context *own = job_own_context(job, item);
     if (own)
-        own->context.buffer_start = buffer_start(stream_buffer_at(job->course->piece->stream, item->offset));
+        own->context.buffer_start = buffer_start(stream_buffer_at(job->core->piece->stream, item->offset));
 }
 
 static bool is_decoded(const struct job *job, const struct piece *piece)
@@ -194,21 +193,21 @@ static bool is_decoded(const struct job *job, const struct piece *piece)
 
 static void begin_piece(struct job *job, const struct piece *piece)
 {
-    struct job_course *course = job->course;
+    struct job_private *core = job->core;
     const struct stream *stream = piece->stream;
     const struct buffer *buffer = stream_buffer_at(stream, piece->begin);
     bool shown_first = piece->begin == buffer->offset || piece->is_first;
-    course->piece = piece;
-    job->backend_shared = course->view->backend_shared;
+    core->piece = piece;
+    job->backend_shared = core->view->backend_shared;
     /* What a decoder has to say when the trace stops lies at the run's very end. */
     uint64_t last = piece->end - (piece->end < piece->run->end);
-    course->piece_offsets = (struct td_span){piece->begin, min_u64(last, job->selection->bytes.last)};
-    course->next_heading = job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) ? buffer + !shown_first : NULL;
+    core->piece_offsets = (struct td_span){piece->begin, min_u64(last, job->selection->bytes.last)};
+    core->next_heading = job->levels & (TD_LEVEL_RAW | TD_LEVEL_PACKET) ? buffer + !shown_first : NULL;
     size_t marks_shown = piece->begin ? ARRAY_RANK(stream->marks, offset, piece->begin - piece->is_first) : 0;
-    course->next_mark = stream->marks.count ? stream->marks.items + marks_shown : NULL;
-    course->next_raw = UINT64_MAX;
+    core->next_mark = stream->marks.count ? stream->marks.items + marks_shown : NULL;
+    core->next_raw = UINT64_MAX;
     if (job->levels & TD_LEVEL_RAW && !(is_decoded(job, piece) && job->recording->backend->emits_raw))
-        course->next_raw = shown_first ? piece->begin : raw_line_end(buffer, piece->begin - 1);
+        core->next_raw = shown_first ? piece->begin : raw_line_end(buffer, piece->begin - 1);
     job->open_size = 0;
     job->context = stream->info.context;
     job->context.buffer_start = buffer_start(buffer);
@@ -221,7 +220,7 @@ void job_decode_piece(struct job *job, const struct piece *piece)
     if (is_decoded(job, piece))
         job->recording->backend->decode(job, piece);
     catch_up(job, piece->end);
-    job->course->piece = NULL;
+    job->core->piece = NULL;
     job->item_choice = ITEMS_BY_OFFSET;
     job->open_begin = 0;
     job->open_size = UINT64_MAX;

@@ -3,9 +3,9 @@
 #include "core/items/brief_overview.h"
 #include "core/items/overview.h"
 #include "core/items/record_items.h"
-#include "core/job/course.h"
-#include "core/run/plan.h"
-#include "core/run/tail.h"
+#include "core/job/job_private.h"
+#include "core/scheduler/planner.h"
+#include "core/scheduler/tail.h"
 
 static void emit_preface(struct job *job)
 {
@@ -13,7 +13,7 @@ static void emit_preface(struct job *job)
     if (job->levels & TD_LEVEL_OVERVIEW)
         (is_brief ? emit_brief_trace : emit_file_overview)(job);
     if (job->levels & TD_LEVEL_HEADER)
-        (is_brief ? emit_brief_header : emit_header)(job, job->course->view->header);
+        (is_brief ? emit_brief_header : emit_header)(job, job->core->view->header);
     if (job->levels & TD_LEVEL_OVERVIEW)
         (is_brief ? emit_brief_file : emit_stream_overview)(job);
     if (job->levels & TD_LEVEL_OVERVIEW && !(job->levels & TD_LEVEL_PERF_RECORD))
@@ -25,9 +25,9 @@ static void emit_preface(struct job *job)
         emit_note(job, &job->selection->refusal);
 }
 
-void task_run(struct job *job, const struct task *task)
+void task_execute(struct job *job, const struct task *task)
 {
-    for (const struct step *step = task->steps; step < task->steps + task->step_count && !job->stopped;
+    for (const struct task_step *step = task->steps; step < task->steps + task->step_count && !job->stopped;
          step++) {
         switch (step->type) {
         case STEP_PREFACE:

@@ -1,8 +1,8 @@
 /* The stream is probed at intervals. Only if time rises from each probe to the next is it taken to rise in
  * between: a damaged or spliced stream is decoded whole. */
-#include "core/run/time_search.h"
+#include "core/scheduler/time_search.h"
 
-#include "core/job/course.h"
+#include "core/job/job_private.h"
 
 enum { PROBES = 64, PROBE_SIZE = 1024, WORTHWHILE_SIZE = 1 << 20 };
 

@@ -14,8 +14,8 @@
  *
  * A slice that begins in mid-stream looks back for a cut in the same way. The pieces depend only on the file
  * and the selection, never on the number of threads. */
-#ifndef CORE_RUN_CUTS_H
-#define CORE_RUN_CUTS_H
+#ifndef CORE_SCHEDULER_CUTS_H
+#define CORE_SCHEDULER_CUTS_H
 
 #include "core/job/view.h"
 #include "core/model/backend.h"

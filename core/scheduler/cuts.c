@@ -1,5 +1,5 @@
 /* cuts.h says how a stream is divided. */
-#include "core/run/cuts.h"
+#include "core/scheduler/cuts.h"
 
 enum {
     NEAR = 256,              /* so few bytes cost less to decode again than to search for a cut in */

@@ -1,12 +1,12 @@
-#include "core/run/pull.h"
+#include "core/scheduler/pull.h"
 
 #include "base/os.h"
-#include "core/job/course.h"
+#include "core/job/job_private.h"
 #include "core/model/error.h"
-#include "core/run/plan.h"
+#include "core/scheduler/planner.h"
 
 struct pull {
-    struct plan plan;
+    struct planner planner;
     struct job *job;
     struct os_fiber *fiber;
     const struct td_batch *batch; /* set while the fiber is paused */
@@ -23,13 +23,13 @@ static bool hand_over(void *receiver, const struct td_batch *batch)
     return !pull->abandoned;
 }
 
-static void run_tasks(void *argument)
+static void execute_tasks(void *argument)
 {
     struct pull *pull = argument;
-    for (; !pull->job->stopped && plan_next(&pull->plan, &pull->task); pull->job->course->sequence++) {
-        if (pull->plan.cutter.reader.failed)
+    for (; !pull->job->stopped && planner_next(&pull->planner, &pull->task); pull->job->core->sequence++) {
+        if (pull->planner.cutter.reader.failed)
             job_fail(pull->job, TD_IO_FAILED, READ_FAILED);
-        task_run(pull->job, &pull->task);
+        task_execute(pull->job, &pull->task);
     }
     job_finish(pull->job);
 }
@@ -39,8 +39,8 @@ struct pull *pull_create(const struct view *view)
     struct pull *pull = calloc(1, sizeof *pull);
     if (!pull)
         return NULL;
-    pull->job = plan_init(&pull->plan, view) ? job_create(&pull->plan.view, hand_over, pull) : NULL;
-    pull->fiber = os_fiber_create(run_tasks, pull);
+    pull->job = planner_init(&pull->planner, view) ? job_create(&pull->planner.view, hand_over, pull) : NULL;
+    pull->fiber = os_fiber_create(execute_tasks, pull);
     if (pull->job && pull->fiber)
         return pull;
     pull_destroy(pull);
@@ -51,7 +51,7 @@ const struct td_batch *pull_next(struct pull *pull, struct td_error *error)
 {
     if (os_fiber_resume(pull->fiber))
         return pull->batch;
-    error_copy(error, &pull->job->course->failure);
+    error_copy(error, &pull->job->core->failure);
     return NULL;
 }
 
@@ -65,6 +65,6 @@ void pull_destroy(struct pull *pull)
         os_fiber_resume(pull->fiber);
     os_fiber_free(pull->fiber);
     job_destroy(pull->job);
-    plan_free(&pull->plan);
+    planner_free(&pull->planner);
     free(pull);
 }

@@ -1,6 +1,6 @@
 /* Telling a record from garbage. The format has no checksums, so this goes by plausible headers in a row. */
-#ifndef CORE_PERF_SOUNDNESS_H
-#define CORE_PERF_SOUNDNESS_H
+#ifndef CORE_PERF_RECORD_VALIDATION_H
+#define CORE_PERF_RECORD_VALIDATION_H
 
 #include "core/perf/records.h"
 
@@ -19,10 +19,10 @@ struct record_range {
 /* Whether the header has a type that we know, and a size that such a record can have. */
 bool header_is_familiar(const struct record *header);
 
-/* Whether an unfamiliar header at `at` is a type newer than we are, with sound records after it. */
+/* Whether an unfamiliar header at `at` is a type newer than we are, with valid records after it. */
 bool header_is_newer(struct record_range *range, uint64_t at);
 
-/* The first place from `at` on where sound records start, or the range's end. */
-uint64_t find_sound_record(struct record_range *range, uint64_t at);
+/* The first place from `at` on where valid records start, or the range's end. */
+uint64_t find_valid_record(struct record_range *range, uint64_t at);
 
 #endif

@@ -1,13 +1,13 @@
 /* Turns a selection into tasks, in file order. Tasks are made as they are asked for, so planning takes no
  * memory however large the file is. */
-#ifndef CORE_RUN_PLAN_H
-#define CORE_RUN_PLAN_H
+#ifndef CORE_SCHEDULER_PLANNER_H
+#define CORE_SCHEDULER_PLANNER_H
 
-#include "core/run/cuts.h"
+#include "core/scheduler/cuts.h"
 
 enum step_type { STEP_PREFACE, STEP_NOTE, STEP_RECORDS, STEP_PIECE, STEP_RECORDS_TAIL, STEP_STREAM_TAIL };
 
-struct step {
+struct task_step {
     enum step_type type;
     const struct note *note;
     const struct section *section;
@@ -19,20 +19,20 @@ enum { TASK_STEPS = 128 };
 struct task {
     size_t step_count;
     uint64_t weight; /* bytes of input */
-    struct step steps[TASK_STEPS];
+    struct task_step steps[TASK_STEPS];
 };
 
-struct plan_stream {
+struct planned_stream {
     struct stream_progress progress;
     uint64_t end; /* of the part that is selected */
     size_t next_buffer;
     bool started;
 };
 
-struct plan {
+struct planner {
     struct view view; /* for the jobs that run its tasks */
     struct cutter cutter;
-    struct plan_stream *streams;
+    struct planned_stream *streams;
     uint64_t total_weight;
     bool preface_given;
     size_t note, section, arrival, tail;
@@ -42,13 +42,13 @@ struct plan {
 };
 
 /* False when memory runs out. */
-bool plan_init(struct plan *plan, const struct view *view);
-void plan_free(struct plan *plan);
+bool planner_init(struct planner *planner, const struct view *view);
+void planner_free(struct planner *planner);
 
 /* False at the end. */
-bool plan_next(struct plan *plan, struct task *task);
+bool planner_next(struct planner *planner, struct task *task);
 
 /* Runs a task and flushes its items. */
-void task_run(struct job *job, const struct task *task);
+void task_execute(struct job *job, const struct task *task);
 
 #endif

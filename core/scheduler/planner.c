@@ -1,0 +1,172 @@
+#include "core/scheduler/planner.h"
+
+#include "core/scheduler/time_search.h"
+
+bool planner_init(struct planner *planner, const struct view *view)
+{
+    const struct recording *recording = view->recording;
+    *planner =
+        (struct planner){*view, .streams = calloc(recording->streams.count + 1, sizeof *planner->streams)};
+    cutter_init(&planner->cutter, &planner->view);
+    if (recording->backend->create_shared &&
+        !(planner->view.backend_shared = recording->backend->create_shared()))
+        return false;
+    if (view->selection->levels & TRACE_LEVELS)
+        ARRAY_EACH (stream, recording->streams)
+            if (selection_takes_stream(view->selection, recording, stream))
+                planner->total_weight += stream->info.bytes;
+    if (view->selection->levels & TD_LEVEL_PERF_RECORD)
+        ARRAY_EACH (section, recording->sections)
+            planner->total_weight += section->weight;
+    return planner->streams;
+}
+
+void planner_free(struct planner *planner)
+{
+    stream_reader_free(&planner->cutter.reader);
+    free(planner->streams);
+    if (planner->view.backend_shared)
+        planner->view.recording->backend->free_shared(planner->view.backend_shared);
+}
+
+static bool shows(const struct planner *planner, uint32_t levels)
+{
+    return planner->cutter.view->selection->levels & levels;
+}
+
+/* The next buffer in file order that is selected, or NULL. */
+static const struct arrival *next_arrival(struct planner *planner)
+{
+    const struct view *view = planner->cutter.view;
+    const struct recording *recording = view->recording;
+    for (; shows(planner, TRACE_LEVELS) && planner->arrival < recording->arrivals.count; planner->arrival++) {
+        const struct arrival *arrival = &recording->arrivals.items[planner->arrival];
+        if (selection_takes_stream(view->selection, recording, &recording->streams.items[arrival->stream]))
+            return arrival;
+    }
+    return NULL;
+}
+
+/* Makes a buffer the goal, with those of the same stream that follow it directly. */
+static void aim_at(struct planner *planner, const struct arrival *arrival)
+{
+    const struct view *view = planner->cutter.view;
+    uint32_t index = arrival->stream;
+    struct planned_stream *state = &planner->streams[index];
+    planner->stream = &view->recording->streams.items[index];
+    if (!state->started) {
+        uint64_t begin = view->selection->bytes.first;
+        state->end = selection_stream_end(view->selection, planner->stream);
+        narrow_to_times(&planner->cutter, planner->stream, &begin, &state->end);
+        state->progress = cutter_seek(&planner->cutter, planner->stream, begin);
+        state->started = true;
+    }
+    do {
+        const struct buffer *buffer = &planner->stream->buffers.items[state->next_buffer++];
+        planner->goal = min_u64(buffer->offset + buffer->size, state->end);
+        planner->arrival++;
+    } while (!shows(planner, TD_LEVEL_PERF_RECORD) && (arrival = next_arrival(planner)) &&
+             arrival->stream == index);
+}
+
+/* The preface has the notes that come before any section. */
+static bool next_note(struct planner *planner, size_t sections_before, struct task_step *step)
+{
+    const struct recording *recording = planner->cutter.view->recording;
+    while (planner->note < recording->notes.count &&
+           recording->notes.items[planner->note].sections_before <= sections_before) {
+        *step = (struct task_step){.type = STEP_NOTE, .note = &recording->notes.items[planner->note++]};
+        if (step->note->sections_before)
+            return true;
+    }
+    return false;
+}
+
+static bool next_tail(struct planner *planner, struct task_step *step)
+{
+    const struct view *view = planner->cutter.view;
+    if (planner->tail == 0) {
+        planner->tail++;
+        *step = (struct task_step){.type = STEP_RECORDS_TAIL};
+        if (shows(planner, TD_LEVEL_PERF_RECORD))
+            return true;
+    }
+    while (shows(planner, TRACE_LEVELS) && planner->tail <= view->recording->streams.count) {
+        *step = (struct task_step){.type = STEP_STREAM_TAIL,
+                                   .piece.stream = &view->recording->streams.items[planner->tail++ - 1]};
+        if (selection_takes_stream(view->selection, view->recording, step->piece.stream))
+            return true;
+    }
+    return next_note(planner, SIZE_MAX, step);
+}
+
+/* The records up to the next selected buffer, or to the end of the section in hand. */
+static bool next_records(struct planner *planner, const struct arrival *arrival, struct task_step *step)
+{
+    const struct section *section = &planner->cutter.view->recording->sections.items[planner->section];
+    uint64_t begin = max_u64(planner->position, section->begin);
+    planner->position = arrival ? arrival->record_end : section->end;
+    *step = (struct task_step){
+        .type = STEP_RECORDS, .section = section, .piece = {.begin = begin, .end = planner->position}};
+    return shows(planner, TD_LEVEL_PERF_RECORD) && begin < planner->position;
+}
+
+static bool next_step(struct planner *planner, struct task_step *step)
+{
+    const struct view *view = planner->cutter.view;
+    if (!planner->preface_given) {
+        planner->preface_given = true;
+        *step = (struct task_step){.type = STEP_PREFACE};
+        return true;
+    }
+    if (view->selection->asked.tail)
+        return next_tail(planner, step);
+    for (;;) {
+        struct stream_progress *progress =
+            planner->stream ? &planner->streams[planner->stream->info.context.stream].progress : NULL;
+        if (progress && progress->done < planner->goal) {
+            *step = (struct task_step){
+                .type = STEP_PIECE,
+                .piece = cutter_next(&planner->cutter, planner->stream, progress, planner->goal)};
+            return true;
+        }
+        if (next_note(planner, planner->section, step))
+            return true;
+        const struct arrival *arrival = next_arrival(planner);
+        bool in_sections = planner->section < view->recording->sections.count;
+        if (arrival && in_sections && arrival->section > planner->section)
+            arrival = NULL;
+        if (in_sections && next_records(planner, arrival, step))
+            return true;
+        if (arrival) {
+            aim_at(planner, arrival);
+        } else if (in_sections) {
+            planner->section++;
+            planner->position = 0;
+        } else {
+            return false;
+        }
+    }
+}
+
+static uint64_t weight_of(const struct planner *planner, const struct task_step *step)
+{
+    if (step->type == STEP_RECORDS_TAIL || step->type == STEP_STREAM_TAIL)
+        return planner->cutter.piece_size;
+    uint64_t size = step->piece.end - step->piece.begin;
+    if (step->type != STEP_RECORDS)
+        return size;
+    /* A section's span takes in its trace payloads, which are not its work. */
+    return (uint64_t)((double)step->section->weight * (double)size /
+                      (double)(step->section->end - step->section->begin));
+}
+
+bool planner_next(struct planner *planner, struct task *task)
+{
+    task->step_count = 0;
+    task->weight = 0;
+    while (task->step_count < TASK_STEPS && task->weight < planner->cutter.piece_size &&
+           next_step(planner, &task->steps[task->step_count]))
+        task->weight += weight_of(planner, &task->steps[task->step_count++]);
+    return task->step_count;
+}
