@@ -4,6 +4,7 @@
 #include "core/execution/disassembler.h"
 #include "core/items/header.h"
 #include "core/job/extract.h"
+#include "core/job/selection_setup.h"
 #include "core/model/backend.h"
 #include "core/model/error.h"
 #include "core/places/places.h"

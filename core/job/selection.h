@@ -1,4 +1,4 @@
-/* What the caller asked for. */
+/* What the caller asked for, and which streams, sources and items that takes in. */
 #ifndef CORE_JOB_SELECTION_H
 #define CORE_JOB_SELECTION_H
 
@@ -23,9 +23,6 @@ struct selection {
     bool filters_items;
     bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
 };
-
-enum td_status selection_init(struct selection *selection, const struct recording *recording,
-                              const struct td_selection *asked, struct td_error *error);
 
 /* Where the selected part of a stream ends. */
 static inline uint64_t selection_stream_end(const struct selection *selection, const struct stream *stream)

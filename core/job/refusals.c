@@ -1,0 +1,142 @@
+#include "core/job/refusals.h"
+
+#include "core/model/backend.h"
+#include "core/model/error.h"
+
+#include <inttypes.h>
+
+static PRINTF_LIKE(5) void withhold(struct selection *selection, uint32_t levels, enum td_cause cause,
+                                    const char *advice, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = arena_vformat(&selection->arena, format, arguments);
+    va_end(arguments);
+    selection->levels &= ~levels;
+    selection->refusal = (struct note){cause, message ? message : OUT_OF_MEMORY, advice, TD_NO_OFFSET, 0};
+}
+
+struct census {
+    uint64_t bytes, announced_bytes;
+    bool any_taken, per_thread, any_cpu;
+};
+
+static struct census count_streams(const struct selection *selection, const struct recording *recording)
+{
+    struct census census = {0};
+    ARRAY_EACH (stream, recording->streams) {
+        census.bytes += stream->info.bytes;
+        census.announced_bytes = add_saturating(census.announced_bytes, stream->info.announced_bytes);
+        census.any_taken |= stream->info.bytes > selection->bytes.first &&
+                            selection_takes_stream(selection, recording, stream);
+        census.per_thread |= stream->info.context.known & TD_KNOWN_TID;
+        census.any_cpu |= stream->info.context.known & TD_KNOWN_CPU;
+    }
+    return census;
+}
+
+/* Takes out the levels that this recording or this build cannot give, and says why. */
+static void withhold_levels(struct selection *selection, const struct recording *recording,
+                            const struct census *census)
+{
+    const struct backend *backend = recording->backend;
+    const struct backend *wanted = selection->asked.format ? backend_named(selection->asked.format) : backend;
+    if (backend == &unknown_backend && !recording->has_aux_info && !census->bytes)
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
+                 "--records shows what it does hold; a trace needs an event such as arm_spe//, cs_etm// or "
+                 "intel_pt//",
+                 "the file holds no %s trace: it has no AUXTRACE_INFO record and no trace buffers",
+                 wanted == backend ? "hardware" : wanted->title);
+    else if (backend != wanted && backend != &unknown_backend)
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "--dump takes whichever format the file holds",
+                 "the file holds no %s trace, but %s", wanted->title, backend->title);
+    else if (!census->bytes && census->announced_bytes)
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_SAVED_TRACE],
+                 "no trace data: the kernel wrote %" PRIu64 " bytes, but none are in the file",
+                 census->announced_bytes);
+    else if (!census->bytes)
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_TRACE],
+                 "no trace data: the file has a trace header but no trace buffers");
+    else if (backend == &unknown_backend || recording->undecodable)
+        selection->levels &= ~(uint32_t)DECODED_LEVELS; /* a note already says why */
+    else if (selection->levels & backend->library_levels && !backend->library_version)
+        withhold(selection, backend->library_levels, TD_CAUSE_NO_BACKEND,
+                 arena_format(
+                     &selection->arena,
+                     "install %s and build again (scripts/run does both), or if CMake calls that too old, "
+                     "name a newer one with -DCMAKE_PREFIX_PATH; raw works without it",
+                     backend->library_package),
+                 "decoding %s needs %s, which this build lacks", backend->title, backend->library);
+    else if (selection->levels & DECODED_LEVELS && !(backend->levels & DECODED_LEVELS))
+        withhold(selection, DECODED_LEVELS, TD_CAUSE_NO_BACKEND, "--dump raw shows the bytes",
+                 "there is no decoder for %s trace", backend->title);
+    else if (!census->any_taken)
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "the overview lists the streams",
+                 "no trace lies in the slice that was asked for");
+}
+
+static const char *meaningless_slice(const struct selection *selection, const struct recording *recording,
+                                     const struct census *census)
+{
+    const struct td_selection *asked = &selection->asked;
+    bool by_thread = asked->pids.count || asked->tids.count;
+    if (asked->times.count > 1 || asked->offsets.count > 1)
+        return "times and offsets take one span each";
+    if (!(asked->levels & TRACE_LEVELS))
+        return asked->offsets.count || asked->ids.count
+                   ? "--offset and --id slice a trace, and no trace level was asked for"
+                   : NULL;
+    if (!(selection->levels & TRACE_LEVELS))
+        return NULL;
+    if (asked->ids.count && !recording->backend->has_source_ids)
+        return "--id needs a format with trace IDs, such as CoreSight";
+    if (asked->cpus.count && !census->any_cpu && !recording->mixes_cpus)
+        return "--cpu cannot apply: this trace does not say which CPU it ran on";
+    if (selection->levels & TD_LEVEL_RAW &&
+        (asked->times.count || asked->pids.count || (by_thread && !census->per_thread)))
+        return "--time, --pid and --tid cannot apply to raw bytes, which have no time or thread; use "
+               "--offset, or a decoded level";
+    if (asked->times.count && !recording->timed)
+        return "--time cannot apply: this trace has no timestamps on perf's clock";
+    if (asked->pids.count && recording->container != CONTAINER_PERF)
+        return "--pid cannot apply: only a perf.data says which process a thread belongs to";
+    return NULL;
+}
+
+static enum td_status check_levels(struct selection *selection, const struct recording *recording,
+                                   struct td_error *error)
+{
+    const struct backend *backend = recording->backend;
+    uint32_t foreign = selection->levels & TRACE_LEVELS & ~backend->levels;
+    if (foreign)
+        return error_set(error, TD_BAD_CALL, "%s trace has no level '%s'", backend->title,
+                         td_level_name(foreign & -foreign));
+    if (selection->levels & TD_LEVEL_PERF_RECORD && recording->container != CONTAINER_PERF &&
+        !(selection->asked.levels & TRACE_LEVELS))
+        return error_set(error, TD_BAD_CALL, "only a perf.data has perf records");
+    char reason[sizeof error->message], other_reason[sizeof reason];
+    if (!(selection->levels & DECODED_LEVELS) || !backend->can_decode ||
+        backend->can_decode(recording, selection->levels, reason, sizeof reason))
+        return TD_OK;
+    /* Bare trace that gives nothing at all lacks an option, which makes it a wrong call. */
+    uint32_t rest = selection->levels & ~(uint32_t)FLOW_LEVELS;
+    if (selection->asked.flags & TD_SELECT_NO_SUBSET ||
+        (recording->container == CONTAINER_BARE && !(rest & TRACE_LEVELS)) ||
+        (rest & DECODED_LEVELS && !backend->can_decode(recording, rest, other_reason, sizeof other_reason)))
+        return error_set(error, TD_BAD_CALL, "%s", reason);
+    withhold(selection, FLOW_LEVELS, TD_CAUSE_NO_SETTING, NULL, "%s", reason);
+    return TD_OK;
+}
+
+enum td_status apply_refusals(struct selection *selection, const struct recording *recording,
+                              struct td_error *error)
+{
+    struct census census = count_streams(selection, recording);
+    if (selection->levels & TRACE_LEVELS)
+        withhold_levels(selection, recording, &census);
+    const char *meaningless = meaningless_slice(selection, recording, &census);
+    if (meaningless)
+        return error_set(error, TD_BAD_CALL, "%s", meaningless);
+
+    return check_levels(selection, recording, error);
+}
