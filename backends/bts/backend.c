@@ -31,8 +31,8 @@ static void open_header(struct recording *recording)
         values[i] =
             setting_number(recording, keys[i], i == 3 ? TD_FIELD_WIDE : TD_FIELD_NUMBER, cursor_u64(&words));
     settings_show_words(recording, words);
-    recording->trace_event = recording_event_of_type(recording, values[0]);
-    recording->snapshots = values[5];
+    recording->trace.trace_event = recording_event_of_type(recording, values[0]);
+    recording->trace.snapshots = values[5];
 }
 
 static const struct aux_driver *aux_driver(uint32_t aux_flags)

@@ -30,20 +30,20 @@ void etm_advise(struct recording *recording, struct advice *advice)
     advice->for_gap[TD_GAP_OVERFLOW] =
         advice_format(recording, "the trace unit made trace faster than its sink took it: record %swith %s",
                       costliest_option(recording, is_simpleperf), filter);
-    if (!recording->snapshots)
+    if (!recording->trace.snapshots)
         advice->for_gap[TD_GAP_WRAP] = advice_format(recording,
                                                      "TRBE stops at the end of its room in the AUX buffer "
                                                      "until its interrupt is served, which costs a "
                                                      "little trace each time; it stops less often with %s",
                                                      larger_buffer);
     /* An ETR goes round a buffer as large as the AUX buffer, and is emptied only when tracing stops. */
-    if (!is_from_trbe(recording) && !recording->snapshots)
+    if (!is_from_trbe(recording) && !recording->trace.snapshots)
         advice->for_gap[TD_GAP_TRUNCATION] = advice->for_gap[TD_GAP_BARRIER] =
             advice_format(recording, "the sink wrapped and overwrote older trace: record with %s, or with %s",
                           larger_buffer, filter);
 
     /* simpleperf records nothing that relates timestamps to its clock. */
-    if (!recording->timed && !is_simpleperf)
+    if (!recording->trace.timed && !is_simpleperf)
         advice->for_lack[TD_LACK_TIME] =
             trace_event_option(recording, "timestamp")
                 ? "the timestamps are not known to be on perf's clock: that takes the virtual counter "

@@ -120,7 +120,7 @@ static void read_aux_info(struct recording *recording, const struct coresight *c
         recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET, "the raw level still works",
                        "the CoreSight header has version %" PRIu64 "; versions 0 to %d are supported",
                        version, NEWEST_VERSION);
-        recording->undecodable = true;
+        recording->trace.undecodable = true;
         return;
     }
 
@@ -128,9 +128,9 @@ static void read_aux_info(struct recording *recording, const struct coresight *c
     uint64_t block_count = counts & UINT32_MAX, blocks_read = 0;
     if (!words.overrun) {
         uint64_t pmu_type = setting_number(recording, "pmu_type", TD_FIELD_NUMBER, counts >> 32);
-        recording->trace_event = recording_event_of_type(recording, pmu_type);
+        recording->trace.trace_event = recording_event_of_type(recording, pmu_type);
         setting_number(recording, "cpus", TD_FIELD_NUMBER, block_count);
-        recording->snapshots = setting_number(recording, "snapshot", TD_FIELD_WIDE, snapshot) != 0;
+        recording->trace.snapshots = setting_number(recording, "snapshot", TD_FIELD_WIDE, snapshot) != 0;
     }
     while (blocks_read < min_u64(block_count, MAX_UNITS) && read_block(recording, &words, version))
         blocks_read++;
@@ -142,7 +142,7 @@ static void read_aux_info(struct recording *recording, const struct coresight *c
                        "the CoreSight header is damaged: %" PRIu64 " of its %" PRIu64
                        " CPU blocks can be read",
                        blocks_read, block_count);
-    recording->undecodable = coresight->units.count == 0;
+    recording->trace.undecodable = coresight->units.count == 0;
 }
 
 /* With no header, the registers that the user gives tell the protocol. */
@@ -182,7 +182,7 @@ static bool claim_ids(struct recording *recording, struct coresight *coresight)
     ARRAY_EACH (unit, coresight->units) {
         uint32_t index = (uint32_t)(unit - coresight->units.items);
         size_t before = coresight->claims.count;
-        ARRAY_EACH (record, recording->hardware_ids) {
+        ARRAY_EACH (record, recording->perf.hardware_ids) {
             if (record->cpu != unit->cpu || bit_field(record->value, 60, 4) != 0)
                 continue;
             bool names_sink = bit_field(record->value, 56, 4) > 0;
@@ -232,8 +232,8 @@ void etm_header_read(struct recording *recording)
 
     bool may_mix = coresight->snapshot || has_frames(recording, coresight);
     ARRAY_EACH (unit, coresight->units) {
-        recording->timed |= unit_is_timed(recording, unit);
-        recording->mixes_cpus |= may_mix && unit->cpu != NO_CPU;
+        recording->trace.timed |= unit_is_timed(recording, unit);
+        recording->trace.mixes_cpus |= may_mix && unit->cpu != NO_CPU;
     }
 }
 

@@ -11,7 +11,7 @@ static void open_pmu_type(struct recording *recording)
 {
     struct cursor words = recording->aux_info;
     if (words.left >= 8)
-        recording->trace_event = recording_event_of_type(
+        recording->trace.trace_event = recording_event_of_type(
             recording, setting_number(recording, "pmu_type", TD_FIELD_NUMBER, cursor_u64(&words)));
     settings_show_words(recording, words);
 }

@@ -15,13 +15,13 @@ void pt_advise(struct recording *recording, struct advice *advice)
         advice->for_lack[TD_LACK_SYNC] =
             advice_format(recording, "%s, or with a lower psb_period", advice->for_lack[TD_LACK_SYNC]);
 
-    bool lacks_tsc = !recording->timed && !trace_event_option(recording, "tsc");
-    if (!recording->timed)
+    bool lacks_tsc = !recording->trace.timed && !trace_event_option(recording, "tsc");
+    if (!recording->trace.timed)
         advice->for_lack[TD_LACK_TIME] =
             lacks_tsc ? "record with tsc=1"
                       : "the recording kernel did not relate the TSC to perf's clock, as happens in a guest";
     advice->for_lack[TD_LACK_THREAD] = lacks_tsc ? "record with tsc=1, or with --per-thread"
-                                       : recording->timed && !recording_has_switch_records(recording)
+                                       : recording->trace.timed && !recording_has_switch_records(recording)
                                            ? "record with --switch-events, or with --per-thread"
                                            : "record with --per-thread";
 }

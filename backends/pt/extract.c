@@ -125,7 +125,7 @@ static bool take_record(void *context, const struct record *record)
         sideband->kernel = binary;
     struct encoding encoding;
     /* Beside a trace with no time, only records of time 0 would ever be applied. */
-    if (!encode(&encoding, record, binary, extraction->recording->timed ? time_of(record) : 0))
+    if (!encode(&encoding, record, binary, extraction->recording->trace.timed ? time_of(record) : 0))
         return true;
     struct entry entry = {
         .owner = owner_of(sideband, &record->context),

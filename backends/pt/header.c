@@ -175,7 +175,7 @@ static bool parse_cpu(struct pt_setup *setup, const char *text, char separator)
 static void read_cpu(struct recording *recording, struct pt_setup *setup)
 {
     static const char vendor[] = "GenuineIntel,";
-    const char *cpuid = recording->cpuid, *text;
+    const char *cpuid = recording->perf.cpuid, *text;
     if (cpuid && !strncmp(cpuid, vendor, strlen(vendor)) && parse_cpu(setup, cpuid + strlen(vendor), ',')) {
         text = arena_format(&recording->arena, "%u/%u/%u", setup->family, setup->model, setup->stepping);
         if (recording_allocated(recording, text))
@@ -229,7 +229,7 @@ void pt_read_header(struct recording *recording)
     uint64_t uncompressed_mask = next_mask(&header, "noretcomp_bit");
     setup->compression_off = event && event->config[0] & uncompressed_mask;
     next_word(&header, "have_sched_switch", TD_FIELD_WIDE, UINT64_MAX);
-    recording->snapshots = next_word(&header, "snapshot_mode", TD_FIELD_WIDE, UINT64_MAX).value;
+    recording->trace.snapshots = next_word(&header, "snapshot_mode", TD_FIELD_WIDE, UINT64_MAX).value;
     next_word(&header, "per_cpu_mmaps", TD_FIELD_WIDE, UINT64_MAX);
     read_ratios(&header, event);
     read_filter(&header);
@@ -237,10 +237,10 @@ void pt_read_header(struct recording *recording)
     show_unknown_words(&header);
     state_unused_timing(recording, setup);
 
-    recording->timed = setup->clock.known && (!event || !tsc_mask || (event->config[0] & tsc_mask));
+    recording->trace.timed = setup->clock.known && (!event || !tsc_mask || (event->config[0] & tsc_mask));
     if (!event)
         return;
-    recording->trace_event = event;
+    recording->trace.trace_event = event;
     uint64_t config = event->config[0];
     setup->branches_off = (config & BIT(CONFIG_PASS_THROUGH)) && !(config & BIT(CONFIG_BRANCH));
     setup->tnt_off = config & BIT(CONFIG_NO_TNT);

@@ -34,7 +34,7 @@ static void note_damage(struct recording *recording, const char *what)
 static void read_machine_midr(struct recording *recording, struct models *models)
 {
     char *end = NULL;
-    uint64_t midr = recording->cpuid ? strtoull(recording->cpuid, &end, 16) : 0;
+    uint64_t midr = recording->perf.cpuid ? strtoull(recording->perf.cpuid, &end, 16) : 0;
     if (end && !*end)
         midr = setting_number(recording, "midr", TD_FIELD_ADDRESS, midr);
     else if (!setting_supplied_number(recording, "midr", TD_FIELD_ADDRESS, &midr))
@@ -106,12 +106,13 @@ static void read_cpus(struct recording *recording, struct models *models, struct
 
 static void read_pmu_type(struct recording *recording, struct cursor *words)
 {
-    recording->trace_event = recording_event_of_type(
+    recording->trace.trace_event = recording_event_of_type(
         recording, setting_number(recording, "pmu_type", TD_FIELD_NUMBER, cursor_u64(words)));
     /* hiperf writes 7, whatever the PMU's number is. */
-    ARRAY_EACH (event, recording->events)
-        if (recording->from_hiperf && event->name && strncmp(event->name, "arm_spe", strlen("arm_spe")) == 0)
-            recording->trace_event = event;
+    ARRAY_EACH (event, recording->perf.events)
+        if (recording->perf.from_hiperf && event->name &&
+            strncmp(event->name, "arm_spe", strlen("arm_spe")) == 0)
+            recording->trace.trace_event = event;
 }
 
 /* Version 1 has no version word: its size tells it. */
@@ -140,7 +141,7 @@ static void read_header(struct recording *recording, struct models *models)
         read_cpus(recording, models, peek, cpu_count);
     } else {
         settings_show_words(recording, words);
-        recording->undecodable = true;
+        recording->trace.undecodable = true;
         recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET,
                        "--dump raw shows the bytes; --extract, then -r, decodes them without the header",
                        "the SPE header has version %" PRIu64 "; versions 1 and 2 are supported", version);
@@ -188,7 +189,7 @@ static uint64_t period_of(const struct recording *recording, const struct models
 {
     const uint64_t step = 256, largest = BIT(32) - step;
     const struct event *event = cpu ? recording_event_of_type(recording, cpu->pmu_type) : NULL;
-    event = event ? event : recording->trace_event;
+    event = event ? event : recording->trace.trace_event;
     if (!event || !event->period || event->flags & EVENT_FREQUENCY)
         return 0;
     uint64_t least = max_u64(cpu ? cpu->min_interval : models->min_interval, step);
@@ -220,10 +221,11 @@ void spe_open(struct recording *recording)
                                        : models.shared && !models.mixed ? models.shared
                                                                         : cpu_model_of(0);
         stream->info.period = period_of(recording, &models, entry);
-        recording->snapshots |= holds_snapshots(stream);
+        recording->trace.snapshots |= holds_snapshots(stream);
     }
     table_free(&models.by_cpu);
-    bool has_timestamps = sample_first_records(recording, setup) ||
-                          (recording->trace_event && recording->trace_event->config[0] & TS_ENABLE);
-    recording->timed = recording->clock.known && has_timestamps;
+    bool has_timestamps =
+        sample_first_records(recording, setup) ||
+        (recording->trace.trace_event && recording->trace.trace_event->config[0] & TS_ENABLE);
+    recording->trace.timed = recording->clock.known && has_timestamps;
 }

@@ -103,7 +103,7 @@ const struct td_filter *td_reader_filter(const struct td_reader *reader, size_t 
 
 uint64_t td_reader_lost_records(const struct td_reader *reader)
 {
-    return reader->recording.lost_records;
+    return reader->recording.perf.lost_records;
 }
 
 enum td_recorder td_reader_recorder(const struct td_reader *reader)
@@ -125,7 +125,7 @@ bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels, struc
 {
     const struct recording *recording = &reader->recording;
     char message[sizeof reason->message];
-    if (recording->undecodable || !recording->backend->can_decode ||
+    if (recording->trace.undecodable || !recording->backend->can_decode ||
         recording->backend->can_decode(recording, levels, message, sizeof message))
         return true;
     error_set(reason, TD_BAD_CALL, "%s", message);

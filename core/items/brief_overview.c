@@ -76,13 +76,13 @@ static void emit_streams(struct job *job)
  * through them with a `rank` that starts at 0. */
 static bool is_shown_in_full(const struct recording *recording, const struct event *event, size_t *rank)
 {
-    return (!recording->trace_event || is_trace_event(recording, event)) && (*rank)++ < MAX_FULL_EVENTS;
+    return (!recording->trace.trace_event || is_trace_event(recording, event)) && (*rank)++ < MAX_FULL_EVENTS;
 }
 
 static void emit_full_events(struct job *job)
 {
     size_t rank = 0;
-    ARRAY_EACH (event, job->recording->events)
+    ARRAY_EACH (event, job->recording->perf.events)
         if (is_shown_in_full(job->recording, event, &rank))
             emit_event(job, event);
 }
@@ -91,7 +91,7 @@ static void emit_other_events(struct job *job)
 {
     struct line line = {.size = 0};
     size_t rank = 0, count = 0;
-    ARRAY_EACH (event, job->recording->events) {
+    ARRAY_EACH (event, job->recording->perf.events) {
         if (is_shown_in_full(job->recording, event, &rank) || count++ >= MAX_NAMED_EVENTS)
             continue;
         line_append(&line, count == 1 ? "other events: " : ", ");
@@ -109,7 +109,7 @@ static void emit_other_events(struct job *job)
 void emit_brief_trace(struct job *job)
 {
     emit_streams(job);
-    if (job->recording->trace_event)
+    if (job->recording->trace.trace_event)
         emit_full_events(job);
 }
 
@@ -167,11 +167,11 @@ static void emit_essential_features(struct job *job)
 void emit_brief_file(struct job *job)
 {
     emit_file(job);
-    if (job->recording->feature_bytes <= MAX_UNFOLDED_FEATURE_BYTES)
+    if (job->recording->perf.feature_bytes <= MAX_UNFOLDED_FEATURE_BYTES)
         emit_features(job);
     else
         emit_essential_features(job);
-    if (!job->recording->trace_event)
+    if (!job->recording->trace.trace_event)
         emit_full_events(job);
     emit_other_events(job);
 }

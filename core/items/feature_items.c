@@ -53,7 +53,7 @@ static void emit_cpu_counts(struct job *job, const struct feature_form *form, st
 {
     struct filler filler = begin_item(job, form);
     fill_layout(&filler, section, form->layout);
-    if (job->recording->from_hiperf && !section->overrun)
+    if (job->recording->perf.from_hiperf && !section->overrun)
         filler.item->values[0].number += filler.item->values[1].number;
 }
 
@@ -80,7 +80,7 @@ static void emit_topology(struct job *job, const struct feature_form *form, stru
     const unsigned nrcpus = 7;
     struct filler filler = begin_item(job, form);
     fill_layout(&filler, section, "LL");
-    struct cursor counts = job->recording->features[nrcpus];
+    struct cursor counts = job->recording->perf.features[nrcpus];
     uint32_t cpu_count = cursor_u32(&counts);
     if (cpu_count && section->left / 8 >= cpu_count) {
         cursor_slice(section, cpu_count, 8);
@@ -238,8 +238,8 @@ static void emit_feature(struct job *job, unsigned number, struct cursor section
 void emit_features(struct job *job)
 {
     for (unsigned number = 0; number < FEATURE_COUNT; number++)
-        if (job->recording->features[number].next)
-            emit_feature(job, number, job->recording->features[number]);
+        if (job->recording->perf.features[number].next)
+            emit_feature(job, number, job->recording->perf.features[number]);
 }
 
 const struct td_kind *feature_kind_at(size_t index)

@@ -172,7 +172,7 @@ static void fill_options(struct filler *filler, const struct event *event)
 void emit_event(struct job *job, const struct event *event)
 {
     struct filler filler = begin_item(job, KIND_EVENT);
-    fill_number(&filler, (uint64_t)(event - job->recording->events.items));
+    fill_number(&filler, (uint64_t)(event - job->recording->perf.events.items));
     fill_name(&filler, event->name);
     fill_number(&filler, event->type);
     for (size_t word = 0; word < COUNT_OF(event->config); word++)
@@ -201,20 +201,20 @@ void emit_file(struct job *job)
     fill_number(&filler, size);
     if (recording->container != CONTAINER_PERF)
         return;
-    fill_number(&filler, recording->from_hiperf ? 2 : recording->from_simpleperf);
-    fill_number(&filler, recording->directory ? 2 : recording->pipe_mode);
-    fill_number(&filler, recording->swapped);
-    fill_number(&filler, recording->compressed);
-    fill_number(&filler, recording->record_count);
-    fill_number(&filler, recording->data_offset);
-    fill_number(&filler, recording->data_size);
+    fill_number(&filler, recording->perf.from_hiperf ? 2 : recording->perf.from_simpleperf);
+    fill_number(&filler, recording->directory ? 2 : recording->perf.pipe_mode);
+    fill_number(&filler, recording->perf.swapped);
+    fill_number(&filler, recording->perf.compressed);
+    fill_number(&filler, recording->perf.record_count);
+    fill_number(&filler, recording->perf.data_offset);
+    fill_number(&filler, recording->perf.data_size);
 }
 
 void emit_file_overview(struct job *job)
 {
     emit_file(job);
     emit_features(job);
-    ARRAY_EACH (event, job->recording->events)
+    ARRAY_EACH (event, job->recording->perf.events)
         emit_event(job, event);
 }
 
@@ -267,7 +267,7 @@ void emit_hint(struct job *job)
     ARRAY_EACH (stream, recording->streams)
         has_trace |= stream->info.bytes != 0;
     const struct backend *backend = recording->backend;
-    bool decodable = !recording->undecodable && backend->levels & TD_LEVEL_PACKET &&
+    bool decodable = !recording->trace.undecodable && backend->levels & TD_LEVEL_PACKET &&
                      (!backend->library || backend->library_version);
     struct filler filler = begin_item(job, KIND_HINT);
     fill_name(&filler, !has_trace ? "--records" : decodable ? "--dump packet" : "--dump raw");

@@ -21,8 +21,8 @@ static bool emit_record(void *context, const struct record *record)
     fill_number(&filler, record->file_offset);
     fill_number(&filler, record->size);
     fill_number(&filler, record->misc);
-    if (record->event && job->recording->events.count > 1)
-        item_set(filler.item, FIELD_EVENT, (uint64_t)(record->event - job->recording->events.items));
+    if (record->event && job->recording->perf.events.count > 1)
+        item_set(filler.item, FIELD_EVENT, (uint64_t)(record->event - job->recording->perf.events.items));
     filler.field = RECORD_FIELDS;
 
     struct cursor body = record->body;

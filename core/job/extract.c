@@ -134,7 +134,7 @@ enum td_status extraction_run(struct extraction *extraction)
     ARRAY_EACH (file, extraction->trace_files)
         write_trace_file(extraction, &reader, file);
     stream_reader_free(&reader);
-    if (recording->backend->extract && !recording->undecodable && !extraction->status)
+    if (recording->backend->extract && !recording->trace.undecodable && !extraction->status)
         recording->backend->extract(extraction);
     free(extraction->trace_files.items);
     return extraction->status;

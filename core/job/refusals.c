@@ -57,7 +57,7 @@ static void withhold_levels(struct selection *selection, const struct recording 
     else if (!census->bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_TRACE],
                  "no trace data: the file has a trace header but no trace buffers");
-    else if (backend == &unknown_backend || recording->undecodable)
+    else if (backend == &unknown_backend || recording->trace.undecodable)
         selection->levels &= ~(uint32_t)DECODED_LEVELS; /* a note already says why */
     else if (selection->levels & backend->library_levels && !backend->library_version)
         withhold(selection, backend->library_levels, TD_CAUSE_NO_BACKEND,
@@ -90,13 +90,13 @@ static const char *meaningless_slice(const struct selection *selection, const st
         return NULL;
     if (asked->ids.count && !recording->backend->has_source_ids)
         return "--id needs a format with trace IDs, such as CoreSight";
-    if (asked->cpus.count && !census->any_cpu && !recording->mixes_cpus)
+    if (asked->cpus.count && !census->any_cpu && !recording->trace.mixes_cpus)
         return "--cpu cannot apply: this trace does not say which CPU it ran on";
     if (selection->levels & TD_LEVEL_RAW &&
         (asked->times.count || asked->pids.count || (by_thread && !census->per_thread)))
         return "--time, --pid and --tid cannot apply to raw bytes, which have no time or thread; use "
                "--offset, or a decoded level";
-    if (asked->times.count && !recording->timed)
+    if (asked->times.count && !recording->trace.timed)
         return "--time cannot apply: this trace has no timestamps on perf's clock";
     if (asked->pids.count && recording->container != CONTAINER_PERF)
         return "--pid cannot apply: only a perf.data says which process a thread belongs to";

@@ -25,7 +25,7 @@ bool selection_takes_stream(const struct selection *selection, const struct reco
                             const struct stream *stream)
 {
     const struct td_context *owner = &stream->info.context;
-    return (recording->mixes_cpus || selection_takes_source(selection, owner)) &&
+    return (recording->trace.mixes_cpus || selection_takes_source(selection, owner)) &&
            passes(&selection->asked.tids, owner, TD_KNOWN_TID, (uint32_t)owner->tid, true);
 }
 

@@ -42,7 +42,7 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     selection->slices_by_context = by_context;
     selection->decodes =
         selection->levels & DECODED_LEVELS ||
-        (selection->levels & TD_LEVEL_RAW && recording->backend->emits_raw && !recording->undecodable);
+        (selection->levels & TD_LEVEL_RAW && recording->backend->emits_raw && !recording->trace.undecodable);
     selection->attributes_packets =
         selection->levels & PLACED_LEVELS || (by_context && selection->levels & DECODED_LEVELS);
     selection->filters_items = by_context || asked->cpus.count || asked->ids.count ||

@@ -23,10 +23,10 @@ const char *advice_larger_buffer(const struct recording *recording)
         return "a larger AUX buffer (simpleperf record --aux-buffer-size)";
     if (recorder == TD_RECORDER_HIPERF)
         return "a longer period (hiperf record --period), since hiperf's AUX buffer has a fixed size";
-    if (recording->samples_hold_trace)
+    if (recording->perf.samples_hold_trace)
         return "more trace in each sample (perf record --aux-sample=SIZE)";
-    return recording->snapshots ? "larger snapshots (perf record -SSIZE -m,SIZE)"
-                                : "a larger AUX buffer (perf record -m,SIZE)";
+    return recording->trace.snapshots ? "larger snapshots (perf record -SSIZE -m,SIZE)"
+                                      : "a larger AUX buffer (perf record -m,SIZE)";
 }
 
 const char *advice_address_filter(const struct recording *recording)
@@ -41,7 +41,7 @@ const char *advice_address_filter(const struct recording *recording)
 
 bool recording_has_switch_records(const struct recording *recording)
 {
-    ARRAY_EACH (event, recording->events)
+    ARRAY_EACH (event, recording->perf.events)
         if (event->flags & EVENT_CONTEXT_SWITCH || (event->name && strstr(event->name, "sched_switch")))
             return true;
     return false;
@@ -49,17 +49,17 @@ bool recording_has_switch_records(const struct recording *recording)
 
 static const char *for_dropped_trace(const struct recording *recording)
 {
-    if (recording->unfinished)
+    if (recording->perf.unfinished)
         return "the recorder stopped before it saved the trace: record again, and let it finish";
     switch (recording_recorder(recording)) {
     case TD_RECORDER_SIMPLEPERF:
-        return recording->features[FEATURE_ETM_BRANCH_LIST].next
+        return recording->perf.features[FEATURE_ETM_BRANCH_LIST].next
                    ? "simpleperf turned the trace into branch lists: record without --decode-etm"
                    : "simpleperf's own buffer filled: record with a larger --user-buffer-size";
     case TD_RECORDER_HIPERF:
         return "hiperf fell behind: record with a longer period (hiperf record --period)";
     default:
-        return recording->snapshots
+        return recording->trace.snapshots
                    ? "no snapshot was taken: send perf SIGUSR2, or record with -Se for one at exit"
                    : "if perf inject wrote this file, use the one that it read; else record again";
     }
@@ -67,7 +67,7 @@ static const char *for_dropped_trace(const struct recording *recording)
 
 static const char *for_empty_trace(const struct recording *recording)
 {
-    if (recording->snapshots && !recording->arrivals.count)
+    if (recording->trace.snapshots && !recording->arrivals.count)
         return for_dropped_trace(recording);
     return recording->filters.count ? "check that the workload ran on a traced CPU, and that the recording "
                                       "filters let it through"
@@ -87,14 +87,14 @@ static void advise_on_recording(struct recording *recording, struct advice *advi
     advice->for_lack[TD_LACK_TRACE] = for_empty_trace(recording);
     advice->for_lack[TD_LACK_SAVED_TRACE] = for_dropped_trace(recording);
     advice->for_lack[TD_LACK_SYNC] =
-        recording->snapshots || recording->samples_hold_trace
+        recording->trace.snapshots || recording->perf.samples_hold_trace
             ? advice_format(recording, "--dump raw shows the bytes; record with %s", larger_buffer)
             : "--dump raw shows the bytes; record for longer, so that the trace holds a sync point";
     advice->for_lack[TD_LACK_RECORDS] =
         "records were lost, so code may be tied to the wrong thread or binary: "
         "record with a larger buffer for them (-m PAGES)";
     advice->for_lack[TD_LACK_BINARY] =
-        recording->lost_records
+        recording->perf.lost_records
             ? "its mapping may be among the lost records: record with a larger buffer for them "
               "(-m PAGES), or " GIVE_MEMORY
             : "no record maps it: " GIVE_MEMORY;

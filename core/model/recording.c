@@ -30,7 +30,7 @@ void recording_note(struct recording *recording, enum td_cause cause, uint64_t f
                               : "the file has more faults from here on than are listed";
     va_end(arguments);
     struct note note = {cause, message, advice, file_offset,
-                        recording->backend ? 0 : recording->sections.count};
+                        recording->backend ? 0 : recording->perf.sections.count};
     recording_allocated(recording, message && ARRAY_PUSH(recording->notes, note));
 }
 
@@ -50,7 +50,7 @@ struct input *recording_add_input(struct recording *recording, int file, const c
 
 const struct event *recording_event_of_type(const struct recording *recording, uint64_t pmu_type)
 {
-    ARRAY_EACH (event, recording->events)
+    ARRAY_EACH (event, recording->perf.events)
         if (event->type == pmu_type)
             return event;
     return NULL;
@@ -69,14 +69,14 @@ void recording_free(struct recording *recording)
     }
     void *const arrays[] = {
         recording->inputs.items,        recording->notes.items,
-        recording->events.items,        recording->sections.items,
+        recording->perf.events.items,   recording->perf.sections.items,
         recording->streams.items,       recording->arrivals.items,
-        recording->fixed_code.items,    recording->hardware_ids.items,
+        recording->fixed_code.items,    recording->perf.hardware_ids.items,
         recording->settings.list.items, recording->settings.overrides.items,
         recording->filters.items,
     };
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
-    table_free(&recording->event_of_id);
+    table_free(&recording->perf.event_of_id);
     arena_free(&recording->arena);
 }

@@ -7,57 +7,15 @@
 #include "base/cursor.h"
 #include "base/table.h"
 #include "core/model/advice_texts.h"
+#include "core/model/clock.h"
 #include "core/model/error.h"
+#include "core/model/perf_file.h"
 #include "core/model/setting_list.h"
 #include "core/model/stream.h"
 
 enum container { CONTAINER_PERF, CONTAINER_BARE, CONTAINER_DIRECTORY };
 
-enum { MAX_INPUTS = 1 << 14, MAX_STREAMS = 1 << 20, FEATURE_COUNT = 256 };
-
-/* A perf_event_attr. */
-struct event {
-    uint32_t type, size;
-    uint64_t config[5];
-    uint64_t period, sample_type, read_format, flags;
-    uint64_t branch_sample_type, regs_user, regs_intr;
-    uint32_t aux_sample_size;
-    struct string unknown_tail; /* what lies past the newest layout that we know */
-    const char *name;           /* NULL if the file has none */
-    size_t id_count;
-};
-
-enum event_flag {
-    EVENT_EXCLUDE_USER = 1 << 4,
-    EVENT_EXCLUDE_KERNEL = 1 << 5,
-    EVENT_FREQUENCY = 1 << 10,
-    EVENT_ENABLE_ON_EXEC = 1 << 12,
-    EVENT_SAMPLE_ID_ALL = 1 << 18,
-    EVENT_CONTEXT_SWITCH = 1 << 26,
-};
-
-/* Turns a hardware counter into perf's clock. */
-struct clock {
-    bool known, is_short;
-    uint64_t shift, mult, zero, cycles, mask;
-};
-
-static inline uint64_t clock_nanoseconds(const struct clock *clock, uint64_t count)
-{
-    if (clock->is_short)
-        count = clock->cycles + ((count - clock->cycles) & clock->mask);
-    __extension__ unsigned __int128 product = (unsigned __int128)count * clock->mult;
-    return clock->zero + (uint64_t)(product >> (clock->shift & 63));
-}
-
-/* Whole records that lie side by side in one input. */
-struct section {
-    uint64_t begin, end;
-    uint64_t origin; /* for unpacked records, the file offset of what they came from; else TD_NO_OFFSET */
-    uint32_t weight; /* bytes of records, without their payloads */
-    uint16_t input;
-    bool has_sideband; /* holds more than samples and trace */
-};
+enum { MAX_INPUTS = 1 << 14, MAX_STREAMS = 1 << 20 };
 
 /* A buffer's place in file order. */
 struct arrival {
@@ -80,9 +38,13 @@ struct fixed_code {
     uint64_t address, file_offset, size; /* a size of 0 runs to the end of the file */
 };
 
-struct hardware_id {
-    int32_t cpu;
-    uint64_t value;
+/* What the backend's `open` has found out about the trace. */
+struct trace_traits {
+    bool snapshots;   /* buffers start anywhere, and may repeat earlier ones */
+    bool timed;       /* the trace can be placed on perf's clock */
+    bool undecodable; /* a note says why; only raw works */
+    bool mixes_cpus;  /* a stream may hold the trace of CPUs other than its own */
+    const struct event *trace_event;
 };
 
 struct recording {
@@ -94,20 +56,8 @@ struct recording {
     ARRAY(struct input) inputs;
     ARRAY(struct note) notes;
 
-    bool swapped, pipe_mode, from_simpleperf, from_hiperf, compressed;
-    bool unfinished;     /* the records stop before they should */
-    bool layouts_differ; /* events have different sample types, so a record's ID must tell its own */
-    bool samples_hold_trace, has_tracepoints;
-    uint64_t data_offset, data_size, record_count;
-    uint64_t lost_records; /* as the LOST records add up */
-    ARRAY(struct event) events;
-    struct table event_of_id;
-    struct cursor features[FEATURE_COUNT]; /* `next` is NULL where the file has none */
-    uint64_t feature_bytes;                /* kept so far; a pipe can state a feature many times */
-    const char *cpuid, *arch;              /* or NULL */
+    struct perf_file perf; /* zero for any other container */
     struct clock clock;
-    ARRAY(struct section) sections;
-    ARRAY(struct hardware_id) hardware_ids; /* AUX_OUTPUT_HW_ID records, without repeats */
 
     bool has_aux_info;
     uint32_t aux_type;
@@ -121,12 +71,7 @@ struct recording {
 
     const struct backend *backend; /* never NULL once open */
     void *backend_state;
-    /* The backend's `open` sets these. */
-    bool snapshots;   /* buffers start anywhere, and may repeat earlier ones */
-    bool timed;       /* the trace can be placed on perf's clock */
-    bool undecodable; /* a note says why; only raw works */
-    bool mixes_cpus;  /* a stream may hold the trace of CPUs other than its own */
-    const struct event *trace_event;
+    struct trace_traits trace;
     void (*advise)(struct recording *recording, struct advice *advice); /* adds to the core's, or NULL */
 };
 
@@ -134,9 +79,9 @@ static inline enum td_recorder recording_recorder(const struct recording *record
 {
     if (recording->container != CONTAINER_PERF)
         return TD_RECORDER_NONE;
-    if (recording->from_hiperf)
+    if (recording->perf.from_hiperf)
         return TD_RECORDER_HIPERF;
-    return recording->from_simpleperf ? TD_RECORDER_SIMPLEPERF : TD_RECORDER_PERF;
+    return recording->perf.from_simpleperf ? TD_RECORDER_SIMPLEPERF : TD_RECORDER_PERF;
 }
 
 /* Makes opening fail, unless it has already. Returns false. */

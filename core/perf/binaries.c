@@ -129,7 +129,7 @@ static void parse_hiperf_file(struct cursor *entries, struct listed_file *file)
 
 struct cursor listed_files(const struct recording *recording, enum feature feature)
 {
-    struct cursor entries = recording->features[feature];
+    struct cursor entries = recording->perf.features[feature];
     if (feature == FEATURE_HIPERF_FILES && entries.left)
         cursor_u32(&entries); /* the count */
     return entries;

@@ -45,7 +45,7 @@ static struct cursor view(const struct recording *recording, struct input_window
                           struct extent extent)
 {
     const uint8_t *bytes = input_view(window, recording->inputs.items, extent.offset, extent.size, 4096);
-    return (struct cursor){bytes, bytes ? extent.size : 0, recording->swapped, !bytes};
+    return (struct cursor){bytes, bytes ? extent.size : 0, recording->perf.swapped, !bytes};
 }
 
 static void read_events(struct recording *recording, const struct file_header *header)
@@ -134,8 +134,8 @@ static void read_ordinary_file(struct recording *recording, struct scan *scan,
                                const struct file_header *header)
 {
     const struct input *input = recording->inputs.items;
-    recording->data_offset = header->data.offset;
-    recording->data_size = header->data.size;
+    recording->perf.data_offset = header->data.offset;
+    recording->perf.data_size = header->data.size;
     if (header->data.offset < PIPE_HEADER_SIZE) {
         recording_fail(recording, TD_BAD_INPUT,
                        "the file header is damaged: it puts the records at offset %" PRIu64,
@@ -145,7 +145,7 @@ static void read_ordinary_file(struct recording *recording, struct scan *scan,
     read_events(recording, header);
     uint64_t begin = min_u64(header->data.offset, input->size);
     if (never_finished(recording, header)) {
-        recording->unfinished = true;
+        recording->perf.unfinished = true;
         scan_records(scan, input, begin, input->size, END_OPEN);
         recording_note(recording, TD_CAUSE_DAMAGED, input->size,
                        "all that is whole was read; stop a recorder with SIGINT, not SIGKILL, so that it can "
@@ -153,7 +153,7 @@ static void read_ordinary_file(struct recording *recording, struct scan *scan,
                        "the recorder was killed or is still running: the header has a data size of 0, and "
                        "there are no feature sections");
     } else if (!in_file(recording, header->data)) {
-        recording->unfinished = true;
+        recording->perf.unfinished = true;
         scan_records(scan, input, begin, input->size, END_CUT);
     } else {
         struct extent init_map = read_features(recording, header);
@@ -180,7 +180,7 @@ static void read_parts(struct recording *recording, struct scan *scan)
     uint64_t count = 0;
     if (recording->directory)
         os_list_directory(recording->directory, false, note_highest_part, &count);
-    if (recording->features[FEATURE_DIR_FORMAT].next) {
+    if (recording->perf.features[FEATURE_DIR_FORMAT].next) {
         if (!recording->directory) {
             recording_note(recording, TD_CAUSE_NO_DATA, TD_NO_OFFSET, "name the directory instead",
                            "this is the main file of a --threads directory; the samples are in data.0, "
@@ -216,12 +216,12 @@ void perf_open(struct recording *recording)
         recording_fail(recording, TD_IO_FAILED, READ_FAILED);
         return;
     }
-    recording->swapped = bytes[0] != 'P';
-    struct cursor cursor = {bytes + 8, size - 8, recording->swapped, false};
+    recording->perf.swapped = bytes[0] != 'P';
+    struct cursor cursor = {bytes + 8, size - 8, recording->perf.swapped, false};
     uint64_t header_size = cursor_u64(&cursor);
-    recording->pipe_mode = header_size == PIPE_HEADER_SIZE;
+    recording->perf.pipe_mode = header_size == PIPE_HEADER_SIZE;
     struct file_header header = {0};
-    if (!recording->pipe_mode) {
+    if (!recording->perf.pipe_mode) {
         header.attr_size = cursor_u64(&cursor);
         header.attrs = read_extent(&cursor);
         header.data = read_extent(&cursor);
@@ -238,9 +238,9 @@ void perf_open(struct recording *recording)
 
     struct scan scan;
     scan_begin(&scan, recording);
-    if (recording->pipe_mode) {
-        recording->data_offset = PIPE_HEADER_SIZE;
-        recording->data_size = input->size - PIPE_HEADER_SIZE;
+    if (recording->perf.pipe_mode) {
+        recording->perf.data_offset = PIPE_HEADER_SIZE;
+        recording->perf.data_size = input->size - PIPE_HEADER_SIZE;
         scan_records(&scan, input, PIPE_HEADER_SIZE, input->size, END_OPEN);
     } else {
         read_ordinary_file(recording, &scan, &header);
@@ -253,6 +253,6 @@ void perf_open(struct recording *recording)
     recording->clock.known &= !recording->clock.is_short || recording->clock.mask;
     /* With perf record -k the records are on another clock, and on arm64 TIME_CONV still describes perf's
      * own. */
-    ARRAY_EACH (event, recording->events)
+    ARRAY_EACH (event, recording->perf.events)
         recording->clock.known &= !(event->flags & USES_CLOCK_ID);
 }

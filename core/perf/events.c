@@ -46,7 +46,7 @@ static struct event parse_attr(struct cursor *attr)
 
 void events_add(struct recording *recording, struct cursor attr, struct cursor ids)
 {
-    if (recording->events.count == MAX_EVENTS) {
+    if (recording->perf.events.count == MAX_EVENTS) {
         recording_fail(recording, TD_BAD_INPUT, "more than the limit of %d event attributes", MAX_EVENTS);
         return;
     }
@@ -55,36 +55,37 @@ void events_add(struct recording *recording, struct cursor attr, struct cursor i
         event.unknown_tail = (struct string){arena_copy(&recording->arena, attr.next, attr.left), attr.left};
         recording_allocated(recording, event.unknown_tail.data);
     }
-    if (!recording_allocated(recording, ARRAY_PUSH(recording->events, event)))
+    if (!recording_allocated(recording, ARRAY_PUSH(recording->perf.events, event)))
         return;
-    const struct event *first = recording->events.items;
-    recording->layouts_differ |=
+    const struct event *first = recording->perf.events.items;
+    recording->perf.layouts_differ |=
         event.sample_type != first->sample_type || event.read_format != first->read_format;
     const uint32_t tracepoint_pmu = 2;
-    recording->has_tracepoints |= event.type == tracepoint_pmu;
-    recording->samples_hold_trace |= event.sample_type & BIT(SAMPLE_AUX);
+    recording->perf.has_tracepoints |= event.type == tracepoint_pmu;
+    recording->perf.samples_hold_trace |= event.sample_type & BIT(SAMPLE_AUX);
     while (ids.left >= 8)
-        events_add_id(recording, recording->events.count - 1, cursor_u64(&ids));
+        events_add_id(recording, recording->perf.events.count - 1, cursor_u64(&ids));
 }
 
 void events_add_id(struct recording *recording, uint64_t event_index, uint64_t id)
 {
-    if (event_index >= recording->events.count || event_with_id(recording, id))
+    if (event_index >= recording->perf.events.count || event_with_id(recording, id))
         return;
-    if (recording->event_of_id.count == MAX_EVENT_IDS) {
+    if (recording->perf.event_of_id.count == MAX_EVENT_IDS) {
         recording_fail(recording, TD_BAD_INPUT, "more than the limit of %d event IDs", MAX_EVENT_IDS);
         return;
     }
-    struct event_id *entry = table_add(&recording->event_of_id, sizeof *entry, (struct table_key){id, 0});
+    struct event_id *entry =
+        table_add(&recording->perf.event_of_id, sizeof *entry, (struct table_key){id, 0});
     if (!recording_allocated(recording, entry))
         return;
     entry->index = event_index;
-    recording->events.items[event_index].id_count++;
+    recording->perf.events.items[event_index].id_count++;
 }
 
 struct event *event_with_id(const struct recording *recording, uint64_t id)
 {
     const struct event_id *entry =
-        table_find(&recording->event_of_id, sizeof *entry, (struct table_key){id, 0});
-    return entry ? &recording->events.items[entry->index] : NULL;
+        table_find(&recording->perf.event_of_id, sizeof *entry, (struct table_key){id, 0});
+    return entry ? &recording->perf.events.items[entry->index] : NULL;
 }

@@ -31,22 +31,22 @@ bool cmdline_is_one_string(struct cursor cmdline)
 /* The oldest simpleperf has no feature of its own, and is known only by the name that it was run under. */
 static void recognise_recorder(struct recording *recording, uint64_t number, struct cursor contents)
 {
-    recording->from_simpleperf |= number >= FEATURE_FILE && number <= FEATURE_INIT_MAP;
+    recording->perf.from_simpleperf |= number >= FEATURE_FILE && number <= FEATURE_INIT_MAP;
     if (number != FEATURE_CMDLINE)
         return;
-    recording->from_hiperf = cmdline_is_one_string(contents);
+    recording->perf.from_hiperf = cmdline_is_one_string(contents);
     cursor_u32(&contents);
     const char *program =
-        recording->from_hiperf ? NULL : keep_string(recording, cursor_counted_string(&contents));
-    recording->from_simpleperf |= program && strstr(os_file_name(program), "simpleperf");
+        recording->perf.from_hiperf ? NULL : keep_string(recording, cursor_counted_string(&contents));
+    recording->perf.from_simpleperf |= program && strstr(os_file_name(program), "simpleperf");
 }
 
 void features_add(struct recording *recording, uint64_t number, struct cursor contents, uint64_t file_offset)
 {
     if (number >= FEATURE_COUNT || contents.overrun)
         return;
-    recording->feature_bytes += contents.left;
-    if (recording->feature_bytes > MAX_FEATURE_BYTES) {
+    recording->perf.feature_bytes += contents.left;
+    if (recording->perf.feature_bytes > MAX_FEATURE_BYTES) {
         recording_fail(recording, TD_BAD_INPUT, "more than the limit of %d MiB of feature records",
                        MAX_FEATURE_BYTES >> 20);
         return;
@@ -54,11 +54,11 @@ void features_add(struct recording *recording, uint64_t number, struct cursor co
     contents.next = (const uint8_t *)arena_copy(&recording->arena, contents.next, contents.left);
     if (!recording_allocated(recording, contents.next))
         return;
-    recording->features[number] = contents;
+    recording->perf.features[number] = contents;
     if (number == FEATURE_CPUID)
-        recording->cpuid = keep_string(recording, cursor_counted_string(&contents));
+        recording->perf.cpuid = keep_string(recording, cursor_counted_string(&contents));
     else if (number == FEATURE_ARCH)
-        recording->arch = keep_string(recording, cursor_counted_string(&contents));
+        recording->perf.arch = keep_string(recording, cursor_counted_string(&contents));
     else if (number == FEATURE_BUILD_ID)
         check_build_ids(recording, contents, file_offset);
     recognise_recorder(recording, number, contents);
@@ -67,13 +67,13 @@ void features_add(struct recording *recording, uint64_t number, struct cursor co
 static void name_from_descriptions(struct recording *recording, struct cursor feature)
 {
     uint32_t count = cursor_u32(&feature), attr_size = cursor_u32(&feature);
-    for (size_t i = 0; i < count && i < recording->events.count && !feature.overrun; i++) {
+    for (size_t i = 0; i < count && i < recording->perf.events.count && !feature.overrun; i++) {
         cursor_take(&feature, attr_size);
         uint32_t id_count = cursor_u32(&feature);
         const char *name = keep_string(recording, cursor_counted_string(&feature));
         cursor_slice(&feature, id_count, 8);
         if (name)
-            recording->events.items[i].name = name;
+            recording->perf.events.items[i].name = name;
     }
 }
 
@@ -100,7 +100,7 @@ static void name_from_meta_info(struct recording *recording, struct cursor featu
         uint64_t config = type != UINT64_MAX && *end == ',' ? strtoull(end + 1, NULL, 10) : 0;
         /* For a PMU of its own the listed config is only a default. */
         const uint32_t generic_types = 6;
-        ARRAY_EACH (event, recording->events)
+        ARRAY_EACH (event, recording->perf.events)
             if (!event->name && event->type == type && (type >= generic_types || event->config[0] == config))
                 event->name = keep_string(recording, name);
         line += strcspn(line, "\n");
@@ -109,6 +109,6 @@ static void name_from_meta_info(struct recording *recording, struct cursor featu
 
 void features_name_events(struct recording *recording)
 {
-    name_from_descriptions(recording, recording->features[FEATURE_EVENT_DESC]);
-    name_from_meta_info(recording, recording->features[FEATURE_META_INFO]);
+    name_from_descriptions(recording, recording->perf.features[FEATURE_EVENT_DESC]);
+    name_from_meta_info(recording, recording->perf.features[FEATURE_META_INFO]);
 }

@@ -7,7 +7,7 @@
 bool is_trace_event(const struct recording *recording, const struct event *event)
 {
     const char *pmu = recording->backend->pmu;
-    return (recording->trace_event && event->type == recording->trace_event->type) ||
+    return (recording->trace.trace_event && event->type == recording->trace.trace_event->type) ||
            (pmu && event->name && strncmp(event->name, pmu, strlen(pmu)) == 0);
 }
 
@@ -19,9 +19,9 @@ uint64_t event_option_value(const struct event_option *option, const struct even
 uint64_t trace_event_option(const struct recording *recording, const char *name)
 {
     for (const struct event_option *option = recording->backend->event_options;
-         recording->trace_event && option && option->name; option++)
+         recording->trace.trace_event && option && option->name; option++)
         if (strcmp(option->name, name) == 0)
-            return event_option_value(option, recording->trace_event);
+            return event_option_value(option, recording->trace.trace_event);
     return 0;
 }
 
@@ -74,9 +74,9 @@ static bool is_address_filter(const char *text)
 static void add_command_line_filters(struct search *search)
 {
     struct recording *recording = search->recording;
-    const char *option = recording->from_simpleperf ? "--addr-filter" : "--filter";
+    const char *option = recording->perf.from_simpleperf ? "--addr-filter" : "--filter";
     size_t option_size = strlen(option);
-    struct cursor words = recording->features[FEATURE_CMDLINE];
+    struct cursor words = recording->perf.features[FEATURE_CMDLINE];
     bool follows_option = false;
     for (uint32_t count = cursor_u32(&words); count && !words.overrun; count--) {
         struct string text = cursor_counted_string(&words);
@@ -94,7 +94,7 @@ static void add_command_line_filters(struct search *search)
 void filters_find(struct recording *recording)
 {
     struct search search = {.recording = recording};
-    ARRAY_EACH (event, recording->events)
+    ARRAY_EACH (event, recording->perf.events)
         if (is_trace_event(recording, event))
             add_event_filters(&search, event);
     const char *in_header = NULL;

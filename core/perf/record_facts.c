@@ -62,8 +62,9 @@ static void take_aux_record(struct scan *scan, const struct record *record)
     aux.size = cursor_u64(&body);
     aux.flags = (uint32_t)cursor_u64(&body);
     /* In a ring that is written over, the kernel gives the offset of the end. hiperf always takes it so. */
-    aux.end =
-        aux.flags & AUX_OVERWRITE || scan->recording->from_hiperf ? offset : add_saturating(offset, aux.size);
+    aux.end = aux.flags & AUX_OVERWRITE || scan->recording->perf.from_hiperf
+                  ? offset
+                  : add_saturating(offset, aux.size);
     if (!body.overrun)
         collect_aux_record(&scan->collector, &record->context, aux);
 }
@@ -81,7 +82,7 @@ static void take_hardware_id(struct scan *scan, const struct record *record)
                        MAX_HARDWARE_IDS);
     else
         recording_allocated(scan->recording, table_add(&scan->hardware_ids, sizeof key, key) &&
-                                                 ARRAY_PUSH(scan->recording->hardware_ids, id));
+                                                 ARRAY_PUSH(scan->recording->perf.hardware_ids, id));
 }
 
 static void take_ring_count(struct scan *scan, struct cursor body)
@@ -116,7 +117,7 @@ void scan_take_facts(struct scan *scan, struct record *record)
         break;
     case RECORD_LOST:
         cursor_u64(&body); /* the event's ID */
-        recording->lost_records = add_saturating(recording->lost_records, cursor_u64(&body));
+        recording->perf.lost_records = add_saturating(recording->perf.lost_records, cursor_u64(&body));
         break;
     case RECORD_ATTR:
         take_event(recording, record);

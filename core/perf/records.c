@@ -24,9 +24,9 @@ static size_t size_of_parts(uint64_t sample_type, uint64_t parts)
 /* Events in one file agree on where the ID is, so the first one's layout finds it. */
 static const struct event *find_event(const struct recording *recording, const struct record *record)
 {
-    const struct event *first = recording->events.items;
+    const struct event *first = recording->perf.events.items;
     bool leads = records_part(first->sample_type, SAMPLE_IDENTIFIER);
-    if (recording->events.count == 1 || !(leads || records_part(first->sample_type, SAMPLE_ID)))
+    if (recording->perf.events.count == 1 || !(leads || records_part(first->sample_type, SAMPLE_ID)))
         return first;
     struct cursor body = record->body;
     if (record->type == RECORD_SAMPLE)
@@ -36,7 +36,7 @@ static const struct event *find_event(const struct recording *recording, const s
     uint64_t id = cursor_u64(&body);
     const struct event *event = event_with_id(recording, id);
     /* The records that perf makes up itself have the ID 0. */
-    return event ? event : id == 0 || !recording->layouts_differ ? first : NULL;
+    return event ? event : id == 0 || !recording->perf.layouts_differ ? first : NULL;
 }
 
 static void read_context(struct cursor parts, uint64_t sample_type, struct td_context *context)
@@ -65,7 +65,7 @@ static void read_context(struct cursor parts, uint64_t sample_type, struct td_co
 static bool lacks_tail(const struct recording *recording, const struct record *record)
 {
     static const uint8_t name_offsets[] = {[RECORD_MMAP] = 32, [RECORD_COMM] = 8, [RECORD_MMAP2] = 64};
-    if (LIKELY(!recording->from_hiperf) || record->type >= COUNT_OF(name_offsets) ||
+    if (LIKELY(!recording->perf.from_hiperf) || record->type >= COUNT_OF(name_offsets) ||
         !name_offsets[record->type])
         return false;
     struct cursor rest = record->body;
@@ -79,8 +79,9 @@ void record_identify(const struct recording *recording, struct record *record)
     record->event = NULL;
     record->context = (struct td_context){0};
     bool is_sample = record->type == RECORD_SAMPLE;
-    if (record->type >= RECORD_KERNEL_END || !recording->events.count ||
-        !(is_sample || recording->events.items->flags & EVENT_SAMPLE_ID_ALL) || lacks_tail(recording, record))
+    if (record->type >= RECORD_KERNEL_END || !recording->perf.events.count ||
+        !(is_sample || recording->perf.events.items->flags & EVENT_SAMPLE_ID_ALL) ||
+        lacks_tail(recording, record))
         return;
     record->event = find_event(recording, record);
     if (!record->event)
@@ -109,11 +110,11 @@ static bool walk(const struct recording *recording, struct input_window *window,
         const uint8_t *bytes = input_view(window, input, at, RECORD_HEADER_SIZE, read_ahead);
         if (!bytes)
             return false;
-        record_read_header(&record, bytes, recording->swapped);
+        record_read_header(&record, bytes, recording->perf.swapped);
         bytes = input_view(window, input, at, record.size, read_ahead);
         if (!bytes || record.size < RECORD_HEADER_SIZE)
             return false;
-        record_set_bytes(&record, bytes, recording->swapped);
+        record_set_bytes(&record, bytes, recording->perf.swapped);
         record.file_offset = section->origin == TD_NO_OFFSET ? at : section->origin;
         uint64_t payload = record_payload_size(&record);
         read_ahead = payload > 4096 ? 4096 : read_ahead;
@@ -138,7 +139,7 @@ bool records_each(const struct recording *recording, bool with_samples, record_v
 {
     struct input_window window = {0};
     bool going = true;
-    ARRAY_EACH (section, recording->sections)
+    ARRAY_EACH (section, recording->perf.sections)
         if (going && (with_samples || section->has_sideband))
             going =
                 walk(recording, &window, section, section->begin, section->end, with_samples, visit, context);
@@ -149,6 +150,6 @@ bool records_each(const struct recording *recording, bool with_samples, record_v
 bool records_have_times(const struct recording *recording)
 {
     /* perf gives all its events a time or none, but for a tracking event that it adds last. */
-    const struct event *first = recording->events.items, *last = ARRAY_LAST(recording->events);
+    const struct event *first = recording->perf.events.items, *last = ARRAY_LAST(recording->perf.events);
     return !last || (first->sample_type | last->sample_type) & BIT(SAMPLE_TIME);
 }

@@ -38,7 +38,7 @@ static void note(struct pass *pass, uint64_t at, const char *advice, const char 
 static void note_cut(struct pass *pass, const char *message)
 {
     pass->cut_reported = true;
-    pass->scan->recording->unfinished = true;
+    pass->scan->recording->perf.unfinished = true;
     note(pass, pass->range.end, CUT_ADVICE, message);
 }
 
@@ -54,21 +54,21 @@ static const uint8_t *view(struct pass *pass, uint64_t at, size_t size)
 static void add_to_section(struct pass *pass, const struct record *record, uint64_t begin, uint64_t end)
 {
     struct recording *recording = pass->scan->recording;
-    struct section *last = ARRAY_LAST(recording->sections);
+    struct section *last = ARRAY_LAST(recording->perf.sections);
     uint16_t input = input_index(recording, pass->range.input);
     if (UNLIKELY(!last || last->end != begin || last->input != input || last->origin != pass->origin ||
                  last->weight >= SECTION_WEIGHT)) {
-        if (!recording_allocated(
-                recording,
-                ARRAY_PUSH(recording->sections, (struct section){begin, end, pass->origin, 0, input, false})))
+        if (!recording_allocated(recording,
+                                 ARRAY_PUSH(recording->perf.sections,
+                                            (struct section){begin, end, pass->origin, 0, input, false})))
             return;
-        last = ARRAY_LAST(recording->sections);
+        last = ARRAY_LAST(recording->perf.sections);
     }
     last->end = end;
     last->has_sideband |= record->type != RECORD_SAMPLE && record->type != RECORD_AUXTRACE &&
                           record->type != RECORD_FINISHED_ROUND && record->type != RECORD_COMPRESSED;
     last->weight += record->size;
-    recording->record_count++;
+    recording->perf.record_count++;
 }
 
 /* Scans what a temporary input has gained, and returns where its first unfinished record starts. */
@@ -79,7 +79,7 @@ static uint64_t scan_unpacked(struct scan *scan, const struct input *input, uint
         return at;
     struct pass pass = {
         scan,
-        {input, {0}, MAX_READ_AHEAD, input->size, ending != END_KNOWN, scan->recording->swapped},
+        {input, {0}, MAX_READ_AHEAD, input->size, ending != END_KNOWN, scan->recording->perf.swapped},
         ending,
         origin,
         false};
@@ -93,7 +93,7 @@ static void take_compressed(struct pass *pass, const struct record *record)
     struct scan *scan = pass->scan;
     struct cursor body = record->body;
     uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
-    scan->recording->compressed = true;
+    scan->recording->perf.compressed = true;
     bool sound =
         unpack(&scan->records, scan->recording, body.next, min_u64(size, body.left), record->file_offset);
     const struct input *output = scan->records.output;
@@ -107,8 +107,8 @@ static void take_compressed(struct pass *pass, const struct record *record)
 static bool is_compressed_trace(struct pass *pass, const struct buffer *buffer)
 {
     const struct recording *recording = pass->scan->recording;
-    if (!(recording->compressed || recording->from_simpleperf) ||
-        recording->features[FEATURE_COMPRESSED].next || buffer->size < 4)
+    if (!(recording->perf.compressed || recording->perf.from_simpleperf) ||
+        recording->perf.features[FEATURE_COMPRESSED].next || buffer->size < 4)
         return false;
     const uint8_t *magic = view(pass, buffer->position, 4);
     return magic && memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0;
@@ -120,7 +120,7 @@ static void unpack_trace(struct pass *pass, struct buffer *buffer)
     struct unpacker *unpacker = &pass->scan->trace;
     uint64_t start = unpacker->output ? unpacker->output->size : 0;
     bool sound = true;
-    recording->compressed = true;
+    recording->perf.compressed = true;
     unpack_restart(unpacker);
     for (uint64_t done = 0; sound && done < buffer->size; done += MAX_READ_AHEAD) {
         size_t size = min_u64(MAX_READ_AHEAD, buffer->size - done);
@@ -196,7 +196,7 @@ static void charge_unpacked_record(struct scan *scan, const struct record *recor
     struct recording *recording = scan->recording;
     if (record->type != RECORD_SAMPLE)
         scan->unpacked_sideband += OVERHEAD + record->size;
-    else if (recording->samples_hold_trace || recording->has_tracepoints)
+    else if (recording->perf.samples_hold_trace || recording->perf.has_tracepoints)
         scan->unpacked_sideband += OVERHEAD;
     if (scan->unpacked_sideband > MIB(FREE_MIB) + MAX_RATIO * scan->records.packed_size)
         recording_fail(
@@ -212,7 +212,7 @@ static void take_record(struct pass *pass, struct record *record, uint64_t at, u
         charge_unpacked_record(pass->scan, record);
     bool is_split = record->type == RECORD_SPLIT || record->type == RECORD_SPLIT_END;
     if (LIKELY(record->type == RECORD_SAMPLE)) {
-        if (pass->scan->recording->samples_hold_trace)
+        if (pass->scan->recording->perf.samples_hold_trace)
             take_sampled_trace(pass, record, at);
     } else if (record->type == RECORD_AUXTRACE) {
         take_trace(pass, record, at + record->size, end);
@@ -326,7 +326,7 @@ void scan_records(struct scan *scan, const struct input *input, uint64_t begin, 
                   enum range_end ending)
 {
     struct pass pass = {scan,
-                        {input, {0}, 16 * 1024, end, ending != END_KNOWN, scan->recording->swapped},
+                        {input, {0}, 16 * 1024, end, ending != END_KNOWN, scan->recording->perf.swapped},
                         ending,
                         TD_NO_OFFSET,
                         false};

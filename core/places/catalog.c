@@ -98,8 +98,8 @@ void catalog_init(struct catalog *catalog, const struct recording *recording)
 {
     *catalog = (struct catalog){
         .recording = recording, .lock = OS_MUTEX_INIT, .scratch = -1, .own_vdso = -1, .module_code = -1};
-    if (recording->features[FEATURE_BUILD_ID].left)
-        catalog_add_build_ids(catalog, recording->features[FEATURE_BUILD_ID]);
+    if (recording->perf.features[FEATURE_BUILD_ID].left)
+        catalog_add_build_ids(catalog, recording->perf.features[FEATURE_BUILD_ID]);
     add_listed_files(catalog, FEATURE_FILE);
     add_listed_files(catalog, FEATURE_FILE2);
     add_listed_files(catalog, FEATURE_HIPERF_FILES);

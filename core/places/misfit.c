@@ -58,7 +58,7 @@ static bool segments_fit(const struct image *image, const char *path, const stru
 const char *image_misfit(const struct image *image, const char *path, const struct file_facts *facts)
 {
     const struct recording *recording = image->catalog->recording;
-    const char *arch = recording->arch ? recording->arch : recording->backend->arch;
+    const char *arch = recording->perf.arch ? recording->perf.arch : recording->backend->arch;
     if (!facts->is_elf)
         return image->is.kind == IMAGE_MODULE && !facts->foreign ? "is not a kernel module" : facts->foreign;
     if (arch && !runs_on(arch, facts->machine))

@@ -223,7 +223,7 @@ static void try_debug_directories(struct search *search)
 
 static void try_installed_kernels(struct search *search)
 {
-    struct cursor feature = search->catalog->recording->features[FEATURE_OS_RELEASE];
+    struct cursor feature = search->catalog->recording->perf.features[FEATURE_OS_RELEASE];
     struct string release = cursor_counted_string(&feature);
     const char *const places[][2] = {{"/boot/vmlinux-", ""},
                                      {"/usr/lib/debug/boot/vmlinux-", ""},

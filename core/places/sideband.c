@@ -268,7 +268,7 @@ static int compare_changes(const void *left, const void *right)
  * copy had mapped until then, none of which was traced. */
 static void forget_untraced_launcher(struct gathering *gathering)
 {
-    const struct event *event = gathering->catalog->recording->trace_event;
+    const struct event *event = gathering->catalog->recording->trace.trace_event;
     if (!event || !(event->flags & EVENT_ENABLE_ON_EXEC))
         return;
     struct change *changes = gathering->changes.items;

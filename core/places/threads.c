@@ -53,16 +53,16 @@ static uint64_t take_decimal(struct cursor *cursor)
 
 void threads_init(struct threads *threads, const struct recording *recording)
 {
-    const struct event *traced = recording->trace_event;
+    const struct event *traced = recording->trace.trace_event;
     *threads = (struct threads){.next_pid_offset = USUAL_NEXT_PID_OFFSET,
                                 .has_times = records_have_times(recording),
                                 .traces_idle = !traced || !(traced->flags & EVENT_EXCLUDE_KERNEL)};
-    struct cursor formats = recording->features[FEATURE_TRACING_DATA];
+    struct cursor formats = recording->perf.features[FEATURE_TRACING_DATA];
     bool described = skip_past(&formats, "name: sched_switch\nID: ");
     uint64_t id = take_decimal(&formats);
     if (described && skip_past(&formats, " next_pid;") && skip_past(&formats, "offset:"))
         threads->next_pid_offset = take_decimal(&formats);
-    ARRAY_EACH (event, recording->events) {
+    ARRAY_EACH (event, recording->perf.events) {
         bool named = event->name && !strcmp(event->name, "sched:sched_switch");
         if (event->type == TRACEPOINT_PMU && (named || (described && event->config[0] == id)))
             threads->sched_switch = event;

@@ -16,7 +16,7 @@ bool planner_init(struct planner *planner, const struct view *view)
             if (selection_takes_stream(view->selection, recording, stream))
                 planner->total_weight += stream->info.bytes;
     if (view->selection->levels & TD_LEVEL_PERF_RECORD)
-        ARRAY_EACH (section, recording->sections)
+        ARRAY_EACH (section, recording->perf.sections)
             planner->total_weight += section->weight;
     return planner->streams;
 }
@@ -103,7 +103,7 @@ static bool next_tail(struct planner *planner, struct task_step *step)
 /* The records up to the next selected buffer, or to the end of the section in hand. */
 static bool next_records(struct planner *planner, const struct arrival *arrival, struct task_step *step)
 {
-    const struct section *section = &planner->cutter.view->recording->sections.items[planner->section];
+    const struct section *section = &planner->cutter.view->recording->perf.sections.items[planner->section];
     uint64_t begin = max_u64(planner->position, section->begin);
     planner->position = arrival ? arrival->record_end : section->end;
     *step = (struct task_step){
@@ -133,7 +133,7 @@ static bool next_step(struct planner *planner, struct task_step *step)
         if (next_note(planner, planner->section, step))
             return true;
         const struct arrival *arrival = next_arrival(planner);
-        bool in_sections = planner->section < view->recording->sections.count;
+        bool in_sections = planner->section < view->recording->perf.sections.count;
         if (arrival && in_sections && arrival->section > planner->section)
             arrival = NULL;
         if (in_sections && next_records(planner, arrival, step))

@@ -67,8 +67,8 @@ static bool emit_last_trace(struct job *job, const struct stream *stream, uint64
 
 static bool emit_last_records(struct job *job, uint64_t span)
 {
-    const struct section *sections = job->recording->sections.items;
-    size_t count = job->recording->sections.count, first = count;
+    const struct section *sections = job->recording->perf.sections.items;
+    size_t count = job->recording->perf.sections.count, first = count;
     for (uint64_t weight = 0; first && weight < span;)
         weight += sections[--first].weight;
     for (size_t i = first; i < count && !job->stopped; i++)

@@ -43,7 +43,7 @@ static bool probe(struct cutter *cutter, struct job *job, const struct stream *s
 void narrow_to_times(struct cutter *cutter, const struct stream *stream, uint64_t *begin, uint64_t *end)
 {
     const struct view *view = cutter->view;
-    if (!view->selection->asked.times.count || view->recording->mixes_cpus ||
+    if (!view->selection->asked.times.count || view->recording->trace.mixes_cpus ||
         *end < add_saturating(*begin, WORTHWHILE_SIZE))
         return;
     struct td_span wanted = *view->selection->asked.times.spans;

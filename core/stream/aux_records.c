@@ -77,7 +77,7 @@ void remove_padding(struct joiner *joiner)
             set_aside_padding(buffer, excess);
         /* The buffer that would tell was cut off, and zeros that may be padding must not complete a packet.
          */
-        else if (is_last && joiner->recording->unfinished && !buffer->cut_short &&
+        else if (is_last && joiner->recording->perf.unfinished && !buffer->cut_short &&
                  record->end > aux_end(buffer) && aux_record_begin(record) < aux_end(buffer))
             set_aside_padding(buffer, trailing_zeros(joiner, buffer));
     }
@@ -182,7 +182,8 @@ static void mark_missing_ends(struct joiner *joiner)
         add_mark(joiner,
                  (struct mark){0, NO_TIME, first->aux_offset - aux_record_begin(oldest), TD_GAP_MISSING});
     bool is_unnumbered = last != first && !last->aux_offset;
-    if (!joiner->recording->unfinished && !is_unnumbered && newest->end > aux_end(last) + last->padding) {
+    if (!joiner->recording->perf.unfinished && !is_unnumbered &&
+        newest->end > aux_end(last) + last->padding) {
         add_mark(joiner, (struct mark){stream->info.bytes, newest->time, newest->end - aux_end(last),
                                        TD_GAP_MISSING});
         add_border(joiner, (struct border){stream->info.bytes, .is_at_loss = true});

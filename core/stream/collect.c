@@ -28,7 +28,7 @@ static void add_buffer(struct recording *recording, struct stream *stream, struc
                        uint64_t record_end)
 {
     struct arrival arrival = {stream->info.context.stream,
-                              (uint32_t)(max_u64(recording->sections.count, 1) - 1), record_end};
+                              (uint32_t)(max_u64(recording->perf.sections.count, 1) - 1), record_end};
     recording_allocated(recording,
                         ARRAY_PUSH(stream->buffers, buffer) && ARRAY_PUSH(recording->arrivals, arrival));
 }

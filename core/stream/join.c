@@ -10,7 +10,8 @@ static void join(struct joiner *joiner)
     struct stream *stream = joiner->stream;
     const struct recording *recording = joiner->recording;
     joiner->driver = backend_aux_driver(recording->backend, stream->aux_flags);
-    joiner->has_snapshots = recording->snapshots || stream->in_samples || stream->aux_flags & AUX_OVERWRITE;
+    joiner->has_snapshots =
+        recording->trace.snapshots || stream->in_samples || stream->aux_flags & AUX_OVERWRITE;
 
     if (stream->in_samples)
         joiner->offsets = OFFSETS_ABSENT;

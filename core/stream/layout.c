@@ -161,5 +161,5 @@ void lay_out_buffers(struct joiner *joiner)
                (struct border){stream->info.bytes,
                                .time = stream->in_samples && last->reference != NO_TIME ? last->reference : 0,
                                .is_at_loss = joiner->has_snapshots || last->cut_short ||
-                                             joiner->recording->unfinished});
+                                             joiner->recording->perf.unfinished});
 }

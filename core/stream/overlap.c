@@ -52,7 +52,7 @@ static uint64_t first_sync_of_later(const struct sides *sides)
     struct cut_search search = {
         recording, joiner->second_reader, &sides->later, &run, TD_LEVEL_PACKET, 0, run.end, NULL};
     struct cut cut;
-    bool found = !recording->undecodable && recording->backend->find_cut &&
+    bool found = !recording->trace.undecodable && recording->backend->find_cut &&
                  recording->backend->find_cut(&search, &cut);
     return found ? cut.start : NO_SYNC;
 }
@@ -136,7 +136,7 @@ static uint64_t from_sync(const struct match *match, uint64_t sync)
 static bool holds_timestamp(const struct sides *sides, const struct match *match, uint64_t sync)
 {
     uint64_t size = from_sync(match, sync);
-    return sides->seam->joiner->recording->timed && size >= MIN_MATCH && match->length >= size;
+    return sides->seam->joiner->recording->trace.timed && size >= MIN_MATCH && match->length >= size;
 }
 
 static struct overlap weigh(const struct sides *sides, struct match match, uint64_t sync)
@@ -206,7 +206,7 @@ struct overlap overlap_sought(const struct seam *seam)
     open_sides(&sides, seam);
     uint64_t sync = first_sync_of_later(&sides);
     struct overlap overlap = seek(&sides, sync, MIN_MATCH, MAX_TRIES, sync);
-    bool is_timed = seam->joiner->recording->timed;
+    bool is_timed = seam->joiner->recording->trace.timed;
     overlap.may_hide_loss = overlap.repeated && !is_timed;
     if (overlap.repeated || !is_timed || sync < MIN_MATCH_WITHOUT_SYNC - MIN_MATCH)
         return overlap;

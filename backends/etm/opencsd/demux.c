@@ -404,7 +404,7 @@ static enum ending ending_of_run(const struct recording *recording, const struct
     if (buffer->cut_short && run->end == buffer->offset + buffer->size)
         return ENDING_IN_CUT_FILE;
     bool is_cut_off =
-        run->ends_in_loss || recording->snapshots || recording->container == CONTAINER_DIRECTORY;
+        run->ends_in_loss || recording->trace.snapshots || recording->container == CONTAINER_DIRECTORY;
     return is_cut_off ? ENDING_IN_LOSS : ENDING_CLEAN;
 }
 

@@ -181,7 +181,7 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
         tracker_init(&decoder->follower.tracker, job,
                      &(struct trace_source){.stream = piece->stream,
                                             .context = piece->stream->info.context,
-                                            .clock = job->recording->timed ? &setup->clock : NULL,
+                                            .clock = job->recording->trace.timed ? &setup->clock : NULL,
                                             .finds_switches = true});
         execution_begin_piece(decoder->execution, piece);
     }

@@ -69,7 +69,7 @@ static void show_event(struct follower *follower, const struct decision *decisio
     unsigned file_field = item->kind->field_count - TD_SOURCE_FIELDS;
     if (ip != NO_ADDRESS)
         item_set_place(item, PT_EVENT_PLACE, file_field, tracker_place(&follower->tracker, ip));
-    item_set_if(item, PT_EVENT_TSC, follower->tsc != NO_TSC && !job->recording->timed, follower->tsc);
+    item_set_if(item, PT_EVENT_TSC, follower->tsc != NO_TSC && !job->recording->trace.timed, follower->tsc);
     for (unsigned own = 0; PT_EVENT_OWN + own < file_field; own++)
         item_set_if(item, PT_EVENT_OWN + own, !(decision->absent & BIT(own)), decision->values[own]);
 }
