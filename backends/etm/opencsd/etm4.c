@@ -4,6 +4,7 @@
  * them does. So with TD_FAST_PACKETS these are read here, and only the rest go to the library. It then misses
  * the addresses that later ones are relative to, so each address that it does decode is completed here. */
 #include "backends/etm/opencsd/admission.h"
+#include "backends/etm/opencsd/dispatch.h"
 #include "backends/etm/opencsd/etm4_guard.h"
 #include "backends/etm/opencsd/follower.h"
 #include "backends/etm/opencsd/packets.h"
@@ -173,7 +174,7 @@ static ALWAYS_INLINE void follow(struct source *source, const ocsd_etmv4_i_pkt *
                                  const struct packet *packet)
 {
     if (etm4_guard_passes(source, fields, packet))
-        shortcut_feed(source->follower, fields, packet);
+        dispatch_packet(source->follower, fields, packet);
 }
 
 void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_index_t index,

@@ -289,7 +289,7 @@ void follower_show(struct follower *follower, const ocsd_generic_trace_elem *ele
 
 static void show(struct follower *follower, const ocsd_generic_trace_elem *element)
 {
-    shortcut_learn(follower, element);
+    atom_walk_take_element(&follower->walk, follower->source, follower->tracker.moment, element);
     follower_show(follower, element);
     execution_commit(follower->trail.execution);
 }
@@ -324,8 +324,8 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     (void)id;
     struct follower *follower = (struct follower *)context;
     follower->guard.idle_packets = 0;
-    follower->shortcut.knows_address = false;
-    if (!follower->running || follower->shortcut.is_muted)
+    follower->walk.knows_address = false;
+    if (!follower->running || follower->walk.is_muted)
         return OCSD_RESP_CONT;
     execution_make_room(trail_attend(&follower->trail));
     ocsd_generic_trace_elem corrected = *element;
@@ -393,7 +393,8 @@ void follower_begin(struct follower *follower)
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
     follower->has_foreseen_context = false;
-    follower->shortcut = shortcut_for(follower);
+    follower->walk =
+        atom_walk_for(follower->source, !follower->shows_elements && !trail_holds_blocks(&follower->trail));
     follower->running = true;
 }
 

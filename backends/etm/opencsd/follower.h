@@ -3,9 +3,9 @@
 #ifndef ETM_FOLLOWER_H
 #define ETM_FOLLOWER_H
 
+#include "backends/etm/opencsd/atom_walk.h"
 #include "backends/etm/opencsd/elements.h"
 #include "backends/etm/opencsd/etm4_state.h"
-#include "backends/etm/opencsd/shortcut.h"
 #include "backends/etm/opencsd/trail.h"
 
 struct follower {
@@ -17,7 +17,7 @@ struct follower {
     struct tracker code_tracker;
     struct trail trail;
     struct etm4_guard guard;
-    struct shortcut shortcut;
+    struct atom_walk walk;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
     bool has_foreseen_context, ran_into_padding;

@@ -5,7 +5,7 @@
 #ifndef PT_COUNTING_H
 #define PT_COUNTING_H
 
-#include "backends/pt/libipt/follower.h"
+#include "backends/pt/libipt/follower_state.h"
 
 /* Moves the follower on as far as it can. True if it stopped within a TNT, whose rest is then in `decision`.
  */

@@ -5,6 +5,8 @@
 #include "backends/pt/libipt/follower.h"
 #include "backends/pt/sync.h"
 
+#include <stdio.h>
+
 enum { WINDOW_SIZE = 128 * 1024, USUAL_SEGMENT_SIZE = 4096 };
 
 struct pt_decoder {
@@ -193,4 +195,10 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     else if (decoder->scout.failed)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
+}
+
+void pt_describe_library(char *text, size_t size)
+{
+    struct pt_version version = pt_library_version();
+    snprintf(text, size, "%u.%u.%u", version.major, version.minor, version.patch);
 }

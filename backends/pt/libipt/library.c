@@ -1,15 +1,5 @@
 #include "backends/pt/libipt/library.h"
 
-#include "backends/pt/libipt/decode.h"
-
-#include <stdio.h>
-
-void pt_describe_library(char *text, size_t size)
-{
-    struct pt_version version = pt_library_version();
-    snprintf(text, size, "%u.%u.%u", version.major, version.minor, version.patch);
-}
-
 bool library_reads_extended_insns(void)
 {
     struct pt_version version = pt_library_version();

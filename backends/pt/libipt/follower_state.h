@@ -1,0 +1,29 @@
+/* Where decoding stands in a segment. Both follower.h and counting.h move it on. */
+#ifndef PT_FOLLOWER_STATE_H
+#define PT_FOLLOWER_STATE_H
+
+#include "backends/pt/libipt/decisions.h"
+#include "backends/pt/libipt/listing.h"
+#include "backends/pt/libipt/walk.h"
+
+struct follower {
+    struct job *job;
+    const struct library *library;
+    struct listing *listing;
+    struct tracker tracker;
+    struct decisions decisions;
+    struct walk walk;
+
+    const struct segment *segment;
+    uint64_t tsc;        /* as the trace has it, or NO_TSC */
+    uint64_t ticks_base; /* what makes that whole */
+    uint64_t cycles;     /* in this segment */
+    uint64_t outcomes;   /* of the last TNT, that the walk has not used */
+    bool was_full;       /* that TNT was */
+    bool is_enabled, in_kernel;
+    bool has_moved;    /* a packet since the header has set the address */
+    bool is_aborting;  /* the next asynchronous branch is a transaction's abort */
+    uint8_t exception; /* its sort, as in a branch_shape */
+};
+
+#endif
