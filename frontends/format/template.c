@@ -1,4 +1,4 @@
-/* Compiles a kind's text template. docs/architecture.md has the syntax. */
+/* Compiles a kind's text template. docs/templates.md has the syntax. */
 #include "format/builder.h"
 #include "format/digits.h"
 

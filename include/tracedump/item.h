@@ -109,7 +109,7 @@ struct td_kind {
     const char *name; /* "PC", or NULL where the type says all */
     uint32_t level;   /* one td_level */
     uint32_t flags;
-    const char *text; /* the line's template; docs/architecture.md has the syntax */
+    const char *text; /* the line's template; docs/templates.md has the syntax */
     const struct td_field *fields;
     uint32_t field_count;
 };
