@@ -1,9 +1,10 @@
 #include "backends/pt/libipt/code.h"
 
-enum { BLOCK_BYTES = 1024, MAX_BLOCK_INSNS = UINT8_MAX };
+enum { BLOCK_BYTES = 1024, MAX_BLOCK_INSNS = UINT8_MAX, PROBE_ADDRESS = 0x1000 };
 
-/* libipt decodes instructions only on its way through a trace. In this one it is shown whichever instruction
- * we want decoded, wherever it thinks it is. It never sees a direct branch, so it cannot loop. */
+/* libipt decodes instructions only on its way through a trace. This one starts at PROBE_ADDRESS, and the
+ * library is shown one instruction where it stands and nothing else. It never sees a direct branch, so it
+ * cannot loop. */
 static const uint8_t probe_trace[32] = {
     0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, /* PSB */
     0x99, 0x00,                               /* MODE.Exec */
@@ -15,12 +16,13 @@ enum { PROBE_MODE_BYTE = 17 };
 
 static int read_probed(uint8_t *buffer, size_t size, const struct pt_asid *space, uint64_t ip, void *context)
 {
-    (void)space, (void)ip;
-    struct code *code = context;
+    (void)space;
+    const struct code *code = context;
+    if (ip != code->probed_address)
+        return -pte_nomap;
     size = min_u64(size, code->probed_size);
     memcpy(buffer, code->probed, size);
-    code->probed_size = 0; /* or the rest of an instruction that is cut off would be its start again */
-    return size ? (int)size : -pte_nomap;
+    return (int)size;
 }
 
 bool code_init(struct code *code, struct execution *execution)
@@ -66,6 +68,7 @@ static enum x86_exit exit_of(enum pt_insn_class class)
 
 static bool start_probe(struct code *code, enum isa isa)
 {
+    code->probed_address = PROBE_ADDRESS;
     int status = pt_insn_sync_set(code->decoder, (isa - ISA_X86_16) * sizeof probe_trace);
     struct pt_event event;
     while (status >= 0 && status & pts_event_pending)
@@ -77,13 +80,14 @@ static bool start_probe(struct code *code, enum isa isa)
 static bool probe(struct code *code, enum isa isa, const uint8_t *bytes, size_t size, struct x86_insn *insn)
 {
     struct pt_insn decoded = {0};
-    code->probed_size = 0;
+    code->probed = bytes;
+    code->probed_size = size;
     if ((code->is_running && code->running_isa == isa) || start_probe(code, isa)) {
-        code->probed = bytes;
-        code->probed_size = size;
-        /* A branch uses up the trace, and its status tells only of that. */
+        /* A branch uses up the trace, and from 2.1 on the library fails on looking ahead. The instruction is
+         * good all the same, but the next needs a new start. */
         code->is_running =
             pt_insn_next(code->decoder, &decoded, sizeof decoded) == 0 && decoded.iclass == ptic_other;
+        code->probed_address += decoded.size;
     }
     *insn = (struct x86_insn){.size = decoded.size, .exit = exit_of(decoded.iclass)};
     return decoded.iclass != ptic_error && decoded.size && decoded.size <= size;

@@ -17,6 +17,7 @@ struct code {
     enum isa running_isa;
     const uint8_t *probed;
     size_t probed_size;
+    uint64_t probed_address;
     bool reads_extended;
 };
 
