@@ -35,6 +35,8 @@ static enum verdict report(struct decision *decision, enum pt_event_kind event, 
 static ALWAYS_INLINE enum verdict take_ip_packet(struct scanner *scanner, const struct packet *packet,
                                                  const uint8_t *bytes, struct decision *decision)
 {
+    if (UNLIKELY(!scanner->is_enabled) && packet->type != PACKET_TIP_PGE)
+        return GIVE_UP;
     uint64_t ip = NO_ADDRESS, from = scanner->interrupted_ip;
     if (ip_form_of(bytes) != IP_NONE)
         ip = scanner->last_ip = expand_ip(bytes, scanner->last_ip);
@@ -47,8 +49,8 @@ static ALWAYS_INLINE enum verdict take_ip_packet(struct scanner *scanner, const 
         return report(decision, from == NO_ADDRESS ? PT_DISABLED : PT_ASYNC_DISABLED, from, ip);
     }
     /* By erratum BDM70 a TIP.PGE can follow a header's FUP, which then does not count as the last address. */
-    bool is_in_order = packet->type == PACKET_FUP ? scanner->is_enabled
-                                                  : !scanner->is_enabled || ip_form_of(bytes) == IP_SIGNED_48;
+    bool is_in_order =
+        packet->type == PACKET_FUP || !scanner->is_enabled || ip_form_of(bytes) == IP_SIGNED_48;
     if (ip == NO_ADDRESS || from != NO_ADDRESS || !is_in_order)
         return GIVE_UP;
     if (packet->type == PACKET_FUP) {
@@ -115,7 +117,8 @@ static ALWAYS_INLINE enum verdict take_packet(struct scanner *scanner, struct pa
         return GO_ON;
     case PACKET_TNT:
         decision->values[1] = is_full_tnt(packet->value);
-        return decide(decision, DECISION_OUTCOMES, NO_ADDRESS, packet->value);
+        return LIKELY(scanner->is_enabled) ? decide(decision, DECISION_OUTCOMES, NO_ADDRESS, packet->value)
+                                           : GIVE_UP;
     case PACKET_TIP:
     case PACKET_TIP_PGE:
     case PACKET_TIP_PGD:
