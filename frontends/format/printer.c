@@ -63,6 +63,13 @@ static bool recall_program(struct printer *printer, const struct td_kind *kind, 
            (printer->cache = calloc(1, sizeof *printer->cache));
 }
 
+static ALWAYS_INLINE char *copy_literal(char *out, const struct step *step)
+{
+    if (UNLIKELY(step->literal_size > LITERAL_CHUNK))
+        memcpy(out + LITERAL_CHUNK, step->literal + LITERAL_CHUNK, LITERAL_CHUNK);
+    return memcpy(out, step->literal, LITERAL_CHUNK);
+}
+
 static ALWAYS_INLINE char *run_program(struct speller *speller, const struct step *step,
                                        const struct td_item *item, char *out)
 {
@@ -76,9 +83,6 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
     }
     const char *text_start = out;
     for (;; step++) {
-        memcpy(out, step->literal, LITERAL_CHUNK);
-        if (UNLIKELY(step->literal_size > LITERAL_CHUNK))
-            memcpy(out + LITERAL_CHUNK, step->literal + LITERAL_CHUNK, LITERAL_CHUNK);
         if ((absent & step->needed_fields) | (unknown & step->needed_context)) {
             if (step->cell_run > 1) {
                 unsigned empty = (unsigned)__builtin_ctzll(~absent >> step->field | BIT(step->cell_run));
@@ -86,11 +90,12 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
                 step += empty - 1;
                 continue;
             }
-            out += step->literal_size_unmet;
+            if (step->literal_size_unmet)
+                out = copy_literal(out, step) + step->literal_size_unmet;
             step += step->operation == OP_SKIP_IF_UNMET ? step->width : 0;
             continue;
         }
-        out += step->literal_size;
+        out = copy_literal(out, step) + step->literal_size;
         switch ((enum operation)step->operation) {
         case OP_END:
             return out;
