@@ -21,8 +21,11 @@ void apk_name_library(struct mapping *mapping)
     struct string name = apk->is.name;
     if (name.size < 4 || strcmp(name.data + name.size - 4, ".apk") != 0 || !mapping->offset)
         return;
+    struct td_error error = {0};
     if (!(apk->stages & STAGE_FILE) && td_image_path(&apk->shown))
-        packed_list(apk->path, list_library, apk, &(struct td_error){0});
+        packed_list(apk->path, list_library, apk, &error);
+    if (error.status != TD_OK)
+        catalog_warn(apk->catalog, "%s cannot be read as a zip file: %s", apk->origin, error.message);
     /* They are listed in the order of their offsets. */
     size_t rank = ARRAY_RANK(apk->members, offset, mapping->offset);
     const struct apk_member *member = rank ? &apk->members.items[rank - 1] : NULL;

@@ -64,9 +64,10 @@ struct image {
     const char *apk_origin; /* of a library that was named by its offset: the APK that showed it there */
 
     const char *path;
-    const char *origin;             /* where `path` came from, which differs if it was unpacked */
-    const char *want_of_code;       /* why an address has none; without a path, why there is no file */
-    bool has_namesake;              /* without a path: a file was passed over */
+    const char *origin;       /* where `path` came from, which differs if it was unpacked */
+    const char *want_of_code; /* why an address has none; without a path, why there is no file */
+    bool has_namesake;        /* without a path: a file was passed over */
+    bool has_told_cut_file;
     const struct file_facts *facts; /* with `path` */
     struct segments segments;       /* for a module, its code sections where the kernel put them */
     uint64_t link_base;             /* of the kernel's kinds: the address, among the segments', of offset 0 */

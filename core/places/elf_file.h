@@ -34,6 +34,7 @@ struct file_facts {
     uint64_t size;
     unsigned contents; /* `content` bits; a file that is not ELF counts as code */
     bool is_elf, is_32_bit, has_sections;
+    bool is_cut;         /* it ends before its section headers do */
     const char *foreign; /* says what it is, if its format shows that it is not flat code; else NULL */
     uint16_t type, machine;
     struct td_span code; /* the offsets around its executable sections; zeros if it shows none */

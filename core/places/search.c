@@ -16,6 +16,7 @@ struct search {
     const char *root;     /* --symfs, or empty */
     char path[PATH_SIZE]; /* as recorded */
     bool by_link;         /* the name came from the binary's debug link */
+    const char *cut_file; /* the first that might have served if it were whole */
     struct finding found;
 };
 
@@ -85,6 +86,10 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
         return;
 
     const char *reason = objection(search, path, &facts);
+    /* Without a recorded build-id, what looks like a cut file may be a dump of the memory that it filled. */
+    bool is_meant = search->by_link || (!reason && search->image->is.id.size);
+    if (facts.is_cut && is_meant && !search->cut_file)
+        search->cut_file = catalog_format(search->catalog, "%s", origin);
     if (!reason && !(facts.contents & search->content))
         reason = "has only debug information";
     if (reason) {
@@ -156,6 +161,19 @@ static void try_archives(struct search *search)
         try_list(search,
                  file_index_cached(search->catalog->files, SHELF_ARCHIVED, &search->id, cached_names[i]));
     try_namesakes(search, SHELF_ARCHIVED);
+}
+
+/* An APK that cannot be read has no members in the index. Trying it by name says what is wrong with it. */
+static void try_apk_namesakes(struct search *search)
+{
+    const char *mark = strstr(search->path, MEMBER_MARK);
+    if (!mark || search->found.path)
+        return;
+    char apk[PATH_SIZE];
+    snprintf(apk, sizeof apk, "%.*s", (int)(mark - search->path), search->path);
+    struct path_list list = file_index_named(search->catalog->files, SHELF_LOOSE, os_file_name(apk));
+    for (size_t i = 0; i < list.count; i++)
+        try_path(search, "%s%s", list.paths[i], mark);
 }
 
 /* The sizes that an id may have had before it was padded, longest first, from 0. Ends with 0. */
@@ -270,6 +288,7 @@ static void try_everywhere(struct search *search)
         try_list(search, file_index_with_id(search->catalog->files, &search->id));
     try_cache(search);
     try_archives(search);
+    try_apk_namesakes(search);
     if (is_kernel)
         try_installed_kernels(search);
     else
@@ -304,6 +323,11 @@ struct finding search_binary(struct image *image, enum content content)
         try_path(&search, "%s", search.path);
     else
         try_everywhere(&search);
+    if (!search.found.path && search.cut_file && !image->has_told_cut_file) {
+        catalog_warn(image->catalog, "%s is cut short, so its symbols and lines are missing",
+                     search.cut_file);
+        image->has_told_cut_file = true;
+    }
     return search.found;
 }
 

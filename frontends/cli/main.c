@@ -79,6 +79,7 @@ static enum exit_status run(struct options *options)
     for (const char *const *symdir = options->open.symdirs; symdir && *symdir; symdir++)
         point_out_missing_directory("--symdir", *symdir, true);
     point_out_missing_directory("--symfs", options->open.symfs, false);
+    point_out_missing_directory("--buildid-dir", options->open.buildid_dir, true);
     const struct report *report = options->action == ACTION_CHECK     ? &check_report
                                   : options->action == ACTION_TOP     ? &top_report
                                   : options->action == ACTION_PROFILE ? &profile_report
