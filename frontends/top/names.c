@@ -116,6 +116,10 @@ struct td_text shorten_symbol(struct arena *arena, struct td_text symbol, unsign
     struct td_text text = symbol;
     for (unsigned most = MOST_DEPTH; folded && text.size > width && most--;)
         text = td_text_make(folded, fold(folded, symbol, most));
-    /* The function's own name is near the end. */
+    /* The function's own name is near the end, once what GCC adds to a specialised copy is gone. */
+    const char *clone =
+        text.size > width ? memmem(text.data, text.size, " [clone ", strlen(" [clone ")) : NULL;
+    if (clone)
+        text = td_text_make(text.data, (size_t)(clone - text.data));
     return text.size > width ? cut_out(arena, text, width / 4, width) : text;
 }
