@@ -38,7 +38,7 @@ static const char *objection(const struct search *search, const char *path, cons
     if (search->by_link && file_has_crc(path, search->image->facts->debug_crc))
         return NULL;
     if (search->id.size)
-        return facts->id.size ? "has build-id " : "has no build-id";
+        return facts->id.size ? "has build-id " : facts->is_cut ? "is cut short" : "has no build-id";
     if (search->image->path)
         return "is not its debug file";
     /* A snapshot's dumps are memory, whatever they look like. The user's images are judged by their caller.
