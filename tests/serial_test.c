@@ -203,16 +203,17 @@ static void check_description(const char *description)
     char images[2][WORKSPACE_PATH_SIZE + 16];
     snprintf(images[0], sizeof images[0], "%s@0x1000", a64.text);
     snprintf(images[1], sizeof images[1], "%s@0x2000", x86.text);
-    check((struct subject){workspace_build(&workspace, "perf.data", description).text,
-                           {.images = (const char *[]){images[0], images[1], NULL},
-                            .symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}}});
+    check((struct subject){
+        workspace_build(&workspace, "perf.data", description).text,
+        .options = {.images = (const char *[]){images[0], images[1], NULL},
+                    .symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}}});
     workspace_remove(&workspace);
 }
 
 static void check_testdata(const char *path)
 {
-    check((struct subject){path,
-                           {.symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}}});
+    check((struct subject){
+        path, .options = {.symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}}});
 }
 
 #define TESTDATA TRACEDUMP_SOURCE_DIR "/testdata/"
@@ -220,7 +221,7 @@ static void check_testdata(const char *path)
 Test(serial, spe_testdata)
 {
     check_testdata(TESTDATA "spe.data");
-    check((struct subject){TESTDATA "spe-bare.data", {.raw_format = "spe"}});
+    check((struct subject){TESTDATA "spe-bare.data", .options.raw_format = "spe"});
 }
 
 /* Damage that is judged by the records before it, on two CPUs whose buffers end anywhere. */

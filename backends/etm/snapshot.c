@@ -464,8 +464,9 @@ static void report_loose_names(struct recording *recording, struct snapshot *sna
     const struct ini *metadata = &snapshot->metadata;
     for (const struct ini_entry *entry = metadata->entries; entry < metadata->entries + metadata->count;
          entry++) {
-        const char *list = ini_equals(entry->section, "source_buffers") ? entry->value : NULL;
-        if (list && !find_name(snapshot, SOURCE_NAME, entry->key))
+        bool lists_buffers = ini_equals(entry->section, "source_buffers");
+        const char *list = lists_buffers ? entry->value : NULL;
+        if (lists_buffers && !find_name(snapshot, SOURCE_NAME, entry->key))
             report(recording, has_orphan, metadata->name, entry->key, "no trace source has this name");
         for (const char *name; (name = ini_next_name(recording, &list));)
             if (!find_name(snapshot, BUFFER_NAME, name)) {

@@ -1,10 +1,10 @@
 /* The AUXTRACE_INFO header. It has no version: each release of perf added words at the end. */
 #include "backends/pt/advice.h"
 #include "backends/pt/setup.h"
+#include "core/model/settings.h"
 
 #if TD_WITH_LIBIPT
 #include "backends/pt/libipt/timing_probe.h"
-#include "core/model/settings.h"
 #endif
 
 #include <inttypes.h>

@@ -15,7 +15,7 @@ static void set_known(struct tracker *tracker, uint32_t bit, bool is_known)
     tracker->job->context_owner = NULL;
 }
 
-/* Whether the moment is a timestamp's, and not a span. */
+/* Whether the moment starts at a timestamp, and is not the span of an AUX record. */
 static bool is_at_instant(const struct tracker *tracker)
 {
     return tracker->places_by_time && tracker_is_timed(tracker);
@@ -26,6 +26,51 @@ static void choose_space(struct tracker *tracker)
     tracker->moment.pid = tracker_in_guest(tracker)           ? GUEST_SPACE
                           : tracker->fixed_space != NO_THREAD ? tracker->fixed_space
                                                               : tracker->shown.context.pid;
+}
+
+static void return_to_timestamp(struct tracker *tracker)
+{
+    if (is_at_instant(tracker))
+        tracker->moment = moment_at(tracker->moment.pid, moment_earliest(&tracker->moment));
+}
+
+static uint64_t next_change(const struct tracker *tracker)
+{
+    const struct moment *moment = &tracker->moment;
+    return is_at_instant(tracker) && tracker->job->places
+               ? places_next_change(tracker->job->places, moment->pid, moment_earliest(moment))
+               : NO_TIME;
+}
+
+bool tracker_awaits_mapping(const struct tracker *tracker)
+{
+    return next_change(tracker) <= settled_time(tracker->horizon);
+}
+
+/* Widens the moment up to the next timestamp, if the mappings change before that. */
+static void allow_for_mappings(struct tracker *tracker)
+{
+    if (LIKELY(!tracker->has_visited_kernel) || !tracker_awaits_mapping(tracker))
+        return;
+    uint64_t ticks = tracker->source.find_next_ticks(tracker->source.decoder);
+    uint64_t latest = min_u64(settled_time(tracker->bounds.latest),
+                              ticks == NO_TICKS ? NO_TIME : clock_nanoseconds(tracker->source.clock, ticks));
+    if (next_change(tracker) > latest)
+        return;
+    tracker->moment =
+        (struct moment){tracker->moment.pid, latest, latest - moment_earliest(&tracker->moment)};
+    if (tracker->thread_until <= latest) { /* an exec renames the thread */
+        tracker->shown.comm = NULL;
+        set_known(tracker, TD_KNOWN_COMM, false);
+    }
+}
+
+void tracker_visit_kernel(struct tracker *tracker)
+{
+    if (tracker->has_visited_kernel || !is_at_instant(tracker))
+        return;
+    tracker->has_visited_kernel = true;
+    allow_for_mappings(tracker);
 }
 
 /* perf gives its workload this name until the exec, which is what starts the trace. */
@@ -60,6 +105,7 @@ static void take_thread(struct tracker *tracker, struct thread_interval thread)
     tracker->thread_from = is_at_instant(tracker) ? thread.from : 0;
     tracker->thread_until = is_at_instant(tracker) ? thread.until : 0;
     choose_space(tracker);
+    allow_for_mappings(tracker);
 }
 
 static struct thread_interval thread_with_tid(const struct tracker *tracker, int32_t tid)
@@ -141,6 +187,7 @@ static bool waits_for_switches(const struct tracker *tracker)
 void tracker_find_thread(struct tracker *tracker)
 {
     struct thread_interval thread = no_thread;
+    return_to_timestamp(tracker);
     if (tracker->context_id != NO_CONTEXT_ID) {
         thread = thread_of_context_id(tracker);
     } else if (waits_for_switches(tracker)) {
@@ -168,6 +215,7 @@ void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
         return;
     thread.from = 0;
     thread.until = NO_TIME;
+    return_to_timestamp(tracker);
     take_thread(tracker, thread);
     tracker_publish(tracker);
     emit_sideband(tracker->job, offset, thread.record_type, thread.file_offset);
@@ -216,6 +264,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
+    tracker->has_visited_kernel = false;
     tracker->mapped_time = tracker->thread_from = tracker->thread_until = 0;
     take_bounds(tracker, offset);
     tracker->horizon = tracker->bounds.latest;
@@ -235,7 +284,9 @@ void tracker_pass_bounds(struct tracker *tracker, uint64_t offset)
     take_bounds(tracker, offset);
     if (!has_own_horizon)
         tracker->horizon = tracker->bounds.latest;
-    if (!is_at_instant(tracker))
+    if (is_at_instant(tracker))
+        allow_for_mappings(tracker);
+    else
         take_span(tracker);
 }
 
@@ -301,8 +352,8 @@ void tracker_set_fixed_space(struct tracker *tracker, int32_t space)
 /* `region` is unmapped at the tracker's moment. */
 static void look_ahead(struct tracker *tracker, uint64_t address, struct region *region)
 {
-    struct moment moment = tracker->moment;
-    for (uint64_t until = region->until; until != NO_TIME;) {
+    struct moment moment = moment_at(tracker->moment.pid, tracker->moment.time);
+    for (uint64_t until = places_region(tracker->job->places, moment, address).until; until != NO_TIME;) {
         if (until > tracker->horizon) {
             region_restrict_to_moment(region, &tracker->moment); /* another horizon may reach further */
             return;
@@ -311,7 +362,8 @@ static void look_ahead(struct tracker *tracker, uint64_t address, struct region 
         struct region later = places_region(tracker->job->places, moment, address);
         if (later.image) {
             *region = later;
-            tracker->moment.time = tracker->mapped_time = until;
+            tracker->moment = moment;
+            tracker->mapped_time = until;
             if (!time_within(until, tracker->thread_from, tracker->thread_until))
                 tracker_find_thread(tracker);
             return;
@@ -325,7 +377,7 @@ static void look_ahead(struct tracker *tracker, uint64_t address, struct region 
 struct region tracker_region(struct tracker *tracker, uint64_t address)
 {
     struct region region = places_region(tracker->job->places, tracker->moment, address);
-    if (!region.image && is_at_instant(tracker))
+    if (!region.image && !region.candidates[0] && is_at_instant(tracker))
         look_ahead(tracker, address, &region);
     if (region.image && !region.is_patched)
         region.is_assumed = image_code_is_assumed(image_of(region.image)) && td_image_path(region.image);

@@ -6,7 +6,8 @@
  * up. Where the evidence allows two answers, it gives neither.
  *
  * Time is the latest timestamp, on perf's clock. Without one, it is the span between the AUX record that
- * covers the trace and the one before.
+ * covers the trace and the one before. Flow that has been through the kernel since its timestamp may run in
+ * code that was mapped meanwhile, so its addresses are looked up over the span up to the next timestamp.
  *
  * The thread is, in order of trust: the one that the context ID names, if the records know of it by then (in
  * a PID namespace they do not); the one that owns the stream; the one that the switch records put on the CPU;
@@ -35,6 +36,9 @@ struct trace_source {
     bool finds_switches;
     bool awaits_context_id; /* one comes before any code, so nothing is guessed until then */
     bool has_exact_times;   /* each item has a timestamp of its own, so its time never lags */
+    /* For tracker_visit_kernel: the next timestamp in the trace, or NO_TICKS. It is seldom called. */
+    uint64_t (*find_next_ticks)(void *decoder);
+    void *decoder;
 };
 
 /* The flow levels, each of which gets every cycle once. */
@@ -52,7 +56,8 @@ struct tracker {
 
     /* The rest is the tracker's. */
     struct trace_source source;
-    bool places_by_time; /* the trace and the records both have times; else the AUX records bound it */
+    bool places_by_time;     /* the trace and the records both have times; else the AUX records bound it */
+    bool has_visited_kernel; /* since the latest timestamp */
     uint64_t thread_from;
     uint64_t offset;
     struct time_bounds bounds; /* at `offset` */
@@ -101,6 +106,7 @@ static inline void tracker_move_clock(struct tracker *tracker, uint64_t ticks)
         return;
     tracker->moment.time = max_u64(context->time, tracker->mapped_time);
     tracker->moment.span = 0;
+    tracker->has_visited_kernel = false;
     if (UNLIKELY(!time_within(tracker->moment.time, tracker->thread_from, tracker->thread_until)))
         tracker_find_thread(tracker);
 }
@@ -117,6 +123,12 @@ void tracker_forget_ticks(struct tracker *tracker);
 /* Gives a timestamp that lies ahead in the trace, or NO_TICKS if nothing limits its time. Until this is
  * called, the limit is the time of the AUX record. */
 void tracker_set_horizon(struct tracker *tracker, uint64_t ticks);
+
+/* Says that the kernel has run, or may have, and so may have changed the process's mappings. */
+void tracker_visit_kernel(struct tracker *tracker);
+
+/* Whether the process's mappings change by the horizon. If not, tracker_visit_kernel need not be called. */
+bool tracker_awaits_mapping(const struct tracker *tracker);
 
 /* No timestamp from the latest one up to the result, exclusive, has reached `time`. NO_TICKS means never. */
 uint64_t tracker_ticks_at(const struct tracker *tracker, uint64_t time);

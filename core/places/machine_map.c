@@ -138,3 +138,12 @@ struct region machine_region(const struct machine *machine, struct moment moment
     region_restrict_to_moment(&region, &moment);
     return region;
 }
+
+uint64_t machine_next_change(const struct machine *machine, int32_t pid, uint64_t time)
+{
+    const struct process *process = table_find(&machine->processes, sizeof *process, process_key(pid));
+    struct region life = {.until = NO_TIME};
+    const struct space *space = process ? space_of(process, time, &life) : NULL;
+    size_t rank = space ? ARRAY_RANK(space->mappings, time, time) : 0;
+    return space && rank < space->mappings.count ? space->mappings.items[rank].time : life.until;
+}

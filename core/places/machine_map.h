@@ -31,4 +31,7 @@ struct process *machine_process(struct machine *machine, int32_t pid);
 
 struct region machine_region(const struct machine *machine, struct moment moment, uint64_t address);
 
+/* See places_next_change. */
+uint64_t machine_next_change(const struct machine *machine, int32_t pid, uint64_t time);
+
 #endif

@@ -123,6 +123,11 @@ struct region places_region(struct places *places, struct moment moment, uint64_
     return *find_region(places, moment, address);
 }
 
+uint64_t places_next_change(const struct places *places, int32_t pid, uint64_t time)
+{
+    return machine_next_change(places->machine, pid, time);
+}
+
 bool places_code_file(struct places *places, const struct region *region, uint64_t address,
                       struct code_file *file)
 {

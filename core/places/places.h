@@ -28,6 +28,9 @@ const struct thread_interval *places_thread(struct places *places, int32_t tid, 
 
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
 
+/* The first time after `time` at which a process maps something or execs, or NO_TIME. */
+uint64_t places_next_change(const struct places *places, int32_t pid, uint64_t time);
+
 /* The part of `region` around `address` that a file holds. False if the code is missing. */
 bool places_code_file(struct places *places, const struct region *region, uint64_t address,
                       struct code_file *file);

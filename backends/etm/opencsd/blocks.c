@@ -32,8 +32,8 @@ void blocks_describe_waypoint(const struct block *block, bool is_taken, ocsd_gen
     range->st_addr = block->is.address;
     range->en_addr = block_end(block);
     range->num_instr_range = block->is.count;
-    range->last_i_type = bit_field(block->is.exit, 0, SUBTYPE_SHIFT);
-    range->last_i_subtype = bit_field(block->is.exit, SUBTYPE_SHIFT, SUBTYPE_SHIFT);
+    range->last_i_type = (ocsd_instr_type)bit_field(block->is.exit, 0, SUBTYPE_SHIFT);
+    range->last_i_subtype = (ocsd_instr_subtype)bit_field(block->is.exit, SUBTYPE_SHIFT, SUBTYPE_SHIFT);
     range->last_instr_cond = (block->is.exit & IS_CONDITIONAL) != 0;
     range->last_instr_exec = is_taken;
 }

@@ -15,6 +15,7 @@ void kept_source_free(struct kept_source *kept)
 {
     source_free(kept->source);
     source_free(kept->summariser);
+    scout_free(&kept->scout);
 }
 
 void kept_source_start(struct kept_source *kept, uint64_t offset)

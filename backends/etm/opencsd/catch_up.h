@@ -9,7 +9,7 @@
 #define ETM_CATCH_UP_H
 
 #include "backends/etm/opencsd/feeder.h"
-#include "backends/etm/sync_index.h"
+#include "backends/etm/opencsd/scout.h"
 
 /* How far a thread has read a source. */
 struct bookmark {
@@ -21,6 +21,7 @@ struct bookmark {
 struct kept_source {
     struct source *source;
     struct source *summariser; /* the second decoder; made on first use */
+    struct scout scout;
     struct bookmark bookmark;
     uint64_t restart_offset, next_check; /* see catch_up */
 };

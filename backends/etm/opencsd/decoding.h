@@ -18,8 +18,9 @@ struct known_atoms {
 struct decoding {
     struct job *job;
     const struct piece *piece;
-    struct execution *execution; /* NULL unless elements are needed */
-    uint32_t library;            /* the loaded version */
+    struct execution *execution;                   /* NULL unless elements are needed */
+    uint32_t library;                              /* the loaded version */
+    uint64_t (*find_next_timestamp)(void *source); /* for its tracker */
     bool saw_sync;
     uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
     size_t kept_size;

@@ -102,6 +102,14 @@ static struct kept_source *kept_source(struct demux *demux, const struct unit *u
     return NULL;
 }
 
+static uint64_t find_next_timestamp(void *context)
+{
+    const struct source *source = context;
+    struct demux *demux = (struct demux *)source->decoding; /* its first member */
+    struct kept_source *kept = kept_source(demux, source->unit, source->id);
+    return kept ? scout_next_timestamp(&kept->scout, demux->lookup, source) : NO_TICKS;
+}
+
 struct obstacle {
     enum td_cause cause;
     const char *message, *advice;
@@ -232,7 +240,7 @@ static struct source *source_of(struct demux *demux, unsigned id, uint64_t offse
 {
     if (demux->treatments[id] == UNMET)
         demux->treatments[id] = (uint8_t)meet_source(demux, (uint8_t)id, offset);
-    return demux->treatments[id] == DECODED ? demux->decoded[id]->source : NULL;
+    return demux->treatments[id] == DECODED && demux->decoded[id] ? demux->decoded[id]->source : NULL;
 }
 
 static bool has_bytes(const struct demux *demux, unsigned id)
@@ -348,6 +356,7 @@ bool demux_begin(struct demux **slot, const struct sync_lookup *lookup, const st
     struct decoding *decoding = &demux->decoding;
     decoding->job = job;
     decoding->piece = piece;
+    decoding->find_next_timestamp = find_next_timestamp;
     if (follows)
         execution_begin_piece(decoding->execution, piece);
     decoding->library = ocsd_get_version();

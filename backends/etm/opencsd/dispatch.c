@@ -14,7 +14,7 @@ static void feed_address(struct follower *follower, unsigned header, uint64_t ad
     if (!is_t32)
         bytes[2] = (uint8_t)bit_field(address, 9, 7);
     context_size = min_u64(context_size, MAX_CONTEXT_SIZE);
-    if (context_size)
+    if (context)
         memcpy(bytes + LONG_ADDRESS_SIZE, context, context_size);
     follower_feed(follower, bytes, LONG_ADDRESS_SIZE + context_size);
 }
@@ -88,7 +88,7 @@ static ALWAYS_INLINE void restore_end(struct follower *follower, const struct pa
     trail->next = trail->last + 4;
     trail->target = NO_ADDRESS;
     trail->is_direct_a64 = end->state & END_IS_DIRECT;
-    trail->state = bit_field(end->state, END_STATE_SHIFT, END_KIND_SHIFT - END_STATE_SHIFT);
+    trail->state = (unsigned)bit_field(end->state, END_STATE_SHIFT, END_KIND_SHIFT - END_STATE_SHIFT);
     trail->kind = end->state >> END_KIND_SHIFT;
     follower->guard.idle_packets = 0;
 }

@@ -149,7 +149,15 @@ static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic
         follower->running = false;
         return false;
     }
-    execution_region(follower->trail.execution, range->st_addr); /* the time may lag its mapping */
+    follower->has_run = true;
+    /* The time may lag its mapping. Or the library has read on before it told of a break. */
+    const struct code_region *found = execution_region(follower->trail.execution, range->st_addr);
+    if (UNLIKELY(follower->tracker.moment.span) && found && !found->region.image &&
+        !found->region.is_patched) {
+        trail_break(&follower->trail);
+        report_missing_code(&follower->tracker, follower->source->position, range->st_addr);
+        return false;
+    }
     return is_read_rightly(follower, range);
 }
 
@@ -214,6 +222,22 @@ static void accept_timestamp(struct follower *follower, uint64_t timestamp)
     if (source->unit->registers[TRCIDR8] || !unit_is_etm4(source->unit))
         advance_code(follower, timestamp);
     evidence_timestamp(&follower->tracker, timestamp);
+    follower->has_run = false;
+}
+
+/* A timestamp that comes while nothing is traced is taken as the time at which flow resumes. */
+static void note_kernel_visit(struct follower *follower, ocsd_gen_trc_elem_t type)
+{
+    bool is_break = type == OCSD_GEN_TRC_ELEM_EXCEPTION || type == OCSD_GEN_TRC_ELEM_EXCEPTION_RET ||
+                    type == OCSD_GEN_TRC_ELEM_TRACE_ON;
+    if (!is_break || !follower->has_run)
+        return;
+    tracker_visit_kernel(&follower->tracker);
+    /* The code's tracker may have had a later timestamp already. */
+    if (follower->code_tracker.shown.ticks == follower->tracker.shown.ticks) {
+        tracker_visit_kernel(&follower->code_tracker);
+        forget_stale_code(follower);
+    }
 }
 
 /* On the M profile, exception returns and function returns are P0 elements: commits and cancels count them.
@@ -338,6 +362,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
         show(follower, &corrected);
         explain(follower, &corrected);
     }
+    note_kernel_visit(follower, element->elem_type);
     /* The host may have run unseen. The context that follows says whether this is still a guest. */
     if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
         tracker_set_guest(&follower->tracker, false);
@@ -368,7 +393,10 @@ void follower_free(struct follower *follower)
 void follower_reset(struct follower *follower)
 {
     follower->running = follower->reported_refusal = false;
-    follower->tracker = follower->code_tracker = follower->source->tracker;
+    follower->tracker = follower->source->tracker;
+    follower->tracker.source.find_next_ticks = follower->source->decoding->find_next_timestamp;
+    follower->tracker.source.decoder = follower->source;
+    follower->code_tracker = follower->tracker;
     follower->trail = (struct trail){.source = follower->source,
                                      .tracker = &follower->tracker,
                                      .execution = follower->source->decoding->execution};
@@ -392,7 +420,7 @@ void follower_begin(struct follower *follower)
     library_signal(follower->tree, OCSD_OP_RESET);
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
-    follower->has_foreseen_context = false;
+    follower->has_foreseen_context = follower->has_run = false;
     follower->walk =
         atom_walk_for(follower->source, !follower->shows_elements && !trail_holds_blocks(&follower->trail));
     follower->running = true;

@@ -20,6 +20,7 @@ struct follower {
     struct atom_walk walk;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
+    bool has_run; /* any code, since the latest timestamp */
     bool has_foreseen_context, ran_into_padding;
     ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
     uint64_t code_budget; /* how much more code this packet may walk through */

@@ -75,7 +75,8 @@ static bool may_count(const struct follower *follower)
            walk->state == (decisions->scanner.is_enabled ? WALK_ON : WALK_OFF) &&
            follower->outcomes <= END_OUTCOMES &&
            (follower->outcomes == NO_OUTCOMES || walk->state == WALK_ON) &&
-           !(follower->job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT)) && walk_is_plain(walk);
+           !(follower->job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT)) && walk_is_plain(walk) &&
+           !tracker_awaits_mapping(&follower->tracker);
 }
 
 /* Returns where it stopped, and in `unfinished` the packet whose outcomes it left over, if any. */

@@ -184,7 +184,9 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
                      &(struct trace_source){.stream = piece->stream,
                                             .context = piece->stream->info.context,
                                             .clock = job->recording->trace.timed ? &setup->clock : NULL,
-                                            .finds_switches = true});
+                                            .finds_switches = true,
+                                            .find_next_ticks = follower_next_ticks,
+                                            .decoder = &decoder->follower});
         execution_begin_piece(decoder->execution, piece);
     }
     if (decoder) {

@@ -57,6 +57,16 @@ static ALWAYS_INLINE void reach(struct follower *follower, const struct decision
     list_packets(follower, execution->offset + 1);
 }
 
+uint64_t follower_next_ticks(void *context)
+{
+    struct follower *follower = context;
+    const struct segment *segment = follower->segment;
+    uint64_t offset = follower->walk.execution->offset;
+    uint64_t tsc =
+        scout_next_tsc(&follower->scout, follower->library, segment, offset - segment->offset, follower->tsc);
+    return tracker_widen_ticks(&follower->tracker, offset, tsc, TSC_BITS);
+}
+
 static void show_event(struct follower *follower, const struct decision *decision, uint64_t ip)
 {
     struct job *job = follower->job;
@@ -98,6 +108,7 @@ static void start_tracing(struct follower *follower, const struct decision *deci
     if (decision->event == PT_OVERFLOW) {
         follower->is_aborting = false;
         call_stack_clear(&walk->calls);
+        tracker_visit_kernel(&follower->tracker);
     } else if (walk->state == WALK_ON && follower->has_moved) {
         /* By erratum BDM70, a header just ahead of this may have said that tracing was on already. */
         walk_mismatch(walk, "a TIP.PGE while tracing is on");
@@ -116,6 +127,7 @@ static void stop_tracing(struct follower *follower, const struct decision *decis
     show_event(follower, decision, decision->ip);
     set_address(follower, NO_ADDRESS);
     walk_jump(&follower->walk, NO_ADDRESS);
+    tracker_visit_kernel(&follower->tracker);
 }
 
 static void interrupt(struct follower *follower, const struct decision *decision)
@@ -227,6 +239,8 @@ static void resume_at_target(struct follower *follower, const struct decision *t
 static void take_target(struct follower *follower, const struct decision *tip)
 {
     struct walk *walk = &follower->walk;
+    if (UNLIKELY(follower->in_kernel) && !is_kernel_address(tip->ip))
+        tracker_visit_kernel(&follower->tracker);
     walk_take_target(walk, tip->ip);
     if (UNLIKELY(walk->state == WALK_LOST))
         resume_at_target(follower, tip);
@@ -283,6 +297,7 @@ static void begin_segment(struct follower *follower, const struct segment *segme
     struct tracker *tracker = &follower->tracker;
     struct walk *walk = &follower->walk;
     follower->segment = segment;
+    follower->scout.position = 0;
     follower->outcomes = NO_OUTCOMES;
     follower->is_aborting = false;
     follower->cycles = 0;

@@ -7,4 +7,7 @@
 
 void follow_segment(struct follower *follower, const struct segment *segment);
 
+/* The tracker's find_next_ticks. */
+uint64_t follower_next_ticks(void *context);
+
 #endif

@@ -4,15 +4,17 @@
 
 #include "backends/pt/libipt/decisions.h"
 #include "backends/pt/libipt/listing.h"
+#include "backends/pt/libipt/scout.h"
 #include "backends/pt/libipt/walk.h"
 
 struct follower {
     struct job *job;
-    const struct library *library;
+    struct library *library;
     struct listing *listing;
     struct tracker tracker;
     struct decisions decisions;
     struct walk walk;
+    struct scout scout;
 
     const struct segment *segment;
     uint64_t tsc;        /* as the trace has it, or NO_TSC */

@@ -1,0 +1,73 @@
+#include "backends/etm/opencsd/scout.h"
+
+#include "backends/etm/opencsd/feeder.h"
+#include "core/model/error.h"
+
+void scout_free(struct scout *scout)
+{
+    source_free(scout->decoder);
+    stream_reader_free(&scout->bytes);
+}
+
+/* Takes a burst that may reach past `asked`, a byte at a time. True when a timestamp ends there. */
+static bool finds_timestamp(struct scout *scout, const struct frame *frame, struct burst burst)
+{
+    struct segment_summary *summary = &scout->decoder->segment.summary;
+    source_flush(scout->decoder);
+    for (; burst.count; burst.first++, burst.count--) {
+        summary->first_timestamp = 0;
+        source_take(scout->decoder, frame, (struct burst){burst.id, burst.first, 1});
+        source_flush(scout->decoder);
+        scout->reached = burst_offset(frame, burst);
+        if (scout->reached > scout->asked && summary->first_timestamp) {
+            scout->timestamp = summary->first_timestamp;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_on(struct scout *scout, const struct sync_lookup *lookup)
+{
+    struct burst_reader reader;
+    burst_reader_start(&reader, lookup, scout->decoder->id, scout->place, scout->reached + 1,
+                       lookup->run->end);
+    struct frame_place before = scout->place;
+    for (struct burst burst; burst_reader_next(&reader, &burst); before = reader.frames.place) {
+        if (before.offset <= reader.frame.offset)
+            scout->place = before;
+        if (reader.frames.place.offset <= scout->asked)
+            source_take(scout->decoder, &reader.frame, burst);
+        else if (finds_timestamp(scout, &reader.frame, burst))
+            return;
+    }
+    scout->reached = lookup->run->end;
+    scout->timestamp = NO_TICKS;
+}
+
+uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source)
+{
+    uint64_t offset = source->packet_offset;
+    bool is_behind = scout->run == lookup.run && scout->asked <= offset;
+    if (is_behind && offset < scout->reached)
+        return scout->timestamp;
+    /* The caller is in the middle of its own reader's bytes. */
+    scout->bytes.inputs = lookup.bytes->inputs;
+    lookup.bytes = &scout->bytes;
+    size_t rank = sync_index_rank(&lookup, source->id, offset + 1);
+    struct sync_point point;
+    if (!rank || !sync_index_get(&lookup, source->id, rank - 1, offset + 1, &point) ||
+        (!scout->decoder && !(scout->decoder = source_create_summariser(source))))
+        return NO_TICKS;
+    if (!is_behind || scout->reached < point.offset) {
+        source_start_after_sync(scout->decoder, point.offset);
+        scout->place = point.frame;
+        scout->reached = point.offset;
+    }
+    scout->run = lookup.run;
+    scout->asked = offset;
+    read_on(scout, &lookup);
+    if (scout->bytes.failed)
+        job_fail(lookup.job, TD_IO_FAILED, READ_FAILED);
+    return scout->timestamp;
+}
