@@ -99,7 +99,8 @@ struct catalog {
     os_mutex lock;
     struct arena arena;
     struct table images, descriptions, texts;
-    struct td_file_index *files, *own_files; /* NULL until first needed */
+    struct td_file_index *_Atomic files; /* NULL until first needed; read without the lock */
+    struct td_file_index *own_files;
     bool has_told_archive_faults;
     ARRAY(const char *) warnings;
     struct kernel *kernel;
