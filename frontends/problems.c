@@ -123,9 +123,9 @@ void problems_free(struct problems *problems)
     arena_free(&problems->arena);
 }
 
-struct problem_place problem_place(const struct problem *problem, const char *stream_name)
+struct problem_position problem_position(const struct problem *problem, const char *stream_name)
 {
-    struct problem_place place = {""};
+    struct problem_position place = {""};
     char times[48] = "", address[32] = "";
     bool in_stream = problem->context.known & TD_KNOWN_STREAM,
          placed = in_stream || problem->file_offset != TD_NO_OFFSET;

@@ -60,9 +60,9 @@ void problems_free(struct problems *problems);
 
 /* "3 times, first at offset 0x40 of cpu2", or nothing if there is nothing to say. `stream_name` may be NULL.
  */
-struct problem_place {
+struct problem_position {
     char text[256];
 };
-struct problem_place problem_place(const struct problem *problem, const char *stream_name);
+struct problem_position problem_position(const struct problem *problem, const char *stream_name);
 
 #endif

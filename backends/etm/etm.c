@@ -103,6 +103,6 @@ const struct backend etm_backend = {
     .create_shared = sync_index_create,
     .free_shared = sync_index_free,
     .finish = etm_finish,
-    .free_worker = etm_free_worker,
+    .free_decoder = etm_free_decoder,
     .extract = etm_extract,
 };

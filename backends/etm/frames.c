@@ -134,7 +134,7 @@ static uint64_t gather_port_frame(struct frame_reader *reader, struct frame *fra
         unsigned filler = filler_size(reader, offset, bytes);
         if (!filler && (load_le(bytes, 2) == UINT16_MAX || distance > MAX_FRAME_SPREAD)) {
             frame->type = FRAME_BROKEN;
-            reader->place = (struct frame_place){.id = NO_ID};
+            reader->place = (struct frame_position){.id = NO_ID};
             return distance;
         }
         for (unsigned i = 0; i < 2 && !filler; i++) {

@@ -32,7 +32,7 @@ struct frame {
 };
 
 /* All that it takes to read on from between two frames. */
-struct frame_place {
+struct frame_position {
     uint64_t offset;
     uint8_t id;
     bool aligned;
@@ -42,7 +42,7 @@ struct frame_reader {
     struct stream_reader *bytes;
     const struct stream *stream;
     enum framing framing;
-    struct frame_place place;
+    struct frame_position place;
     uint64_t end;
     uint64_t expected_end; /* reading ahead stops here */
     const uint8_t *window;

@@ -22,7 +22,7 @@ const struct td_kind frame_kind = {
 };
 
 /* What a thread keeps from piece to piece. */
-struct etm_worker {
+struct etm_decoder {
     struct stream_reader piece_bytes, earlier_bytes;
     const struct run *run; /* of its last piece, */
     uint64_t end;          /* which ended here */
@@ -30,23 +30,23 @@ struct etm_worker {
     struct demux *demux;
 };
 
-void etm_free_worker(void *opaque)
+void etm_free_decoder(void *opaque)
 {
-    struct etm_worker *worker = opaque;
-    if (!worker)
+    struct etm_decoder *decoder = opaque;
+    if (!decoder)
         return;
 #if TD_WITH_OPENCSD
-    demux_free(worker->demux);
+    demux_free(decoder->demux);
 #endif
-    stream_reader_free(&worker->earlier_bytes);
-    stream_reader_free(&worker->piece_bytes);
-    free(worker);
+    stream_reader_free(&decoder->earlier_bytes);
+    stream_reader_free(&decoder->piece_bytes);
+    free(decoder);
 }
 
 void etm_finish(struct job *job)
 {
 #if TD_WITH_OPENCSD
-    demux_finish(((struct etm_worker *)job->backend_worker)->demux);
+    demux_finish(((struct etm_decoder *)job->backend_decoder)->demux);
 #else
     (void)job;
 #endif
@@ -184,10 +184,11 @@ bool etm_find_cut(const struct cut_search *search, struct cut *cut)
 }
 
 /* Takes the frames that end at or before `end`. */
-static void take_frames(struct job *job, struct etm_worker *worker, struct frame_reader *reader, uint64_t end)
+static void take_frames(struct job *job, struct etm_decoder *decoder, struct frame_reader *reader,
+                        uint64_t end)
 {
     struct frame frame = {0};
-    reader->place = worker->state.place;
+    reader->place = decoder->state.place;
     reader->expected_end = end + FRAME_SIZE;
     while (!job->stopped && reader->place.offset < end && frame_next(reader, &frame) &&
            reader->place.offset <= end) {
@@ -195,21 +196,21 @@ static void take_frames(struct job *job, struct etm_worker *worker, struct frame
             show_raw(job, reader, &frame);
 #if TD_WITH_OPENCSD
         if (job->levels & DECODED_LEVELS)
-            demux_take(worker->demux, &frame);
+            demux_take(decoder->demux, &frame);
 #endif
-        sink_state_take(&worker->state, reader, &frame);
+        sink_state_take(&decoder->state, reader, &frame);
         if (UNLIKELY(frame.type != FRAME_DATA))
             report_oddity(job, reader, &frame);
     }
 }
 
 /* Whether an item that starts inside an --offset slice is still to come. */
-static bool awaits_item(const struct job *job, struct etm_worker *worker, uint64_t slice_end)
+static bool awaits_item(const struct job *job, struct etm_decoder *decoder, uint64_t slice_end)
 {
-    if (worker->state.place.offset < slice_end)
+    if (decoder->state.place.offset < slice_end)
         return true;
 #if TD_WITH_OPENCSD
-    return job->levels & DECODED_LEVELS && demux_awaits_item(worker->demux);
+    return job->levels & DECODED_LEVELS && demux_awaits_item(decoder->demux);
 #else
     (void)job;
     return false;
@@ -217,49 +218,50 @@ static bool awaits_item(const struct job *job, struct etm_worker *worker, uint64
 }
 
 /* Reads on past the end of an --offset slice. The core drops the items that start there. */
-static void finish_slice(struct job *job, struct etm_worker *worker, struct frame_reader *reader,
+static void finish_slice(struct job *job, struct etm_decoder *decoder, struct frame_reader *reader,
                          const struct piece *piece)
 {
-    for (uint64_t end = piece->end; end < piece->run->end && !job->stopped && !worker->piece_bytes.failed &&
-                                    awaits_item(job, worker, piece->end);) {
+    for (uint64_t end = piece->end; end < piece->run->end && !job->stopped && !decoder->piece_bytes.failed &&
+                                    awaits_item(job, decoder, piece->end);) {
         end = min_u64(end + FRAME_SIZE + (end - piece->end), piece->run->end);
-        take_frames(job, worker, reader, end);
+        take_frames(job, decoder, reader, end);
     }
-    worker->run = NULL;
+    decoder->run = NULL;
 }
 
 void etm_decode(struct job *job, const struct piece *piece)
 {
-    if (!job->backend_worker)
-        job->backend_worker = calloc(1, sizeof(struct etm_worker));
-    struct etm_worker *worker = job->backend_worker;
-    if (!worker) {
+    if (!job->backend_decoder)
+        job->backend_decoder = calloc(1, sizeof(struct etm_decoder));
+    struct etm_decoder *decoder = job->backend_decoder;
+    if (!decoder) {
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
         return;
     }
-    worker->piece_bytes.inputs = worker->earlier_bytes.inputs = job->recording->inputs.items;
-    struct sync_lookup lookup = {job, piece->stream, piece->run, &worker->earlier_bytes};
+    decoder->piece_bytes.inputs = decoder->earlier_bytes.inputs = job->recording->inputs.items;
+    struct sync_lookup lookup = {job, piece->stream, piece->run, &decoder->earlier_bytes};
     struct frame_reader reader =
-        frame_reader_of_run(job->recording, &worker->piece_bytes, piece->stream, piece->run);
-    bool goes_on = worker->run == piece->run && worker->end == piece->begin;
+        frame_reader_of_run(job->recording, &decoder->piece_bytes, piece->stream, piece->run);
+    bool goes_on = decoder->run == piece->run && decoder->end == piece->begin;
     if (!goes_on)
-        worker->state = piece->begin == piece->run->begin ? sink_state_afresh(reader.place)
-                                                          : sync_index_state_at(&lookup, piece->begin);
-    worker->run = piece->run;
-    worker->end = piece->end;
+        decoder->state = piece->begin == piece->run->begin ? sink_state_afresh(reader.place)
+                                                           : sync_index_state_at(&lookup, piece->begin);
+    decoder->run = piece->run;
+    decoder->end = piece->end;
 
     job_choose_items(job, ITEMS_ALL);
 #if TD_WITH_OPENCSD
-    if (job->levels & DECODED_LEVELS && !demux_begin(&worker->demux, &lookup, piece, &worker->state, goes_on))
+    if (job->levels & DECODED_LEVELS &&
+        !demux_begin(&decoder->demux, &lookup, piece, &decoder->state, goes_on))
         return;
 #endif
-    take_frames(job, worker, &reader, piece->end);
+    take_frames(job, decoder, &reader, piece->end);
     if (piece->end == selection_stream_end(job->selection, piece->stream))
-        finish_slice(job, worker, &reader, piece);
+        finish_slice(job, decoder, &reader, piece);
 #if TD_WITH_OPENCSD
     if (job->levels & DECODED_LEVELS)
-        demux_end(worker->demux);
+        demux_end(decoder->demux);
 #endif
-    if (worker->piece_bytes.failed || worker->earlier_bytes.failed)
+    if (decoder->piece_bytes.failed || decoder->earlier_bytes.failed)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
 }

@@ -13,6 +13,6 @@ extern const struct td_kind frame_kind;
 bool etm_find_cut(const struct cut_search *search, struct cut *cut);
 void etm_decode(struct job *job, const struct piece *piece);
 void etm_finish(struct job *job);
-void etm_free_worker(void *worker);
+void etm_free_decoder(void *decoder);
 
 #endif

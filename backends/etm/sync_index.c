@@ -85,7 +85,7 @@ void sync_index_free(void *opaque)
     free(index);
 }
 
-static struct frame_reader reader_at(const struct sync_lookup *lookup, struct frame_place place,
+static struct frame_reader reader_at(const struct sync_lookup *lookup, struct frame_position place,
                                      uint64_t expected_end)
 {
     struct frame_reader reader =
@@ -202,7 +202,7 @@ struct sink_state sync_index_state_at(const struct sync_lookup *lookup, uint64_t
 {
     const struct run_index *index = lock_up_to(lookup, offset + 1);
     struct sink_state state = index ? block_at(index, offset)->state
-                                    : sink_state_afresh((struct frame_place){.offset = lookup->run->end});
+                                    : sink_state_afresh((struct frame_position){.offset = lookup->run->end});
     unlock(lookup);
     struct frame_reader reader = reader_at(lookup, state.place, offset + FRAME_SIZE);
     struct frame frame = {0};
@@ -247,7 +247,7 @@ void sync_index_keep_summary(const struct sync_lookup *lookup, uint8_t id, size_
 }
 
 void burst_reader_start(struct burst_reader *reader, const struct sync_lookup *lookup, uint8_t id,
-                        struct frame_place from, uint64_t begin, uint64_t end)
+                        struct frame_position from, uint64_t begin, uint64_t end)
 {
     *reader = (struct burst_reader){.lookup = lookup, .id = id, .begin = begin, .end = end};
     reader->frames = reader_at(lookup, from, 0);
@@ -256,11 +256,11 @@ void burst_reader_start(struct burst_reader *reader, const struct sync_lookup *l
 /* Moves on to the next block that has bytes of the source. False if there is none before the end. */
 static bool find_block(struct burst_reader *reader)
 {
-    for (struct frame_place *place = &reader->frames.place; place->offset < reader->end;) {
+    for (struct frame_position *place = &reader->frames.place; place->offset < reader->end;) {
         const struct run_index *index = lock_up_to(reader->lookup, place->offset + 1);
         const struct index_block *block = index ? block_at(index, place->offset) : NULL;
         bool has_source = block && id_set_has(&block->ids, reader->id);
-        struct frame_place next = {.offset = reader->end};
+        struct frame_position next = {.offset = reader->end};
         if (block)
             next = block == ARRAY_LAST(index->blocks) ? index->state.place : block[1].state.place;
         unlock(reader->lookup);

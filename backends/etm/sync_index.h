@@ -25,15 +25,15 @@ static inline bool id_set_has(const struct id_set *set, unsigned id)
 
 /* What the frames before a place have established. A barrier or a broken frame starts it afresh. */
 struct sink_state {
-    struct frame_place place;
-    struct frame_place since;             /* the run's start, or just after the latest barrier */
+    struct frame_position place;
+    struct frame_position since;          /* the run's start, or just after the latest barrier */
     struct id_set ids;                    /* of the data bytes since then */
     unsigned last_id;                     /* of the last data byte, or ID_COUNT */
     uint64_t burst_start;                 /* where that source took over */
     uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
 };
 
-static inline struct sink_state sink_state_afresh(struct frame_place place)
+static inline struct sink_state sink_state_afresh(struct frame_position place)
 {
     return (struct sink_state){.place = place, .since = place, .last_id = ID_COUNT};
 }
@@ -52,8 +52,8 @@ static inline void sink_state_take(struct sink_state *state, const struct frame_
 
 /* The end of an A-sync, and so the start of a segment. */
 struct sync_point {
-    uint64_t offset;          /* of the A-sync's last byte */
-    struct frame_place frame; /* which holds that byte */
+    uint64_t offset;             /* of the A-sync's last byte */
+    struct frame_position frame; /* which holds that byte */
     bool has_summary;
     struct segment_summary summary;
 };
@@ -97,7 +97,7 @@ struct burst_reader {
 
 /* `from` is the place of a frame that starts at or before `begin`. */
 void burst_reader_start(struct burst_reader *reader, const struct sync_lookup *lookup, uint8_t id,
-                        struct frame_place from, uint64_t begin, uint64_t end);
+                        struct frame_position from, uint64_t begin, uint64_t end);
 bool burst_reader_next(struct burst_reader *reader, struct burst *burst);
 
 #endif

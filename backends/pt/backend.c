@@ -75,6 +75,6 @@ const struct backend pt_backend = {
     .library_version = pt_describe_library,
     .decode = pt_decode_piece,
     .finish = pt_finish,
-    .free_worker = pt_free_worker,
+    .free_decoder = pt_free_decoder,
 #endif
 };

@@ -1,5 +1,5 @@
 /* The public calls on a reader. */
-#include "core/api/catalog.h"
+#include "core/api/build_info.h"
 #include "core/api/open.h"
 #include "core/execution/disassembler.h"
 #include "core/items/header.h"

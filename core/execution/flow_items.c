@@ -155,19 +155,19 @@ static bool samples_each_insn(const struct job *job)
 }
 
 /* Where an item goes, and which items of a step take the tracker's cycles. */
-struct listing_place {
+struct listing_position {
     struct tracker *tracker;
     uint64_t offset;
     enum { CYCLES_ON_NONE, CYCLES_ON_FIRST, CYCLES_ON_LAST } cycles;
 };
 
-static ALWAYS_INLINE void offer_cycles(const struct listing_place *at, struct td_item *item, bool is_last)
+static ALWAYS_INLINE void offer_cycles(const struct listing_position *at, struct td_item *item, bool is_last)
 {
     if (UNLIKELY(at->cycles) && (is_last || at->cycles == CYCLES_ON_FIRST))
         tracker_give_cycles(at->tracker, item);
 }
 
-static ALWAYS_INLINE void list_block(struct flow_items *items, const struct listing_place *at,
+static ALWAYS_INLINE void list_block(struct flow_items *items, const struct listing_position *at,
                                      struct block *block)
 {
     struct job *job = items->job;
@@ -197,7 +197,7 @@ static ALWAYS_INLINE void list_block(struct flow_items *items, const struct list
     }
 }
 
-static ALWAYS_INLINE void list_branch(struct flow_items *items, const struct listing_place *at,
+static ALWAYS_INLINE void list_branch(struct flow_items *items, const struct listing_position *at,
                                       struct branch *branch)
 {
     if (UNLIKELY(!branch->fields) && !describe_branch(items, branch))
@@ -219,7 +219,7 @@ static bool is_last_of_its_sort(struct flow_step *const *steps, size_t count)
 void flow_items_list(struct flow_items *items, struct tracker *tracker, uint64_t offset,
                      struct flow_step *const *steps, size_t count, bool covers_steps)
 {
-    struct listing_place at = {tracker, offset, CYCLES_ON_NONE};
+    struct listing_position at = {tracker, offset, CYCLES_ON_NONE};
     for (size_t i = 0; i < count; i++) {
         if (UNLIKELY(tracker->levels_with_cycles))
             at.cycles = !covers_steps                               ? CYCLES_ON_FIRST

@@ -1,4 +1,9 @@
-/* Blocks and branches as items of the flow levels: `insn`, `range`, `sample` and `branch`. */
+/* Blocks and branches as items of the flow levels: `insn`, `range`, `sample` and `branch`.
+ *
+ * The fields of a block's instructions, and of a branch, are worked out when it is first listed, and kept in
+ * the graph. Later items only point at them, so the job's batch must be flushed before the graph is freed.
+ * The value just ahead of those fields is the item's identity. Sums are rare, so their fields are made
+ * afresh. */
 #ifndef EXECUTION_FLOW_ITEMS_H
 #define EXECUTION_FLOW_ITEMS_H
 

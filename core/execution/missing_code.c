@@ -54,10 +54,10 @@ static struct td_item *report_absent_file(struct job *job, uint64_t offset, cons
 
 static struct td_item *report_two_binaries(struct job *job, uint64_t offset, const struct region *region)
 {
-    struct td_item *item =
-        emit_error(job, offset, TD_CAUSE_NO_SETTING,
-                   "two binaries lay at an address, and the trace has no time to tell them apart by",
-                   job->recording->advice.two_binaries);
+    struct td_item *item = emit_error(
+        job, offset, TD_CAUSE_NO_SETTING,
+        "two binaries lay at an address, and the trace has no time exact enough to tell them apart by",
+        job->recording->advice.two_binaries);
     const struct td_text *first = &region->candidates[0]->name, *second = &region->candidates[1]->name;
     item_set_text(item, TD_ERROR_DETAIL,
                   job_format_text(job, "%.*s, then %.*s", (int)first->size, first->data, (int)second->size,

@@ -1,6 +1,6 @@
 #include "core/items/feature_items.h"
 
-#include "core/items/layout.h"
+#include "core/items/field_layout.h"
 #include "core/perf/binaries.h"
 #include "core/perf/features.h"
 

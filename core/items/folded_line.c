@@ -1,6 +1,6 @@
 #include "core/items/folded_line.h"
 
-#include "core/items/layout.h"
+#include "core/items/field_layout.h"
 
 enum { LINE_WIDTH = 100 };
 

@@ -1,7 +1,7 @@
 #include "core/items/overview.h"
 
 #include "core/items/feature_items.h"
-#include "core/items/layout.h"
+#include "core/items/field_layout.h"
 #include "core/model/error.h"
 #include "core/perf/filters.h"
 #include "core/perf/sample.h"

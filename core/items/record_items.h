@@ -2,7 +2,7 @@
 #ifndef CORE_ITEMS_RECORD_ITEMS_H
 #define CORE_ITEMS_RECORD_ITEMS_H
 
-#include "core/items/layout.h"
+#include "core/items/field_layout.h"
 #include "core/perf/records.h"
 
 struct record_form {

@@ -1,4 +1,8 @@
-/* A job's batch: filling it, filtering it and handing it on. */
+/* A job's batch: filling it, filtering it and handing it on.
+ *
+ * Decoders emit items straight into the batch, whose values and contexts lie in arrays beside it. When it is
+ * flushed, the items that the selection leaves out are dropped, the receiver gets the rest, and all of that
+ * room is used again. */
 #include "core/job/job_private.h"
 #include "core/model/error.h"
 #include "core/places/places.h"
@@ -34,7 +38,7 @@ struct job *job_create(const struct view *view, batch_receiver *receive, void *r
 
 void job_finish(struct job *job)
 {
-    if (job->backend_worker && job->recording->backend->finish)
+    if (job->backend_decoder && job->recording->backend->finish)
         job->recording->backend->finish(job);
     job_flush(job);
 }
@@ -43,8 +47,8 @@ void job_destroy(struct job *job)
 {
     if (!job)
         return;
-    if (job->backend_worker)
-        job->recording->backend->free_worker(job->backend_worker);
+    if (job->backend_decoder)
+        job->recording->backend->free_decoder(job->backend_decoder);
     if (job->places)
         places_free(job->places);
     if (job->core)

@@ -29,7 +29,7 @@ struct job {
     };
     const void *context_owner; /* the tracker whose context that is, if it has not changed since; or NULL */
     struct places *places;     /* NULL for a plain packet dump */
-    void *backend_worker;      /* kept from piece to piece */
+    void *backend_decoder;     /* kept from piece to piece */
     void *backend_shared;      /* from the backend's create_shared */
     enum item_choice item_choice;
     bool stopped; /* nothing more is wanted: return soon */

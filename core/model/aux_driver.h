@@ -16,7 +16,7 @@ enum aux_flag {
 };
 
 /* Where the trace that a flag reports was lost, as seen from the bytes of the flag's record. */
-enum loss_place {
+enum loss_position {
     LOST_AFTER,  /* the bytes stop short, perhaps inside a packet */
     LOST_BEFORE, /* the oldest bytes made way for these */
     LOST_AMONG,  /* somewhere between whole packets, so decoding goes on; the gap is shown at the end */
@@ -25,7 +25,7 @@ enum loss_place {
 struct aux_loss {
     uint32_t flag;
     enum td_gap cause;
-    enum loss_place place;
+    enum loss_position place;
 };
 
 /* What the offsets mean when the ring is written over and over, for snapshots to be taken of it. */

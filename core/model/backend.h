@@ -81,8 +81,8 @@ struct backend {
     bool (*find_cut)(const struct cut_search *search, struct cut *cut);
 
     void (*decode)(struct job *job, const struct piece *piece);
-    void (*finish)(struct job *job);   /* optional: emits what was held back, after the last piece */
-    void (*free_worker)(void *worker); /* releases job->backend_worker */
+    void (*finish)(struct job *job);     /* optional: emits what was held back, after the last piece */
+    void (*free_decoder)(void *decoder); /* releases job->backend_decoder */
 
     /* Optional: what all threads share while they decode one selection. NULL when memory runs out. */
     void *(*create_shared)(void);

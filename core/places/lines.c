@@ -1,7 +1,7 @@
 #include "core/places/lines.h"
 
 #include "base/os.h"
-#include "core/places/frames.h"
+#include "core/places/inline_frames.h"
 #include "core/places/search.h"
 
 #include <dwarf.h>

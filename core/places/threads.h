@@ -1,4 +1,7 @@
-/* Which thread ran on each CPU, and each thread's process and name, through time. */
+/* Which thread ran on each CPU, and each thread's process and name, through time.
+ *
+ * The records are gathered into one history for each CPU and one for each tid, which are then sorted by time.
+ * A look-up is a binary search, and its answer says for how long it holds, so that callers can keep it. */
 #ifndef PLACES_THREADS_H
 #define PLACES_THREADS_H
 

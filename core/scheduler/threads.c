@@ -8,22 +8,22 @@
 #include <stdatomic.h>
 
 enum {
-    BLOCK_SIZE = 256 * 1024,
-    MAX_PARKED_BLOCKS = 96,
+    CHUNK_SIZE = 256 * 1024,
+    MAX_PARKED_CHUNKS = 96,
     MAX_OPEN_TASKS = 512,
     DEFAULT_MAX_THREADS = 32,
     MAX_THREADS = 256
 };
 
-struct block {
-    struct block *next;
+struct output_chunk {
+    struct output_chunk *next;
     size_t size;
-    char data[BLOCK_SIZE];
+    char data[CHUNK_SIZE];
 };
 
 /* What a task has printed that is not yet written. */
 struct backlog {
-    struct block *first, *last;
+    struct output_chunk *first, *last;
     bool finished;
 };
 
@@ -39,8 +39,8 @@ struct schedule {
     os_condition advanced;
     uint64_t oldest; /* the task whose turn it is to write */
     struct backlog backlogs[MAX_OPEN_TASKS];
-    size_t parked_blocks;
-    struct block *spare_blocks;
+    size_t parked_chunks;
+    struct output_chunk *spare_chunks;
     uint64_t done_weight;
     struct td_error failure;
 };
@@ -50,7 +50,7 @@ struct task_thread {
     struct schedule *schedule;
     struct job *job;
     void *sink_worker;
-    struct block *block;
+    struct output_chunk *chunk;
     uint64_t task_number;
     os_thread handle;
     struct task task;
@@ -71,13 +71,13 @@ static struct backlog *backlog_of(struct schedule *schedule, uint64_t task_numbe
 }
 
 /* Only the thread whose turn it is comes here, so it can let go of the mutex. */
-static void write_block(struct schedule *schedule, const struct block *block)
+static void write_chunk(struct schedule *schedule, const struct output_chunk *chunk)
 {
     const struct td_sink *sink = schedule->sink;
-    if (!block->size || !sink->write || schedule->stopping)
+    if (!chunk->size || !sink->write || schedule->stopping)
         return;
     os_unlock(&schedule->mutex);
-    bool written = sink->write(sink->context, block->data, block->size);
+    bool written = sink->write(sink->context, chunk->data, chunk->size);
     os_lock(&schedule->mutex);
     if (!written)
         stop(schedule, TD_STOPPED, "the output could not be written");
@@ -85,55 +85,55 @@ static void write_block(struct schedule *schedule, const struct block *block)
 
 static void write_backlog(struct schedule *schedule, struct backlog *backlog)
 {
-    for (struct block *block; (block = backlog->first);) {
-        backlog->first = block->next;
-        write_block(schedule, block);
-        block->next = schedule->spare_blocks;
-        schedule->spare_blocks = block;
-        schedule->parked_blocks--;
+    for (struct output_chunk *chunk; (chunk = backlog->first);) {
+        backlog->first = chunk->next;
+        write_chunk(schedule, chunk);
+        chunk->next = schedule->spare_chunks;
+        schedule->spare_chunks = chunk;
+        schedule->parked_chunks--;
     }
     backlog->last = NULL;
 }
 
-static struct block *take_block(struct schedule *schedule)
+static struct output_chunk *take_chunk(struct schedule *schedule)
 {
-    struct block *block = schedule->spare_blocks;
-    if (!block)
-        return malloc(sizeof *block);
-    schedule->spare_blocks = block->next;
-    return block;
+    struct output_chunk *chunk = schedule->spare_chunks;
+    if (!chunk)
+        return malloc(sizeof *chunk);
+    schedule->spare_chunks = chunk->next;
+    return chunk;
 }
 
-/* Writes or parks the thread's block, and leaves it an empty one. */
-static void commit_block(struct task_thread *thread)
+/* Writes or parks the thread's chunk, and leaves it an empty one. */
+static void commit_chunk(struct task_thread *thread)
 {
     struct schedule *schedule = thread->schedule;
     struct backlog *backlog = backlog_of(schedule, thread->task_number);
-    struct block *block = thread->block, *fresh = NULL;
-    block->size = (size_t)(thread->output.next - block->data);
-    block->next = NULL;
-    while (block->size && thread->task_number != schedule->oldest && !schedule->stopping &&
-           !(schedule->parked_blocks < MAX_PARKED_BLOCKS && (fresh = take_block(schedule))))
+    struct output_chunk *chunk = thread->chunk, *fresh = NULL;
+    chunk->size = (size_t)(thread->output.next - chunk->data);
+    chunk->next = NULL;
+    while (chunk->size && thread->task_number != schedule->oldest && !schedule->stopping &&
+           !(schedule->parked_chunks < MAX_PARKED_CHUNKS && (fresh = take_chunk(schedule))))
         os_wait(&schedule->advanced, &schedule->mutex);
     if (fresh) {
-        *(backlog->last ? &backlog->last->next : &backlog->first) = block;
-        backlog->last = block;
-        schedule->parked_blocks++;
-        thread->block = fresh;
+        *(backlog->last ? &backlog->last->next : &backlog->first) = chunk;
+        backlog->last = chunk;
+        schedule->parked_chunks++;
+        thread->chunk = fresh;
     } else if (thread->task_number == schedule->oldest) {
         bool had_backlog = backlog->first;
         write_backlog(schedule, backlog);
         if (had_backlog)
             os_wake_all(&schedule->advanced);
-        write_block(schedule, block);
+        write_chunk(schedule, chunk);
     }
-    thread->output = (struct td_output){thread->block->data, thread->block->data + BLOCK_SIZE};
+    thread->output = (struct td_output){thread->chunk->data, thread->chunk->data + CHUNK_SIZE};
 }
 
 static void finish_task(struct task_thread *thread)
 {
     struct schedule *schedule = thread->schedule;
-    commit_block(thread);
+    commit_chunk(thread);
     backlog_of(schedule, thread->task_number)->finished = true;
     schedule->done_weight += thread->task.weight;
     if (thread->task_number != schedule->oldest)
@@ -197,7 +197,7 @@ void td_output_refill(struct td_output *output)
 {
     struct task_thread *thread = (struct task_thread *)output;
     os_lock(&thread->schedule->mutex);
-    commit_block(thread);
+    commit_chunk(thread);
     os_unlock(&thread->schedule->mutex);
 }
 
@@ -214,7 +214,7 @@ static void task_thread_destroy(struct task_thread *thread)
     if (thread->sink_worker && sink->worker_close)
         sink->worker_close(sink->context, thread->sink_worker);
     job_destroy(thread->job);
-    free(thread->block);
+    free(thread->chunk);
     free(thread);
 }
 
@@ -226,21 +226,21 @@ static struct task_thread *task_thread_create(struct schedule *schedule, const s
         return NULL;
     thread->schedule = schedule;
     thread->job = job_create(view, receive, thread);
-    thread->block = malloc(sizeof *thread->block);
+    thread->chunk = malloc(sizeof *thread->chunk);
     thread->sink_worker = sink->worker_open ? sink->worker_open(sink->context) : sink->context;
-    if (!thread->job || !thread->block || (sink->worker_open && !thread->sink_worker)) {
+    if (!thread->job || !thread->chunk || (sink->worker_open && !thread->sink_worker)) {
         task_thread_destroy(thread);
         return NULL;
     }
-    thread->output = (struct td_output){thread->block->data, thread->block->data + BLOCK_SIZE};
+    thread->output = (struct td_output){thread->chunk->data, thread->chunk->data + CHUNK_SIZE};
     return thread;
 }
 
-static void free_blocks(struct block *block)
+static void free_chunks(struct output_chunk *chunk)
 {
-    for (struct block *next; block; block = next) {
-        next = block->next;
-        free(block);
+    for (struct output_chunk *next; chunk; chunk = next) {
+        next = chunk->next;
+        free(chunk);
     }
 }
 
@@ -278,8 +278,8 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
     }
     for (size_t i = 0; i < MAX_OPEN_TASKS; i++)
-        free_blocks(schedule.backlogs[i].first);
-    free_blocks(schedule.spare_blocks);
+        free_chunks(schedule.backlogs[i].first);
+    free_chunks(schedule.spare_chunks);
     planner_free(&schedule.planner);
     return error_copy(error, &schedule.failure);
 }

@@ -24,7 +24,7 @@ static void print_name(struct console *console, const char *before, const char *
 
 static void print_problem(struct console *console, const char *indent, const struct problem *problem)
 {
-    struct problem_place place = problem_place(problem, NULL);
+    struct problem_position place = problem_position(problem, NULL);
     console_print(console, "%s", indent);
     print_name(console, problem->is_gap ? "gap: " : "error: ",
                problem->is_gap ? problem->cause_name : problem->message);

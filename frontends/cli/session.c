@@ -116,7 +116,7 @@ static void draw_progress(void *context, uint64_t done, uint64_t total)
 static void list_problem(const struct session *session, const struct problem *problem)
 {
     bool in_stream = problem->context.known & TD_KNOWN_STREAM, several = session->options->files[1];
-    struct problem_place place = problem_place(
+    struct problem_position place = problem_position(
         problem, in_stream ? td_reader_stream(session->reader, problem->context.stream)->name : NULL);
     complain("%s%s%s%s%s%s%s%s%s%s%s", several ? session->file : "", several ? ": " : "",
              problem->is_gap ? "gap: " : "", problem->is_gap ? problem->cause_name : problem->message,

@@ -1,4 +1,6 @@
-/* Runs the programs. A line reserves the most that it can need, and then appends unchecked. */
+/* Prints items. Each kind is compiled once, for the style in use, to a program: a row of steps that each
+ * append a literal or a value. A line reserves the most that it can need, and then appends unchecked. For an
+ * item with an identity, the text of its fields comes from line_cache.h after the first time. */
 #include "format/printer.h"
 
 #include "base/table.h"

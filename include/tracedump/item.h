@@ -101,7 +101,7 @@ enum td_kind_flags {
     TD_KIND_SYNC = 1 << 2,        /* decoding can start here */
     TD_KIND_PADDING = 1 << 3,
     TD_KIND_TIMING = 1 << 4,
-    TD_KIND_IDENTITY = 1 << 5, /* td_item_identity may be called */
+    TD_KIND_IDENTITY = 1 << 5, /* its items may have an identity; see td_item_identity */
 };
 
 struct td_kind {

@@ -133,7 +133,7 @@ static bool find_restart(struct kept_source *kept, const struct sync_lookup *loo
     return is_found && !(changed_earlier & missing);
 }
 
-static void replay(struct source *source, const struct sync_lookup *lookup, struct frame_place from,
+static void replay(struct source *source, const struct sync_lookup *lookup, struct frame_position from,
                    uint64_t begin, uint64_t end)
 {
     struct burst_reader reader;
@@ -143,7 +143,7 @@ static void replay(struct source *source, const struct sync_lookup *lookup, stru
     source_flush(source);
 }
 
-void catch_up(struct kept_source *kept, const struct sync_lookup *lookup, const struct frame_place *from,
+void catch_up(struct kept_source *kept, const struct sync_lookup *lookup, const struct frame_position *from,
               const struct sink_state *state)
 {
     struct source *source = kept->source;
@@ -164,7 +164,7 @@ void catch_up(struct kept_source *kept, const struct sync_lookup *lookup, const 
         kept->restart_offset = point.offset;
         replay(source, lookup, point.frame, point.offset + 1, end);
     } else {
-        struct frame_place start = from ? *from : state->since;
+        struct frame_position start = from ? *from : state->since;
         replay(source, lookup, start, start.offset, end);
     }
 }

@@ -14,7 +14,7 @@
 /* How far a thread has read a source. */
 struct bookmark {
     const struct run *run; /* NULL if nowhere */
-    struct frame_place place;
+    struct frame_position place;
 };
 
 /* A source's decoder, as a thread keeps it from piece to piece. Zero it to start. */
@@ -32,7 +32,7 @@ void kept_source_free(struct kept_source *kept);
 void kept_source_start(struct kept_source *kept, uint64_t offset);
 
 /* `from` is where the source stands, or NULL to start it afresh at state->since. It ends at state->place. */
-void catch_up(struct kept_source *kept, const struct sync_lookup *lookup, const struct frame_place *from,
+void catch_up(struct kept_source *kept, const struct sync_lookup *lookup, const struct frame_position *from,
               const struct sink_state *state);
 
 /* Whether its timestamps show that a source has nothing in begin..end that lies in the selected times. */

@@ -75,7 +75,7 @@ static bool has_earlier_bytes(const struct demux *demux, unsigned id)
 }
 
 /* Uses a bookmark up. Returns the place to go on from, or NULL if the source must start afresh. */
-static const struct frame_place *take_bookmark(const struct demux *demux, struct bookmark *bookmark)
+static const struct frame_position *take_bookmark(const struct demux *demux, struct bookmark *bookmark)
 {
     const struct sink_state *start = &demux->start;
     uint64_t offset = bookmark->place.offset;
@@ -157,7 +157,7 @@ static void count_other_source(struct demux *demux, const struct frame *frame, s
 static void meet_other_source(struct demux *demux, const struct unit *unit, struct td_context context)
 {
     struct other_source *other = &demux->others[context.id];
-    const struct frame_place *from = take_bookmark(demux, &other->bookmark);
+    const struct frame_position *from = take_bookmark(demux, &other->bookmark);
     if (!from) {
         *other = (struct other_source){
             .context = context, .finder.sync_zeros = unit_sync_zeros(demux->decoding.job->recording, unit)};
@@ -188,7 +188,7 @@ static bool ready_source(struct demux *demux, struct kept_source *kept)
     if (is_skipped) {
         demux->has_skipped = true;
     } else {
-        const struct frame_place *from = take_bookmark(demux, &kept->bookmark);
+        const struct frame_position *from = take_bookmark(demux, &kept->bookmark);
         if (has_earlier_bytes(demux, kept->source->id))
             catch_up(kept, &demux->lookup, from, &demux->start);
         else
@@ -295,7 +295,7 @@ static void finish_sources(struct demux *demux, uint64_t offset, enum ending end
         if (demux->treatments[id] == DECODED)
             source_finish(demux->decoded[id]->source, offset, ending);
     forget_sources(demux);
-    demux->start = sink_state_afresh((struct frame_place){.offset = offset});
+    demux->start = sink_state_afresh((struct frame_position){.offset = offset});
 }
 
 static void count_ownerless(struct decoding *decoding, uint64_t offset, unsigned count)

@@ -32,7 +32,7 @@ static void read_on(struct scout *scout, const struct sync_lookup *lookup)
     struct burst_reader reader;
     burst_reader_start(&reader, lookup, scout->decoder->id, scout->place, scout->reached + 1,
                        lookup->run->end);
-    struct frame_place before = scout->place;
+    struct frame_position before = scout->place;
     for (struct burst burst; burst_reader_next(&reader, &burst); before = reader.frames.place) {
         if (before.offset <= reader.frame.offset)
             scout->place = before;

@@ -11,8 +11,8 @@ struct scout {
     struct source *decoder; /* made on first use */
     struct stream_reader bytes;
     const struct run *run;
-    uint64_t asked, reached;  /* `timestamp` is the answer from the first offset up to the second */
-    struct frame_place place; /* at or before `reached` */
+    uint64_t asked, reached;     /* `timestamp` is the answer from the first offset up to the second */
+    struct frame_position place; /* at or before `reached` */
     uint64_t timestamp;
 };
 

@@ -24,7 +24,7 @@ struct window {
     uint64_t begin, end;
 };
 
-void pt_free_worker(void *state)
+void pt_free_decoder(void *state)
 {
     struct pt_decoder *decoder = state;
     stream_reader_free(&decoder->scout);
@@ -38,7 +38,7 @@ void pt_free_worker(void *state)
 
 void pt_finish(struct job *job)
 {
-    struct pt_decoder *decoder = job->backend_worker;
+    struct pt_decoder *decoder = job->backend_decoder;
     if (decoder->execution)
         execution_finish(decoder->execution);
 }
@@ -63,9 +63,9 @@ static bool start_follower(struct pt_decoder *decoder, struct job *job)
 /* NULL when memory runs out. */
 static struct pt_decoder *decoder_of(struct job *job)
 {
-    if (job->backend_worker)
-        return job->backend_worker;
-    struct pt_decoder *decoder = job->backend_worker = calloc(1, sizeof *decoder);
+    if (job->backend_decoder)
+        return job->backend_decoder;
+    struct pt_decoder *decoder = job->backend_decoder = calloc(1, sizeof *decoder);
     if (!decoder)
         return NULL;
     decoder->library =

@@ -7,6 +7,6 @@
 void pt_describe_library(char *text, size_t size);
 void pt_decode_piece(struct job *job, const struct piece *piece);
 void pt_finish(struct job *job);
-void pt_free_worker(void *worker);
+void pt_free_decoder(void *decoder);
 
 #endif

@@ -5,8 +5,8 @@
  *   b  bytes to the end      B  8 bytes                l  64-bit words to the end
  *   P T C t  the item's pid, tid, CPU or time          m n  bit 13 or 14 of the record's misc
  *   |  what follows may be missing */
-#ifndef CORE_ITEMS_LAYOUT_H
-#define CORE_ITEMS_LAYOUT_H
+#ifndef CORE_ITEMS_FIELD_LAYOUT_H
+#define CORE_ITEMS_FIELD_LAYOUT_H
 
 #include "core/job/job.h"
 

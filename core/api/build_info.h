@@ -1,6 +1,6 @@
 /* What this build knows: its version, formats and kinds. */
-#ifndef CORE_API_CATALOG_H
-#define CORE_API_CATALOG_H
+#ifndef CORE_API_BUILD_INFO_H
+#define CORE_API_BUILD_INFO_H
 
 #include "core/model/backend.h"
 

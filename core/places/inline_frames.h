@@ -1,6 +1,6 @@
 /* The functions of one compilation unit, each with the calls that were inlined into it, by address. */
-#ifndef PLACES_FRAMES_H
-#define PLACES_FRAMES_H
+#ifndef PLACES_INLINE_FRAMES_H
+#define PLACES_INLINE_FRAMES_H
 
 #include "core/places/dwarf_file.h"
 #include "core/places/overlay.h"

@@ -1,4 +1,4 @@
-#include "core/items/layout.h"
+#include "core/items/field_layout.h"
 
 #include "core/perf/features.h"
 

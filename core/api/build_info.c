@@ -1,4 +1,4 @@
-#include "core/api/catalog.h"
+#include "core/api/build_info.h"
 
 #include "core/execution/sideband.h"
 #include "core/items/feature_items.h"

@@ -1,4 +1,4 @@
-#include "core/places/frames.h"
+#include "core/places/inline_frames.h"
 
 #include <dwarf.h>
 
