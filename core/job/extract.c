@@ -85,7 +85,8 @@ static void add_trace_file(struct extraction *extraction, struct trace_file file
 /* Records that stand alone, as SPE's do, mind a gap only if it ends in the middle of one. */
 static bool starts_trace_file(const struct recording *recording, const struct run *run)
 {
-    return run[-1].ends_in_loss && (run->starts_anywhere || recording->backend->levels & TD_LEVEL_INSN);
+    bool cuts_record = run->starts_anywhere || run[-1].aux_flags & AUX_PARTIAL;
+    return run[-1].ends_in_loss && (cuts_record || recording->backend->levels & TD_LEVEL_INSN);
 }
 
 static void list_trace_files(struct extraction *extraction, const struct stream *stream)
