@@ -24,10 +24,12 @@ struct search {
 static struct td_file_index *files_of(struct catalog *catalog)
 {
     const struct td_open_options *options = &catalog->recording->options;
-    if (!catalog->files && !(catalog->files = options->file_index))
-        catalog->files = catalog->own_files = td_file_index_create(options);
-    catalog_allocated(catalog, catalog->files);
-    return catalog->files;
+    struct td_file_index *files = catalog->files;
+    if (!files && !(files = options->file_index))
+        files = catalog->own_files = td_file_index_create(options);
+    catalog_allocated(catalog, files);
+    catalog->files = files;
+    return files;
 }
 
 /* Why a file is not the one wanted, or NULL if it is. */
