@@ -10,6 +10,7 @@
  * RING_SEEDS in the environment sets how many seeds each test plays, and RING_FIRST_SEED the first. A failure
  * prints its description, which tracedump-fixture builds again.
  */
+#include "support/needs.h"
 #include "support/ring_truth.h"
 #include "support/workspace.h"
 
@@ -170,25 +171,29 @@ static void play_seeds(struct setup setup)
 #define SIMPLEPERF FULL " drop=pick(3,8) compressed=rand(2)"
 #define SNAPSHOT "mode=snapshot snapshot_size=pick(ring,ring,ring/2,300+rand(ring)) every=pick(3,15,80,400)"
 
-Test(rings, pt_full, .disabled = !TD_WITH_LIBIPT)
+Test(rings, pt_full)
 {
+    test_needs("libipt");
     play_seeds((struct setup){&pt, "", "", FULL, .gaps = "truncation partial"});
 }
 
-Test(rings, pt_snapshot, .disabled = !TD_WITH_LIBIPT)
+Test(rings, pt_snapshot)
 {
+    test_needs("libipt");
     play_seeds((struct setup){&pt, "", "snapshot", SNAPSHOT " whole=rand(2)", .gaps = "overwritten"});
 }
 
-Test(rings, pt_snapshot_without_aux_records, .disabled = !TD_WITH_LIBIPT)
+Test(rings, pt_snapshot_without_aux_records)
 {
+    test_needs("libipt");
     play_seeds((struct setup){&pt, "", "snapshot",
                               "mode=snapshot every=pick(3,15,80,400) whole=rand(2) aux=0",
                               .gaps = "overwritten", .has_no_aux_records = true});
 }
 
-Test(rings, pt_sample, .disabled = !TD_WITH_LIBIPT)
+Test(rings, pt_sample)
 {
+    test_needs("libipt");
     play_seeds((struct setup){
         &pt, "", "\nattr name=cycles type=0 sample_type=IDENTIFIER|IP|TID|TIME|CPU|AUX aux_sample_size=8K",
         "mode=sample snapshot_size=300+rand(4K) every=pick(3,15,40)", .gaps = "overwritten"});
@@ -209,44 +214,52 @@ Test(rings, spe_simpleperf)
     play_seeds((struct setup){&spe, SIMPLEPERF_FILE, "", SIMPLEPERF, .gaps = "missing truncation"});
 }
 
-Test(rings, etr_full, .disabled = !TD_WITH_OPENCSD)
+Test(rings, etr_full)
 {
+    test_needs("opencsd");
     play_seeds((struct setup){&etr, "", "", FULL, .gaps = "truncation barrier"});
 }
 
-Test(rings, etr_shared, .disabled = !TD_WITH_OPENCSD)
+Test(rings, etr_shared)
 {
+    test_needs("opencsd");
     play_seeds(
         (struct setup){&etr, "", "", FULL " share=2", .gaps = "truncation barrier", .shares_sink = true});
 }
 
-Test(rings, etr_snapshot, .disabled = !TD_WITH_OPENCSD)
+Test(rings, etr_snapshot)
 {
+    test_needs("opencsd");
     play_seeds((struct setup){&etr, "", "snapshot", SNAPSHOT, .gaps = "overwritten barrier"});
 }
 
-Test(rings, etr_simpleperf, .disabled = !TD_WITH_OPENCSD)
+Test(rings, etr_simpleperf)
 {
+    test_needs("opencsd");
     play_seeds((struct setup){&etr, SIMPLEPERF_FILE, "", SIMPLEPERF, .gaps = "missing truncation"});
 }
 
-Test(rings, trbe_full, .disabled = !TD_WITH_OPENCSD)
+Test(rings, trbe_full)
 {
+    test_needs("opencsd");
     play_seeds((struct setup){&trbe, "", "", FULL " align=pick(1,16,64,512)", .gaps = "wrap truncation"});
 }
 
-Test(rings, trbe_with_erratum, .disabled = !TD_WITH_OPENCSD)
+Test(rings, trbe_with_erratum)
 {
+    test_needs("opencsd");
     play_seeds((struct setup){&trbe, "", "", FULL " erratum", .gaps = "truncation"});
 }
 
-Test(rings, trbe_snapshot, .disabled = !TD_WITH_OPENCSD)
+Test(rings, trbe_snapshot)
 {
+    test_needs("opencsd");
     play_seeds((struct setup){&trbe, "", "snapshot", SNAPSHOT, .gaps = "overwritten wrap"});
 }
 
-Test(rings, trbe_simpleperf, .disabled = !TD_WITH_OPENCSD)
+Test(rings, trbe_simpleperf)
 {
+    test_needs("opencsd");
     play_seeds(
         (struct setup){&trbe, SIMPLEPERF_FILE, "", SIMPLEPERF " align=pick(1,64)", .gaps = "missing wrap"});
 }
