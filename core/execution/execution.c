@@ -16,7 +16,6 @@ static bool allocated(struct execution *execution, bool is_allocated)
 
 struct execution *execution_create(struct job *job)
 {
-    const struct td_selection *asked = &job->selection->asked;
     struct execution *execution = calloc(1, sizeof *execution);
     if (!execution || !paths_init(&execution->paths)) {
         free(execution);
@@ -26,7 +25,7 @@ struct execution *execution_create(struct job *job)
     execution->job = job;
     execution->items = (struct flow_items){.job = job, .graph = &execution->graph};
     execution->sums = selection_sums_flow(job->selection);
-    execution->remembers_paths = !(asked->fast_paths_off & TD_FAST_PATHS);
+    execution->remembers_paths = selection_allows(job->selection, TD_FAST_PATHS);
     return execution;
 }
 

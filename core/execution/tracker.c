@@ -234,13 +234,6 @@ void tracker_init(struct tracker *tracker, struct job *job, const struct trace_s
     job->context_owner = NULL;
 }
 
-void tracker_restore(struct tracker *tracker, struct job *job, const struct tracker *saved)
-{
-    *tracker = *saved;
-    tracker->job = job;
-    job->context_owner = NULL;
-}
-
 static void take_bounds(struct tracker *tracker, uint64_t offset)
 {
     const struct stream *stream = tracker->source.stream;
@@ -382,12 +375,6 @@ struct region tracker_region(struct tracker *tracker, uint64_t address)
     if (region.image && !region.is_patched)
         region.is_assumed = image_code_is_assumed(image_of(region.image)) && td_image_path(region.image);
     return region;
-}
-
-size_t tracker_read_code(struct tracker *tracker, uint64_t address, void *code, size_t size)
-{
-    struct region region = tracker_region(tracker, address);
-    return places_read_code_in(tracker->job->places, &region, address, code, size);
 }
 
 struct td_item *tracker_emit_branch_between(struct tracker *tracker, uint64_t offset,

@@ -13,7 +13,7 @@
  * a PID namespace they do not); the one that owns the stream; the one that the switch records put on the CPU;
  * and the one that the buffer was recorded for.
  *
- * A tracker owns no memory. To save one, copy it; tracker_restore brings the copy back, on any job. */
+ * A tracker owns no memory. To save one, copy it. */
 #ifndef EXECUTION_TRACKER_H
 #define EXECUTION_TRACKER_H
 
@@ -72,7 +72,6 @@ struct tracker {
 /* Evidence. */
 
 void tracker_init(struct tracker *tracker, struct job *job, const struct trace_source *source);
-void tracker_restore(struct tracker *tracker, struct job *job, const struct tracker *saved);
 
 /* Starts afresh at a stream offset, forgetting all earlier evidence but the cycles that no item has had yet.
  * `ticks` may be NO_TICKS. */
@@ -177,9 +176,6 @@ void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs);
 /* What lies at an address that the trace shows running. The trace's time lags, so if nothing is mapped there
  * yet but will be by the horizon, the tracker's moment moves on to that mapping. */
 struct region tracker_region(struct tracker *tracker, uint64_t address);
-
-/* Copies code, and returns how many bytes were there. It stops at the end of the region. */
-size_t tracker_read_code(struct tracker *tracker, uint64_t address, void *code, size_t size);
 
 /* Valid until the next call. */
 static inline const struct place *tracker_place(const struct tracker *tracker, uint64_t address)

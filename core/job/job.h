@@ -122,16 +122,6 @@ static inline void job_choose_items(struct job *job, enum item_choice choice)
 /* Says how far the trace has got, before an item whose own offset is earlier. */
 void job_reach(struct job *job, uint64_t offset);
 
-void job_move_to_earlier_buffer(struct job *job, struct td_item *item);
-
-/* Gives the item last emitted an earlier offset: that of a packet's start, where its end set the order. */
-static ALWAYS_INLINE void job_move_back(struct job *job, struct td_item *item, uint64_t offset)
-{
-    item->offset = offset;
-    if (UNLIKELY(offset < job->open_begin))
-        job_move_to_earlier_buffer(job, item);
-}
-
 /* Adds an item with a context of its own, wherever the piece is. Later items share that context until the
  * job's is next set. */
 struct td_item *emit_aside(struct job *job, const struct td_kind *kind, uint64_t offset,

@@ -179,13 +179,6 @@ void job_reach(struct job *job, uint64_t offset)
     job->open_size = 0;
 }
 
-void job_move_to_earlier_buffer(struct job *job, struct td_item *item)
-{
-    struct td_full_context *own = job_own_context(job, item);
-    if (own)
-        own->context.buffer_start = buffer_start(stream_buffer_at(job->core->piece->stream, item->offset));
-}
-
 static bool is_decoded(const struct job *job, const struct piece *piece)
 {
     return job->selection->decodes && !piece->run->is_filler;

@@ -314,11 +314,6 @@ static struct thread_interval cpu_interval_at(const struct history *history, uin
     return interval_at(history, history->before.record_type ? &history->before : NULL, time);
 }
 
-struct thread_interval threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time)
-{
-    return cpu_interval_at(history_of(&threads->by_cpu, cpu), time);
-}
-
 struct thread_interval threads_on_cpu_between(const struct threads *threads, int32_t cpu, uint64_t earliest,
                                               uint64_t latest)
 {

@@ -46,7 +46,6 @@ bool threads_take_record(struct threads *threads, const struct record *record);
 bool threads_finish(struct threads *threads);
 void threads_free(struct threads *threads);
 
-struct thread_interval threads_on_cpu(const struct threads *threads, int32_t cpu, uint64_t time);
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
 
 /* What all the threads that ran on a CPU between two times, inclusive, have in common. */
