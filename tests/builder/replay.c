@@ -88,12 +88,16 @@ static void load_steps(struct replay *replay)
         return;
     uint64_t tid = 0;
     uint64_t address = 0;
-    while (fscanf(file, "%" SCNu64 " %" SCNx64, &tid, &address) == 2) {
+    for (char line[128]; fgets(line, sizeof line, file);) {
+        uint64_t data_address = 0;
+        if (sscanf(line, "%" SCNu64 " %" SCNx64 " %" SCNx64, &tid, &address, &data_address) < 2)
+            break;
         uint8_t code[FX_LONGEST_INSTRUCTION];
         fx_read_code(builder, address, code, sizeof code);
         struct thread *thread = find_thread(replay, tid);
         thread->steps = fx_grow_by_one(thread->steps, thread->count, sizeof *thread->steps);
-        thread->steps[thread->count++] = (struct fx_step){address, replay->encoder->classify(code)};
+        thread->steps[thread->count++] =
+            (struct fx_step){address, replay->encoder->classify(code), data_address};
     }
     if (!feof(file) || replay->thread_count == 0)
         fx_fail(builder, "each line of the steps must be a tid and a hex address");

@@ -15,6 +15,7 @@ enum { FX_TICKS_PER_STEP = 10 };
 struct fx_step {
     uint64_t address;
     struct fx_instruction instruction;
+    uint64_t data_address; /* 0 unless the steps give one. */
 };
 
 enum fx_stretch_end { FX_END_INTERRUPT, FX_END_SYSTEM_CALL, FX_END_OVERFLOW };
