@@ -224,12 +224,17 @@ void console_print_name(struct console *console, const struct td_text *name)
     }
 }
 
+void console_set_color(struct console *console, const char *attributes)
+{
+    if (console->style.color && attributes)
+        console_print(console, "\033[%sm", attributes);
+}
+
 void console_print_colored(struct console *console, const char *attributes, const char *text)
 {
-    if (console->style.color)
-        console_print(console, "\033[%sm%s\033[0m", attributes, text);
-    else
-        console_print(console, "%s", text);
+    console_set_color(console, attributes);
+    console_print(console, "%s", text);
+    console_set_color(console, "0");
 }
 
 void console_print_row(struct console *console, const char *const *columns)

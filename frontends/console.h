@@ -26,6 +26,9 @@ void console_print(struct console *console, const char *format, ...) PRINTF_LIKE
 void console_print_name(struct console *console, const struct td_text *name);
 void console_print_colored(struct console *console, const char *attributes, const char *text);
 
+/* Colours what follows, until the attributes "0". NULL changes nothing. */
+void console_set_color(struct console *console, const char *attributes);
+
 /* Gives CSV its header row from this kind's fields. Call it before the first item. */
 void console_begin_table(struct console *console, const struct td_kind *kind);
 void console_print_row(struct console *console, const char *const *columns);

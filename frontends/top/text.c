@@ -1,11 +1,11 @@
-#include "base/os.h"
-#include "top/names.h"
+#include "table/names.h"
+#include "table/text_table.h"
 #include "top/top.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { BAR_WIDTH = 40, MAX_PADDED_WIDTH = 48, LEAST_NAME_WIDTH = 24 };
+enum { BAR_WIDTH = 40 };
 
 static void print_histogram(const struct totals *totals, struct console *console)
 {
@@ -58,156 +58,42 @@ static void print_summary(const struct top *top, const struct basis *basis, stru
     print_histogram(totals, console);
 }
 
-struct layout {
-    const struct top *top;
-    unsigned columns[COLUMNS];
-    int widths[COLUMNS];
-    size_t count;
-    unsigned screen_width; /* 0 unless it goes to a terminal, where long names are shortened */
-    struct table file_endings;
-    struct arena texts; /* of one line */
-};
-
-/* `spelled` holds a number's text. */
-static struct td_text cell_of(const struct top *top, const struct td_item *item, unsigned column,
-                              char spelled[32])
+static void choose_columns(struct text_table *table, const struct top *top, uint64_t present)
 {
-    union td_value value = item->values[column];
-    enum td_field_type type = top_kind.fields[column].type;
-    if (!td_item_has(item, column)) {
-        const char *blank = type == TD_FIELD_TEXT && column != COLUMN_DATA_SOURCES ? "[unknown]" : "-";
-        return td_text_make(blank, strlen(blank));
-    }
-    if (type == TD_FIELD_TEXT) {
-        struct td_text text = *value.text;
-        const char *slash =
-            column == COLUMN_DSO && top->key != KEY_DSO ? memrchr(text.data, '/', text.size) : NULL;
-        return slash ? td_text_make(slash + 1, (size_t)(text.data + text.size - slash - 1)) : text;
-    }
-    int size = column == COLUMN_SHARE    ? snprintf(spelled, 32, "%.2f%%", value.real)
-               : type == TD_FIELD_REAL   ? snprintf(spelled, 32, "%.1f", value.real)
-               : type == TD_FIELD_SIGNED ? snprintf(spelled, 32, "%" PRId64, value.signed_number)
-               : column >= COLUMN_DATA   ? snprintf(spelled, 32, "0x%" PRIx64, value.number)
-                                         : snprintf(spelled, 32, "%" PRIu64, value.number);
-    return td_text_make(spelled, (size_t)size);
-}
-
-/* A name with an underscore is headed by its two halves, one over the other, to keep the table narrow. */
-static struct td_text heading_of(unsigned column, bool upper)
-{
-    const char *name = top_kind.fields[column].name, *bar = strchr(name, '_');
-    if (upper)
-        return td_text_make(name, bar ? (size_t)(bar - name) : 0);
-    return bar ? td_text_make(bar + 1, strlen(bar + 1)) : td_text_make(name, strlen(name));
-}
-
-static void choose_columns(struct layout *layout, uint64_t present)
-{
-    const struct top *top = layout->top;
-    const char *const *wanted = top->options->style.columns;
-    for (; wanted && *wanted && layout->count < COLUMNS; wanted++) {
-        int column = td_kind_find_field(&top_kind, *wanted);
-        if (column >= 0)
-            layout->columns[layout->count++] = (unsigned)column;
-    }
-    if (layout->count)
-        return;
     static const enum column keys[KEY_COUNT] = {COLUMN_SYMBOL, COLUMN_PC, COLUMN_LINE, COLUMN_DSO,
                                                 COLUMN_DATA};
     uint64_t hidden = present & BIT(COLUMN_SYMBOL_OFFSET) ? BIT(COLUMN_DSO_OFFSET) : 0;
     hidden |= BIT(COLUMN_FILE);
     if (present & BIT(COLUMN_LATENCIES + 2 * LATENCY_EXEC))
         hidden |= UINT64_C(3) << (COLUMN_LATENCIES + 2 * LATENCY_TOTAL);
-    uint64_t shown = (present & ~hidden) | BIT(keys[top->key]) | BIT(top->sort);
-    for (unsigned column = 0; column < COLUMNS; column++) {
-        if (shown & BIT(column))
-            layout->columns[layout->count++] = column;
+    text_table_add_fields(table, &top_kind, top->options->style.columns, 0);
+    if (!table->count)
+        text_table_add_fields(table, &top_kind, NULL,
+                              (present & ~hidden) | BIT(keys[top->key]) | BIT(top->sort));
+    for (struct text_column *column = table->columns; column < table->columns + table->count; column++) {
+        column->stands_apart = column->field >= COLUMN_DATA;
+        column->sort = column->field == COLUMN_DATA_SOURCES ? CELL_WORDS : column->sort;
     }
 }
 
-static int gap_before(const struct layout *layout, size_t index)
+static void spell_row(struct text_table *table, const struct top *top, const struct table *file_endings,
+                      const struct row *row, struct row_item *filled, struct td_text *cells)
 {
-    return index ? 1 + (layout->columns[index] >= COLUMN_DATA) : 0;
-}
-
-/* Text stands to the left and numbers to the right. No line ends in spaces. */
-static void print_line(const struct layout *layout, struct console *console, const struct td_text *cells)
-{
-    int owed = 0;
-    for (size_t i = 0; i < layout->count; i++) {
-        bool is_text = top_kind.fields[layout->columns[i]].type == TD_FIELD_TEXT;
-        int padding = layout->widths[i] - (int)min_u64(cells[i].size, (uint64_t)layout->widths[i]);
-        owed += gap_before(layout, i) + (is_text ? 0 : padding);
-        if (cells[i].size) {
-            console_print(console, "%*s", owed, "");
-            console_print_name(console, &cells[i]);
-            owed = 0;
+    row_item_fill(filled, top, row);
+    text_table_spell(table, &filled->item, "-", cells);
+    for (size_t i = 0; i < table->count; i++) {
+        unsigned column = table->columns[i].field;
+        if (!td_item_has(&filled->item, column)) {
+            if (table->columns[i].sort >= CELL_PATH)
+                cells[i] = td_text_make("[unknown]", strlen("[unknown]"));
+        } else if (column == COLUMN_LINE && row->subject.file) {
+            cells[i] = line_with_folders(&table->texts, file_endings, row->subject.file, cells[i]);
+        } else if (column == COLUMN_DSO && top->key == KEY_DSO) {
+            cells[i] = *row->subject.dso;
+        } else if (column == COLUMN_SYMBOL_OFFSET) {
+            const char *hex = arena_format(&table->texts, "0x%" PRIx64, row->subject.symbol_offset);
+            cells[i] = hex ? td_text_make(hex, strlen(hex)) : cells[i];
         }
-        owed += is_text ? padding : 0;
-    }
-    console_print(console, "\n");
-}
-
-/* Gives the cell as it is printed if there is a console, and otherwise widens its column. */
-static struct td_text fit_cell(struct layout *layout, size_t index, const struct row *row,
-                               struct td_text cell, bool is_printed)
-{
-    unsigned column = layout->columns[index];
-    int *width = &layout->widths[index];
-    if (row && column == COLUMN_LINE && row->subject.file)
-        cell = line_with_folders(&layout->texts, &layout->file_endings, row->subject.file, cell);
-    if (!is_printed)
-        *width = (int)max_u64((uint64_t)*width,
-                              min_u64(cell.size, layout->screen_width ? INT16_MAX : MAX_PADDED_WIDTH));
-    else if (row && layout->screen_width && cell.size > (unsigned)*width)
-        cell = column == COLUMN_SYMBOL ? shorten_symbol(&layout->texts, cell, (unsigned)*width)
-                                       : shorten_from_start(&layout->texts, cell, (unsigned)*width);
-    return cell;
-}
-
-static bool may_shorten(unsigned column)
-{
-    return top_kind.fields[column].type == TD_FIELD_TEXT && column != COLUMN_DATA_SOURCES;
-}
-
-/* Narrows the widest columns of names until the table fits the screen, or they would say too little. */
-static void fit_screen(struct layout *layout)
-{
-    for (int most = (int)layout->screen_width; most >= LEAST_NAME_WIDTH; most--) {
-        int total = 0;
-        for (size_t i = 0; i < layout->count; i++) {
-            if (may_shorten(layout->columns[i]) && layout->widths[i] > most)
-                layout->widths[i] = most;
-            total += gap_before(layout, i) + layout->widths[i];
-        }
-        if (total <= (int)layout->screen_width)
-            return;
-    }
-}
-
-/* Without a console it only widens the columns. */
-static void lay_out(struct layout *layout, struct console *console, const struct row *const *rows,
-                    size_t count)
-{
-    enum { HEADING_LINES = 2 };
-    for (size_t line = 0; line < HEADING_LINES + count; line++) {
-        struct row_item filled;
-        struct td_text cells[COLUMNS];
-        char spelled[COLUMNS][32];
-        bool is_blank = true;
-        if (line >= HEADING_LINES)
-            row_item_fill(&filled, layout->top, rows[line - HEADING_LINES]);
-        for (size_t i = 0; i < layout->count; i++) {
-            cells[i] = line < HEADING_LINES
-                           ? heading_of(layout->columns[i], line == 0)
-                           : cell_of(layout->top, &filled.item, layout->columns[i], spelled[i]);
-            cells[i] = fit_cell(layout, i, line < HEADING_LINES ? NULL : rows[line - HEADING_LINES], cells[i],
-                                console);
-            is_blank &= !cells[i].size;
-        }
-        if (console && !is_blank)
-            print_line(layout, console, cells);
-        arena_reset(&layout->texts);
     }
 }
 
@@ -217,26 +103,34 @@ void top_print_text(const struct top *top, const struct basis *basis, struct con
     print_summary(top, basis, console);
     if (!count)
         return;
+    struct row_item filled;
     uint64_t present = 0;
     for (size_t i = 0; i < count; i++) {
-        struct row_item filled;
         row_item_fill(&filled, top, rows[i]);
         present |= filled.item.present;
     }
-    struct layout layout = {.top = top};
-    if (console_is_terminal(console))
-        layout.screen_width = (unsigned)max_u64(os_terminal_width(1), LEAST_NAME_WIDTH);
+    struct table file_endings = {0};
     TABLE_EACH (const struct row, row, top->rows) {
         if (row->subject.file)
-            file_endings_add(&layout.file_endings, row->subject.file);
+            file_endings_add(&file_endings, row->subject.file);
     }
-    choose_columns(&layout, present);
-    lay_out(&layout, NULL, rows, count);
-    fit_screen(&layout);
+    struct text_table table;
+    struct td_text cells[TD_MAX_FIELDS];
+    text_table_init(&table, console);
+    choose_columns(&table, top, present);
+    for (size_t i = 0; i < count; i++) {
+        spell_row(&table, top, &file_endings, rows[i], &filled, cells);
+        text_table_measure(&table, cells);
+    }
+    text_table_fit(&table);
     console_print(console, "\n");
-    lay_out(&layout, console, rows, count);
-    table_free(&layout.file_endings);
-    arena_free(&layout.texts);
+    text_table_print_headings(&table, console);
+    for (size_t i = 0; i < count; i++) {
+        spell_row(&table, top, &file_endings, rows[i], &filled, cells);
+        text_table_print_row(&table, console, cells, NULL);
+    }
+    table_free(&file_endings);
+    text_table_free(&table);
     if (count < top->rows.count && !top->options->has_limit)
         console_print(console, "%zu of %zu rows; --limit 0 shows all\n", count, top->rows.count);
 }

@@ -1,11 +1,14 @@
 /* Names as a text table shows them. What is made lies in `arena`; without memory, a name stays as it was. */
-#ifndef TOP_NAMES_H
-#define TOP_NAMES_H
+#ifndef TABLE_NAMES_H
+#define TABLE_NAMES_H
 
 #include "base/arena.h"
 #include "base/table.h"
 
 #include <tracedump/item.h>
+
+/* The last part of a path. */
+struct td_text file_name_of(struct td_text path);
 
 /* Notes each ending of a source file's path, so that files of one name can be told apart. */
 void file_endings_add(struct table *endings, const struct td_text *file);

@@ -1,4 +1,4 @@
-#include "top/names.h"
+#include "table/names.h"
 
 #define CUT "..."
 
@@ -14,6 +14,12 @@ static size_t part_start(const struct td_text *file, size_t end)
 {
     const char *slash = memrchr(file->data, '/', end);
     return slash ? (size_t)(slash - file->data) + 1 : 0;
+}
+
+struct td_text file_name_of(struct td_text path)
+{
+    size_t start = part_start(&path, path.size);
+    return td_text_make(path.data + start, path.size - start);
 }
 
 void file_endings_add(struct table *endings, const struct td_text *file)
