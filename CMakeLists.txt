@@ -36,7 +36,7 @@ include(Dependencies)
 # Plumbing, which the library and the program each take a copy of.
 file(GLOB base_sources CONFIGURE_DEPENDS core/base/*.c)
 add_library(base OBJECT ${base_sources})
-target_include_directories(base PUBLIC core)
+target_include_directories(base PUBLIC core PRIVATE include)
 target_compile_options(base PRIVATE ${strict_warnings})
 target_link_libraries(base PUBLIC Threads::Threads)
 

@@ -60,7 +60,7 @@ struct decoded_bytes breaks_finish(struct breaks *breaks, const struct td_reader
 {
     struct decoded_bytes bytes = {0};
     if (selection->pids.count || selection->tids.count || selection->times.count ||
-        selection->offsets.count || selection->ids.count || selection->tail)
+        selection->offsets.count || selection->ids.count || selection->tail || selection->where)
         return bytes;
     ARRAY_SORT(breaks->parts, compare_parts);
     ARRAY_EACH (part, breaks->parts) {

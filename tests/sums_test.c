@@ -114,6 +114,9 @@ static void check_run(const char *description)
         {.tids = {&(struct td_span){101, 101}, 1}},
         {.times = {&(struct td_span){200000, 700000}, 1}},
         {.offsets = {&(struct td_span){1234, 9876}, 1}},
+        {.where = (const char *const[]){"tid!=101", "cpu=0,1", NULL}},
+        {.where = (const char *const[]){"time>=200000", "time<700001", NULL}},
+        {.where = (const char *const[]){"symbol~^s", "symbol_offset>8", NULL}},
     };
     for (size_t i = 0; i < COUNT_OF(slices); i++) {
         uint64_t instructions = expect_equal_sums(reader, slices[i], "a slice").instructions;

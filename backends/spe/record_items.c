@@ -233,10 +233,10 @@ static void set_variable(struct td_item *item, unsigned first_field, const struc
                             data_address(sampled->record->payloads[SLOT_VA]), item, first_field);
 }
 
-static void emit_full_record(struct spe_window *window, const struct sampled *sampled)
+static void fill_record(struct td_item *item, struct spe_window *window, const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    struct td_item *item = emit_at(window->job, &spe_record_kind, SOURCE_FILE, sampled, sampled->place);
+    item_set_place(item, PLACE, SOURCE_FILE, sampled->place);
     uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events,
              va = record->payloads[SLOT_VA];
     item_set(item, EL, spe_exception_level(record->payloads[SLOT_PC]));
@@ -267,6 +267,15 @@ static void emit_full_record(struct spe_window *window, const struct sampled *sa
         if (extras)
             item_set_text(item, EXTRA, extras);
     }
+}
+
+static bool meets_conditions(struct spe_window *window, const struct sampled *sampled)
+{
+    union td_value values[VARIABLE + TD_VARIABLE_FIELDS];
+    struct td_item item = {&spe_record_kind, &window->job->published->context, values,
+                           .offset = sampled->record->begin};
+    fill_record(&item, window, sampled);
+    return job_takes_record(window->job, &item);
 }
 
 static void emit_sample(struct spe_window *window, const struct sampled *sampled)
@@ -352,13 +361,15 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
                               tracker_place(&window->tracker, pc),
                               pc};
     bool has_binary = sampled.place->present & BIT(TD_PLACE_DSO);
-    if (job->levels & TD_LEVEL_RECORD)
-        emit_full_record(window, &sampled);
-    if (job->levels & TD_LEVEL_SAMPLE)
+    uint32_t levels =
+        UNLIKELY(job->selection->tests_records) && !meets_conditions(window, &sampled) ? 0 : job->levels;
+    if (levels & TD_LEVEL_RECORD)
+        fill_record(emit(job, &spe_record_kind, record->begin), window, &sampled);
+    if (levels & TD_LEVEL_SAMPLE)
         emit_sample(window, &sampled);
-    if (job->levels & TD_LEVEL_RANGE)
+    if (levels & TD_LEVEL_RANGE)
         emit_range(job, &sampled);
-    if (job->levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) &&
+    if (levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) &&
         !(events_of(record) & TD_EVENT_NOT_TAKEN))
         item_set(tracker_emit_branch(&window->tracker, record->begin, sampled.pc,
                                      code_address(record, SLOT_TARGET),

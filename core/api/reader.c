@@ -62,8 +62,7 @@ static void forget_selection(struct td_reader *reader)
     pull_destroy(reader->pull);
     reader->pull = NULL;
     reader->view = (struct view){0};
-    arena_free(&reader->selection.arena);
-    reader->selection = (struct selection){0};
+    selection_free(&reader->selection);
 }
 
 void td_reader_close(struct td_reader *reader)
@@ -213,7 +212,7 @@ static enum td_status decode_for_extraction(void *context, uint32_t levels, cons
     view.machine = reader->machine;
     if (status == TD_OK && selection.levels)
         status = threads_execute(&view, sink, 0, NULL);
-    arena_free(&selection.arena);
+    selection_free(&selection);
     return status;
 }
 
@@ -223,6 +222,8 @@ enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_
     struct td_file_sink sink;
     if (!copy_sized(&sink, sizeof sink, given) || !sink.begin || !sink.write)
         return error_set(error, TD_BAD_CALL, "a file sink needs its size and both functions");
+    if (reader->selection.where)
+        return error_set(error, TD_BAD_CALL, "bytes are extracted as they are, so conditions cannot apply");
     enum td_status status = has_selection(reader, error) ? need_machine(reader, error) : TD_BAD_CALL;
     if (status != TD_OK)
         return status;

@@ -156,7 +156,9 @@ static ALWAYS_INLINE bool is_selected(const struct execution *execution)
     return job_keeps_until(execution->job, execution->offset) &&
            (!selection->filters_items ||
             selection_takes_item(selection, &(struct td_item){&range_kind, &execution->tracker->shown.context,
-                                                              .values = NULL}));
+                                                              .values = NULL})) &&
+           (LIKELY(!selection->where) || !execution->sums ||
+            job_takes_context(execution->job, &execution->tracker->shown.context));
 }
 
 static bool is_same_thread(const struct td_full_context *a, const struct td_full_context *b)
@@ -285,7 +287,7 @@ void execution_remember(struct execution *execution, struct path_end end)
 
 uint64_t execution_counting_limit(struct execution *execution)
 {
-    if (!execution->sums || !execution->remembers_paths || execution->job->selection->asked.times.count ||
+    if (!execution->sums || !execution->remembers_paths || execution->job->selection->slices_by_time ||
         !is_selected(execution))
         return 0;
     code_regions_follow(&execution->regions, &execution->tracker->moment);

@@ -51,8 +51,10 @@ void job_destroy(struct job *job)
         job->recording->backend->free_decoder(job->backend_decoder);
     if (job->places)
         places_free(job->places);
-    if (job->core)
+    if (job->core) {
         stream_reader_free(&job->core->raw);
+        where_state_free(&job->core->where_state);
+    }
     stream_reader_free(&job->trace);
     input_window_free(&job->records);
     arena_free(&job->scratch);
@@ -72,13 +74,26 @@ static void apply_slices(struct job *job)
     job->count = kept;
 }
 
+bool job_takes_record(struct job *job, const struct td_item *record)
+{
+    return tests_pass(job->selection->where->of_record, &job->core->where_state, record);
+}
+
+bool job_takes_context(struct job *job, const struct td_context *context)
+{
+    return tests_pass(job->selection->where->of_context, &job->core->where_state,
+                      &(struct td_item){.context = context});
+}
+
 void job_flush(struct job *job)
 {
     struct job_private *core = job->core;
-    if (job->places && machine_is_exhausted(core->view->machine))
-        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     if (job->selection->filters_items)
         apply_slices(job);
+    if (job->selection->where)
+        job->count = where_apply(job->selection->where, &core->where_state, job->items, job->count);
+    if ((job->places && machine_is_exhausted(core->view->machine)) || core->where_state.is_exhausted)
+        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     struct td_batch batch = {job->items, job->count, job->problem_count, core->sequence};
     if (batch.count && !job->stopped && !core->receive(core->receiver, &batch))
         job_fail(job, TD_STOPPED, "stopped by the caller");

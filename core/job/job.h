@@ -130,6 +130,12 @@ struct td_item *emit_aside(struct job *job, const struct td_kind *kind, uint64_t
 /* The offset up to which the piece keeps items, from this one on; 0 if it drops an item here. */
 uint64_t job_keeps_until(const struct job *job, uint64_t offset);
 
+/* Whether the selection's conditions keep what is made from a sampled record, which need not be emitted. */
+bool job_takes_record(struct job *job, const struct td_item *record);
+
+/* Whether they keep flow that is about to be summed. */
+bool job_takes_context(struct job *job, const struct td_context *context);
+
 /* Hands the batch to the sink. Call it before changing memory that emitted items point to. */
 void job_flush(struct job *job);
 

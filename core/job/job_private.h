@@ -4,6 +4,7 @@
 
 #include "core/job/job.h"
 #include "core/job/view.h"
+#include "core/job/where.h"
 
 /* Returning false stops the job. */
 typedef bool batch_receiver(void *context, const struct td_batch *batch);
@@ -14,6 +15,7 @@ struct job_private {
     void *receiver;
     uint64_t sequence;
     struct td_error failure;
+    struct where_state where_state;
 
     const struct piece *piece;    /* NULL between pieces */
     struct td_span piece_offsets; /* of the items that lie in it */

@@ -20,7 +20,10 @@ struct selection {
     struct td_span bytes;   /* the offsets, or all */
     bool decodes;           /* the backend has work to do */
     bool slices_by_context; /* by time, process or thread */
-    bool filters_items;
+    bool slices_by_time;
+    bool filters_items;      /* by a slice or a flag */
+    struct where *where;     /* NULL without conditions */
+    bool tests_records;      /* the backend must ask job_takes_record */
     bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
 };
 

@@ -1,6 +1,7 @@
 #include "core/job/selection_setup.h"
 
 #include "core/job/refusals.h"
+#include "core/job/where_setup.h"
 #include "core/model/backend.h"
 #include "core/model/error.h"
 
@@ -40,12 +41,23 @@ enum td_status selection_init(struct selection *selection, const struct recordin
 
     bool by_context = asked->pids.count || asked->tids.count || asked->times.count;
     selection->slices_by_context = by_context;
+    selection->slices_by_time = asked->times.count;
+    enum td_status status = where_init(selection, recording, error);
+    if (status != TD_OK)
+        return status;
     selection->decodes =
         selection->levels & DECODED_LEVELS ||
         (selection->levels & TD_LEVEL_RAW && recording->backend->emits_raw && !recording->trace.undecodable);
-    selection->attributes_packets =
-        selection->levels & PLACED_LEVELS || (by_context && selection->levels & DECODED_LEVELS);
+    selection->attributes_packets = selection->levels & PLACED_LEVELS ||
+                                    (selection->slices_by_context && selection->levels & DECODED_LEVELS);
     selection->filters_items = by_context || asked->cpus.count || asked->ids.count ||
                                asked->flags & (TD_SELECT_NO_PADDING | TD_SELECT_NO_TIMING);
     return TD_OK;
+}
+
+void selection_free(struct selection *selection)
+{
+    where_free(selection->where);
+    arena_free(&selection->arena);
+    *selection = (struct selection){0};
 }

@@ -4,7 +4,9 @@
 
 #include "core/job/selection.h"
 
+/* Call selection_free even if it fails. */
 enum td_status selection_init(struct selection *selection, const struct recording *recording,
                               const struct td_selection *asked, struct td_error *error);
+void selection_free(struct selection *selection);
 
 #endif

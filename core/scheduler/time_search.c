@@ -50,6 +50,8 @@ void narrow_to_times(struct cutter *cutter, const struct stream *stream, uint64_
     struct selection packets = *view->selection;
     packets.levels = TD_LEVEL_PACKET;
     packets.filters_items = false;
+    packets.where = NULL;
+    packets.tests_records = false;
     struct view probing = *view;
     probing.selection = &packets;
     struct job *job = job_create(&probing, NULL, NULL);

@@ -1,36 +1,10 @@
 #include "cli/columns.h"
 
 #include "base/array.h"
-#include "base/fields.h"
+#include "base/field_access.h"
 #include "cli/values.h"
 
 typedef ARRAY(const struct td_kind *) kind_array;
-
-static const struct td_field members[] = {
-    {.name = "type", .type = TD_FIELD_TEXT, .help = "what the item is"},
-    {.name = "name", .type = TD_FIELD_TEXT, .help = "which packet, element, event or record"},
-    {.name = "stream", .type = TD_FIELD_NUMBER, .help = "the index of its stream"},
-    {.name = "cpu", .type = TD_FIELD_NUMBER, .help = "the CPU"},
-    {.name = "id", .type = TD_FIELD_NUMBER, .help = "the CoreSight trace ID"},
-    {.name = "pid", .type = TD_FIELD_SIGNED, .help = "the process"},
-    {.name = "tid", .type = TD_FIELD_SIGNED, .help = "the thread"},
-    {.name = "time", .type = TD_FIELD_WIDE, .help = "nanoseconds on perf's clock"},
-    {.name = "offset", .type = TD_FIELD_NUMBER, .help = "the place in the stream"},
-    {.name = "bytes", .type = TD_FIELD_BYTES, .help = "its bytes"},
-};
-
-/* Columns keep their places from release to release, so these come after every kind's own fields. */
-static const struct {
-    struct td_field field;
-    uint32_t levels;
-} later_members[] = {
-    {FIELD("comm", TEXT, "the thread's name at that time"), TRACKED_LEVELS},
-    {FIELD("ticks", WIDE, "the trace's own latest timestamp"), TRACKED_LEVELS},
-    {FIELD("cycles", NUMBER, "cycles since the last item of its level that had them"), EXECUTION_LEVELS},
-    {FIELD("guest", BOOL, "the code is a guest's"), TRACKED_LEVELS},
-    {FIELD("assumed", BOOL, "the code was read from a file that the running system patches"),
-     TRACKED_LEVELS & ~TD_LEVEL_RECORD},
-};
 
 static bool contains(const char *const *list, const char *word)
 {
@@ -54,15 +28,6 @@ static bool gather(kind_array *kinds, const char *format, uint32_t levels)
     return true;
 }
 
-static bool has_member(const struct td_kind *kind, const char *name)
-{
-    if (strcmp(name, "name") == 0)
-        return kind->name;
-    if (strcmp(name, "bytes") == 0)
-        return kind->flags & TD_KIND_BYTES;
-    return kind->level != TD_LEVEL_RECORD || strcmp(name, "id") != 0;
-}
-
 /* A level can have many kinds, and the columns of a place's source, or `nse`, come after those of them all.
  */
 static uint32_t early_field_count(const struct td_kind *kind)
@@ -71,36 +36,25 @@ static uint32_t early_field_count(const struct td_kind *kind)
     return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : nse > 0 ? (uint32_t)nse : kind->field_count;
 }
 
-/* Whether it is this field of a place, or of either end of a branch. */
-static bool is_place_field(const char *column, const char *field)
+static bool add_common_columns(struct arena *arena, const char *const **columns,
+                               const struct td_kind *const *kinds, unsigned first, unsigned end)
 {
-    size_t prefix = !strncmp(column, "from_", 5) ? 5 : !strncmp(column, "to_", 3) ? 3 : 0;
-    return strcmp(column + prefix, field) == 0;
+    for (unsigned id = first; id < end; id++)
+        for (const struct td_kind *const *kind = kinds; *kind; kind++)
+            if (kind_has_common_field(*kind, id) && !add_once(arena, columns, common_fields[id].field.name))
+                return false;
+    return true;
 }
 
 const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *const *kinds)
 {
     const char *const *columns = NULL;
-    bool sound = list_append(arena, &columns, "type");
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        for (const struct td_kind *const *kind = kinds; *kind; kind++)
-            sound =
-                sound && (!has_member(*kind, members[i].name) || add_once(arena, &columns, members[i].name));
+    bool sound =
+        list_append(arena, &columns, "type") && add_common_columns(arena, &columns, kinds, 0, COMMON_COMM);
     for (int is_late = 0; is_late < 2; is_late++)
         for (const struct td_kind *const *kind = kinds; *kind; kind++)
             for (uint32_t i = 0; i < (is_late ? (*kind)->field_count : early_field_count(*kind)); i++)
                 sound = sound && add_once(arena, &columns, (*kind)->fields[i].name);
-    return sound ? columns : NULL;
-}
-
-static const char *const *add_later_columns(struct arena *arena, const char *const *columns,
-                                            const kind_array *kinds)
-{
-    bool sound = columns;
-    for (size_t i = 0; i < COUNT_OF(later_members); i++)
-        for (const struct td_kind *const *kind = kinds->items; *kind; kind++)
-            sound = sound && (!((*kind)->level & later_members[i].levels) ||
-                              add_once(arena, &columns, later_members[i].field.name));
     return sound ? columns : NULL;
 }
 
@@ -109,9 +63,12 @@ const char *const *columns_of_levels(struct arena *arena, const char *format, ui
     kind_array kinds = {0};
     const char *const *columns = NULL;
     if (gather(&kinds, format, levels) && gather(&kinds, NULL, levels) && ARRAY_PUSH(kinds, NULL))
-        columns = add_later_columns(arena, columns_of_kinds(arena, kinds.items), &kinds);
+        columns = columns_of_kinds(arena, kinds.items);
     else
         complain("out of memory");
+    /* Columns keep their places from release to release, so these come last. */
+    if (columns && !add_common_columns(arena, &columns, kinds.items, COMMON_COMM, COMMON_FIELDS))
+        columns = NULL;
     free(kinds.items);
     return columns;
 }
@@ -129,11 +86,7 @@ bool columns_apply(struct options *options, const char *const *offered)
     for (; *asked; asked++) {
         if (choose("field", *asked, offered, count) < 0 || !add_once(&options->arena, &columns, *asked))
             return false;
-        if (is_place_field(*asked, "source") || is_place_field(*asked, "file") ||
-            is_place_field(*asked, "inlined"))
-            options->selection.flags |= TD_SELECT_SOURCE_LINES;
-        if (is_place_field(*asked, "inlined"))
-            options->selection.flags &= ~(uint32_t)TD_SELECT_NO_INLINE_FRAMES;
+        options->selection.flags = flags_for_field(options->selection.flags, *asked);
     }
     options->style.columns = columns;
     return true;
@@ -212,11 +165,9 @@ bool list_fields(struct options *options, struct console *console)
             sound = sound && ARRAY_PUSH(kinds, *kind);
 
     console_begin_table(console, &listing_kind);
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        print_field(console, "any", &members[i]);
-    for (size_t i = 0; i < COUNT_OF(later_members); i++)
-        if (later_members[i].levels & levels)
-            print_field(console, "decoded", &later_members[i].field);
+    for (unsigned id = 0; id < COMMON_FIELDS; id++)
+        if (id < COMMON_COMM || common_fields[id].levels & levels)
+            print_field(console, id < COMMON_COMM ? "any" : "decoded", &common_fields[id].field);
     const char *const *types = NULL;
     ARRAY_EACH (kind, kinds)
         if (sound && !contains(types, (*kind)->type))

@@ -43,6 +43,7 @@ enum option_id {
     VERBOSE,
     PIECE_SIZE,
     NO_FAST,
+    WHERE,
     DUMP_FORMAT, /* plus the format's index */
 };
 
@@ -69,6 +70,7 @@ static const struct option fixed_options[] = {
     {"help", no_argument, NULL, 'h'},                  {"list-fields", no_argument, NULL, LIST_FIELDS},
     {"piece-size", required_argument, NULL, PIECE_SIZE}, {"no-fast", required_argument, NULL, NO_FAST},
     {"verbose", no_argument, NULL, VERBOSE},           {"blame", required_argument, NULL, BLAME},
+    {"where", required_argument, NULL, WHERE},
 };
 /* clang-format on */
 
@@ -242,6 +244,8 @@ static bool take_option(struct parser *parser, int id, const char *value)
         break;
     case FIELDS:
         return list_append_words(&options->arena, &options->style.columns, value);
+    case WHERE:
+        return list_append(&options->arena, &selection->where, value);
     case SET:
         return list_append(&options->arena, &options->open.settings, value);
     case SYMDIR:
@@ -310,6 +314,8 @@ static const char *misuse(const struct parser *parser)
                "-r";
     if ((options->sort || options->has_limit) && options->action != ACTION_TOP)
         return "--sort and --limit go with --top";
+    if (selection->where && (options->action == ACTION_CHECK || options->action == ACTION_EXTRACT))
+        return "--where cannot go with --check or --extract, which take the trace whole";
     if (parser->blames && options->action != ACTION_TOP && options->action != ACTION_DUMP)
         return "--blame goes with --top or a dump";
     if ((options->binary || options->event) && options->action != ACTION_PROFILE)

@@ -213,7 +213,9 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     else
         status = list_problems(session, &watch.problems, &watch.assumed);
     if (result == TD_OK && !watch.saw_items && session->options->action == ACTION_DUMP)
-        complain("there is nothing at that level, or in that slice; --check says what each stream holds");
+        complain("%s; --check says what each stream holds",
+                 session->options->selection.where ? "no item meets the conditions"
+                                                   : "there is nothing at that level, or in that slice");
     problems_free(&watch.problems);
     breaks_free(&watch.breaks);
     return status;

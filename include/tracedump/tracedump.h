@@ -233,9 +233,17 @@ struct td_selection {
     uint64_t tail;                                       /* only the last so many items of each stream */
     uint64_t piece_size;     /* bytes of trace that a thread decodes at a time; 0 lets the library choose */
     uint32_t fast_paths_off; /* td_fast_path bits. Neither this nor `piece_size` changes the output */
+    /* Conditions that an item must all meet, each "FIELD OP VALUE", such as "op=LD" or "total_lat>=100". The
+     * list ends in NULL, may be NULL, and is copied. OP is =, !=, <, <=, >, >=, or ~ for a POSIX extended
+     * regular expression. "A,B" is either, and on a list = means "has". An item that lacks the field meets no
+     * condition on it but FIELD=[unknown]. Gaps, errors and headings are never left out. A field that is
+     * worked out only on request is turned on by being named. Sums hold just the flow that meets the
+     * conditions. */
+    const char *const *where;
 };
 
-/* Chooses what the calls below deliver, and goes back to the start. */
+/* Chooses what the calls below deliver, and goes back to the start. Fails with TD_BAD_CALL for a level, slice
+ * or condition that is wrong or cannot apply, and with TD_IO_FAILED or TD_NO_MEMORY. */
 TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *selection,
                                        struct td_error *error);
 
