@@ -51,6 +51,12 @@ struct image_symbols {
     uint64_t base;
 };
 
+/* One of Arm's mapping symbols, at its linked address. */
+struct marker {
+    uint64_t address;
+    char letter;
+};
+
 struct image {
     struct td_image shown;
     struct catalog *catalog;
@@ -79,6 +85,8 @@ struct image {
     struct image_symbols code_symbols, data_symbols;
     struct segments memory; /* whole segments, loaded with the data symbols */
     struct lines *lines;
+    struct marker *markers; /* NULL until a listing needs them */
+    size_t marker_count;
 };
 
 struct image_entry {

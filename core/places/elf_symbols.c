@@ -42,6 +42,8 @@ static bool is_of_sort(const struct symbol_walk *walk, const GElf_Shdr *home, en
     unsigned type = GELF_ST_TYPE(walk->symbol.st_info);
     if (sort == SYMBOLS_OF_DATA)
         return type == STT_OBJECT && walk->symbol.st_size && home->sh_flags & SHF_ALLOC;
+    if (sort == SYMBOLS_OF_MARKERS)
+        return home->sh_flags & SHF_EXECINSTR && (type == STT_FUNC || walk->name[0] == '$');
     bool is_marker = walk->name[0] == '$' || !strncmp(walk->name, ".L", 2);
     return home->sh_flags & SHF_EXECINSTR &&
            (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && !is_marker));
@@ -56,14 +58,22 @@ static void add_symbol(struct symbols *symbols, const struct symbol_walk *walk, 
     if (!gelf_getshdr(elf_getscn(walk->elf, symbol->st_shndx), &home) ||
         !is_of_sort(walk, &home, symbols->sort) || (file_header->e_type == ET_REL && !base))
         return;
-    uint64_t thumb_bit = file_header->e_machine == EM_ARM && symbols->sort == SYMBOLS_OF_CODE;
+    uint64_t thumb_bit = file_header->e_machine == EM_ARM && symbols->sort != SYMBOLS_OF_DATA;
+    uint64_t section_end = add_saturating(base ? base : home.sh_addr, home.sh_size);
+    if (symbols->sort == SYMBOLS_OF_MARKERS) {
+        /* A stripped binary has no markers left, but a function's address still says whether it is Thumb. */
+        bool is_function = GELF_ST_TYPE(symbol->st_info) == STT_FUNC;
+        const char *marker = !is_function ? walk->name : symbol->st_value & thumb_bit ? "$t" : "$a";
+        symbols_add(symbols, (struct string){marker, strnlen(marker, 2)},
+                    base + (symbol->st_value & ~(thumb_bit & is_function)), 0, section_end, !is_function);
+        return;
+    }
     unsigned binding = GELF_ST_BIND(symbol->st_info);
     uint32_t strength = binding == STB_WEAK    ? STRENGTH_WEAK
                         : binding == STB_LOCAL ? STRENGTH_LOCAL
                                                : STRENGTH_GLOBAL;
     symbols_add(symbols, (struct string){walk->name, strcspn(walk->name, "@")},
-                base + (symbol->st_value & ~thumb_bit), symbol->st_size,
-                add_saturating(base ? base : home.sh_addr, home.sh_size), strength);
+                base + (symbol->st_value & ~thumb_bit), symbol->st_size, section_end, strength);
 }
 
 static void add_stub(struct symbols *symbols, const char *name, uint64_t address, uint64_t size)

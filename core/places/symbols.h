@@ -23,7 +23,7 @@ struct symbol {
     bool is_label : 1; /* has no size: it ends at the next symbol, or at `end` */
 };
 
-enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA };
+enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_MARKERS };
 
 /* A zeroed table is empty. */
 struct symbols {

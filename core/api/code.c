@@ -1,0 +1,179 @@
+/* A walk over a binary's instructions. It reads the code a chunk at a time, and each chunk is in one
+ * instruction set. Arm instructions can be measured here, but x86 needs the disassembler even for that. */
+#include "core/execution/disassembler.h"
+#include "core/model/backend.h"
+#include "core/places/listing.h"
+
+#include <stdio.h>
+#include <tracedump/code.h>
+
+enum { CHUNK_SIZE = 4096, LONGEST_INSTRUCTION = 15, WORD = 4, MOST_TEXT = 256 };
+
+struct walk {
+    struct image *image;
+    uint32_t flags;
+    td_instruction_visitor *visit;
+    void *context;
+    struct disassembler disassembler;
+    enum isa isa;
+    struct td_instruction next; /* its offset, address and bytes */
+    uint64_t left;              /* bytes of the chunk in which an instruction may start */
+    size_t readable;            /* and those that it may take up */
+    bool is_stopped;
+};
+
+static bool is_x86(enum isa isa)
+{
+    return isa >= ISA_X86_16;
+}
+
+/* Returns whether the chunk goes on. */
+static bool step(struct walk *walk, enum td_code_sort sort, size_t size)
+{
+    walk->next.sort = sort;
+    walk->next.size = size;
+    walk->is_stopped = !walk->visit(walk->context, &walk->next);
+    walk->next = (struct td_instruction){.dso_offset = walk->next.dso_offset + size,
+                                         .address = walk->next.address + size,
+                                         .bytes = walk->next.bytes + size};
+    walk->left -= min_u64(size, walk->left);
+    walk->readable -= size;
+    return walk->left && !walk->is_stopped;
+}
+
+static bool is_a64_conditional(const uint8_t *code)
+{
+    uint64_t word = load_le(code, WORD);
+    bool tests_flags = word >> 24 == 0x54 && (word & 0xe) != 0xe; /* B.cond, but not B.AL or B.NV */
+    return tests_flags || (word & 0x7c000000) == 0x34000000;      /* CBZ, CBNZ, TBZ and TBNZ */
+}
+
+static bool is_aarch32_conditional(const char *mnemonic)
+{
+    static const char conditions[] = "eq ne hs lo mi pl vs vc hi ls ge lt gt le";
+    size_t size = strcspn(mnemonic, ".");
+    if (mnemonic[0] != 'b' || size < 3)
+        return !strncmp(mnemonic, "cb", 2);
+    const char condition[] = {mnemonic[size - 2], mnemonic[size - 1], 0};
+    return strspn(mnemonic + 1, "lx") + 3 >= size && strstr(conditions, condition);
+}
+
+/* An x86 mnemonic can follow a prefix, as in "bnd jne". */
+static const char *last_word(const char *text)
+{
+    const char *space = strrchr(text, ' ');
+    return space ? space + 1 : text;
+}
+
+static bool is_conditional(const struct walk *walk, const char *mnemonic)
+{
+    if (!is_x86(walk->isa))
+        return walk->isa == ISA_A64 ? is_a64_conditional(walk->next.bytes) : is_aarch32_conditional(mnemonic);
+    mnemonic = last_word(mnemonic);
+    return (mnemonic[0] == 'j' && mnemonic[1] != 'm') || !strncmp(mnemonic, "loop", 4);
+}
+
+static void name_target(struct walk *walk, size_t size, const char *mnemonic, const char *operands)
+{
+    static const char *const branches[] = {"b", "b.w", "bl", "blx", "jmp", "call"};
+    bool is_branch = is_conditional(walk, mnemonic);
+    for (size_t i = 0; i < COUNT_OF(branches); i++)
+        is_branch |= strcmp(last_word(mnemonic), branches[i]) == 0;
+    const char *digits = last_word(operands);
+    char *end;
+    uint64_t distance = strtoull(digits + (*digits == '#'), &end, 0) - walk->next.address;
+    /* Until a module is relocated, its branches to elsewhere point at themselves or just past. */
+    bool is_open = walk->image->is.kind == IMAGE_MODULE && distance <= size;
+    if (is_branch && *digits && !*end && !is_open)
+        walk->next.target_symbol =
+            image_symbol(walk->image, walk->next.dso_offset + distance, &walk->next.target_symbol_offset);
+}
+
+static bool take_text(void *context, size_t size, const char *mnemonic, const char *operands)
+{
+    struct walk *walk = context;
+    char spelled[MOST_TEXT];
+    struct td_text text;
+    if (walk->flags & TD_WALK_TEXT) {
+        snprintf(spelled, sizeof spelled, "%s%s%s", mnemonic, *operands ? " " : "", operands);
+        text = td_text_make(spelled, strlen(spelled));
+        walk->next.text = &text;
+        name_target(walk, size, mnemonic, operands);
+    }
+    return step(walk, is_conditional(walk, mnemonic) ? TD_CODE_CONDITIONAL : TD_CODE_INSTRUCTION, size);
+}
+
+static void step_without_text(struct walk *walk)
+{
+    enum { WIDE_T32_FROM = 0xe8 };
+    bool is_narrow = walk->isa == ISA_T32 && walk->readable > 1 && walk->next.bytes[1] < WIDE_T32_FROM;
+    size_t size = is_narrow ? 2 : WORD;
+    if (is_x86(walk->isa) || size > walk->readable)
+        step(walk, TD_CODE_UNKNOWN, is_x86(walk->isa) ? 1 : walk->readable);
+    else if (walk->isa == ISA_A64 && is_a64_conditional(walk->next.bytes))
+        step(walk, TD_CODE_CONDITIONAL, size);
+    else
+        step(walk, TD_CODE_INSTRUCTION, size);
+}
+
+static void walk_chunk(struct walk *walk, bool is_data)
+{
+    bool needs_disassembler = walk->isa != ISA_A64 || walk->flags & TD_WALK_TEXT;
+    while (walk->left && !walk->is_stopped) {
+        const uint8_t *start = walk->next.bytes;
+        if (is_data)
+            step(walk, TD_CODE_DATA, min_u64(walk->left, WORD));
+        else if (needs_disassembler)
+            disassemble(&walk->disassembler, walk->isa, walk->next.address, start,
+                        min_u64(walk->readable, walk->left + LONGEST_INSTRUCTION), take_text, walk);
+        if (walk->next.bytes == start)
+            step_without_text(walk);
+    }
+}
+
+/* A file that is not ELF, and a copy of the kernel's memory, are taken to be 64-bit code. */
+static enum isa usual_isa(const struct image *image)
+{
+    const struct recording *recording = image->catalog->recording;
+    const char *arch = recording->perf.arch ? recording->perf.arch : recording->backend->arch;
+    if (!image->path || !image->facts->is_elf)
+        return arch && arch[0] == 'a' ? ISA_A64 : ISA_X86_64;
+    switch (image->facts->machine) {
+    case EM_AARCH64:
+        return ISA_A64;
+    case EM_ARM:
+        return ISA_A32;
+    case EM_386:
+        return ISA_X86_32;
+    default:
+        return ISA_X86_64;
+    }
+}
+
+enum td_status td_image_walk(const struct td_image *image, uint64_t dso_offset, uint64_t size, uint32_t flags,
+                             td_instruction_visitor *visit, void *context, struct td_error *error)
+{
+    struct walk walk = {image_of(image), flags, visit, context, .next.dso_offset = dso_offset};
+    image_load(walk.image, STAGE_FILE);
+    enum isa isa = usual_isa(walk.image);
+    if ((flags & TD_WALK_TEXT || isa != ISA_A64) && !disassembler_load(error))
+        return TD_IO_FAILED;
+    enum td_status status = TD_OK;
+    for (uint64_t done = 0; done < size && status == TD_OK; done = walk.next.dso_offset - dso_offset) {
+        uint8_t code[CHUNK_SIZE + LONGEST_INSTRUCTION];
+        uint64_t offset = dso_offset + done, reach = min_u64(size - done, CHUNK_SIZE);
+        int marker = is_x86(isa) ? 0 : image_arm_marker(walk.image, offset, &reach);
+        walk.isa = marker == 't' ? ISA_T32 : isa;
+        walk.readable = image_read_unrelocated(walk.image, offset, code, reach + LONGEST_INSTRUCTION);
+        walk.left = min_u64(reach, walk.readable);
+        walk.next.address = image_listed_address(walk.image, offset);
+        walk.next.bytes = code;
+        if (!walk.left)
+            status = error_set(error, TD_BAD_INPUT, "%s", image_want_of_code(walk.image));
+        walk_chunk(&walk, marker == 'd');
+        if (walk.is_stopped)
+            status = error_set(error, TD_STOPPED, "the walk was stopped");
+    }
+    disassembler_free(&walk.disassembler);
+    return walk.image->catalog->exhausted ? error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY) : status;
+}
