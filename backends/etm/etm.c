@@ -92,6 +92,7 @@ const struct backend etm_backend = {
     .kinds = kinds,
     .event_options = event_options,
     .has_source_ids = true,
+    .has_context_ids = true,
     .emits_raw = true,
     .aux_driver = aux_driver,
     .open = etm_header_read,

@@ -133,6 +133,7 @@ const struct backend spe_backend = {
         (const struct kind_list[]){{spe_packet_kinds, SPE_PACKET_KINDS}, {&spe_record_kind, 1}, {NULL, 0}},
     .event_options = event_options,
     .event_filters = event_filters,
+    .has_context_ids = true,
     .aux_driver = aux_driver,
     .open = spe_open,
     .recognises = spe_recognises,

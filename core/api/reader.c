@@ -8,6 +8,7 @@
 #include "core/model/backend.h"
 #include "core/model/error.h"
 #include "core/places/places.h"
+#include "core/scheduler/numbering_probe.h"
 #include "core/scheduler/pull.h"
 #include "core/scheduler/threads.h"
 
@@ -144,8 +145,14 @@ const char *td_reader_warning(const struct td_reader *reader, size_t index)
 static enum td_status need_machine(struct td_reader *reader, struct td_error *error)
 {
     struct td_error failure = {0};
-    if (!reader->machine)
-        reader->machine = machine_build(&reader->recording, &failure);
+    if (reader->machine)
+        return TD_OK;
+    reader->machine = machine_build(&reader->recording, &failure);
+    if (reader->machine && !probe_tid_numbering(&reader->recording, reader->machine)) {
+        machine_free(reader->machine);
+        reader->machine = NULL;
+        error_set(&failure, TD_NO_MEMORY, OUT_OF_MEMORY);
+    }
     return reader->machine ? TD_OK : error_copy(error, &failure);
 }
 

@@ -65,12 +65,26 @@ static struct td_item *report_two_binaries(struct job *job, uint64_t offset, con
     return item;
 }
 
+static bool has_disputed_process(const struct tracker *tracker)
+{
+    return tracker->has_disputed_thread && tracker->moment.pid == NO_THREAD;
+}
+
 static struct td_item *report_unmapped(const struct tracker *tracker, uint64_t offset, uint64_t address)
 {
     struct job *job = tracker->job;
     if (tracker_in_guest(tracker))
         return emit_error(job, offset, TD_CAUSE_NO_IMAGE, "the trace reaches a guest's code",
                           "give the guest's code with --image FILE@ADDRESS");
+    if (tracker->may_be_guest)
+        return emit_error(
+            job, offset, TD_CAUSE_NO_SETTING,
+            "a thread that runs a guest enters user code, which may be the guest's or the host's",
+            "give the code that ran with --image FILE@ADDRESS");
+    if (has_disputed_process(tracker))
+        return emit_error(job, offset, TD_CAUSE_NO_SETTING,
+                          "the trace's context ID names one process, and the records another",
+                          "record outside any container, and check that no records were lost");
     if (tracker->has_mixed_processes)
         return emit_error(
             job, offset, TD_CAUSE_NO_SETTING,
@@ -96,9 +110,10 @@ void report_missing_code(struct tracker *tracker, uint64_t offset, uint64_t addr
 
 void report_ambiguous_code(struct tracker *tracker, uint64_t offset, uint64_t address)
 {
-    if (!tracker->moment.span || tracker_in_guest(tracker))
+    if ((!tracker->moment.span && !has_disputed_process(tracker)) || tracker_in_guest(tracker))
         return;
     struct region region = places_region(tracker->job->places, tracker->moment, address);
-    if (!region.image && (region.candidates[0] || tracker->has_mixed_processes))
+    if (!region.image &&
+        (region.candidates[0] || tracker->has_mixed_processes || has_disputed_process(tracker)))
         report_missing_code(tracker, offset, address);
 }

@@ -23,9 +23,9 @@ static bool is_at_instant(const struct tracker *tracker)
 
 static void choose_space(struct tracker *tracker)
 {
-    tracker->moment.pid = tracker_in_guest(tracker)           ? GUEST_SPACE
-                          : tracker->fixed_space != NO_THREAD ? tracker->fixed_space
-                                                              : tracker->shown.context.pid;
+    tracker->moment.pid = tracker_in_guest(tracker) || tracker->may_be_guest ? GUEST_SPACE
+                          : tracker->fixed_space != NO_THREAD                ? tracker->fixed_space
+                                                                             : tracker->shown.context.pid;
 }
 
 static void return_to_timestamp(struct tracker *tracker)
@@ -47,19 +47,29 @@ bool tracker_awaits_mapping(const struct tracker *tracker)
     return next_change(tracker) <= settled_time(tracker->horizon);
 }
 
+/* The trace in hand is no later than this. */
+static uint64_t next_timestamp(const struct tracker *tracker)
+{
+    uint64_t ticks = tracker->source.find_next_ticks(tracker->source.decoder);
+    return min_u64(settled_time(tracker->bounds.latest),
+                   ticks == NO_TICKS ? NO_TIME : clock_nanoseconds(tracker->source.clock, ticks));
+}
+
 /* Widens the moment up to the next timestamp, if the mappings change before that. */
 static void allow_for_mappings(struct tracker *tracker)
 {
-    if (LIKELY(!tracker->has_visited_kernel) || !tracker_awaits_mapping(tracker))
+    if (LIKELY(tracker->kernel_visit == VISIT_NONE) || !tracker_awaits_mapping(tracker))
         return;
-    uint64_t ticks = tracker->source.find_next_ticks(tracker->source.decoder);
-    uint64_t latest = min_u64(settled_time(tracker->bounds.latest),
-                              ticks == NO_TICKS ? NO_TIME : clock_nanoseconds(tracker->source.clock, ticks));
+    struct places *places = tracker->job->places;
+    int32_t pid = tracker->moment.pid;
+    uint64_t earliest = moment_earliest(&tracker->moment), latest = next_timestamp(tracker);
+    if (tracker->kernel_visit == VISIT_BEFORE_EXEC)
+        latest = min_u64(latest, places_next_exec(places, pid, earliest) - 1);
     if (next_change(tracker) > latest)
         return;
-    tracker->moment =
-        (struct moment){tracker->moment.pid, latest, latest - moment_earliest(&tracker->moment)};
-    if (tracker->thread_until <= latest) { /* an exec renames the thread */
+    tracker->moment = (struct moment){pid, latest, latest - earliest};
+    /* An exec renames the thread. */
+    if (tracker->shown.comm && places_thread(places, tracker->shown.context.tid, earliest)->until <= latest) {
         tracker->shown.comm = NULL;
         set_known(tracker, TD_KNOWN_COMM, false);
     }
@@ -67,9 +77,33 @@ static void allow_for_mappings(struct tracker *tracker)
 
 void tracker_visit_kernel(struct tracker *tracker)
 {
-    if (tracker->has_visited_kernel || !is_at_instant(tracker))
+    tracker->has_just_arrived = false;
+    if (tracker->kernel_visit == VISIT_ANY || !is_at_instant(tracker))
         return;
-    tracker->has_visited_kernel = true;
+    tracker->kernel_visit = VISIT_ANY;
+    allow_for_mappings(tracker);
+}
+
+/* Whether flow that resumes at an address can be the first of the process's next program. */
+static bool may_start_program(const struct tracker *tracker, uint64_t address)
+{
+    if (!tracker->source.traces_all_code)
+        return true;
+    uint64_t earliest = moment_earliest(&tracker->moment), latest = next_timestamp(tracker);
+    enum entry_point entry = places_entry_point(
+        tracker->job->places,
+        (struct moment){tracker->moment.pid, latest, latest - min_u64(earliest, latest)}, address);
+    /* Flat code is no file that an exec takes, so a thread that has yet to call one is not thought to be
+     * there. */
+    return entry == ENTRY_POSSIBLE || (entry == ENTRY_IN_FLAT_CODE && !tracker->has_just_arrived);
+}
+
+void tracker_resume(struct tracker *tracker, uint64_t address)
+{
+    if (tracker->kernel_visit == VISIT_ANY || !tracker_awaits_mapping(tracker))
+        return;
+    tracker_region(tracker, address); /* an address that is yet to be mapped moves the time on */
+    tracker->kernel_visit = may_start_program(tracker, address) ? VISIT_ANY : VISIT_BEFORE_EXEC;
     allow_for_mappings(tracker);
 }
 
@@ -101,6 +135,7 @@ static void take_thread(struct tracker *tracker, struct thread_interval thread)
     set_known(tracker, TD_KNOWN_TID, thread.tid != NO_THREAD);
     set_known(tracker, TD_KNOWN_COMM, name);
     tracker->has_mixed_processes = thread.is_mixed;
+    tracker->has_disputed_thread = thread.is_disputed;
     /* What was found without a timestamp is looked up again at the first. */
     tracker->thread_from = is_at_instant(tracker) ? thread.from : 0;
     tracker->thread_until = is_at_instant(tracker) ? thread.until : 0;
@@ -151,6 +186,18 @@ static struct thread_interval thread_on_record(const struct tracker *tracker, co
     return thread;
 }
 
+/* Whether the records tell of every thread that ran, so that a context ID can be held against this one. */
+static bool is_firmly_on_record(const struct tracker *tracker, const struct thread_interval *on_record)
+{
+    return tracker->source.context.known & TD_KNOWN_TID ||
+           (on_record->record_type && places_threads(tracker->job->places)->has_switches);
+}
+
+static bool is_unknown_to_records(const struct tracker *tracker, const struct thread_interval *named)
+{
+    return named->pid == NO_THREAD || (named->is_unborn && tracker->source.has_exact_times);
+}
+
 static struct thread_interval thread_of_context_id(const struct tracker *tracker)
 {
     bool has_owner = tracker->source.context.known & TD_KNOWN_TID;
@@ -160,17 +207,26 @@ static struct thread_interval thread_of_context_id(const struct tracker *tracker
     if (tracker->context_id > INT32_MAX)
         return no_thread;
     struct thread_interval named = thread_with_tid(tracker, (int32_t)tracker->context_id);
-    if (!tracker->job->places ||
-        (named.pid != NO_THREAD && !(named.is_unborn && tracker->source.has_exact_times)))
+    if (!tracker->job->places)
         return named;
-    /* In a PID namespace the hardware has the host's number for a thread, and the records have another. */
-    struct thread_interval on_record = thread_on_record(tracker, &tracker->moment);
     const struct threads *threads = places_threads(tracker->job->places);
-    bool is_on_record = has_owner || (on_record.record_type && threads->has_switches);
-    struct thread_interval chosen =
-        is_on_record && (on_record.pid != NO_THREAD || on_record.is_mixed) ? on_record : named;
-    if (!is_on_record && named.pid == NO_THREAD)
-        chosen.pid = threads->only_process;
+    enum tid_numbering numbering = tracker->context_id ? threads->numbering : NUMBERING_SAME;
+    if (numbering == NUMBERING_DIFFERS)
+        named.pid = NO_THREAD;
+    bool is_unknown = is_unknown_to_records(tracker, &named);
+    if (!is_unknown && numbering != NUMBERING_IN_DOUBT)
+        return named;
+
+    struct thread_interval on_record = thread_on_record(tracker, &tracker->moment), chosen = named;
+    if (!is_firmly_on_record(tracker, &on_record)) {
+        chosen.pid = named.pid == NO_THREAD ? threads->only_process : named.pid;
+    } else if (is_unknown) {
+        chosen = on_record.pid != NO_THREAD || on_record.is_mixed ? on_record : named;
+    } else if (on_record.tid != named.tid && on_record.pid != NO_THREAD) {
+        chosen.tid = NO_THREAD;
+        chosen.pid = named.pid == on_record.pid ? named.pid : NO_THREAD;
+        chosen.is_disputed = true;
+    }
     /* The choice stands only while both answers do. */
     chosen.from = max_u64(named.from, on_record.from);
     chosen.until = min_u64(named.until, on_record.until);
@@ -184,7 +240,7 @@ static bool waits_for_switches(const struct tracker *tracker)
            !(known & TD_KNOWN_TID);
 }
 
-void tracker_find_thread(struct tracker *tracker)
+static void find_thread(struct tracker *tracker)
 {
     struct thread_interval thread = no_thread;
     return_to_timestamp(tracker);
@@ -197,6 +253,50 @@ void tracker_find_thread(struct tracker *tracker)
         thread = thread_on_record(tracker, &tracker->moment);
     }
     take_thread(tracker, thread);
+}
+
+static bool is_testing_numbering(const struct tracker *tracker)
+{
+    return tracker->job->places && places_threads(tracker->job->places)->numbering == NUMBERING_UNTESTED;
+}
+
+/* Holds the context ID against the records. The two must be of the same time. */
+static void test_numbering(const struct tracker *tracker)
+{
+    struct thread_interval on_record = thread_on_record(tracker, &tracker->moment);
+    if (!tracker->context_id || tracker->context_id > INT32_MAX || on_record.tid <= 0 ||
+        !is_firmly_on_record(tracker, &on_record))
+        return;
+    struct thread_interval named = thread_with_tid(tracker, (int32_t)tracker->context_id);
+    bool is_private =
+        tracker->source.context.known & TD_KNOWN_TID && !tracker->job->recording->trace.mixes_cpus;
+    enum context_id_match mismatch =
+        is_private || is_unknown_to_records(tracker, &named) ? MATCH_IMPOSSIBLE : MATCH_OTHER_THREAD;
+    places_count_match(tracker->job->places, named.tid == on_record.tid ? MATCH_SAME_THREAD : mismatch);
+}
+
+void tracker_pass_thread(struct tracker *tracker)
+{
+    find_thread(tracker);
+    if (LIKELY(!is_testing_numbering(tracker)) || tracker->source.has_exact_times)
+        return;
+    test_numbering(tracker);
+    tracker->thread_from = tracker->thread_until = 0; /* so that the next timestamp comes here too */
+}
+
+void tracker_change_context_id(struct tracker *tracker, uint64_t context_id)
+{
+    tracker->context_id = context_id;
+    tracker->awaits_context_id = false;
+    find_thread(tracker);
+    if (LIKELY(!is_testing_numbering(tracker)))
+        return;
+    /* Time that lags the context ID is of no use until the next timestamp. */
+    if (tracker->source.has_exact_times || !is_at_instant(tracker) ||
+        tracker->source.context.known & TD_KNOWN_TID)
+        test_numbering(tracker);
+    tracker->thread_from = tracker->thread_until = 0;
+    tracker->awaits_context_id = tracker->source.has_exact_times; /* so that the next item comes here too */
 }
 
 void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
@@ -213,6 +313,7 @@ void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
         tracker->switch_time = thread.until;
     if (tracker->shown.context.tid == thread.tid && tracker->shown.context.pid == thread.pid)
         return;
+    tracker->has_just_arrived = tracker->shown.context.tid != NO_THREAD;
     thread.from = 0;
     thread.until = NO_TIME;
     return_to_timestamp(tracker);
@@ -248,7 +349,7 @@ static void take_span(struct tracker *tracker)
     uint64_t latest = settled_time(tracker->bounds.latest);
     tracker->moment.time = tracker->bounds.latest;
     tracker->moment.span = latest - min_u64(tracker->bounds.earliest, latest);
-    tracker_find_thread(tracker);
+    find_thread(tracker);
 }
 
 void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
@@ -257,7 +358,8 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
-    tracker->has_visited_kernel = false;
+    tracker->kernel_visit = VISIT_NONE;
+    tracker->has_just_arrived = tracker->may_be_guest = false;
     tracker->mapped_time = tracker->thread_from = tracker->thread_until = 0;
     take_bounds(tracker, offset);
     tracker->horizon = tracker->bounds.latest;
@@ -336,6 +438,33 @@ void tracker_toggle_guest(struct tracker *tracker)
     choose_space(tracker);
 }
 
+static bool runs_guests(const struct tracker *tracker)
+{
+    if (tracker->guest_thread_count > MAX_GUEST_THREADS)
+        return true;
+    for (uint32_t i = 0; i < tracker->guest_thread_count; i++)
+        if (tracker->guest_threads[i] == tracker->shown.context.tid)
+            return true;
+    return false;
+}
+
+void tracker_set_privilege(struct tracker *tracker, enum privilege privilege)
+{
+    if (privilege == IN_GUEST_KERNEL && !runs_guests(tracker) &&
+        tracker->guest_thread_count++ < MAX_GUEST_THREADS)
+        tracker->guest_threads[tracker->guest_thread_count - 1] = tracker->shown.context.tid;
+    if (privilege != IN_USER_CODE)
+        tracker_set_guest(tracker, privilege == IN_GUEST_KERNEL);
+    tracker->may_be_guest = privilege == IN_USER_CODE && !tracker_in_guest(tracker) && runs_guests(tracker);
+    choose_space(tracker);
+}
+
+void tracker_doubt_guest(struct tracker *tracker)
+{
+    tracker->may_be_guest |= tracker_in_guest(tracker);
+    tracker_set_guest(tracker, false);
+}
+
 void tracker_set_fixed_space(struct tracker *tracker, int32_t space)
 {
     tracker->fixed_space = space;
@@ -358,7 +487,7 @@ static void look_ahead(struct tracker *tracker, uint64_t address, struct region 
             tracker->moment = moment;
             tracker->mapped_time = until;
             if (!time_within(until, tracker->thread_from, tracker->thread_until))
-                tracker_find_thread(tracker);
+                find_thread(tracker);
             return;
         }
         region->first = max_u64(region->first, later.first);

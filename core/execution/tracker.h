@@ -7,11 +7,12 @@
  *
  * Time is the latest timestamp, on perf's clock. Without one, it is the span between the AUX record that
  * covers the trace and the one before. Flow that has been through the kernel since its timestamp may run in
- * code that was mapped meanwhile, so its addresses are looked up over the span up to the next timestamp.
+ * code that was mapped meanwhile, so its addresses are looked up over the span up to the next timestamp. So
+ * may flow that resumes after a timestamp, since the kernel ran on between the two.
  *
- * The thread is, in order of trust: the one that the context ID names, if the records know of it by then (in
- * a PID namespace they do not); the one that owns the stream; the one that the switch records put on the CPU;
- * and the one that the buffer was recorded for.
+ * The thread is, in order of trust: the one that the context ID names, if the records know of it by then and
+ * number threads as the hardware does (in a PID namespace they do not); the one that owns the stream; the one
+ * that the switch records put on the CPU; and the one that the buffer was recorded for.
  *
  * A tracker owns no memory. To save one, copy it. */
 #ifndef EXECUTION_TRACKER_H
@@ -36,6 +37,7 @@ struct trace_source {
     bool finds_switches;
     bool awaits_context_id; /* one comes before any code, so nothing is guessed until then */
     bool has_exact_times;   /* each item has a timestamp of its own, so its time never lags */
+    bool traces_all_code;   /* no filter can hide a new program's first instruction */
     /* For tracker_visit_kernel: the next timestamp in the trace, or NO_TICKS. It is seldom called. */
     uint64_t (*find_next_ticks)(void *decoder);
     void *decoder;
@@ -43,6 +45,15 @@ struct trace_source {
 
 /* The flow levels, each of which gets every cycle once. */
 enum { CYCLE_LEVELS = 4 };
+
+/* What the kernel has had the chance to do since the latest timestamp. */
+enum kernel_visit {
+    VISIT_NONE,
+    VISIT_BEFORE_EXEC, /* anything but an exec */
+    VISIT_ANY,
+};
+
+enum { MAX_GUEST_THREADS = 16 };
 
 struct tracker {
     /* For backends to read. */
@@ -52,12 +63,15 @@ struct tracker {
     uint64_t switch_time;         /* when the thread is next due to change, or NO_TIME */
     uint64_t thread_until;        /* when the thread or its name must next be looked up */
     bool has_mixed_processes;     /* several ran on the CPU, and nothing tells them apart */
+    bool has_disputed_thread;     /* the context ID names one thread, and the records another */
+    bool may_be_guest;            /* the code is either a guest's or its host's */
     bool awaits_context_id;
 
     /* The rest is the tracker's. */
     struct trace_source source;
-    bool places_by_time;     /* the trace and the records both have times; else the AUX records bound it */
-    bool has_visited_kernel; /* since the latest timestamp */
+    bool places_by_time;   /* the trace and the records both have times; else the AUX records bound it */
+    bool has_just_arrived; /* the thread has taken another's place, and has not yet entered the kernel */
+    uint8_t kernel_visit;
     uint64_t thread_from;
     uint64_t offset;
     struct time_bounds bounds; /* at `offset` */
@@ -67,14 +81,16 @@ struct tracker {
     int32_t fixed_space; /* stands for the pid in a snapshot, or NO_THREAD */
     uint64_t cycles[CYCLE_LEVELS];
     uint32_t levels_with_cycles;
+    uint32_t guest_thread_count;              /* past the limit, any thread may be one */
+    int32_t guest_threads[MAX_GUEST_THREADS]; /* those that have been seen to run a guest */
 };
 
 /* Evidence. */
 
 void tracker_init(struct tracker *tracker, struct job *job, const struct trace_source *source);
 
-/* Starts afresh at a stream offset, forgetting all earlier evidence but the cycles that no item has had yet.
- * `ticks` may be NO_TICKS. */
+/* Starts afresh at a stream offset, forgetting all earlier evidence but the cycles that no item has had yet
+ * and the threads that run guests. `ticks` may be NO_TICKS. */
 void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks);
 
 void tracker_pass_bounds(struct tracker *tracker, uint64_t offset);
@@ -89,7 +105,9 @@ static inline void tracker_reach(struct tracker *tracker, uint64_t offset)
 /* Completes a timestamp of which the trace at `offset` holds only the low `bits`. NO_TICKS stays so. */
 uint64_t tracker_widen_ticks(const struct tracker *tracker, uint64_t offset, uint64_t ticks, unsigned bits);
 
-void tracker_find_thread(struct tracker *tracker);
+/* The slow halves of the calls below. */
+void tracker_pass_thread(struct tracker *tracker);
+void tracker_change_context_id(struct tracker *tracker, uint64_t context_id);
 
 static inline void tracker_move_clock(struct tracker *tracker, uint64_t ticks)
 {
@@ -105,9 +123,9 @@ static inline void tracker_move_clock(struct tracker *tracker, uint64_t ticks)
         return;
     tracker->moment.time = max_u64(context->time, tracker->mapped_time);
     tracker->moment.span = 0;
-    tracker->has_visited_kernel = false;
+    tracker->kernel_visit = VISIT_NONE;
     if (UNLIKELY(!time_within(tracker->moment.time, tracker->thread_from, tracker->thread_until)))
-        tracker_find_thread(tracker);
+        tracker_pass_thread(tracker);
 }
 
 static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
@@ -126,7 +144,11 @@ void tracker_set_horizon(struct tracker *tracker, uint64_t ticks);
 /* Says that the kernel has run, or may have, and so may have changed the process's mappings. */
 void tracker_visit_kernel(struct tracker *tracker);
 
-/* Whether the process's mappings change by the horizon. If not, tracker_visit_kernel need not be called. */
+/* Says that flow resumes at an address after a time in the kernel, which the latest timestamp may date from.
+ */
+void tracker_resume(struct tracker *tracker, uint64_t address);
+
+/* Whether the process's mappings change by the horizon. If not, the two calls above can be left out. */
 bool tracker_awaits_mapping(const struct tracker *tracker);
 
 /* No timestamp from the latest one up to the result, exclusive, has reached `time`. NO_TICKS means never. */
@@ -135,11 +157,8 @@ uint64_t tracker_ticks_at(const struct tracker *tracker, uint64_t time);
 /* The thread's number as the hardware has it, or NO_CONTEXT_ID if the trace does not give it. */
 static inline void tracker_set_context_id(struct tracker *tracker, uint64_t context_id)
 {
-    if (UNLIKELY(context_id != tracker->context_id || tracker->awaits_context_id)) {
-        tracker->context_id = context_id;
-        tracker->awaits_context_id = false;
-        tracker_find_thread(tracker);
-    }
+    if (UNLIKELY(context_id != tracker->context_id || tracker->awaits_context_id))
+        tracker_change_context_id(tracker, context_id);
 }
 
 void tracker_toggle_guest(struct tracker *tracker);
@@ -154,6 +173,15 @@ static inline void tracker_set_guest(struct tracker *tracker, bool in_guest)
     if (UNLIKELY(in_guest != tracker_in_guest(tracker)))
         tracker_toggle_guest(tracker);
 }
+
+/* For a format that tells a guest's kernel from the host's, but not their user code. User code is a guest's
+ * if its kernel enters it. If it is entered in any other way, it is the host's, unless its thread runs
+ * guests. */
+enum privilege { IN_HOST_KERNEL, IN_GUEST_KERNEL, IN_USER_CODE };
+void tracker_set_privilege(struct tracker *tracker, enum privilege privilege);
+
+/* Says that the host's kernel may have run unseen, and so may have left a guest. */
+void tracker_doubt_guest(struct tracker *tracker);
 
 /* For a snapshot, whose memory belongs to a core and a privilege level, not to a process. */
 void tracker_set_fixed_space(struct tracker *tracker, int32_t space);

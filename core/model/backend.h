@@ -55,7 +55,8 @@ struct backend {
     const struct event_option *event_options;
     const struct event_option *event_filters; /* further options, each of which drops trace unless it is 0 */
     bool has_source_ids;
-    bool emits_raw; /* else the core shows plain bytes */
+    bool has_context_ids; /* its trace can name threads */
+    bool emits_raw;       /* else the core shows plain bytes */
 
     /* The driver that wrote an AUX record with these flags. If NULL, the flags mean what the kernel's
      * interface says of them. */

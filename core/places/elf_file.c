@@ -123,6 +123,7 @@ static void inspect_elf(Elf *elf, struct file_facts *facts)
     facts->is_32_bit = gelf_getclass(elf) == ELFCLASS32;
     facts->type = file_header.e_type;
     facts->machine = file_header.e_machine;
+    facts->entry = file_header.e_entry;
     facts->is_cut = add_saturating(file_header.e_shoff,
                                    (uint64_t)file_header.e_shnum * file_header.e_shentsize) > facts->size;
 

@@ -37,6 +37,7 @@ struct file_facts {
     bool is_cut;         /* it ends before its section headers do */
     const char *foreign; /* says what it is, if its format shows that it is not flat code; else NULL */
     uint16_t type, machine;
+    uint64_t entry;      /* the address, as linked, at which it starts */
     struct td_span code; /* the offsets around its executable sections; zeros if it shows none */
     struct build_id id;
     char debug_link[256]; /* the name of its debug file, or empty */

@@ -173,6 +173,18 @@ bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike)
     return offset >= code.first && offset <= code.last;
 }
 
+enum entry_point image_entry_point(struct image *image, uint64_t offset)
+{
+    if (image->is.kind != IMAGE_FILE)
+        return ENTRY_POSSIBLE;
+    image_load(image, STAGE_FILE);
+    if (image->path && !image->facts->is_elf)
+        return ENTRY_IN_FLAT_CODE;
+    const struct segment *segment = image->path ? segment_at_offset(&image->segments, offset) : NULL;
+    return segment && segment->address + (offset - segment->offset) != image->facts->entry ? ENTRY_RULED_OUT
+                                                                                           : ENTRY_POSSIBLE;
+}
+
 bool image_code_is_assumed(struct image *image)
 {
     if (!is_in_kernel(image))

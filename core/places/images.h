@@ -20,6 +20,8 @@ uint64_t image_gap_size(struct image *image, uint64_t offset);
  * same answer. */
 bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike);
 
+enum entry_point image_entry_point(struct image *image, uint64_t offset);
+
 /* Whether its code comes from a file that the running system is known to patch. */
 bool image_code_is_assumed(struct image *image);
 

@@ -1,4 +1,10 @@
-/* The kernel's code and symbols: kcore, kallsyms, vmlinux and modules. */
+/* The kernel's code and symbols.
+ *
+ * The kernel patches itself and moves at each boot, so no one file describes it. Code comes from kcore, a
+ * copy of its memory, if there is one, and else from vmlinux and the modules' files as they were linked.
+ * Symbols come from kallsyms or vmlinux. The kernel's mapping names an anchor symbol, such as _text, whose
+ * recorded address ties each of those to the boot that was traced. All of it is loaded on first use, into the
+ * catalog. */
 #ifndef PLACES_KERNEL_H
 #define PLACES_KERNEL_H
 

@@ -59,6 +59,11 @@ struct machine *machine_build(const struct recording *recording, struct td_error
     return NULL;
 }
 
+struct threads *machine_threads(struct machine *machine)
+{
+    return &machine->threads;
+}
+
 bool machine_is_exhausted(const struct machine *machine)
 {
     const struct catalog *catalog = &machine->catalog;

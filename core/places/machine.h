@@ -11,6 +11,9 @@ struct machine;
 struct machine *machine_build(const struct recording *recording, struct td_error *error);
 void machine_free(struct machine *machine);
 
+/* For the one thread that builds it. */
+struct threads *machine_threads(struct machine *machine);
+
 /* Whether memory ran out while a binary was loading, so that answers may have been short. */
 bool machine_is_exhausted(const struct machine *machine);
 

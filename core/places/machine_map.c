@@ -147,3 +147,26 @@ uint64_t machine_next_change(const struct machine *machine, int32_t pid, uint64_
     size_t rank = space ? ARRAY_RANK(space->mappings, time, time) : 0;
     return space && rank < space->mappings.count ? space->mappings.items[rank].time : life.until;
 }
+
+const struct life *machine_next_life(const struct machine *machine, int32_t pid, uint64_t time)
+{
+    const struct process *process = table_find(&machine->processes, sizeof *process, process_key(pid));
+    size_t rank = process ? ARRAY_RANK(process->lives, born, time) : 0;
+    return process && rank < process->lives.count ? &process->lives.items[rank] : NULL;
+}
+
+enum entry_point machine_entry_point(const struct machine *machine, struct moment moment, uint64_t address)
+{
+    const struct life *life = machine_next_life(machine, moment.pid, moment_earliest(&moment));
+    if (life && life->space->ancestry.parent) /* the pid is used again by a fork, which resumes anywhere */
+        return ENTRY_POSSIBLE;
+    /* The kernel maps the program before it runs, so the entry point is in the first code at the address. */
+    for (uint64_t time = life ? life->born : NO_TIME; time <= settled_time(moment.time);) {
+        struct region region = {.last = UINT64_MAX, .until = NO_TIME};
+        const struct mapping *mapping = space_find(life->space, address, time, &region);
+        if (mapping && mapping->image && !mapping->is_data)
+            return image_entry_point(mapping->image, mapping->offset + (address - mapping->first));
+        time = region.until;
+    }
+    return ENTRY_RULED_OUT;
+}

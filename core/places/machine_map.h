@@ -34,4 +34,10 @@ struct region machine_region(const struct machine *machine, struct moment moment
 /* See places_next_change. */
 uint64_t machine_next_change(const struct machine *machine, int32_t pid, uint64_t time);
 
+/* The first that is born after `time`, or NULL. */
+const struct life *machine_next_life(const struct machine *machine, int32_t pid, uint64_t time);
+
+/* See places_entry_point. */
+enum entry_point machine_entry_point(const struct machine *machine, struct moment moment, uint64_t address);
+
 #endif

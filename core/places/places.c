@@ -109,6 +109,11 @@ const struct thread_interval *places_thread(struct places *places, int32_t tid, 
     return &cached->thread;
 }
 
+void places_count_match(struct places *places, enum context_id_match match)
+{
+    places->machine->threads.matches[match]++;
+}
+
 static const struct region *find_region(struct places *places, struct moment moment, uint64_t address)
 {
     struct cached_region *cached =
@@ -126,6 +131,17 @@ struct region places_region(struct places *places, struct moment moment, uint64_
 uint64_t places_next_change(const struct places *places, int32_t pid, uint64_t time)
 {
     return machine_next_change(places->machine, pid, time);
+}
+
+uint64_t places_next_exec(const struct places *places, int32_t pid, uint64_t time)
+{
+    const struct life *life = machine_next_life(places->machine, pid, time);
+    return life ? life->born : NO_TIME;
+}
+
+enum entry_point places_entry_point(const struct places *places, struct moment moment, uint64_t address)
+{
+    return machine_entry_point(places->machine, moment, address);
 }
 
 bool places_code_file(struct places *places, const struct region *region, uint64_t address,

@@ -26,10 +26,20 @@ const struct thread_interval *places_thread_on_cpu(struct places *places, int32_
 /* The process and the name of a thread. Valid until the next call. */
 const struct thread_interval *places_thread(struct places *places, int32_t tid, uint64_t time);
 
+/* Only while the numbering is untested, when a single thread decodes. */
+void places_count_match(struct places *places, enum context_id_match match);
+
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
 
 /* The first time after `time` at which a process maps something or execs, or NO_TIME. */
 uint64_t places_next_change(const struct places *places, int32_t pid, uint64_t time);
+
+/* The first time after `time` at which a process has a new address space, or NO_TIME. */
+uint64_t places_next_exec(const struct places *places, int32_t pid, uint64_t time);
+
+/* Whether the first exec in a moment's span, if there is one, can start its program at an address. That is
+ * the entry point of the program or of its interpreter. */
+enum entry_point places_entry_point(const struct places *places, struct moment moment, uint64_t address);
 
 /* The part of `region` around `address` that a file holds. False if the code is missing. */
 bool places_code_file(struct places *places, const struct region *region, uint64_t address,

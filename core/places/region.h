@@ -83,6 +83,13 @@ static inline uint64_t region_dso_offset(const struct region *region, uint64_t a
     return region->dso_offset + (address - region->first);
 }
 
+/* Whether a program can start at an address. */
+enum entry_point {
+    ENTRY_RULED_OUT,
+    ENTRY_POSSIBLE,
+    ENTRY_IN_FLAT_CODE, /* the file is not ELF, and so names none */
+};
+
 /* Where the bytes of the code around an address lie on disk. */
 struct code_file {
     const char *path; /* lasts as long as the machine */

@@ -14,9 +14,27 @@ struct thread_interval {
     uint64_t from, until;
     uint32_t record_type; /* the record that says so, or 0 */
     bool is_mixed;        /* several processes ran in a span of time, so there is no pid */
+    bool is_disputed;     /* the trace names one thread and the records another, so there is no tid */
     bool is_unborn;       /* it was asked for by tid, at a time before the fork that first makes it */
     uint64_t file_offset;
     const struct td_text *name; /* only when asked for by tid; may be NULL */
+};
+
+/* Whether the trace's context IDs number threads as the records do. The hardware always has the host's
+ * numbers, and a recorder in a PID namespace gets the namespace's. */
+enum tid_numbering {
+    NUMBERING_SAME, /* or nothing speaks against it */
+    NUMBERING_DIFFERS,
+    NUMBERING_IN_DOUBT,
+    NUMBERING_UNTESTED, /* a sample of the trace is being decoded, to find out */
+};
+
+/* What a context ID names, beside the thread that the records say ran then. */
+enum context_id_match {
+    MATCH_SAME_THREAD,
+    MATCH_OTHER_THREAD,
+    MATCH_IMPOSSIBLE, /* a thread that does not exist, or whose trace cannot be in this buffer */
+    MATCH_COUNT,
 };
 
 struct threads {
@@ -28,7 +46,9 @@ struct threads {
     bool has_switches;                /* ITRACE_START alone does not tell of every thread that ran */
     bool has_times;                   /* else a record's place in the file stands for its time */
     bool traces_idle;                 /* the idle thread, which runs only the kernel, can leave trace */
-    ARRAY(struct naming) namings;     /* only until threads_finish */
+    enum tid_numbering numbering;
+    uint64_t matches[MATCH_COUNT]; /* counted while that is untested */
+    ARRAY(struct naming) namings;  /* only until threads_finish */
 };
 
 /* The time from which a record holds. One that lacks a time where others have one always did. */

@@ -38,15 +38,16 @@ static uint8_t facts_that_show(const struct source *source)
     uint8_t all = FACT_CPU_STATE | FACT_CONTEXT_ID | FACT_VMID | FACT_TIME | cycles;
     if (!unit_is_etm4(source->unit))
         return all;
+    uint8_t guests = evidence_shows_guests(job->recording, source->unit) ? FACT_GUEST : 0;
     if (job->levels & TD_LEVEL_ELEMENT)
-        return all | FACT_OVERFLOW | FACT_GUEST;
+        return all | FACT_OVERFLOW | guests;
     if (!source->attributes_packets)
         return FACT_CPU_STATE;
     uint8_t facts = FACT_CPU_STATE;
     if (job->levels & TD_LEVEL_PACKET || !selection_sums_flow(job->selection))
         facts |= FACT_TIME | cycles;
     facts |= configuration & CONFIGR_CONTEXT_ID ? FACT_CONTEXT_ID : 0;
-    facts |= configuration & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR) ? FACT_VMID | FACT_GUEST : 0;
+    facts |= configuration & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR) ? FACT_VMID | guests : 0;
     facts |= configuration & CONFIGR_TIMESTAMPS ? FACT_TIME : 0;
     return facts | (configuration & CONFIGR_CYCLE_COUNTS ? cycles : 0);
 }

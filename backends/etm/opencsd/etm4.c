@@ -58,7 +58,7 @@ static void attribute(struct source *source, const ocsd_etmv4_i_pkt *packet)
     if (packet->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
         evidence_timestamp(&source->tracker, packet->ts.timestamp);
     else if (packet->type == ETM4_PKT_I_TRACE_ON)
-        tracker_set_guest(&source->tracker, false);
+        tracker_doubt_guest(&source->tracker);
     else if (context->updated)
         evidence_packet_context(&source->tracker, source->unit, context, context->updated_c,
                                 context->updated_v);
@@ -129,9 +129,11 @@ static struct packet_effect effect_of(const struct source *source, const ocsd_et
     struct packet_effect effect = {.gives_address = has_address(packet)};
     effect.needs_cpu_state =
         etm4_is_plain_address(type) && type != ETM4_PKT_I_ADDR_MATCH && packet->v_addr.pkt_bits == 32;
-    if (etm4_updates_context(packet))
+    if (etm4_updates_context(packet)) {
+        effect.changes = packet->context.EL == ocsd_EL1 ? FACT_GUEST : 0;
         effect.states = FACT_CPU_STATE | (packet->context.updated_c ? FACT_CONTEXT_ID : 0) |
-                        (packet->context.updated_v ? FACT_VMID : 0) | (packet->context.EL ? FACT_GUEST : 0);
+                        (packet->context.updated_v ? FACT_VMID : 0);
+    }
     if (etm4_is_atom(type)) {
         effect.is_execution = true;
         effect.atoms = packet->atom.num;
@@ -148,8 +150,8 @@ static struct packet_effect effect_of(const struct source *source, const ocsd_et
     } else if (type == ETM4_PKT_I_TRACE_INFO) {
         effect.opens = !packet->curr_spec_depth;
     } else {
-        effect.changes = type == ETM4_PKT_I_OVERFLOW ? FACT_OVERFLOW : 0;
-        effect.states |= type == ETM4_PKT_I_TRACE_ON ? FACT_OVERFLOW | FACT_GUEST : 0;
+        effect.changes |= type == ETM4_PKT_I_OVERFLOW ? FACT_OVERFLOW : 0;
+        effect.states |= type == ETM4_PKT_I_TRACE_ON ? FACT_OVERFLOW : 0;
         effect.is_execution = type == ETM4_PKT_I_EXCEPT || type == ETM4_PKT_I_Q ||
                               type == ETM4_PKT_I_COMMIT || etm4_is_source_address(type);
         effect.is_trouble =
@@ -214,6 +216,8 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         follow(source, fields, &packet);
     if (source->follower && fields->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
         follower_foresee_timestamp(source->follower, fields->ts.timestamp);
+    if (source->follower && fields->type == ETM4_PKT_I_TRACE_ON)
+        follower_foresee_trace_on(source->follower);
     if (UNLIKELY(source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) && source->follower)
         follower_foresee_context(source->follower, fields);
     if (UNLIKELY(fields->type == ETM4_PKT_I_OVERFLOW))

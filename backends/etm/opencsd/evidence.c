@@ -15,6 +15,11 @@ static enum thread_source thread_source(const struct recording *recording, const
     return unit->registers[TRCCONFIGR] & CONFIGR_CONTEXT_ID ? THREAD_IN_CONTEXT_ID : THREAD_UNTRACED;
 }
 
+bool evidence_shows_guests(const struct recording *recording, const struct unit *unit)
+{
+    return thread_source(recording, unit) == THREAD_IN_VMID;
+}
+
 static enum space space_of(const ocsd_pe_context *context)
 {
     int level = context->el_valid ? context->exception_level : ocsd_EL1;
@@ -52,9 +57,11 @@ void evidence_context(struct tracker *tracker, const struct unit *unit, const oc
     else if (tracker
                  ->awaits_context_id) /* in a PID namespace the driver leaves it off, whatever perf asked */
         tracker_set_context_id(tracker, NO_CONTEXT_ID);
-    /* A kernel at EL2 leaves EL1 to its guests. EL0 belongs to whichever of the two entered it. */
-    if (source == THREAD_IN_VMID && context->el_valid && context->exception_level != ocsd_EL0)
-        tracker_set_guest(tracker, context->exception_level == ocsd_EL1);
+    /* A kernel at EL2 leaves EL1 to its guests. */
+    if (source == THREAD_IN_VMID && context->el_valid)
+        tracker_set_privilege(tracker, context->exception_level == ocsd_EL0   ? IN_USER_CODE
+                                       : context->exception_level == ocsd_EL1 ? IN_GUEST_KERNEL
+                                                                              : IN_HOST_KERNEL);
     if (unit->has_spaces)
         tracker_set_fixed_space(tracker, unit->cpu * SPACE_COUNT + (int32_t)space_of(context));
 }

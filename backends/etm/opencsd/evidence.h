@@ -8,6 +8,9 @@
 void evidence_init(struct tracker *tracker, struct job *job, const struct stream *stream,
                    const struct unit *unit, uint8_t id);
 
+/* Whether the host's kernel is known to run at EL2, so that EL1 is a guest's. */
+bool evidence_shows_guests(const struct recording *recording, const struct unit *unit);
+
 /* Takes the thread, and whose address space it is. IDs that the trace has not given must be marked invalid.
  */
 void evidence_context(struct tracker *tracker, const struct unit *unit, const ocsd_pe_context *context);

@@ -23,6 +23,10 @@ static uint32_t read_code(const void *context, ocsd_vaddr_t address, ocsd_mem_sp
     struct follower *follower = (struct follower *)context;
     if (follower->code_budget < size || !follower->running)
         return 0;
+    if (UNLIKELY(follower->code_resumes) && !follower->foresees_fresh_time) {
+        follower->code_resumes = false;
+        tracker_resume(&follower->code_tracker, address);
+    }
     size_t count = read_region(follower, address, code, size);
     /* An instruction can lie across two mappings, or two dumps of a snapshot. */
     if (count > 0 && count < 4)
@@ -137,6 +141,21 @@ static bool drop_padded_instruction(struct follower *follower, ocsd_generic_trac
     return range->num_instr_range > 0;
 }
 
+/* Call it with the address of any code that the trace shows running, whether or not it can be read. */
+static void note_flow(struct follower *follower, uint64_t address)
+{
+    follower->has_flow_since_sync = true;
+    follower->foresees_fresh_time = false;
+    if (LIKELY(!follower->resumes))
+        return;
+    follower->resumes = follower->code_resumes = false;
+    tracker_resume(&follower->tracker, address);
+    if (follower->code_tracker.shown.ticks == follower->tracker.shown.ticks) {
+        tracker_resume(&follower->code_tracker, address);
+        forget_stale_code(follower);
+    }
+}
+
 static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *range)
 {
     if (UNLIKELY(range->en_addr == follower->padded_end) && !drop_padded_instruction(follower, range))
@@ -150,6 +169,7 @@ static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic
         return false;
     }
     follower->has_run = true;
+    note_flow(follower, range->st_addr);
     /* The time may lag its mapping. Or the library has read on before it told of a break. */
     const struct code_region *found = execution_region(follower->trail.execution, range->st_addr);
     if (UNLIKELY(follower->tracker.moment.span) && found && !found->region.image &&
@@ -168,7 +188,7 @@ void follower_foresee_context(struct follower *follower, const ocsd_etmv4_i_pkt 
     if (!follower->running || (follower->has_foreseen_context && follower->source->unit->registers[TRCIDR8]))
         return;
     if (packet->type == ETM4_PKT_I_TRACE_ON)
-        tracker_set_guest(&follower->code_tracker, false);
+        tracker_doubt_guest(&follower->code_tracker);
     if (!etm4_updates_context(packet))
         return;
     follower->has_foreseen_context = true;
@@ -212,8 +232,15 @@ static void advance_code(struct follower *follower, uint64_t timestamp)
  * speculation, all that came before the packet has been walked, so the packet can move the code on. */
 void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp)
 {
-    if (follower->running && !follower->source->unit->registers[TRCIDR8])
-        advance_code(follower, timestamp);
+    if (!follower->running || follower->source->unit->registers[TRCIDR8])
+        return;
+    advance_code(follower, timestamp);
+    follower->foresees_fresh_time = timestamp && !follower->has_flow_since_sync;
+}
+
+void follower_foresee_trace_on(struct follower *follower)
+{
+    follower->foresees_fresh_time = false;
 }
 
 static void accept_timestamp(struct follower *follower, uint64_t timestamp)
@@ -223,13 +250,27 @@ static void accept_timestamp(struct follower *follower, uint64_t timestamp)
         advance_code(follower, timestamp);
     evidence_timestamp(&follower->tracker, timestamp);
     follower->has_run = false;
+    if (timestamp && !follower->has_flow_since_sync)
+        follower->resumes = follower->code_resumes = false;
 }
 
-/* A timestamp that comes while nothing is traced is taken as the time at which flow resumes. */
+/* The kernel may run unseen at a break in flow. A timestamp is that of the latest instruction or exception,
+ * so one that follows the break does not say when flow resumes, unless it is fresh: none has come before it.
+ */
 static void note_kernel_visit(struct follower *follower, ocsd_gen_trc_elem_t type)
 {
     bool is_break = type == OCSD_GEN_TRC_ELEM_EXCEPTION || type == OCSD_GEN_TRC_ELEM_EXCEPTION_RET ||
                     type == OCSD_GEN_TRC_ELEM_TRACE_ON;
+    if (type == OCSD_GEN_TRC_ELEM_EXCEPTION) {
+        follower->has_flow_since_sync = true;
+        follower->foresees_fresh_time = false;
+    }
+    /* In ETE, only a context shows a return from the kernel. */
+    if (is_break || type == OCSD_GEN_TRC_ELEM_PE_CONTEXT) {
+        follower->resumes = follower->code_resumes = true;
+        if (tracker_awaits_mapping(&follower->code_tracker))
+            forget_code(follower); /* so that the next read shows where */
+    }
     if (!is_break || !follower->has_run)
         return;
     tracker_visit_kernel(&follower->tracker);
@@ -263,6 +304,7 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+        note_flow(follower, element->st_addr);
         execution_region(follower->trail.execution, element->st_addr);
         if (follower->ran_into_padding && element->st_addr == follower->padded_end)
             element->st_addr -= 4;
@@ -365,8 +407,8 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     note_kernel_visit(follower, element->elem_type);
     /* The host may have run unseen. The context that follows says whether this is still a guest. */
     if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
-        tracker_set_guest(&follower->tracker, false);
-        tracker_set_guest(&follower->code_tracker, false);
+        tracker_doubt_guest(&follower->tracker);
+        tracker_doubt_guest(&follower->code_tracker);
     }
     return OCSD_RESP_CONT;
 }
@@ -405,6 +447,7 @@ void follower_reset(struct follower *follower)
 void follower_begin(struct follower *follower)
 {
     struct source *source = follower->source;
+    follower->has_flow_since_sync = follower->foresees_fresh_time = false;
     if (follower->running)
         return;
     tracker_begin(&follower->tracker, source->position, NO_TICKS);
@@ -420,7 +463,7 @@ void follower_begin(struct follower *follower)
     library_signal(follower->tree, OCSD_OP_RESET);
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
-    follower->has_foreseen_context = follower->has_run = false;
+    follower->has_foreseen_context = follower->has_run = follower->resumes = follower->code_resumes = false;
     follower->walk =
         atom_walk_for(follower->source, !follower->shows_elements && !trail_holds_blocks(&follower->trail));
     follower->running = true;

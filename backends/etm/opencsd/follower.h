@@ -20,7 +20,10 @@ struct follower {
     struct atom_walk walk;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
-    bool has_run; /* any code, since the latest timestamp */
+    bool has_run;               /* any code, since the latest timestamp */
+    bool resumes, code_resumes; /* the next code that each tracker hears of follows a break */
+    bool has_flow_since_sync;
+    bool foresees_fresh_time; /* a timestamp packet has dated the flow that is about to be read */
     bool has_foreseen_context, ran_into_padding;
     ocsd_isa isa;         /* ETMv3 only: as the latest packet gives it */
     uint64_t code_budget; /* how much more code this packet may walk through */
@@ -40,8 +43,9 @@ void follower_begin(struct follower *follower);
 /* Takes the bytes of the source's latest packet. */
 void follower_feed(struct follower *follower, const uint8_t *bytes, size_t size);
 
-/* Call it after feeding a timestamp packet. */
+/* Call these after feeding such a packet. */
 void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp);
+void follower_foresee_trace_on(struct follower *follower);
 
 /* Call it after feeding each ETMv4 packet, if the library is older than LIBRARY_REPORTS_CONTEXT_FIRST. */
 void follower_foresee_context(struct follower *follower, const ocsd_etmv4_i_pkt *packet);

@@ -185,6 +185,7 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
                                             .context = piece->stream->info.context,
                                             .clock = job->recording->trace.timed ? &setup->clock : NULL,
                                             .finds_switches = true,
+                                            .traces_all_code = !setup->filter_count,
                                             .find_next_ticks = follower_next_ticks,
                                             .decoder = &decoder->follower});
         execution_begin_piece(decoder->execution, piece);

@@ -72,6 +72,9 @@ static void show_event(struct follower *follower, const struct decision *decisio
     struct job *job = follower->job;
     if (!(job->levels & TD_LEVEL_EVENT))
         return;
+    if (ip != NO_ADDRESS &&
+        !follower->is_enabled) /* with branches untraced, so are the ways into the kernel */
+        tracker_visit_kernel(&follower->tracker);
     if (ip != NO_ADDRESS && job->levels & FLOW_LEVELS)
         tracker_region(&follower->tracker, ip); /* so that it has the binary that flow finds there */
     tracker_publish(&follower->tracker);
@@ -115,6 +118,8 @@ static void start_tracing(struct follower *follower, const struct decision *deci
     }
     set_address(follower, decision->ip);
     walk_jump(walk, NO_ADDRESS);
+    if (decision->ip != NO_ADDRESS && follower->job->levels & PLACED_LEVELS)
+        tracker_resume(&follower->tracker, decision->ip);
     /* An overflow's event says where tracing resumed, which a trace that ends here does not tell. */
     if (decision->ip != NO_ADDRESS || !trace_breaks_off(follower))
         show_event(follower, decision, decision->ip);
