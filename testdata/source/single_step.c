@@ -1,6 +1,7 @@
 /*
- * single_step PROGRAM: writes "THREAD ADDRESS" to standard error for each instruction that an
- * x86-64 program runs. THREAD counts from 0 in order of appearance.
+ * single_step PROGRAM: writes "THREAD ADDRESS SP FP" to standard error before each instruction that an
+ * x86-64 program runs. THREAD counts from 0 in order of appearance. "THREAD signal NUMBER" says that a
+ * signal came in place of that thread's last instruction.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -44,18 +45,18 @@ int main(int argc, char **argv)
     for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
         if (!WIFSTOPPED(status))
             continue;
-        if (WSTOPSIG(status) != SIGTRAP && WSTOPSIG(status) != SIGSTOP) {
-            fprintf(stderr, "the program got signal %d\n", WSTOPSIG(status));
-            return 1;
-        }
+        long signal = WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGSTOP ? 0 : WSTOPSIG(status);
         struct user_regs_struct registers;
         require(ptrace(PTRACE_GETREGS, tid, NULL, &registers), "ptrace");
         require(ptrace(PTRACE_SETOPTIONS, tid, NULL, (long)(PTRACE_O_TRACECLONE | PTRACE_O_EXITKILL)),
                 "ptrace");
         /* The stop for a new thread comes in the middle of the system call, not after it. */
-        if (status >> 16 != PTRACE_EVENT_CLONE)
-            fprintf(stderr, "%d %llx\n", thread_number(threads, tid), registers.rip);
-        require(ptrace(PTRACE_SINGLESTEP, tid, NULL, NULL), "ptrace");
+        if (signal)
+            fprintf(stderr, "%d signal %ld\n", thread_number(threads, tid), signal);
+        else if (status >> 16 != PTRACE_EVENT_CLONE)
+            fprintf(stderr, "%d %llx %llx %llx\n", thread_number(threads, tid), registers.rip, registers.rsp,
+                    registers.rbp);
+        require(ptrace(PTRACE_SINGLESTEP, tid, NULL, signal), "ptrace");
     }
     return 0;
 }
