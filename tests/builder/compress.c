@@ -65,6 +65,26 @@ void fx_compress_in_place(struct fx_builder *builder, struct fx_sink *bytes)
     *bytes = frame;
 }
 
+void fx_decompress_in_place(struct fx_builder *builder, struct fx_sink *bytes)
+{
+    ZSTD_DCtx *stream = ZSTD_createDCtx();
+    ZSTD_inBuffer input = {bytes->data, bytes->size, 0};
+    struct fx_sink plain = {0};
+    for (size_t left = 1; left > 0;) {
+        uint8_t block[16384];
+        ZSTD_outBuffer output = {block, sizeof block, 0};
+        left = ZSTD_decompressStream(stream, &output, &input);
+        if (ZSTD_isError(left)) {
+            fx_fail(builder, "zstd: %s", ZSTD_getErrorName(left));
+            break;
+        }
+        fx_put(&plain, block, output.pos);
+    }
+    ZSTD_freeDCtx(stream);
+    fx_sink_free(bytes);
+    *bytes = plain;
+}
+
 static void write_compressed_record(const struct compressed_block *block, ZSTD_inBuffer input,
                                     ZSTD_EndDirective directive)
 {

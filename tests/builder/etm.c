@@ -15,6 +15,7 @@ enum {
     HEADER_TIMESTAMP_CYCLES = 0x03,
     HEADER_TRACE_ON = 0x04,
     HEADER_EXCEPTION = 0x06,
+    HEADER_EXCEPTION_RETURN = 0x07,
     HEADER_CYCLE_COUNT = 0x0e,
     HEADER_COMMIT = 0x2d,
     HEADER_CANCEL = 0x2e,
@@ -85,6 +86,11 @@ void fx_etm_put_exception(struct fx_sink *out, uint64_t type)
     fx_put8(out, (type & 0x1f) << 1 | 1);
 }
 
+void fx_etm_put_exception_return(struct fx_sink *out)
+{
+    fx_put8(out, HEADER_EXCEPTION_RETURN);
+}
+
 /* Each header's T32 twin is the next number. */
 static void put_long_address(struct fx_sink *out, uint64_t header, uint64_t address, size_t size)
 {
@@ -119,6 +125,12 @@ static void put_context(struct fx_sink *out, const struct fx_etm_context *contex
         fx_put32(out, context->vmid);
     if (context->has_context_id)
         fx_put32(out, context->context_id);
+}
+
+void fx_etm_put_context(struct fx_sink *out, const struct fx_etm_context *context)
+{
+    fx_put8(out, HEADER_CONTEXT);
+    put_context(out, context);
 }
 
 void fx_etm_put_address_and_context(struct fx_sink *out, uint64_t address,
@@ -216,8 +228,7 @@ static void write_address(struct fx_builder *builder)
 static void write_context(struct fx_builder *builder)
 {
     struct fx_etm_context context = read_context(builder);
-    fx_put8(fx_out(builder), HEADER_CONTEXT);
-    put_context(fx_out(builder), &context);
+    fx_etm_put_context(fx_out(builder), &context);
 }
 
 static void write_atoms(struct fx_builder *builder)
@@ -288,7 +299,7 @@ const struct fx_command fx_etm_commands[] = {
     FX_FIXED_PACKET("etm.on", 1, {HEADER_TRACE_ON}),
     FX_FIXED_PACKET("etm.overflow", 2, {HEADER_EXTENSION, EXTENSION_OVERFLOW}),
     FX_FIXED_PACKET("etm.discard", 2, {HEADER_EXTENSION, EXTENSION_DISCARD}),
-    FX_FIXED_PACKET("etm.eret", 1, {0x07}),
+    FX_FIXED_PACKET("etm.eret", 1, {HEADER_EXCEPTION_RETURN}),
     FX_FIXED_PACKET("etm.mispredict", 1, {0x30}),
     FX_FIXED_PACKET("etm.ignore", 1, {0x70}),
     FX_FIXED_PACKET("etm.event", 1, {0x70}, {{"mask", 0, 4}}),

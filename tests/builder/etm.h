@@ -4,7 +4,12 @@
 
 #include "sink.h"
 
-enum { FX_ETM_EXCEPTION_CALL = 2, FX_ETM_EXCEPTION_IRQ = 14 };
+enum {
+    FX_ETM_EXCEPTION_CALL = 2,
+    FX_ETM_EXCEPTION_INSTRUCTION_FAULT = 11,
+    FX_ETM_EXCEPTION_DATA_FAULT = 12,
+    FX_ETM_EXCEPTION_IRQ = 14,
+};
 
 enum fx_etm_address_form { FX_ETM_LONG64, FX_ETM_LONG32, FX_ETM_SHORT };
 
@@ -20,6 +25,8 @@ void fx_etm_put_overflow(struct fx_sink *out);
 void fx_etm_put_timestamp(struct fx_sink *out, uint64_t time);
 /* An address packet must follow. */
 void fx_etm_put_exception(struct fx_sink *out, uint64_t type);
+void fx_etm_put_exception_return(struct fx_sink *out);
+void fx_etm_put_context(struct fx_sink *out, const struct fx_etm_context *context);
 /* An odd address is T32 code. */
 void fx_etm_put_address(struct fx_sink *out, uint64_t address, enum fx_etm_address_form form);
 void fx_etm_put_address_and_context(struct fx_sink *out, uint64_t address,

@@ -97,7 +97,8 @@ static struct fx_sink read_build_id(Elf *elf)
         GElf_Nhdr note;
         size_t name = 0;
         size_t contents = 0;
-        if (notes && gelf_getnote(notes, 0, &note, &name, &contents) && note.n_type == NT_GNU_BUILD_ID)
+        if (notes && gelf_getnote(notes, 0, &note, &name, &contents) && note.n_type == NT_GNU_BUILD_ID &&
+            strcmp((const char *)notes->d_buf + name, ELF_NOTE_GNU) == 0)
             fx_put(&build_id, (const uint8_t *)notes->d_buf + contents, note.n_descsz);
     }
     return build_id;

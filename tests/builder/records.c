@@ -134,10 +134,8 @@ static void write_switch_cpu_wide(struct fx_builder *builder)
 void fx_write_context_switch(struct fx_builder *builder, const struct fx_identity *from,
                              const struct fx_identity *to)
 {
-    struct fx_identity leaving = *from;
-    leaving.time = to->time;
     struct fx_sink body = body_with_thread(builder, to->pid, to->tid);
-    finish(builder, FX_RECORD_SWITCH_CPU_WIDE, FX_MISC_SWITCH_OUT, &body, &leaving);
+    finish(builder, FX_RECORD_SWITCH_CPU_WIDE, FX_MISC_SWITCH_OUT, &body, from);
     body = body_with_thread(builder, from->pid, from->tid);
     finish(builder, FX_RECORD_SWITCH_CPU_WIDE, 0, &body, to);
 }

@@ -22,7 +22,7 @@ void fx_write_trace_sample(struct fx_builder *builder, const struct fx_identity 
                            struct fx_sink *trace);
 void fx_write_itrace_start(struct fx_builder *builder, const struct fx_identity *identity);
 void fx_write_finished_round(struct fx_builder *builder);
-/* The record of `from` leaving its CPU and that of `to` arriving, at the time of `to`. */
+/* The record of `from` leaving its CPU and that of `to` arriving, each at its own time. */
 void fx_write_context_switch(struct fx_builder *builder, const struct fx_identity *from,
                              const struct fx_identity *to);
 

@@ -3,42 +3,41 @@
 #include "arguments.h"
 #include "container.h"
 #include "expression.h"
-#include "program.h"
+#include "kernel.h"
 #include "records.h"
 #include "trace.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { TICKS_IN_KERNEL = 500 };
 
-struct thread {
-    uint64_t tid;
-    struct fx_step *steps;
-    size_t count;
-    size_t next;
-};
+/* In a traced kernel, how far the two switch records lie before and after the switch itself. */
+enum { SWITCH_RECORD_DISTANCE = 10 * FX_TICKS_PER_STEP };
 
 struct tracer {
     struct fx_unit unit;
     struct fx_trace trace;
     bool is_open;
     bool has_started;
+    bool is_flowing; /* Its last stretch ended in FX_END_FLOWING. */
 };
 
 struct replay {
     struct fx_builder *builder;
     const struct fx_encoder *encoder;
-    struct thread *threads;
-    size_t thread_count;
-    struct tracer *tracers; /* One for each CPU, or for each thread. */
+    struct fx_run run;
+    struct fx_kernel kernel;
+    struct fx_thread *threads; /* Those of the run, with what the kernel adds. */
+    struct tracer *tracers;    /* One for each CPU, or for each thread. */
     size_t tracer_count;
     struct fx_rings *rings;     /* One for each tracer, or NULL. */
     struct fx_identity running; /* Its time is the replay's clock; its tid is 0 when idle. */
     uint64_t pid, mean_slice, sync_period, buffer_size, lost_steps;
-    uint64_t steps_to_overflow;
-    bool with_switches;
+    uint64_t steps_to_overflow, overflow_period, skipped_steps;
+    bool with_switches, is_system_wide;
     FILE *truth;
 };
 
@@ -66,71 +65,53 @@ void fx_mark_shown(struct fx_unit *unit, const struct fx_stretch *stretch, size_
     for (; unit->shown < count; unit->shown++) {
         step.address = stretch->steps[unit->shown].address;
         step.time = fx_time_of_step(stretch, unit->shown);
-        fx_ledger_add_step(&unit->ring->ledger, step);
+        if (fx_step_runs(&stretch->steps[unit->shown]))
+            fx_ledger_add_step(&unit->ring->ledger, step);
     }
 }
 
-static struct thread *find_thread(struct replay *replay, uint64_t tid)
+void fx_push_return(struct fx_unit *unit, uint64_t address, size_t depth)
 {
-    for (size_t i = 0; i < replay->thread_count; i++)
-        if (replay->threads[i].tid == tid)
-            return &replay->threads[i];
-    replay->threads = fx_grow_by_one(replay->threads, replay->thread_count, sizeof *replay->threads);
-    replay->threads[replay->thread_count].tid = tid;
-    return &replay->threads[replay->thread_count++];
+    uint64_t *addresses = unit->return_addresses;
+    if (unit->return_count == depth)
+        memmove(addresses, addresses + 1, --unit->return_count * sizeof *addresses);
+    addresses[unit->return_count++] = address;
 }
 
-static void load_steps(struct replay *replay)
+static void check_ends(struct replay *replay)
 {
-    struct fx_builder *builder = replay->builder;
-    FILE *file = fx_open_input(builder, fx_required_text(builder));
-    if (!file)
-        return;
-    uint64_t tid = 0;
-    uint64_t address = 0;
-    for (char line[128]; fgets(line, sizeof line, file);) {
-        uint64_t data_address = 0;
-        if (sscanf(line, "%" SCNu64 " %" SCNx64 " %" SCNx64, &tid, &address, &data_address) < 2)
-            break;
-        uint8_t code[FX_LONGEST_INSTRUCTION];
-        fx_read_code(builder, address, code, sizeof code);
-        struct thread *thread = find_thread(replay, tid);
-        thread->steps = fx_grow_by_one(thread->steps, thread->count, sizeof *thread->steps);
-        thread->steps[thread->count++] =
-            (struct fx_step){address, replay->encoder->classify(code), data_address};
+    for (size_t i = 0; i < replay->run.thread_count && !replay->builder->failed; i++) {
+        const struct fx_thread *thread = &replay->run.threads[i];
+        const struct fx_step *last = &thread->steps[thread->count - 1];
+        if (last->instruction.kind != FX_SYSTEM_CALL && last->mark != FX_MARK_FAULT)
+            fx_fail(replay->builder, "thread %" PRIu64 " does not end in a system call or a fault",
+                    thread->tid);
     }
-    if (!feof(file) || replay->thread_count == 0)
-        fx_fail(builder, "each line of the steps must be a tid and a hex address");
-    fclose(file);
-    for (const struct thread *thread = replay->threads;
-         !builder->failed && thread < replay->threads + replay->thread_count; thread++)
-        if (thread->steps[thread->count - 1].instruction.kind != FX_SYSTEM_CALL)
-            fx_fail(builder, "thread %" PRIu64 " does not end in a system call", thread->tid);
+}
+
+/* Time that the trace does not show. A whole system's trace shows it all. */
+static void pass_time_in_kernel(struct replay *replay)
+{
+    replay->running.time += replay->is_system_wide ? 0 : TICKS_IN_KERNEL;
 }
 
 static void switch_to(struct replay *replay, uint64_t tid)
 {
-    struct fx_identity next = replay->running;
-    next.tid = tid;
-    next.pid = tid ? replay->pid : 0;
-    if (replay->with_switches && tid != replay->running.tid)
-        fx_write_context_switch(replay->builder, &replay->running, &next);
-    replay->running = next;
+    struct fx_identity leaving = replay->running;
+    replay->running.tid = tid;
+    replay->running.pid = tid ? replay->pid : 0;
+    struct fx_identity arriving = replay->running;
+    if (replay->is_system_wide) {
+        leaving.time -= SWITCH_RECORD_DISTANCE;
+        arriving.time += SWITCH_RECORD_DISTANCE;
+    }
+    if (replay->with_switches && tid != leaving.tid)
+        fx_write_context_switch(replay->builder, &leaving, &arriving);
 }
 
-static struct tracer *schedule(struct replay *replay, const struct thread *thread)
+static struct tracer *start_tracer(struct replay *replay, size_t index)
 {
     struct fx_builder *builder = replay->builder;
-    bool is_per_thread = builder->streams->is_per_thread;
-    size_t index =
-        is_per_thread ? (size_t)(thread - replay->threads) : fx_random(builder) % replay->tracer_count;
-    if (!is_per_thread && index != replay->running.cpu) {
-        switch_to(replay, 0);
-        replay->running.cpu = index;
-        replay->running.time += TICKS_IN_KERNEL;
-    }
-    switch_to(replay, thread->tid);
-
     struct tracer *tracer = &replay->tracers[index];
     if (!tracer->has_started && !builder->container->is_bare)
         fx_write_itrace_start(builder, &replay->running);
@@ -139,15 +120,15 @@ static struct tracer *schedule(struct replay *replay, const struct thread *threa
         tracer->unit.ring = fx_rings_begin_slice(replay->rings, index);
         tracer->unit.out = &tracer->unit.ring->packets;
         tracer->unit.sync_period = replay->sync_period;
-        /* A CoreSight unit is switched on afresh for each slice. */
-        if (builder->streams->is_coresight)
-            tracer->unit.next_sync = 0;
     } else if (!tracer->is_open) {
         fx_trace_open(builder, &tracer->trace, &replay->running);
         tracer->unit = (struct fx_unit){.out = &tracer->trace.packets, .sync_period = replay->sync_period};
         tracer->is_open = true;
     }
-    replay->running.time += TICKS_IN_KERNEL;
+    /* A CoreSight unit that is switched on afresh starts with a sync point. */
+    if (builder->streams->is_coresight &&
+        (replay->rings || (fx_is_traced(&replay->kernel) && !replay->is_system_wide)))
+        tracer->unit.next_sync = 0;
     return tracer;
 }
 
@@ -164,48 +145,135 @@ static void write_buffers(struct replay *replay)
         fx_write_finished_round(replay->builder);
 }
 
-/* Decoders agree on where the trace stops only if it stops at a branch that left a packet. */
-static bool overflows_after(const struct replay *replay, const struct thread *thread, size_t index)
+/* FX_END_INTERRUPT unless the kernel's trace is cut just before this step. */
+static enum fx_stretch_end cut_before(const struct replay *replay, const struct fx_step *step)
 {
-    return replay->steps_to_overflow == 0 && thread->steps[index].instruction.kind == FX_CONDITIONAL &&
-           index + replay->lost_steps + 1 < thread->count;
+    if (replay->is_system_wide)
+        return step->mark == FX_MARK_SWITCH || step->mark == FX_MARK_WAIT ? FX_END_FLOWING : FX_END_INTERRUPT;
+    return step->mark == FX_MARK_STOP ? FX_END_STOP : FX_END_INTERRUPT;
 }
 
-static struct fx_stretch next_stretch(struct replay *replay, struct thread *thread)
+/* Decoders agree on where the trace stops only if it stops at a branch that left a packet. The thread must
+ * still be running where it resumes. */
+static bool overflows_after(const struct replay *replay, const struct fx_thread *thread, size_t index)
+{
+    size_t resumed = index + replay->lost_steps + 1;
+    if (replay->steps_to_overflow > 0 || thread->steps[index].instruction.kind != FX_CONDITIONAL ||
+        !fx_step_runs(&thread->steps[index]) || resumed >= thread->count ||
+        !fx_step_runs(&thread->steps[resumed]))
+        return false;
+    for (size_t i = index + 1; i <= resumed; i++)
+        if (cut_before(replay, &thread->steps[i]) != FX_END_INTERRUPT)
+            return false;
+    return true;
+}
+
+/* Moves the thread on to the stretch's end. */
+static struct fx_stretch next_stretch(struct replay *replay, struct fx_thread *thread)
 {
     struct fx_stretch stretch = {
         .steps = &thread->steps[thread->next], .tid = thread->tid, .time = replay->running.time};
-    uint64_t longest = replay->mean_slice / 2 + 1 + fx_random(replay->builder) % replay->mean_slice;
+    bool is_user_only = !fx_is_traced(&replay->kernel);
+    uint64_t longest = UINT64_MAX;
+    if (is_user_only)
+        longest = replay->mean_slice / 2 + 1 + fx_random(replay->builder) % replay->mean_slice;
     while (stretch.count < longest && stretch.end == FX_END_INTERRUPT) {
-        replay->steps_to_overflow -= replay->steps_to_overflow > 0;
-        if (thread->steps[thread->next].instruction.kind == FX_SYSTEM_CALL)
-            stretch.end = FX_END_SYSTEM_CALL;
-        else if (overflows_after(replay, thread, thread->next))
-            stretch.end = FX_END_OVERFLOW;
-        thread->next++;
+        const struct fx_step *step = &thread->steps[thread->next++];
+        if (is_user_only && !fx_step_runs(step)) {
+            stretch.end = step->mark == FX_MARK_FAULT ? FX_END_FAULT : FX_END_INTERRUPT;
+            break;
+        }
         stretch.count++;
+        replay->steps_to_overflow -= replay->steps_to_overflow > 0;
+        if (is_user_only && step->instruction.kind == FX_SYSTEM_CALL)
+            stretch.end = FX_END_SYSTEM_CALL;
+        else if (overflows_after(replay, thread, thread->next - 1))
+            stretch.end = FX_END_OVERFLOW;
+        else if (!is_user_only)
+            stretch.end = cut_before(replay, step + 1);
     }
     return stretch;
 }
 
-static void run_slice(struct replay *replay, struct thread *thread)
+static void encode(struct replay *replay, struct tracer *tracer, const struct fx_stretch *stretch)
+{
+    tracer->unit.shown = 0;
+    replay->encoder->encode(replay->encoder->context, &tracer->unit, stretch);
+    tracer->is_flowing = stretch->end == FX_END_FLOWING;
+    replay->running.time = fx_time_of_step(stretch, stretch->count);
+    pass_time_in_kernel(replay);
+}
+
+/* Plays a thread until it leaves the CPU. */
+static void play(struct replay *replay, struct tracer *tracer, struct fx_thread *thread)
+{
+    enum fx_stretch_start start = tracer->is_flowing ? FX_START_FLOWING : FX_START_TRACE_ON;
+    for (;; start = FX_START_AFTER_OVERFLOW) {
+        struct fx_stretch stretch = next_stretch(replay, thread);
+        stretch.start = start;
+        encode(replay, tracer, &stretch);
+        const struct fx_step *end = &thread->steps[thread->next];
+        for (const struct fx_step *step = stretch.steps; replay->truth && !replay->rings && step < end;
+             step++)
+            fx_print_step(replay->truth, thread->tid, replay->running.cpu, step);
+        if (stretch.end != FX_END_OVERFLOW)
+            return;
+        thread->next += replay->lost_steps;
+        replay->steps_to_overflow = replay->overflow_period;
+    }
+}
+
+static void play_idle(struct replay *replay, const struct fx_thread *half_round)
+{
+    struct fx_thread idle = *half_round;
+    play(replay, start_tracer(replay, replay->running.cpu), &idle);
+}
+
+static void fall_idle(struct replay *replay)
+{
+    bool was_running = replay->running.tid != 0;
+    switch_to(replay, 0);
+    if (was_running && replay->is_system_wide)
+        play_idle(replay, &replay->kernel.falling_idle);
+}
+
+static struct tracer *schedule(struct replay *replay, const struct fx_thread *thread)
+{
+    struct fx_builder *builder = replay->builder;
+    bool is_per_thread = builder->streams->is_per_thread;
+    size_t index =
+        is_per_thread ? (size_t)(thread - replay->threads) : fx_random(builder) % replay->tracer_count;
+    /* A traced kernel was seen to switch the thread out, so it cannot simply run on. */
+    if (fx_is_traced(&replay->kernel) && thread->tid == replay->running.tid)
+        fall_idle(replay);
+    if (!is_per_thread && index != replay->running.cpu) {
+        fall_idle(replay);
+        replay->running.cpu = index;
+        replay->running.time += TICKS_IN_KERNEL;
+    }
+    if (replay->is_system_wide && replay->running.tid == 0)
+        play_idle(replay, &replay->kernel.waking);
+    switch_to(replay, thread->tid);
+    struct tracer *tracer = start_tracer(replay, index);
+    pass_time_in_kernel(replay);
+    return tracer;
+}
+
+/* With the kernel traced, a thread is next seen at a mark. Its last step is a mark that it never runs. */
+static void skip_to_next_slice(const struct replay *replay, struct fx_thread *thread)
+{
+    if (!fx_is_traced(&replay->kernel))
+        return;
+    thread->next =
+        fx_find_mark(thread, thread->next, replay->is_system_wide ? FX_MARK_SWITCH : FX_MARK_START);
+    thread->next += thread->next + 1 == thread->count;
+}
+
+static void run_slice(struct replay *replay, struct fx_thread *thread)
 {
     struct tracer *tracer = schedule(replay, thread);
-    bool overflowed = false;
-    do {
-        struct fx_stretch stretch = next_stretch(replay, thread);
-        stretch.follows_overflow = overflowed;
-        tracer->unit.shown = 0;
-        replay->encoder->encode(replay->encoder->context, &tracer->unit, &stretch);
-        for (size_t i = 0; replay->truth && !replay->rings && i < stretch.count; i++)
-            fprintf(replay->truth, "%" PRIu64 " %" PRIx64 "\n", thread->tid, stretch.steps[i].address);
-        replay->running.time = fx_time_of_step(&stretch, stretch.count) + TICKS_IN_KERNEL;
-        overflowed = stretch.end == FX_END_OVERFLOW;
-        if (overflowed) {
-            thread->next += replay->lost_steps;
-            replay->steps_to_overflow = UINT64_MAX;
-        }
-    } while (overflowed);
+    play(replay, tracer, thread);
+    skip_to_next_slice(replay, thread);
     if (replay->rings)
         fx_ring_end_slice(tracer->unit.ring, &replay->running);
     else if (tracer->unit.out->total >= replay->buffer_size)
@@ -214,16 +282,37 @@ static void run_slice(struct replay *replay, struct thread *thread)
 
 static void run_threads_to_their_ends(struct replay *replay)
 {
-    for (size_t i = 0; i < replay->thread_count; i++)
-        replay->threads[i].next = 0;
+    size_t thread_count = replay->run.thread_count;
+    for (size_t i = 0; i < thread_count; i++) {
+        replay->threads[i] = fx_add_kernel(&replay->kernel, &replay->run.threads[i]);
+        replay->threads[i].next = replay->skipped_steps;
+        skip_to_next_slice(replay, &replay->threads[i]);
+    }
     for (bool any_ran = true; any_ran && !replay->builder->failed;) {
         any_ran = false;
-        for (size_t i = 0; i < replay->thread_count; i++) {
+        for (size_t i = 0; i < thread_count; i++) {
             if (replay->threads[i].next < replay->threads[i].count) {
                 run_slice(replay, &replay->threads[i]);
                 any_ran = true;
             }
         }
+    }
+    for (size_t i = 0; i < thread_count; i++)
+        free(replay->threads[i].steps);
+}
+
+/* A whole system's recording ends with every CPU waiting in its idle thread. */
+static void stop_flowing_tracers(struct replay *replay)
+{
+    for (size_t cpu = 0; cpu < replay->tracer_count; cpu++) {
+        if (!replay->tracers[cpu].is_flowing)
+            continue;
+        replay->running.cpu = cpu;
+        struct fx_stretch stop = {.steps = replay->kernel.waking.steps,
+                                  .time = replay->running.time,
+                                  .start = FX_START_FLOWING,
+                                  .end = FX_END_STOP};
+        encode(replay, start_tracer(replay, cpu), &stop);
     }
 }
 
@@ -249,6 +338,11 @@ static void read_options(struct replay *replay)
     bool has_ring = fx_has(builder, "ring");
     replay->buffer_size = has_ring ? 0 : fx_positive(builder, "buffer", 1 << 20);
     replay->steps_to_overflow = has_ring ? UINT64_MAX : fx_number(builder, "overflow", UINT64_MAX);
+    replay->overflow_period = fx_number(builder, "overflow_every", UINT64_MAX);
+    replay->skipped_steps = fx_number(builder, "skip", 0);
+    replay->is_system_wide = fx_flag(builder, "system_wide", false);
+    if (replay->is_system_wide && (has_ring || builder->streams->is_per_thread || !fx_has(builder, "kernel")))
+        fx_fail(builder, "system_wide needs kernel=, and goes with neither a ring nor per_thread");
     replay->lost_steps = fx_number(builder, "lost", 50);
     replay->with_switches =
         fx_flag(builder, "switches", !builder->streams->is_per_thread && !builder->container->is_bare);
@@ -260,16 +354,20 @@ void fx_replay(struct fx_builder *builder, const struct fx_encoder *encoder)
 {
     struct replay replay = {.builder = builder, .encoder = encoder};
     read_options(&replay);
-    load_steps(&replay);
+    replay.run = fx_read_run(builder, fx_required_text(builder), encoder->classify);
+    check_ends(&replay);
+    fx_kernel_open(&replay.kernel, builder, encoder->classify);
+    replay.threads = fx_resize(NULL, 0, replay.run.thread_count, sizeof *replay.threads);
     replay.tracer_count =
-        builder->streams->is_per_thread ? replay.thread_count : fx_positive(builder, "cpus", 1);
+        builder->streams->is_per_thread ? replay.run.thread_count : fx_positive(builder, "cpus", 1);
     replay.tracers = fx_resize(NULL, 0, replay.tracer_count, sizeof *replay.tracers);
     if (fx_has(builder, "ring") && !builder->failed)
         replay.rings = fx_rings_open(builder, encoder->driver, replay.tracer_count);
 
     for (uint64_t loops = fx_positive(builder, "loops", 1); loops > 0 && !builder->failed; loops--)
         run_threads_to_their_ends(&replay);
-    switch_to(&replay, 0);
+    fall_idle(&replay);
+    stop_flowing_tracers(&replay);
     if (replay.rings)
         fx_rings_close(replay.rings, replay.truth);
     else
@@ -278,8 +376,8 @@ void fx_replay(struct fx_builder *builder, const struct fx_encoder *encoder)
 
     if (replay.truth && fclose(replay.truth) != 0)
         fx_fail(builder, "cannot write the list of steps");
-    for (size_t i = 0; i < replay.thread_count; i++)
-        free(replay.threads[i].steps);
+    fx_run_free(&replay.run);
+    fx_kernel_close(&replay.kernel);
     free(replay.threads);
     free(replay.tracers);
 }

@@ -6,27 +6,35 @@
 #ifndef FIXTURE_REPLAY_H
 #define FIXTURE_REPLAY_H
 
-#include "builder.h"
-#include "instruction.h"
 #include "ring.h"
+#include "steps.h"
 
-enum { FX_TICKS_PER_STEP = 10 };
+enum { FX_TICKS_PER_STEP = 10, FX_MAX_RETURN_STACK = 64 };
 
-struct fx_step {
-    uint64_t address;
-    struct fx_instruction instruction;
-    uint64_t data_address; /* 0 unless the steps give one. */
+enum fx_stretch_start {
+    FX_START_TRACE_ON,
+    FX_START_AFTER_OVERFLOW,
+    FX_START_FLOWING, /* The unit's last stretch ended in FX_END_FLOWING, at this address. */
 };
 
-enum fx_stretch_end { FX_END_INTERRUPT, FX_END_SYSTEM_CALL, FX_END_OVERFLOW };
+enum fx_stretch_end {
+    /* These three enter a kernel that is not traced. */
+    FX_END_INTERRUPT,
+    FX_END_FAULT,
+    FX_END_SYSTEM_CALL,
+    FX_END_OVERFLOW,
+    FX_END_STOP, /* The kernel switches the unit off. */
+    FX_END_FLOWING,
+};
 
-/* Steps of one thread with nothing between them. Unless a system call ends it, steps[count] exists. */
+/* Steps of one thread with nothing between them; there may be none. Unless a system call ends it,
+ * steps[count] exists. If the kernel is traced, its system calls and exceptions lie inside. */
 struct fx_stretch {
     const struct fx_step *steps;
     size_t count;
     uint64_t tid;
     uint64_t time;
-    bool follows_overflow;
+    enum fx_stretch_start start;
     enum fx_stretch_end end;
 };
 
@@ -38,10 +46,13 @@ struct fx_unit {
     uint64_t last_address;
     struct fx_ring *ring; /* NULL if the trace goes straight to the file. */
     size_t shown;         /* The steps of this stretch below this index are accounted for. */
+    uint64_t timed;       /* What the timing packets have told. */
+    uint64_t return_addresses[FX_MAX_RETURN_STACK];
+    size_t return_count;
 };
 
 struct fx_encoder {
-    struct fx_instruction (*classify)(const uint8_t *code);
+    fx_classifier *classify;
     void (*encode)(void *context, struct fx_unit *unit, const struct fx_stretch *stretch);
     void *context;
     enum fx_driver driver;
@@ -58,11 +69,12 @@ bool fx_take_sync(struct fx_unit *unit);
 void fx_mark_sync(struct fx_unit *unit);
 void fx_mark_shown(struct fx_unit *unit, const struct fx_stretch *stretch, size_t count);
 
-/* For a branch that is not the last step of its thread. */
-static inline bool fx_is_taken(const struct fx_step *step)
+/* A return stack that holds `depth` addresses already drops its oldest. */
+void fx_push_return(struct fx_unit *unit, uint64_t address, size_t depth);
+
+static inline bool fx_ends_in_system_call(const struct fx_stretch *stretch, size_t index)
 {
-    return step->instruction.kind != FX_CONDITIONAL ||
-           step[1].address != step->address + step->instruction.size;
+    return stretch->end == FX_END_SYSTEM_CALL && index + 1 == stretch->count;
 }
 
 static inline uint64_t fx_time_of_step(const struct fx_stretch *stretch, size_t index)

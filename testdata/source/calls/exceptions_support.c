@@ -1,5 +1,4 @@
 /* What GCC's exception runtime asks of a C library, for one thread that never runs out of memory. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stddef.h>
 

@@ -200,9 +200,10 @@ OPAQUE static void do_idle(void)
 }
 
 /* The path is the number of arguments. The steps of this function and its caller are left out. */
-int main(long argument_count)
+int main(int argument_count, char **arguments)
 {
     enum { STACK_WORDS = 256, SAVED_WORDS = 4 };
+    (void)arguments;
     long path = argument_count - 1;
     long new_stack[STACK_WORDS] __attribute__((aligned(16)));
     struct task child = {new_stack + STACK_WORDS - SAVED_WORDS};
