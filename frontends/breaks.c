@@ -19,7 +19,7 @@ bool breaks_add(struct breaks *breaks, const struct td_batch *batch)
         continues(part, batch, end - 1) && !part->is_broken)
         return true;
     for (const struct td_item *item = batch->items; item < end; item++) {
-        if (!(item->kind->level & (TD_LEVEL_ERROR | TD_LEVEL_SAMPLE | TD_LEVEL_RANGE)) ||
+        if (!(item->kind->level & (TD_LEVEL_ERROR | TD_LEVEL_RECORD | TD_LEVEL_SAMPLE | TD_LEVEL_RANGE)) ||
             (item->context->known & (TD_KNOWN_STREAM | TD_KNOWN_TIMES)) != TD_KNOWN_STREAM)
             continue;
         if (!continues(part, batch, item)) {

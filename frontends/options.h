@@ -21,6 +21,7 @@ struct options {
     struct arena arena;
     enum action action;
     const char *const *files; /* at least one; ends in NULL */
+    size_t baseline_count;    /* the first so many of them are those of --baseline */
     const char *output;
     struct td_open_options open;
     struct td_selection selection;

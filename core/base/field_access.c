@@ -77,3 +77,17 @@ uint32_t flags_for_field(uint32_t flags, const char *name)
     bool is_variable = !strncmp(name, "data_symbol", strlen("data_symbol")) || !strcmp(name, "data_mapping");
     return flags | (is_variable ? TD_SELECT_SAMPLE_VARIABLES : 0);
 }
+
+uint32_t flags_to_tell_apart(uint32_t flags, const char *name)
+{
+    if (IS_ONE_OF(name, "pc", "dso_offset", "symbol_offset", "source", "file", "inlined"))
+        flags |= TD_SELECT_SAMPLE_EACH_INSN;
+    if (IS_ONE_OF(name, "offset", "ticks", "cycles", "weight"))
+        flags &= ~(uint32_t)TD_SELECT_SUMS;
+    return flags_for_field(flags, name);
+}
+
+bool field_needs_binary(const char *name)
+{
+    return strstr(name, "symbol") || flags_for_field(0, name) & TD_SELECT_SOURCE_LINES;
+}

@@ -5,6 +5,15 @@
 
 #include "base/fields.h"
 
+static inline bool is_one_of(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names;
+}
+
+#define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){__VA_ARGS__, NULL})
+
 enum common_field_id {
     COMMON_TYPE,
     COMMON_NAME,
@@ -47,6 +56,13 @@ const char *kind_field_name(const struct td_kind *kind, size_t index);
 
 /* Some fields are worked out only on request. Returns the td_select_flags, changed so that this one is. */
 uint32_t flags_for_field(uint32_t flags, const char *name);
+
+/* The same, and so that flow which differs in that field comes in different items. The context is another
+ * matter: a sum has none unless TD_SELECT_SUM_BY_THREAD is set. */
+uint32_t flags_to_tell_apart(uint32_t flags, const char *name);
+
+/* Whether the field's value comes from a binary's symbols or debug information. */
+bool field_needs_binary(const char *name);
 
 /* False if it was not recorded. `room` holds the text of a field that has no td_text of its own. */
 static ALWAYS_INLINE bool field_access_read(const struct field_access *access, const struct td_item *item,

@@ -14,15 +14,6 @@ struct binder {
     ARRAY(const char *) words;           /* for a suggestion */
 };
 
-static bool is_one_of(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names;
-}
-
-#define IS_ONE_OF(name, ...) is_one_of(name, (const char *const[]){__VA_ARGS__, NULL})
-
 static bool gather_kinds(struct binder *binder, const char *format)
 {
     const struct td_kind *kind;
@@ -185,12 +176,7 @@ static enum td_status check(struct binder *binder, struct td_error *error)
 /* Has the decoders work out the field, and keep apart what differs in it. */
 static void ask_for_field(struct selection *selection, const char *name)
 {
-    uint32_t *flags = &selection->asked.flags;
-    *flags = flags_for_field(*flags, name);
-    if (IS_ONE_OF(name, "pc", "dso_offset", "symbol_offset", "source", "file", "inlined"))
-        *flags |= TD_SELECT_SAMPLE_EACH_INSN;
-    if (IS_ONE_OF(name, "offset", "ticks", "cycles", "weight"))
-        *flags &= ~(uint32_t)TD_SELECT_SUMS;
+    selection->asked.flags = flags_to_tell_apart(selection->asked.flags, name);
     selection->slices_by_context |= IS_ONE_OF(name, "pid", "tid", "time");
     selection->slices_by_time |= IS_ONE_OF(name, "time");
 }

@@ -3,6 +3,7 @@
 #include "cli/columns.h"
 #include "cli/parse.h"
 #include "cli/session.h"
+#include "cli/values.h"
 
 static enum exit_status worse(enum exit_status a, enum exit_status b)
 {
@@ -74,6 +75,17 @@ static void point_out_missing_directory(const char *option, const char *path, bo
         complain("%s %s is not a directory, so no binary is found there", option, path);
 }
 
+/* False after a complaint. */
+static bool choose_columns(struct options *options, const struct report *report)
+{
+    const char *const *offered = columns_of_kinds(&options->arena, report->kinds);
+    /* Each key of --top is a column, and the report itself refuses a wrong one. */
+    const char *keys =
+        options->top_key ? arena_format(&options->arena, "%s,data_mapping", options->top_key) : NULL;
+    return offered && (!keys || list_append_words(&options->arena, &offered, keys)) &&
+           columns_apply(options, offered);
+}
+
 static enum exit_status run(struct options *options)
 {
     for (const char *const *symdir = options->open.symdirs; symdir && *symdir; symdir++)
@@ -84,8 +96,11 @@ static enum exit_status run(struct options *options)
                                   : options->action == ACTION_TOP     ? &top_report
                                   : options->action == ACTION_PROFILE ? &profile_report
                                                                       : NULL;
-    if (report && report->kinds && options->style.columns &&
-        !columns_apply(options, columns_of_kinds(&options->arena, report->kinds)))
+    if (options->baseline_count && report != &top_report) {
+        complain("--baseline goes with --top, by symbol or any other fields");
+        return EXIT_FAILED;
+    }
+    if (report && report->kinds && options->style.columns && !choose_columns(options, report))
         return EXIT_FAILED;
     struct console *console = console_create(options, report != NULL);
     if (!console)

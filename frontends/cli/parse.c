@@ -44,6 +44,7 @@ enum option_id {
     PIECE_SIZE,
     NO_FAST,
     WHERE,
+    BASELINE,
     DUMP_FORMAT, /* plus the format's index */
 };
 
@@ -70,7 +71,7 @@ static const struct option fixed_options[] = {
     {"help", no_argument, NULL, 'h'},                  {"list-fields", no_argument, NULL, LIST_FIELDS},
     {"piece-size", required_argument, NULL, PIECE_SIZE}, {"no-fast", required_argument, NULL, NO_FAST},
     {"verbose", no_argument, NULL, VERBOSE},           {"blame", required_argument, NULL, BLAME},
-    {"where", required_argument, NULL, WHERE},
+    {"where", required_argument, NULL, WHERE},         {"baseline", required_argument, NULL, BASELINE},
 };
 /* clang-format on */
 
@@ -82,6 +83,7 @@ struct parser {
     struct option table[MAX_OPTIONS + 1];
     size_t option_count;
     const char *action_option; /* the option that chose the action */
+    const char *const *baselines;
     bool blames;
     bool is_bare;
     enum color_choice color;
@@ -244,6 +246,9 @@ static bool take_option(struct parser *parser, int id, const char *value)
         break;
     case FIELDS:
         return list_append_words(&options->arena, &options->style.columns, value);
+    case BASELINE:
+        options->baseline_count++;
+        return list_append(&options->arena, &parser->baselines, value);
     case WHERE:
         return list_append(&options->arena, &selection->where, value);
     case SET:
@@ -344,6 +349,10 @@ static bool finish(struct parser *parser)
         complain("%s", message);
         return false;
     }
+    for (const char *const *file = options->files; parser->baselines && *file; file++)
+        if (!list_append(&options->arena, &parser->baselines, *file))
+            return false;
+    options->files = parser->baselines ? parser->baselines : options->files;
     bool is_dump = options->action == ACTION_DUMP;
     options->selection.flags |=
         is_dump ? TD_SELECT_SAMPLE_VARIABLES | (parser->blames ? TD_SELECT_SOURCE_LINES : 0) : 0;

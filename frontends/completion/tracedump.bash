@@ -17,21 +17,21 @@ _tracedump() {
     --dump-etm) choices="raw packet element branch insn range sample" ;;
     --dump-pt) choices="raw packet event branch insn range sample" ;;
     --dump-bts) choices="raw packet branch" ;;
-    --top) choices="symbol pc line dso data" ;;
+    --top) choices="symbol pc line dso data page data_symbol data_source_name op events tid pid comm cpu" ;;
     --profile) choices="autofdo bolt profgen" ;;
     --event) choices="retired l1d-miss llc-miss tlb-miss branch-miss all" ;;
     --blame) choices="innermost outermost" ;;
     --format) choices="text jsonl csv" ;;
     --no-fast) choices="packets paths" ;;
     --color) choices="auto always never" ;;
-    --fields) choices=$("$1" --list-fields --fields field 2>/dev/null | sort -u) ;;
+    --fields | --where) choices=$("$1" --list-fields --fields field 2>/dev/null | sort -u) ;;
     *)
         [[ $word == -* ]] || return 0
         choices="--records --dump --dump-spe --dump-etm --dump-pt --dump-bts --dump-raw-trace --check --top --sort
             --limit --profile --binary --event --extract --format --output --input --fields --lines --raw-buffer
             --set --symdir --symfs --buildid-dir --vmlinux --kallsyms --image --cpu --pid --tid --id --time
             --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields --piece-size --no-fast
-            --verbose --blame"
+            --verbose --blame --where --baseline"
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" -W "$choices" -- "${word##*,}")

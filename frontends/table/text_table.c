@@ -145,15 +145,24 @@ void text_table_add_fields(struct text_table *table, const struct td_kind *kind,
 static void spell_number(struct line *line, const struct td_field *field, union td_value value)
 {
     if (field->type == TD_FIELD_FLAGS) {
-        for (uint32_t bit = 0; bit < field->name_count; bit++)
-            if (value.number & BIT(bit))
-                line_append(line, "%s%s", line->size ? "," : "", field->names[bit]);
+        for (uint64_t left = value.number; left; left &= left - 1) {
+            unsigned bit = (unsigned)__builtin_ctzll(left);
+            const char *name = bit < field->name_count ? field->names[bit] : NULL;
+            if (name)
+                line_append(line, "%s%s", line->size ? "," : "", name);
+            else
+                line_append(line, "%sbit%u", line->size ? "," : "", bit);
+        }
     } else if (field->type == TD_FIELD_NAME && value.number < field->name_count) {
         line_append(line, "%s", field->names[value.number]);
     } else if (field->type == TD_FIELD_REAL) {
-        line_append(line, strstr(field->name, "share") ? "%.2f%%" : "%.1f", value.real);
+        line_append(line,
+                    strstr(field->name, "share")    ? "%.2f%%"
+                    : strstr(field->name, "change") ? "%+.1f%%"
+                                                    : "%.1f",
+                    value.real);
     } else if (field->type == TD_FIELD_SIGNED) {
-        line_append(line, "%" PRId64, value.signed_number);
+        line_append(line, strstr(field->name, "change") ? "%+" PRId64 : "%" PRId64, value.signed_number);
     } else {
         line_append(line, field->type == TD_FIELD_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, value.number);
     }

@@ -1,4 +1,3 @@
-#include "base/fields.h"
 #include "top/top.h"
 
 #include <inttypes.h>
@@ -33,6 +32,7 @@ static const struct td_field top_fields[COLUMNS] = {
     FIELD("dso_offset", ADDRESS, "the offset in that file"),
     FIELD("data_sources", TEXT, "where the data came from, as NAME=COUNT, commonest first"),
     FIELD("file", TEXT, "the full path of the line's file"),
+    FIELD("latency_share", REAL, "its total latency as a percentage of that of all rows"),
 };
 
 static const struct td_field summary_fields[] = {
@@ -45,6 +45,7 @@ static const struct td_field summary_fields[] = {
     FIELD("stores", NUMBER, "sampled stores"),
     FIELD("branches", NUMBER, "sampled branches"),
     FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted"),
+    FIELD("not_retired", NUMBER, "sampled operations that never retired, such as those of a wrong path"),
 };
 
 static const struct td_field latency_fields[] = {
@@ -74,17 +75,16 @@ static double rounded(double value)
     return round(value * 100) / 100;
 }
 
-/* False if the row has no such value. */
-static bool column_value(const struct top *top, const struct row *row, unsigned column, union td_value *value)
+bool measure_value(const struct top *top, const struct tally *tally, unsigned column, union td_value *value)
 {
-    const struct subject *subject = &row->subject;
+    const struct totals *totals = &top->counted.totals;
     if (column >= COLUMN_MISSES && column < COLUMN_LATENCIES) {
-        value->number = row->tally.misses[column - COLUMN_MISSES];
-        return row->tally.has_events;
+        value->number = tally->misses[column - COLUMN_MISSES];
+        return tally->has_events;
     }
     if (column >= COLUMN_LATENCIES && column < COLUMN_DATA) {
         double mean;
-        if (!tally_latency(&row->tally, (column - COLUMN_LATENCIES) / 2, &mean, &value->number))
+        if (!tally_latency(tally, (column - COLUMN_LATENCIES) / 2, &mean, &value->number))
             return false;
         if (top_fields[column].type == TD_FIELD_REAL)
             value->real = rounded(mean);
@@ -92,30 +92,16 @@ static bool column_value(const struct top *top, const struct row *row, unsigned 
     }
     switch (column) {
     case COLUMN_COUNT:
-        value->number = row->tally.count;
+        value->number = tally->count;
         return true;
     case COLUMN_SHARE:
-        value->real = rounded(percentage(row->tally.count, top->totals.in_rows));
+        value->real = rounded(percentage(tally->count, totals->in_rows));
         return true;
-    case COLUMN_DATA:
-    case COLUMN_PC:
-        value->number = subject->address;
-        return subject->has_address && (column == COLUMN_DATA) == (top->key == KEY_DATA);
-    case COLUMN_PROCESS:
-        value->signed_number = subject->pid;
-        return subject->has_pid;
-    case COLUMN_SYMBOL_OFFSET:
-        value->number = subject->symbol_offset;
-        return top->key == KEY_PC && subject->symbol;
-    case COLUMN_DSO_OFFSET:
-        value->number = subject->dso_offset;
-        return top->key == KEY_PC && subject->dso;
+    case COLUMN_LATENCY_SHARE:
+        value->real = rounded(percentage(tally->latency_sums[LATENCY_TOTAL], totals->cycles));
+        return tally_series_count(tally, LATENCY_TOTAL, LATENCY_TOTAL);
     default:
-        value->text = column == COLUMN_LINE   ? subject->line
-                      : column == COLUMN_FILE ? subject->file
-                      : column == COLUMN_DSO  ? subject->dso
-                                              : subject->symbol;
-        return value->text;
+        return false;
     }
 }
 
@@ -163,130 +149,69 @@ static size_t spell_sources(char *text, size_t capacity, const struct tally *tal
     return size;
 }
 
-void row_item_fill(struct row_item *filled, const struct top *top, const struct row *row)
+void row_item_set_key(struct row_item *filled, const struct keyed_kind *kind, const struct keys *keys,
+                      const struct row *row)
 {
-    filled->item = (struct td_item){.kind = &top_kind, .context = &no_context, .values = filled->values};
-    for (unsigned column = 0; column < COLUMNS; column++) {
-        if (column != COLUMN_DATA_SOURCES && column_value(top, row, column, &filled->values[column]))
+    filled->item = (struct td_item){.kind = &kind->kind, .context = &no_context, .values = filled->values};
+    for (unsigned i = 0; i < keys->count; i++)
+        item_set_if(&filled->item, kind->columns[i], row->present & BIT(i), row->words[i]);
+}
+
+bool row_item_fill(struct row_item *filled, const struct top *top, const struct row *row)
+{
+    const struct tally *tally = row_tally(&top->counted.rows, row, &filled->tally);
+    if (!tally)
+        return false;
+    row_item_set_key(filled, &top->row_kind, &top->keys, row);
+    for (unsigned column = 0; column < COLUMNS; column++)
+        if (measure_value(top, tally, column, &filled->values[column]))
             filled->item.present |= BIT(column);
-    }
-    size_t size = spell_sources(filled->source_text, sizeof filled->source_text, &row->tally,
+    size_t size = spell_sources(filled->source_text, sizeof filled->source_text, tally,
                                 top->options->style.format == FORMAT_TEXT);
     filled->sources = td_text_make(filled->source_text, size);
-    filled->values[COLUMN_DATA_SOURCES].text = &filled->sources;
-    filled->item.present |= size ? BIT(COLUMN_DATA_SOURCES) : 0;
+    item_set_text(&filled->item, COLUMN_DATA_SOURCES, size ? &filled->sources : NULL);
+    return true;
 }
 
-struct ranked {
-    const struct row *row;
-    const struct td_text *text;
-    uint64_t rank;           /* the highest comes first */
-    uint64_t count, address; /* the row's, which settle most ties */
-};
-
-/* A missing text comes last. */
-static int compare_texts(const struct td_text *a, const struct td_text *b)
+void row_item_free(struct row_item *filled)
 {
-    if (!a || !b)
-        return !a - !b;
-    int order = memcmp(a->data, b->data, min_u64(a->size, b->size));
-    return order ? order : compare_u64(a->size, b->size);
+    tally_free(&filled->tally);
 }
 
-static int compare_ranked(const void *left, const void *right)
+void top_print_summary_items(const struct top *top, struct console *console)
 {
-    const struct ranked *x = left, *y = right;
-    const struct subject *a = &x->row->subject, *b = &y->row->subject;
-    int order = compare_u64(y->rank, x->rank);
-    order = order ? order : compare_texts(x->text, y->text);
-    order = order ? order : compare_u64(y->count, x->count);
-    order = order ? order : compare_u64(x->address, y->address);
-    order = order ? order : compare_texts(a->symbol, b->symbol);
-    order = order ? order : compare_texts(a->line, b->line);
-    order = order ? order : compare_texts(a->file, b->file);
-    order = order ? order : compare_texts(a->dso, b->dso);
-    order = order ? order : compare_u64((uint32_t)a->pid, (uint32_t)b->pid);
-    return order ? order : memcmp(&x->row->key, &y->row->key, sizeof x->row->key);
-}
-
-/* Measures sort downward, and what names a place sorts upward. */
-static struct ranked rank_row(const struct top *top, const struct row *row)
-{
-    union td_value value;
-    enum column column = top->sort == COLUMN_SHARE ? COLUMN_COUNT : top->sort;
-    struct ranked ranked = {.row = row, .count = row->tally.count, .address = row->subject.address};
-    if (!column_value(top, row, column, &value))
-        return ranked;
-    if (top_fields[column].type == TD_FIELD_TEXT)
-        ranked.text = value.text;
-    else if (top_fields[column].type == TD_FIELD_REAL)
-        ranked.rank = (uint64_t)round(value.real * 100) + 1;
-    else
-        ranked.rank = column < COLUMN_DATA ? value.number + 1 : ~value.number;
-    return ranked;
-}
-
-const struct row **top_sorted_rows(const struct top *top)
-{
-    size_t count = 0;
-    struct ranked *ranked = calloc(top->rows.count + 1, sizeof *ranked);
-    const struct row **rows = ranked ? calloc(top->rows.count + 1, sizeof *rows) : NULL;
-    if (rows) {
-        TABLE_EACH (const struct row, row, top->rows)
-            ranked[count++] = rank_row(top, row);
-        qsort(ranked, count, sizeof *ranked, compare_ranked);
-        for (size_t i = 0; i < count; i++)
-            rows[i] = ranked[i].row;
-    }
-    free(ranked);
-    return rows;
-}
-
-static void print_numbers(struct console *console, const struct td_kind *kind, const uint64_t *numbers,
-                          unsigned count)
-{
-    union td_value values[COUNT_OF(summary_fields)];
-    for (unsigned i = 0; i < count; i++)
-        values[i].number = numbers[i];
-    struct td_item item = {
-        .kind = kind, .context = &no_context, .values = values, .present = low_bits(count)};
+    enum { OPS = 4, PERIOD = OPS + TD_OP_COUNT, NOT_RETIRED };
+    const struct totals *totals = &top->counted.totals;
+    union td_value values[COUNT_OF(summary_fields)] = {
+        {totals->all}, {totals->with_dso}, {totals->with_symbol}, {top->counted.rows.count}};
+    struct td_item item = {&top_summary_kind, &no_context, values, .present = low_bits(OPS)};
+    for (unsigned op = 0; op < TD_OP_COUNT; op++)
+        item_set_if(&item, OPS + op, top_has_operations(top), totals->ops[op]);
+    item_set_if(&item, PERIOD, top->is_weighted, top->periods.unit);
+    item_set_if(&item, NOT_RETIRED, totals->with_events, totals->not_retired);
     console_print_items(console, &item, 1);
-}
-
-static void print_summary_items(const struct top *top, struct console *console)
-{
-    const struct totals *totals = &top->totals;
-    const uint64_t summary[] = {totals->all,
-                                totals->with_dso,
-                                totals->with_symbol,
-                                top->rows.count,
-                                totals->ops[TD_OP_OTHER],
-                                totals->ops[TD_OP_LOAD],
-                                totals->ops[TD_OP_STORE],
-                                totals->ops[TD_OP_BRANCH],
-                                top->periods.unit};
-    unsigned left_out = top->is_weighted ? 0 : top->is_sampled ? 1 : 1 + TD_OP_COUNT;
-    print_numbers(console, &top_summary_kind, summary, (unsigned)COUNT_OF(summary) - left_out);
     for (size_t i = 0; i < HISTOGRAM_SIZE; i++) {
-        const uint64_t range[] = {totals->histogram[i], histogram_start(i), histogram_start(i + 1) - 1};
-        if (totals->histogram[i])
-            print_numbers(console, &top_latency_kind, range, i + 1 < HISTOGRAM_SIZE ? 3 : 2);
+        union td_value range[] = {{totals->histogram[i]}, {histogram_start(i)}, {histogram_start(i + 1) - 1}};
+        item = (struct td_item){&top_latency_kind, &no_context, range,
+                                .present = low_bits(i + 1 < HISTOGRAM_SIZE ? 3 : 2)};
+        console_print_items(console, &item, totals->histogram[i] != 0);
     }
 }
 
-void top_print_items(const struct top *top, const struct basis *basis, struct console *console,
-                     const struct row *const *rows, size_t count)
+bool listing_print_items(const struct listing *listing, const struct basis *basis, struct console *console)
 {
-    if (top->options->style.format == FORMAT_CSV) {
+    if (listing->top->options->style.format == FORMAT_CSV) {
         basis_print_text(basis, NULL, false);
-        console_begin_table(console, &top_kind);
+        console_begin_table(console, &listing->kind->kind);
     } else {
-        print_summary_items(top, console);
         basis_print_items(basis, console);
     }
-    for (size_t i = 0; i < count; i++) {
-        struct row_item filled;
-        row_item_fill(&filled, top, rows[i]);
-        console_print_items(console, &filled.item, 1);
+    struct row_item filled = {0};
+    bool fits = true;
+    for (size_t i = 0; fits && i < listing->count && !console_stopped(console); i++) {
+        fits = listing->fill(listing, i, &filled);
+        console_print_items(console, &filled.item, fits);
     }
+    row_item_free(&filled);
+    return fits;
 }

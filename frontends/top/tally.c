@@ -2,15 +2,7 @@
 
 #include <stdlib.h>
 
-enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8, HOT_COUNT = 256, SMALL_VALUES = 64 };
-
-/* Most values are small, and a row with many samples counts those without a search. */
-struct small_values {
-    uint64_t counts[SERIES_COUNT][SMALL_VALUES];
-};
-
-static const uint64_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
-                                                 TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
+enum { PRECISION_BITS = 6, FIRST_CAPACITY = 8, HOT_COUNT = 256 };
 
 /* How many low bits the values of a bin differ in. */
 static ALWAYS_INLINE unsigned blur_of(uint64_t series, uint64_t value)
@@ -70,8 +62,7 @@ static bool make_room(struct tally *tally, uint32_t more)
     return LIKELY(wanted <= tally->bin_capacity - tally->bin_capacity / 4) || grow(tally, wanted);
 }
 
-__attribute__((noinline)) static bool add_to_bin(struct tally *tally, uint64_t series, uint64_t value,
-                                                 uint64_t weight)
+static bool add_to_bin(struct tally *tally, uint64_t series, uint64_t value, uint64_t weight)
 {
     if (!make_room(tally, 1))
         return false;
@@ -82,74 +73,66 @@ __attribute__((noinline)) static bool add_to_bin(struct tally *tally, uint64_t s
     return true;
 }
 
-static ALWAYS_INLINE bool add_value(struct tally *tally, unsigned series, uint64_t value, uint64_t weight)
+/* These take values as struct measures holds them. */
+static bool add_latency(struct tally *tally, enum latency latency, uint32_t cycles, uint64_t weight)
 {
-    if (UNLIKELY(!tally->small || value >= SMALL_VALUES))
-        return add_to_bin(tally, series, value, weight);
-    tally->small->counts[series][value] += weight;
-    return true;
+    return !cycles || add_to_bin(tally, latency, cycles - 1, weight);
 }
 
-static ALWAYS_INLINE bool add_latencies(struct tally *tally, const union td_value *values, uint64_t present,
-                                        uint64_t weight)
+static bool add_source(struct tally *tally, uint32_t source, uint64_t weight)
 {
-    bool has_issue = present & BIT(TD_SAMPLE_ISSUE_LAT), has_xlat = present & BIT(TD_SAMPLE_XLAT_LAT);
-    uint64_t issue = has_issue ? values[TD_SAMPLE_ISSUE_LAT].number : 0;
-    uint64_t xlat = has_xlat ? values[TD_SAMPLE_XLAT_LAT].number : 0;
-    if ((has_issue && !add_value(tally, LATENCY_ISSUE, issue, weight)) ||
-        (has_xlat && !add_value(tally, LATENCY_XLAT, xlat, weight)))
-        return false;
-    if (!(present & BIT(TD_SAMPLE_TOTAL_LAT)))
-        return true;
-    /* The counters saturate one by one, so the parts can come to more than the total. */
-    uint64_t total = values[TD_SAMPLE_TOTAL_LAT].number;
-    return add_value(tally, LATENCY_TOTAL, total, weight) &&
-           (!has_issue || add_value(tally, LATENCY_EXEC, total - min_u64(total, issue + xlat), weight));
+    if (source >= FIRST_NUMBERED_SOURCE)
+        return add_to_bin(tally, SERIES_NUMBERED_SOURCE, source - FIRST_NUMBERED_SOURCE, weight);
+    return !source || add_to_bin(tally, SERIES_NAMED_SOURCE, source - 1, weight);
 }
 
-static ALWAYS_INLINE void add_misses(struct tally *tally, uint64_t events, uint64_t weight)
+static void add_misses(struct tally *tally, uint32_t misses, uint64_t weight)
 {
-    uint64_t any = 0;
-    for (size_t i = 0; i < MISS_COUNT; i++)
-        any |= miss_events[i];
-    tally->has_events = true;
-    if (!(events & any))
-        return;
-    for (size_t i = 0; i < MISS_COUNT; i++)
-        tally->misses[i] += (uint64_t)((events & miss_events[i]) != 0) * weight;
-}
-
-bool tally_add(struct tally *tally, const struct td_item *sample, uint64_t weight)
-{
-    const union td_value *values = sample->values;
-    uint64_t present = sample->present;
     tally->count += weight;
-    if (!bit_field(present, TD_SAMPLE_EVENTS, TD_SAMPLE_FILE - TD_SAMPLE_EVENTS))
-        return true;
-    if (UNLIKELY(!tally->small && tally->count > HOT_COUNT * weight))
-        tally->small = calloc(1, sizeof *tally->small);
-    if (present & BIT(TD_SAMPLE_EVENTS))
-        add_misses(tally, values[TD_SAMPLE_EVENTS].number, weight);
-    if (!add_latencies(tally, values, present, weight))
-        return false;
-    if (present & BIT(TD_SAMPLE_DATA_SOURCE_NAME))
-        return add_value(tally, SERIES_NAMED_SOURCE, values[TD_SAMPLE_DATA_SOURCE_NAME].number, weight);
-    return !(present & BIT(TD_SAMPLE_DATA_SOURCE)) ||
-           add_value(tally, SERIES_NUMBERED_SOURCE, values[TD_SAMPLE_DATA_SOURCE].number, weight);
+    tally->has_events |= misses != 0;
+    for (unsigned i = 0; i < MISS_COUNT; i++)
+        tally->misses[i] += bit_field(misses, i, 1) * weight;
+}
+
+bool tally_add(struct tally *tally, struct measures measures, uint64_t weight)
+{
+    add_misses(tally, measures.misses, weight);
+    return add_latency(tally, LATENCY_ISSUE, measures.issue, weight) &&
+           add_latency(tally, LATENCY_XLAT, measures.xlat, weight) &&
+           add_latency(tally, LATENCY_EXEC, measures_exec(measures), weight) &&
+           add_latency(tally, LATENCY_TOTAL, measures.total, weight) &&
+           add_source(tally, measures.source, weight);
 }
 
 bool tally_settle(struct tally *tally)
 {
+    struct dense_counts *dense = tally->dense;
+    if (!dense)
+        return true;
     bool fits = true;
-    for (unsigned series = 0; tally->small && series < SERIES_COUNT; series++) {
-        for (unsigned value = 0; fits && value < SMALL_VALUES; value++) {
-            uint64_t count = tally->small->counts[series][value];
-            fits = !count || add_to_bin(tally, series, value, count);
-        }
-    }
-    free(tally->small);
-    tally->small = NULL;
+    for (unsigned latency = 0; latency < LATENCY_COUNT; latency++)
+        for (uint32_t cycles = 0; cycles < DENSE_VALUES; cycles++)
+            if (dense->latencies[latency][cycles])
+                fits &= add_latency(tally, latency, cycles, dense->latencies[latency][cycles]);
+    for (uint32_t source = 0; source < COUNT_OF(dense->sources); source++)
+        fits &= !dense->sources[source] || add_source(tally, source, dense->sources[source]);
+    for (uint32_t misses = 0; misses < COUNT_OF(dense->misses); misses++)
+        if (dense->misses[misses])
+            add_misses(tally, misses, dense->misses[misses]);
+    free(dense);
+    tally->dense = NULL;
     return fits;
+}
+
+bool tally_warm(struct tally *tally, uint64_t weight)
+{
+    if (weight > UINT16_MAX / HOT_COUNT ||
+        (tally->dense ? tally->dense->room >= weight : tally->count < HOT_COUNT * weight))
+        return true;
+    if (!tally_settle(tally) || !(tally->dense = calloc(1, sizeof *tally->dense)))
+        return false;
+    tally->dense->room = UINT16_MAX;
+    return true;
 }
 
 void tally_scale(struct tally *tally, uint64_t factor)
@@ -166,7 +149,7 @@ void tally_scale(struct tally *tally, uint64_t factor)
 void tally_free(struct tally *tally)
 {
     free(tally->bins);
-    free(tally->small);
+    free(tally->dense);
 }
 
 bool tally_merge(struct tally *tally, const struct tally *other)
@@ -189,6 +172,16 @@ uint64_t tally_series_count(const struct tally *tally, unsigned first, unsigned 
     for (uint32_t i = 0; i < tally->bin_capacity; i++)
         count += bin_series(tally->bins[i]) - first <= last - first ? bin_count(tally->bins[i]) : 0;
     return count;
+}
+
+double tally_latency_squares(const struct tally *tally, enum latency latency)
+{
+    double sum = 0;
+    for (uint32_t i = 0; i < tally->bin_capacity; i++) {
+        double cycles = bin_series(tally->bins[i]) == latency ? bin_value(tally->bins[i]) : 0;
+        sum += cycles * cycles * (double)bin_count(tally->bins[i]);
+    }
+    return sum;
 }
 
 bool tally_latency(const struct tally *tally, enum latency latency, double *mean, uint64_t *p99)

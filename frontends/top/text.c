@@ -1,5 +1,4 @@
 #include "table/names.h"
-#include "table/text_table.h"
 #include "top/top.h"
 
 #include <inttypes.h>
@@ -37,100 +36,150 @@ static void print_histogram(const struct totals *totals, struct console *console
 
 static void print_summary(const struct top *top, const struct basis *basis, struct console *console)
 {
-    const struct totals *totals = &top->totals;
-    console_print(console, "%" PRIu64 " %s", totals->all, top->is_sampled ? "records" : "instructions");
+    const struct totals *totals = &top->counted.totals;
+    console_print(console, "%" PRIu64 " %s", totals->all, top_unit(top));
     if (top->is_weighted)
         console_print(console, " when weighted to the period %" PRIu64, top->periods.unit);
     console_print(console, ": %.1f%% tied to a binary, %.1f%% to a symbol",
                   percentage(totals->with_dso, totals->all), percentage(totals->with_symbol, totals->all));
-    if (top->key == KEY_DATA)
+    if (top->keys.needs_data_address)
         console_print(console, ", %.1f%% to a data address", percentage(totals->in_rows, totals->all));
     console_print(console, "\n");
     basis_print_text(basis, console, false);
-    if (!top->is_sampled || !totals->all)
+    if (!top_has_operations(top) || !totals->all)
         return;
     const enum td_op ops[] = {TD_OP_LOAD, TD_OP_STORE, TD_OP_BRANCH, TD_OP_OTHER};
     for (size_t i = 0; i < COUNT_OF(ops); i++)
         console_print(console, "%s %s %.1f%%",
                       i ? "," : "operations:", sample_field(TD_SAMPLE_OP)->names[ops[i]],
                       percentage(totals->ops[ops[i]], totals->all));
+    if (totals->with_events)
+        console_print(console, "; %" PRIu64 " (%.1f%%) never retired", totals->not_retired,
+                      percentage(totals->not_retired, totals->all));
     console_print(console, "\n");
     print_histogram(totals, console);
 }
 
-static void choose_columns(struct text_table *table, const struct top *top, uint64_t present)
+/* Source files of one name are told apart by their folders. */
+static void gather_file_endings(struct table *endings, const struct top *top)
 {
-    static const enum column keys[KEY_COUNT] = {COLUMN_SYMBOL, COLUMN_PC, COLUMN_LINE, COLUMN_DSO,
-                                                COLUMN_DATA};
-    uint64_t hidden = present & BIT(COLUMN_SYMBOL_OFFSET) ? BIT(COLUMN_DSO_OFFSET) : 0;
-    hidden |= BIT(COLUMN_FILE);
-    if (present & BIT(COLUMN_LATENCIES + 2 * LATENCY_EXEC))
-        hidden |= UINT64_C(3) << (COLUMN_LATENCIES + 2 * LATENCY_TOTAL);
-    text_table_add_fields(table, &top_kind, top->options->style.columns, 0);
-    if (!table->count)
-        text_table_add_fields(table, &top_kind, NULL,
-                              (present & ~hidden) | BIT(keys[top->key]) | BIT(top->sort));
-    for (struct text_column *column = table->columns; column < table->columns + table->count; column++) {
-        column->stands_apart = column->field >= COLUMN_DATA;
-        column->sort = column->field == COLUMN_DATA_SOURCES ? CELL_WORDS : column->sort;
+    int part = keys_find(&top->keys, "file");
+    for (size_t i = 0; part >= 0 && i < top->counted.rows.count; i++) {
+        union td_value file = {rows_at(&top->counted.rows, i)->words[part]};
+        if (file.text)
+            file_endings_add(endings, file.text);
     }
 }
 
-static void spell_row(struct text_table *table, const struct top *top, const struct table *file_endings,
-                      const struct row *row, struct row_item *filled, struct td_text *cells)
+static bool is_called(const struct text_column *column, const char *name)
 {
-    row_item_fill(filled, top, row);
-    text_table_spell(table, &filled->item, "-", cells);
+    return strcmp(column->name, name) == 0;
+}
+
+static void add_keys(struct text_table *table, const struct listing *listing, uint64_t present)
+{
+    const struct keys *keys = &listing->top->keys;
+    int symbol_offset = keys_find(keys, "symbol_offset");
+    bool has_symbol_offsets = symbol_offset >= 0 && present & BIT(listing->kind->columns[symbol_offset]);
+    for (unsigned i = 0; i < keys->count; i++) {
+        unsigned index = (i + keys->compared) % keys->count, column = listing->kind->columns[index];
+        const struct part *part = &keys->parts[index];
+        bool says_little =
+            !strcmp(part->field.name, "file") || (part->rule == PART_OFFSET_OR_ADDRESS && has_symbol_offsets);
+        if (!part->is_named && (says_little || !(present & BIT(column))))
+            continue;
+        text_table_add_fields(table, &listing->kind->kind, NULL, BIT(column));
+        table->columns[table->count - 1].stands_apart = true;
+    }
+}
+
+static void choose_columns(struct text_table *table, const struct listing *listing, uint64_t leading,
+                           uint64_t trailing, uint64_t present)
+{
+    const struct td_kind *kind = &listing->kind->kind;
+    text_table_add_fields(table, kind, listing->top->options->style.columns, 0);
+    if (!table->count) {
+        if (listing->kind == &listing->top->row_kind) {
+            /* The total is what the three other latencies come to. */
+            if (present & BIT(COLUMN_LATENCIES + 2 * LATENCY_EXEC))
+                present &= ~(UINT64_C(3) << (COLUMN_LATENCIES + 2 * LATENCY_TOTAL));
+            present |= BIT(listing->top->sort);
+        }
+        text_table_add_fields(table, kind, NULL, leading & present);
+        add_keys(table, listing, present);
+        text_table_add_fields(table, kind, NULL, trailing & present);
+    }
+    for (struct text_column *column = table->columns; column < table->columns + table->count; column++) {
+        column->stands_apart |= keys_find(&listing->top->keys, column->name) >= 0;
+        column->sort =
+            is_called(column, "data_sources") || is_called(column, "before_dso") ? CELL_WORDS : column->sort;
+    }
+}
+
+static void spell_row(struct text_table *table, const struct listing *listing,
+                      const struct table *file_endings, const struct td_item *item, struct td_text *cells)
+{
+    const struct keys *keys = &listing->top->keys;
+    int file = keys_find(keys, "file"), dso = keys_find(keys, "dso");
+    text_table_spell(table, item, "-", cells);
     for (size_t i = 0; i < table->count; i++) {
-        unsigned column = table->columns[i].field;
-        if (!td_item_has(&filled->item, column)) {
-            if (table->columns[i].sort >= CELL_PATH)
+        const struct text_column *column = &table->columns[i];
+        union td_value value = item->values[column->field];
+        if (!td_item_has(item, column->field)) {
+            if (column->sort >= CELL_PATH)
                 cells[i] = td_text_make("[unknown]", strlen("[unknown]"));
-        } else if (column == COLUMN_LINE && row->subject.file) {
-            cells[i] = line_with_folders(&table->texts, file_endings, row->subject.file, cells[i]);
-        } else if (column == COLUMN_DSO && top->key == KEY_DSO) {
-            cells[i] = *row->subject.dso;
-        } else if (column == COLUMN_SYMBOL_OFFSET) {
-            const char *hex = arena_format(&table->texts, "0x%" PRIx64, row->subject.symbol_offset);
+        } else if (is_called(column, "line") && file >= 0 &&
+                   td_item_has(item, listing->kind->columns[file])) {
+            cells[i] = line_with_folders(&table->texts, file_endings,
+                                         item->values[listing->kind->columns[file]].text, cells[i]);
+        } else if (is_called(column, "dso") && keys->parts[dso].is_named) {
+            cells[i] = *value.text;
+        } else if (strstr(column->name, "symbol_offset")) {
+            const char *hex = arena_format(&table->texts, "0x%" PRIx64, value.number);
             cells[i] = hex ? td_text_make(hex, strlen(hex)) : cells[i];
         }
     }
 }
 
-void top_print_text(const struct top *top, const struct basis *basis, struct console *console,
-                    const struct row *const *rows, size_t count)
+bool listing_print_table(const struct listing *listing, uint64_t leading, uint64_t trailing,
+                         struct console *console)
 {
-    print_summary(top, basis, console);
-    if (!count)
-        return;
-    struct row_item filled;
+    if (!listing->count)
+        return true;
+    struct row_item filled = {0};
     uint64_t present = 0;
-    for (size_t i = 0; i < count; i++) {
-        row_item_fill(&filled, top, rows[i]);
+    bool fits = true;
+    for (size_t i = 0; i < listing->count && (fits = listing->fill(listing, i, &filled)); i++)
         present |= filled.item.present;
-    }
     struct table file_endings = {0};
-    TABLE_EACH (const struct row, row, top->rows) {
-        if (row->subject.file)
-            file_endings_add(&file_endings, row->subject.file);
-    }
     struct text_table table;
     struct td_text cells[TD_MAX_FIELDS];
+    gather_file_endings(&file_endings, listing->top);
     text_table_init(&table, console);
-    choose_columns(&table, top, present);
-    for (size_t i = 0; i < count; i++) {
-        spell_row(&table, top, &file_endings, rows[i], &filled, cells);
+    choose_columns(&table, listing, leading, trailing, present);
+    for (size_t i = 0; fits && i < listing->count && (fits = listing->fill(listing, i, &filled)); i++) {
+        spell_row(&table, listing, &file_endings, &filled.item, cells);
         text_table_measure(&table, cells);
     }
     text_table_fit(&table);
     console_print(console, "\n");
     text_table_print_headings(&table, console);
-    for (size_t i = 0; i < count; i++) {
-        spell_row(&table, top, &file_endings, rows[i], &filled, cells);
+    for (size_t i = 0; fits && i < listing->count && (fits = listing->fill(listing, i, &filled)); i++) {
+        spell_row(&table, listing, &file_endings, &filled.item, cells);
         text_table_print_row(&table, console, cells, NULL);
     }
+    if (listing->count < listing->all && !listing->top->options->has_limit)
+        console_print(console, "%zu of %zu rows; --limit 0 shows all\n", listing->count, listing->all);
     table_free(&file_endings);
     text_table_free(&table);
-    if (count < top->rows.count && !top->options->has_limit)
-        console_print(console, "%zu of %zu rows; --limit 0 shows all\n", count, top->rows.count);
+    row_item_free(&filled);
+    return fits;
+}
+
+bool top_print_text(const struct listing *listing, const struct basis *basis, struct console *console)
+{
+    print_summary(listing->top, basis, console);
+    bool is_by_source = keys_find(&listing->top->keys, "data_source_name") >= 0;
+    return listing_print_table(listing, low_bits(COLUMN_DATA) | BIT(COLUMN_LATENCY_SHARE),
+                               is_by_source ? 0 : BIT(COLUMN_DATA_SOURCES), console);
 }

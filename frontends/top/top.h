@@ -1,14 +1,12 @@
-/* The hottest places. top.c gathers the rows, columns.c turns them into items, and text.c lays them out. */
+/* The hottest of whatever the keys name. top.c drives the report and sink.c counts the rows. order.c ranks
+ * them, columns.c turns them into items, text.c lays those out, and baseline.c compares two sets of rows. */
 #ifndef TOP_TOP_H
 #define TOP_TOP_H
 
-#include "base/array.h"
-#include "base/table.h"
 #include "periods.h"
 #include "report.h"
-#include "top/tally.h"
-
-enum top_key { KEY_SYMBOL, KEY_PC, KEY_LINE, KEY_DSO, KEY_DATA, KEY_COUNT };
+#include "table/text_table.h"
+#include "top/sink.h"
 
 enum column {
     COLUMN_COUNT,
@@ -25,82 +23,98 @@ enum column {
     COLUMN_DSO_OFFSET,
     COLUMN_DATA_SOURCES,
     COLUMN_FILE,
-    COLUMNS,
-};
-
-/* What a row is about. What its key leaves out, or what is not known, is NULL or has its flag clear. */
-struct subject {
-    const struct td_text *dso, *symbol, *line, *file;
-    const char *build_id;
-    uint64_t address; /* a cache line, or the lowest address at which the instruction ran */
-    uint64_t dso_offset, symbol_offset;
-    int32_t pid;
-    bool has_address, has_pid;
-};
-
-struct row {
-    struct table_key key;
-    struct subject subject;
-    struct tally tally;
-};
-
-enum { HISTOGRAM_SIZE = 17 };
-
-/* All are weights. */
-struct totals {
-    uint64_t all, in_rows, with_dso, with_symbol;
-    uint64_t ops[TD_OP_COUNT];
-    uint64_t
-        histogram[HISTOGRAM_SIZE]; /* total latencies, by how many bits they need; the last has the rest */
+    COLUMN_LATENCY_SHARE,
+    COLUMNS, /* the other keys follow */
 };
 
 struct top {
     const struct options *options;
-    enum top_key key;
-    enum column sort;
-    bool is_sampled; /* else it counts every instruction */
+    struct arena arena;
+    struct keys keys;
+    struct keyed_kind row_kind;
+    unsigned sort; /* a column. Against a baseline, it is the one that is compared */
     size_t files_begun;
     struct periods periods;
     ARRAY(uint64_t) weights; /* of one sample, for each stream of the recording in hand */
     bool is_weighted;        /* not all samples count for 1 */
-    struct totals totals;
-    struct table rows;
-    struct arena arena;
-    bool exhausted;
+    struct top_sink sink;
+    struct counted counted, baseline;
 };
 
-extern const struct td_kind top_kind, top_summary_kind, top_latency_kind;
-
-/* A row as an item of top_kind. It points into itself. */
-struct row_item {
-    struct td_item item;
-    union td_value values[COLUMNS];
-    struct td_text sources;
-    char source_text[256];
-};
-
-void row_item_fill(struct row_item *filled, const struct top *top, const struct row *row);
-
-/* The rows in the order asked for, or NULL when memory runs out. The caller frees the array. */
-const struct row **top_sorted_rows(const struct top *top);
-
-/* The field of the shared sample kind. */
-const struct td_field *sample_field(enum td_sample_field field);
-
-/* The least latency that a place in the histogram stands for. */
-static inline uint64_t histogram_start(size_t index)
-{
-    return BIT(index) >> 1;
-}
+extern const struct td_kind top_kind, top_summary_kind, top_latency_kind, top_change_kind, top_baseline_kind;
 
 static inline double percentage(uint64_t part, uint64_t whole)
 {
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-void top_print_items(const struct top *top, const struct basis *basis, struct console *console,
-                     const struct row *const *rows, size_t count);
-void top_print_text(const struct top *top, const struct basis *basis, struct console *console,
-                    const struct row *const *rows, size_t count);
+static inline bool top_has_operations(const struct top *top)
+{
+    return top->sink.is_sampled && top->keys.kind->level != TD_LEVEL_BRANCH;
+}
+
+/* How many of `count` rows are to be shown. */
+size_t top_limit(const struct top *top, size_t count);
+
+/* What is counted, such as "records". */
+const char *top_unit(const struct top *top);
+
+/* order.c */
+
+/* The indexes of the first `count` rows in the order asked for. NULL when memory runs out; else free it. */
+uint32_t *top_first_rows(const struct top *top, size_t count);
+
+/* An order that does not depend on how the rows were gathered. */
+int compare_keys(const struct keys *keys, const struct row *a, const struct row *b);
+
+/* columns.c */
+
+/* False if the row has no such value, or the column is no measure. */
+bool measure_value(const struct top *top, const struct tally *tally, unsigned column, union td_value *value);
+
+/* A row as an item. It points into itself. Zero it to start, and free it with row_item_free. */
+struct row_item {
+    struct td_item item;
+    union td_value values[TD_MAX_FIELDS];
+    struct tally tally;
+    struct td_text sources;
+    char source_text[256];
+};
+
+/* Starts an item of a keyed kind with the row's key. */
+void row_item_set_key(struct row_item *filled, const struct keyed_kind *kind, const struct keys *keys,
+                      const struct row *row);
+bool row_item_fill(struct row_item *filled, const struct top *top,
+                   const struct row *row); /* false without memory */
+void row_item_free(struct row_item *filled);
+
+/* The field of the shared sample kind. */
+const struct td_field *sample_field(enum td_sample_field field);
+
+/* Rows in the order in which they are shown. */
+struct listing {
+    const struct top *top;
+    const struct keyed_kind *kind;
+    size_t count, all;
+    const void *rows;
+    bool (*fill)(const struct listing *listing, size_t index,
+                 struct row_item *filled); /* false without memory */
+};
+
+/* Prints JSON Lines or CSV, after the basis. False when memory runs out. */
+bool listing_print_items(const struct listing *listing, const struct basis *basis, struct console *console);
+void top_print_summary_items(const struct top *top, struct console *console);
+
+/* text.c */
+
+/* Unless --fields chooses, it shows the `leading` columns, the keys, and the `trailing` ones, which are
+ * masks. Of those it leaves out any that no row has and that were not asked for. False when memory runs out.
+ */
+bool listing_print_table(const struct listing *listing, uint64_t leading, uint64_t trailing,
+                         struct console *console);
+bool top_print_text(const struct listing *listing, const struct basis *basis, struct console *console);
+
+/* baseline.c. False when memory runs out. */
+bool top_print_changes(const struct top *top, const struct basis *basis, struct console *console);
 
 #endif
