@@ -1,7 +1,7 @@
 #include "core/places/lines.h"
 
 #include "base/os.h"
-#include "core/places/inline_frames.h"
+#include "core/places/lines_private.h"
 #include "core/places/search.h"
 
 #include <dwarf.h>
@@ -10,24 +10,6 @@
 
 /* A longer chain keeps its innermost frames and its outermost. */
 enum { MOST_CHAIN_SIZE = 1 << 16, MOST_CHAIN_FRAMES = 1024 };
-
-struct unit {
-    Dwarf_Die entry;
-    bool has_frames;
-    struct frames frames;
-};
-
-struct lines {
-    struct catalog *catalog;
-    const char *origin; /* of the file, as the user knows it */
-    char *real_path;    /* or NULL */
-    bool has_told_damage, has_told_split_unit;
-    struct dwarf_file file, supplement;
-    ARRAY(struct unit) units;
-    struct overlay unit_ranges;
-    struct table texts; /* by what each was spelled from */
-    ARRAY(char) spelling;
-};
 
 struct text_entry {
     struct table_key key;
@@ -206,7 +188,7 @@ static const struct td_text *remember(struct lines *lines, struct table_key key,
 }
 
 /* libdw has put the unit's directory ahead of only those files that lie directly in it. */
-static const struct td_text *spell_file(struct lines *lines, struct unit *unit, const char *path)
+const struct td_text *lines_spell_file(struct lines *lines, Dwarf_Die *unit, const char *path)
 {
     if (!path || !strcmp(path, "???"))
         return NULL;
@@ -215,7 +197,7 @@ static const struct td_text *spell_file(struct lines *lines, struct unit *unit, 
     if (known)
         return known;
     Dwarf_Attribute attribute;
-    const char *directory = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     size_t size = directory ? strlen(directory) : 0;
     bool is_absolute = *path == '/' || *path == '\\' || (*path && path[1] == ':');
     if (size && !is_absolute && !(!strncmp(path, directory, size) && os_file_name(path) == path + size + 1)) {
@@ -266,7 +248,7 @@ static struct frame *describe(struct lines *lines, struct unit *unit, struct fra
     Dwarf_Files *files;
     if (frame->caller && !dwarf_getsrcfiles(&unit->entry, &files, NULL)) {
         size_t index = number_in(&frame->entry, DW_AT_call_file, UINT32_MAX);
-        frame->call_file = spell_file(lines, unit, dwarf_filesrc(files, index, NULL, NULL));
+        frame->call_file = lines_spell_file(lines, &unit->entry, dwarf_filesrc(files, index, NULL, NULL));
         frame->call_line = number_in(&frame->entry, DW_AT_call_line, 0);
     }
     return frame;
@@ -348,13 +330,26 @@ static bool find_functions(struct lines *lines, struct unit *unit, Dwarf_Die *pa
     return false;
 }
 
-static struct frame *inlined_frame(struct lines *lines, struct unit *unit, uint64_t address)
+void lines_read_frames(struct lines *lines, struct unit *unit)
 {
     Dwarf_Die parent;
     if (!unit->has_frames && find_functions(lines, unit, &parent) &&
         !catalog_allocated(lines->catalog, frames_read(&unit->frames, &lines->file, &parent)))
         frames_free(&unit->frames);
     unit->has_frames = true;
+}
+
+size_t lines_read_rows(struct lines *lines, struct unit *unit, Dwarf_Lines **rows)
+{
+    size_t count = 0;
+    if (dwarf_hasattr(&unit->entry, DW_AT_stmt_list) && dwarf_getsrclines(&unit->entry, rows, &count))
+        tell_damage(lines, dwarf_errmsg(-1));
+    return count;
+}
+
+static struct frame *inlined_frame(struct lines *lines, struct unit *unit, uint64_t address)
+{
+    lines_read_frames(lines, unit);
     struct frame *frame = frames_innermost(&unit->frames, address);
     return frame && frame->caller ? frame : NULL;
 }
@@ -368,14 +363,13 @@ struct source_texts lines_find(struct lines *lines, uint64_t address, const stru
         return texts;
     struct unit *unit = &lines->units.items[range->value];
     Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
-    Dwarf_Lines *rows;
-    if (!row && dwarf_hasattr(&unit->entry, DW_AT_stmt_list) &&
-        dwarf_getsrclines(&unit->entry, &rows, &(size_t){0}))
-        tell_damage(lines, dwarf_errmsg(-1));
+    if (!row) /* to tell of any damage */
+        lines_read_rows(lines, unit, &(Dwarf_Lines *){NULL});
     int line = 0;
     struct location at = {0};
     if (row && !dwarf_lineno(row, &line))
-        at = (struct location){spell_file(lines, unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
+        at = (struct location){lines_spell_file(lines, &unit->entry, dwarf_linesrc(row, NULL, NULL)),
+                               (uint32_t)line};
 
     bool wants_chain = !(flags & TD_SELECT_NO_INLINE_FRAMES);
     bool needs_frames = wants_chain || flags & TD_SELECT_OUTERMOST_LINE;

@@ -4,6 +4,7 @@
 #include "cli/parse.h"
 #include "cli/session.h"
 #include "cli/values.h"
+#include "profile/kinds.h"
 
 static enum exit_status worse(enum exit_status a, enum exit_status b)
 {
@@ -94,8 +95,10 @@ static enum exit_status run(struct options *options)
     point_out_missing_directory("--buildid-dir", options->open.buildid_dir, true);
     const struct report *report = options->action == ACTION_CHECK     ? &check_report
                                   : options->action == ACTION_TOP     ? &top_report
-                                  : options->action == ACTION_PROFILE ? &profile_report
+                                  : options->action == ACTION_PROFILE ? profile_report_for(options)
                                                                       : NULL;
+    if (options->action == ACTION_PROFILE && !report)
+        return EXIT_FAILED;
     if (options->baseline_count && report != &top_report) {
         complain("--baseline goes with --top, by symbol or any other fields");
         return EXIT_FAILED;

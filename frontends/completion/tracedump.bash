@@ -18,7 +18,7 @@ _tracedump() {
     --dump-pt) choices="raw packet event branch insn range sample" ;;
     --dump-bts) choices="raw packet branch" ;;
     --top) choices="symbol pc line dso data page data_symbol data_source_name op events tid pid comm cpu" ;;
-    --profile) choices="autofdo bolt profgen" ;;
+    --profile) choices="autofdo bolt profgen lcov" ;;
     --event) choices="retired l1d-miss llc-miss tlb-miss branch-miss all" ;;
     --blame) choices="innermost outermost" ;;
     --format) choices="text jsonl csv" ;;

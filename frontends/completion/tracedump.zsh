@@ -14,7 +14,7 @@ _arguments -s \
     '*--where=[only items that meet FIELD OP VALUE]:condition:' \
     '--sort=[the column that orders --top]:column:' \
     '--limit=[rows of --top]:count:' \
-    '--profile=[a profile for the compiler]:tool:(autofdo bolt profgen)' \
+    '--profile=[a profile or coverage]:kind:(autofdo bolt profgen lcov)' \
     '--binary=[the binary to profile]:name:_files' \
     '--event=[the SPE event to profile]:event:(retired l1d-miss llc-miss tlb-miss branch-miss all)' \
     '--extract=[write the streams for other tools]:directory:_directories' \

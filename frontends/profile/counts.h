@@ -23,6 +23,7 @@ enum series_name {
     NOT_TAKEN,      /* a sampled instruction whose condition failed, twice */
     LONE,           /* a sampled instruction that no longer range speaks for, twice */
     JOINS,          /* an instruction that did not branch, and the next, where no range holds both */
+    CALLS,          /* from and to, where they are set apart from the other branches */
     BRANCHES,       /* from and to; add an event for those that had it */
     ADDRESSES = BRANCHES + EVENT_COUNT, /* a sampled instruction, twice; likewise */
     SERIES_COUNT = ADDRESSES + EVENT_COUNT,

@@ -9,6 +9,7 @@ static void *open_worker(void *context)
     if (!worker)
         return NULL;
     worker->events = whole->events;
+    worker->sets_calls_apart = whole->sets_calls_apart;
     ARRAY_EACH (stream, whole->streams)
         worker->exhausted |= !ARRAY_PUSH(worker->streams, (struct stream_facts){.period = stream->period});
     return worker;
@@ -81,6 +82,9 @@ static inline bool add_branch(struct gathering *worker, const struct td_item *br
     if (!image)
         return false;
     struct series *series = &image->counts.series[BRANCHES];
+    if (worker->sets_calls_apart && td_item_has(branch, TD_BRANCH_KIND) &&
+        branch->values[TD_BRANCH_KIND].number == TD_BRANCH_CALL)
+        series = &image->counts.series[CALLS];
     if (!td_item_has(branch, TD_BRANCH_EVENTS))
         return add_traced(series, branch, from, to);
     struct counter counter = {{from, to}, worker->streams.items[branch->context->stream].period};

@@ -20,6 +20,7 @@ struct stream_facts {
 /* The whole recording's, or one worker's part of it. */
 struct gathering {
     uint64_t events; /* a bit for each profile_event that is wanted */
+    bool sets_calls_apart;
     ARRAY(struct stream_facts) streams;
     struct table images;
     struct image_counts *last_image;

@@ -3,22 +3,17 @@
 #include "periods.h"
 #include "profile/filters.h"
 #include "profile/gather.h"
+#include "profile/kinds.h"
 #include "profile/samples.h"
 #include "profile/writers.h"
-#include "report.h"
 
-#include <errno.h>
-
-enum format_name { AUTOFDO, BOLT, PROFGEN, PROFILE_FORMAT_COUNT };
 enum { ALL_EVENTS = EVENT_COUNT };
-
-static const char *const format_names[PROFILE_FORMAT_COUNT] = {"autofdo", "bolt", "profgen"};
 
 static const struct {
     const char *need; /* of the binary's file */
     place_converter *convert;
     void (*write)(struct console *console, const struct binary *binary, enum profile_event event);
-} formats[PROFILE_FORMAT_COUNT] = {
+} formats[PROFGEN + 1] = {
     {"AutoFDO needs the file offsets", td_image_file_offset, write_autofdo},
     {"BOLT needs the link addresses", td_image_address, write_bolt},
     {"llvm-profgen needs the link addresses", td_image_address, write_profgen},
@@ -26,7 +21,7 @@ static const struct {
 
 struct profile {
     const struct options *options;
-    enum format_name format;
+    enum profile_kind format;
     unsigned event;
     uint64_t events; /* a bit for each that was asked for, and that all the recordings so far can give */
     size_t files_begun;
@@ -37,26 +32,18 @@ struct profile {
 
 static void *create(const struct options *options)
 {
-    int format = choose("kind of profile", options->profile, format_names, PROFILE_FORMAT_COUNT);
-    int event = format >= 0 && options->event
-                    ? choose("event", options->event, profile_event_names, ALL_EVENTS + 1)
-                    : RETIRED;
-    if (format < 0 || event < 0)
+    int event =
+        options->event ? choose("event", options->event, profile_event_names, ALL_EVENTS + 1) : RETIRED;
+    if (event < 0)
         return NULL;
-    bool has_own_file = options->output && strcmp(options->output, "-") != 0;
-    if (options->style.format != FORMAT_TEXT && !(options->style.format == FORMAT_JSONL && has_own_file)) {
-        complain("a profile has a format of its own: leave out --format, or add -o FILE to --format jsonl, "
-                 "which then prints what the profile rests on");
-        return NULL;
-    }
-    if (event == ALL_EVENTS && !has_own_file) {
+    if (event == ALL_EVENTS && !profile_has_own_file(options)) {
         complain("--event all writes a file for each event: name their directory with -o DIR");
         return NULL;
     }
     struct profile *profile = malloc(sizeof *profile);
     if (profile)
         *profile = (struct profile){.options = options,
-                                    .format = (enum format_name)format,
+                                    .format = (enum profile_kind)profile_kind_of(options),
                                     .event = (unsigned)event,
                                     .events = event == ALL_EVENTS ? low_bits(EVENT_COUNT) : BIT(event)};
     else
@@ -139,21 +126,6 @@ static bool end(void *report, struct td_reader *reader)
     return fits;
 }
 
-/* A profile has no room for it. False after a complaint. */
-static bool print_basis(const struct options *options, const struct basis *basis)
-{
-    if (options->style.format == FORMAT_TEXT) {
-        basis_print_text(basis, NULL, true);
-        return true;
-    }
-    struct options to_standard_output = *options;
-    to_standard_output.output = NULL;
-    struct console *console = console_create(&to_standard_output, false);
-    if (console)
-        basis_print_items(basis, console);
-    return console && console_close(console, true);
-}
-
 /* False after a complaint. */
 static bool has_what_it_needs(const struct profile *profile, const struct binary *binary)
 {
@@ -178,18 +150,16 @@ static bool has_event(const struct binary *binary, unsigned event)
 static bool writes_to_directory(const struct profile *profile, size_t chosen)
 {
     const char *path = profile->options->output;
-    if (!path || strcmp(path, "-") == 0)
-        return false;
-    enum os_type type = os_path_status(path).type;
-    return profile->event == ALL_EVENTS || type == OS_DIRECTORY || !*os_file_name(path) ||
-           (chosen > 1 && type == OS_ABSENT && !strchr(os_file_name(path), '.'));
+    return profile->event == ALL_EVENTS || profile_goes_to_directory(profile->options) ||
+           (chosen > 1 && profile_has_own_file(profile->options) && os_path_status(path).type == OS_ABSENT &&
+            !strchr(os_file_name(path), '.'));
 }
 
 /* A file for each event. With several binaries, most have none of some event, and get no file for it. */
 static bool write_files(struct profile *profile, struct console *console, const struct binary *binary,
                         bool is_only_binary)
 {
-    const char *directory = profile->options->output, *suffix = format_names[profile->format];
+    const char *directory = profile->options->output, *suffix = profile_kind_names[profile->format];
     struct arena *arena = &profile->binaries.arena;
     for (unsigned event = 0; event < EVENT_COUNT; event++) {
         if (!(profile->events & BIT(event)) || (!is_only_binary && !has_event(binary, event)))
@@ -212,7 +182,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
 {
     struct profile *profile = report;
     const struct options *options = profile->options;
-    if (!print_basis(options, basis))
+    if (!profile_print_basis(options, basis, true))
         return EXIT_FAILED;
     size_t chosen = binaries_choose(&profile->binaries), written = 0;
     bool to_directory = writes_to_directory(profile, chosen), is_empty = profile->event != ALL_EVENTS;
@@ -226,10 +196,8 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     for (struct binary *binary = list; binary < list + chosen; binary++) {
         if (!has_what_it_needs(profile, binary))
             continue;
-        if (to_directory && !written && !os_make_directory(options->output)) {
-            complain("cannot make the directory %s: %s", options->output, strerror(errno));
+        if (to_directory && !written && !profile_make_directory(options))
             return EXIT_FAILED;
-        }
         if (!counts_finish(&binary->counts, profile->periods.unit, profile->format == BOLT) ||
             (to_directory && !write_files(profile, console, binary, chosen == 1)))
             return run_out();
