@@ -67,7 +67,10 @@ void *__cxa_get_globals(void)
     return globals;
 }
 
-void *__cxa_get_globals_fast(void) __attribute__((alias("__cxa_get_globals")));
+__attribute__((noipa)) void *__cxa_get_globals_fast(void)
+{
+    return __cxa_get_globals();
+}
 
 int do_nothing(void)
 {
