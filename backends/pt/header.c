@@ -103,6 +103,8 @@ static void read_ratios(struct header *header, const struct event *event)
         setup->tsc_ctc_numerator = (uint32_t)numerator.value;
         setup->tsc_ctc_denominator = (uint32_t)denominator.value;
     }
+    if (setup->tsc_ctc_denominator)
+        setup->ticks_per_mtc = BIT(setup->mtc_freq) * setup->tsc_ctc_numerator / setup->tsc_ctc_denominator;
     if (header->recording->has_aux_info || !(numerator.known || denominator.known))
         return;
     if (!period.known)

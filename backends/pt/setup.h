@@ -22,6 +22,7 @@ struct pt_setup {
     bool has_mtc_freq;
     uint8_t mtc_freq, nom_freq;
     uint32_t tsc_ctc_numerator, tsc_ctc_denominator;
+    uint64_t ticks_per_mtc;       /* by that ratio, or 0 without it */
     const char *missing_for_time; /* a setting without which the others would give wrong times */
 
     bool branches_off, tnt_off, compression_off;

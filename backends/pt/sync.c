@@ -29,12 +29,11 @@ size_t pt_search_psb(const uint8_t *bytes, size_t starts, size_t size)
         uint64_t word = load_le(bytes + at, 8);
         if (word != PSB_WORD && word != __builtin_bswap64(PSB_WORD))
             continue;
-        size_t first = at + (word != PSB_WORD), end = first;
-        while (first >= PAIR_SIZE && end - first < PSB_SIZE && is_pair(bytes + first - PAIR_SIZE))
-            first -= PAIR_SIZE;
+        size_t end = at + 8 - (word != PSB_WORD);
         while (end + PAIR_SIZE <= size && is_pair(bytes + end))
             end += PAIR_SIZE;
-        if (end - first >= PSB_SIZE)
+        if (end >= PSB_SIZE && load_le(bytes + end - PSB_SIZE, 8) == PSB_WORD &&
+            load_le(bytes + end - 8, 8) == PSB_WORD)
             return min_u64(end - PSB_SIZE, starts);
     }
     return starts;

@@ -1,6 +1,6 @@
 #include "backends/pt/timing.h"
 
-enum { MTC_BITS = 8, TMA_CRYSTAL_BITS = 16 };
+enum { TMA_CRYSTAL_BITS = 16 };
 
 struct timing timing_at_psb(const struct pt_setup *setup, bool has_skl168)
 {
@@ -14,38 +14,35 @@ static bool has_crystal_ratio(const struct pt_setup *setup)
 
 static uint64_t ticks_of_crystal(const struct pt_setup *setup, uint64_t periods)
 {
+    if (LIKELY(periods == BIT(setup->mtc_freq)))
+        return setup->ticks_per_mtc;
     return periods * setup->tsc_ctc_numerator / setup->tsc_ctc_denominator;
-}
-
-static uint8_t mtc_width(const struct pt_setup *setup)
-{
-    return setup->mtc_freq + MTC_BITS;
 }
 
 static void measure_speed(struct core_speed *speed, const struct pt_setup *setup, uint32_t crystal)
 {
     enum { WRAP_CYCLES = 0xf00, SLOWEST_CHECKED_MTC = 9 };
-    struct core_speed before = *speed;
+    bool may_lack_cycles = speed->may_lack_cycles, had_mtc = speed->has_mtc;
+    uint64_t cycles = speed->cycles, periods = (crystal - speed->crystal) & low_bits(mtc_width(setup));
     speed->may_lack_cycles = false;
-    if (before.has_mtc && !before.cycles)
+    if (had_mtc && !cycles)
         return;
     speed->cycles = 0;
     speed->crystal = crystal;
     speed->has_mtc = true;
-    if (!before.has_mtc || !has_crystal_ratio(setup))
+    if (!had_mtc || !has_crystal_ratio(setup))
         return;
-    uint64_t periods = (crystal - before.crystal) & low_bits(mtc_width(setup));
     uint64_t ticks = ticks_of_crystal(setup, periods);
     /* The sign of a dropped CYC is a missing MTC, or time that even another wrap would not account for. */
-    if (before.may_lack_cycles && (periods > BIT(setup->mtc_freq) ||
-                                   (setup->mtc_freq <= SLOWEST_CHECKED_MTC && before.is_known &&
-                                    before.ticks_per_cycle * (before.cycles + WRAP_CYCLES) >> 8 < ticks)))
+    if (may_lack_cycles &&
+        (periods > BIT(setup->mtc_freq) || (setup->mtc_freq <= SLOWEST_CHECKED_MTC && speed->is_known &&
+                                            speed->ticks_per_cycle * (cycles + WRAP_CYCLES) >> 8 < ticks)))
         return;
-    speed->ticks_per_cycle = (ticks << 8) / before.cycles;
+    speed->ticks_per_cycle = (ticks << 8) / cycles;
     speed->is_known = true;
 }
 
-void timing_take_mtc(struct timing *timing, uint8_t payload)
+void timing_take_any_mtc(struct timing *timing, uint8_t payload)
 {
     const struct pt_setup *setup = timing->setup;
     uint32_t crystal = (uint32_t)payload << setup->mtc_freq;
@@ -81,8 +78,9 @@ static bool take_tsc(struct timing *timing, uint64_t tsc, bool in_header)
 {
     if (timing->has_early_mtc || (in_header && timing->tsc != NO_TSC))
         return false;
-    *timing = (struct timing){timing->setup, tsc, tsc, .crystal_at_cyc = timing->crystal_at_cyc,
-                              .speed = timing->speed};
+    timing->tsc = timing->at_crystal = tsc;
+    timing->since_crystal = timing->crystal = timing->crystal_bits = 0;
+    timing->has_unscaled_cycles = false;
     return true;
 }
 

@@ -10,6 +10,8 @@
 #include "backends/pt/packet.h"
 #include "backends/pt/setup.h"
 
+enum { MTC_BITS = 8 };
+
 /* How fast the core runs. */
 struct core_speed {
     uint64_t ticks_per_cycle; /* in 256ths; 0 if unknown */
@@ -35,15 +37,46 @@ struct timing timing_at_psb(const struct pt_setup *setup, bool has_skl168);
 /* Takes a TSC, TMA, MTC, CYC or CBR packet. False if it comes where only libipt can make sense of it. */
 bool timing_take(struct timing *timing, const struct packet *packet, const uint8_t *bytes, bool in_header);
 
-void timing_take_mtc(struct timing *timing, uint8_t payload);
+/* The slow halves of the two calls below. */
+void timing_take_any_mtc(struct timing *timing, uint8_t payload);
 void timing_take_first_cyc(struct timing *timing, uint64_t cycles);
+
+static inline uint8_t mtc_width(const struct pt_setup *setup)
+{
+    return setup->mtc_freq + MTC_BITS;
+}
+
+/* Nearly every MTC comes one period after the last, with cycles counted in between. */
+static ALWAYS_INLINE void timing_take_mtc(struct timing *timing, uint8_t payload)
+{
+    const struct pt_setup *setup = timing->setup;
+    struct core_speed *speed = &timing->speed;
+    uint32_t crystal = (uint32_t)payload << setup->mtc_freq;
+    uint32_t before = (uint32_t)(uint8_t)(payload - 1) << setup->mtc_freq;
+    if (UNLIKELY(timing->crystal != before || speed->crystal != before || !speed->has_mtc ||
+                 speed->may_lack_cycles || timing->crystal_bits != mtc_width(setup) ||
+                 !setup->ticks_per_mtc || timing->has_unscaled_cycles)) {
+        timing_take_any_mtc(timing, payload);
+        return;
+    }
+    if (speed->cycles) {
+        speed->ticks_per_cycle = (setup->ticks_per_mtc << 8) / speed->cycles;
+        speed->is_known = true;
+        speed->cycles = 0;
+        speed->crystal = crystal;
+    }
+    timing->crystal_at_cyc = timing->since_crystal ? crystal : timing->crystal_at_cyc;
+    timing->crystal = crystal;
+    timing->since_crystal = 0;
+    timing->tsc = timing->at_crystal += setup->ticks_per_mtc;
+}
 
 static ALWAYS_INLINE void timing_take_cyc(struct timing *timing, uint64_t cycles)
 {
     timing->speed.cycles += cycles;
-    if (!timing->speed.ticks_per_cycle || timing->tsc == NO_TSC) {
+    if (UNLIKELY(!timing->speed.ticks_per_cycle || timing->tsc == NO_TSC)) {
         timing->has_unscaled_cycles = true;
-    } else if (UNLIKELY(!timing->since_crystal)) {
+    } else if (UNLIKELY(timing->crystal != timing->crystal_at_cyc) && !timing->since_crystal) {
         timing_take_first_cyc(timing, cycles);
     } else {
         timing->since_crystal += cycles * timing->speed.ticks_per_cycle >> 8;

@@ -99,10 +99,13 @@ static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct sp
     switch ((unsigned)packet.slot) {
     case SLOT_PC:
     case SLOT_TARGET:
-    case SLOT_PBT:
-        set_first(EMIT(packet.slot), spe_realm_extension(payload) ? 4 : 3, spe_address(payload),
-                  spe_exception_level(payload), spe_non_secure(payload), 1);
+    case SLOT_PBT: {
+        struct td_item *item = EMIT(packet.slot);
+        set_first(item, 3, spe_address(payload), spe_exception_level(payload), spe_non_secure(payload), 0);
+        if (UNLIKELY(spe_realm_extension(payload)))
+            item_set(item, 3, 1);
         break;
+    }
     case SLOT_VA:
         set_first(EMIT(VA), 1, payload, 0, 0, 0);
         break;

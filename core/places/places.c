@@ -35,6 +35,11 @@ struct cached_thread {
     struct thread_interval thread;
 };
 
+struct cached_change {
+    int32_t pid;
+    uint64_t from, until; /* the answer is the second */
+};
+
 struct code_page {
     const char *path;
     uint64_t number;
@@ -48,6 +53,8 @@ struct places {
     const char *open_path;
     int open_file;
     struct cached_thread by_cpu[THREAD_COUNT], by_tid[THREAD_COUNT];
+    size_t bookmarks[THREAD_COUNT]; /* by CPU */
+    struct cached_change changes[THREAD_COUNT];
     struct cached_region regions[1 << REGION_BITS];
     struct cached_data_region wide_data[1 << REGION_BITS], narrow_data[1 << PAGE_BITS];
     struct code_page pages[1 << PAGE_BITS];
@@ -93,7 +100,8 @@ const struct thread_interval *places_thread_on_cpu(struct places *places, int32_
     if (LIKELY(cached->id == cpu && moment_within(moment, cached->from, cached->until)))
         return &cached->thread;
     uint64_t earliest = moment_earliest(moment), latest = settled_time(moment->time);
-    struct thread_interval thread = threads_on_cpu_between(places_threads(places), cpu, earliest, latest);
+    struct thread_interval thread = threads_on_cpu_between(places_threads(places), cpu, earliest, latest,
+                                                           &places->bookmarks[(uint32_t)cpu % THREAD_COUNT]);
     *cached = moment->span ? (struct cached_thread){cpu, latest + 1, earliest, thread}
                            : (struct cached_thread){cpu, thread.from, thread.until, thread};
     return &cached->thread;
@@ -128,9 +136,12 @@ struct region places_region(struct places *places, struct moment moment, uint64_
     return *find_region(places, moment, address);
 }
 
-uint64_t places_next_change(const struct places *places, int32_t pid, uint64_t time)
+uint64_t places_next_change(struct places *places, int32_t pid, uint64_t time)
 {
-    return machine_next_change(places->machine, pid, time);
+    struct cached_change *cached = &places->changes[(uint32_t)pid % THREAD_COUNT];
+    if (UNLIKELY(cached->pid != pid || !time_within(time, cached->from, cached->until)))
+        *cached = (struct cached_change){pid, time, machine_next_change(places->machine, pid, time)};
+    return cached->until;
 }
 
 uint64_t places_next_exec(const struct places *places, int32_t pid, uint64_t time)

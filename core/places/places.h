@@ -32,7 +32,7 @@ void places_count_match(struct places *places, enum context_id_match match);
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
 
 /* The first time after `time` at which a process maps something or execs, or NO_TIME. */
-uint64_t places_next_change(const struct places *places, int32_t pid, uint64_t time);
+uint64_t places_next_change(struct places *places, int32_t pid, uint64_t time);
 
 /* The first time after `time` at which a process has a new address space, or NO_TIME. */
 uint64_t places_next_exec(const struct places *places, int32_t pid, uint64_t time);

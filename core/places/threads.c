@@ -29,6 +29,8 @@ struct history {
     struct thread_change before;        /* who left a CPU at its earliest switch, if record_type is set */
     ARRAY(struct departure) departures; /* of a CPU: the switches to a thread that is not traced */
     ARRAY(struct naming) namings;       /* of a tid */
+    uint64_t last_time;                 /* of the change or departure that was last added */
+    bool is_out_of_order;
 };
 
 static struct table_key key_of(int32_t id)
@@ -76,30 +78,38 @@ static struct thread_change change_of(const struct threads *threads, const struc
         record_time(threads, record), record->file_offset, pid, tid, record->type, 0};
 }
 
-static bool add_change(struct history *history, struct thread_change change)
+static void note_time(struct history *history, uint64_t time)
 {
-    change.order = (uint32_t)history->changes.count;
-    return ARRAY_PUSH(history->changes, change);
+    history->is_out_of_order |= time < history->last_time;
+    history->last_time = time;
 }
 
-static bool add_member(struct threads *threads, struct thread_change change)
+static ALWAYS_INLINE bool add_change(struct history *history, const struct thread_change *change)
 {
-    if (change.pid < 0 || change.tid < 0)
+    note_time(history, change->time);
+    struct thread_change added = *change;
+    added.order = (uint32_t)history->changes.count;
+    return ARRAY_PUSH(history->changes, added);
+}
+
+static ALWAYS_INLINE bool add_member(struct threads *threads, const struct thread_change *change)
+{
+    if (change->pid < 0 || change->tid < 0)
         return true;
-    struct history *history = table_find_or_add(&threads->by_tid, sizeof *history, key_of(change.tid));
+    struct history *history = table_find_or_add(&threads->by_tid, sizeof *history, key_of(change->tid));
     if (!history)
         return false;
-    if (!history->changes.count || change.record_type == RECORD_FORK)
-        return add_change(history, change);
-    const struct thread_change *last = &history->changes.items[history->changes.count - 1];
-    return (last->pid == change.pid && last->time <= change.time) || add_change(history, change);
+    const struct thread_change *last = ARRAY_LAST(history->changes);
+    bool is_known =
+        last && change->record_type != RECORD_FORK && last->pid == change->pid && last->time <= change->time;
+    return is_known || add_change(history, change);
 }
 
-/* Either may be NULL. */
-static bool add_switch(struct threads *threads, const struct record *record,
-                       const struct thread_change *leaving, const struct thread_change *coming)
+/* One of the two may be NULL. */
+static ALWAYS_INLINE bool add_switch(struct threads *threads, const struct record *record,
+                                     const struct thread_change *leaving, const struct thread_change *coming)
 {
-    if ((leaving && !add_member(threads, *leaving)) || (coming && !add_member(threads, *coming)))
+    if ((leaving && !add_member(threads, leaving)) || (coming && !add_member(threads, coming)))
         return false;
     if (!(record->context.known & TD_KNOWN_CPU))
         return true;
@@ -110,8 +120,10 @@ static bool add_switch(struct threads *threads, const struct record *record,
     if (leaving && (!history->before.record_type || leaving->time < history->before.time))
         history->before = *leaving;
     threads->has_switches |= record->type != RECORD_ITRACE_START;
-    return coming ? add_change(history, *coming)
-                  : ARRAY_PUSH(history->departures, (struct departure){record_time(threads, record)});
+    if (coming)
+        return add_change(history, coming);
+    note_time(history, leaving->time);
+    return ARRAY_PUSH(history->departures, (struct departure){leaving->time});
 }
 
 /* `body` is what follows the tid in a COMM or FORK record. */
@@ -179,8 +191,8 @@ bool threads_take_record(struct threads *threads, const struct record *record)
     if ((record->type == RECORD_COMM || record->type == RECORD_FORK) &&
         !add_naming(threads, record, named.tid, body))
         return false;
-    return add_member(threads, named) &&
-           add_member(threads, change_of(threads, record, named.pid, named.pid));
+    struct thread_change leader = change_of(threads, record, named.pid, named.pid);
+    return add_member(threads, &named) && add_member(threads, &leader);
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -221,6 +233,15 @@ static int compare_departures(const void *left, const void *right)
     return compare_u64(((const struct departure *)left)->time, ((const struct departure *)right)->time);
 }
 
+/* A CPU's records are nearly always in order already. */
+static void sort_history(struct history *history)
+{
+    if (!history->is_out_of_order)
+        return;
+    ARRAY_SORT(history->changes, compare_changes);
+    ARRAY_SORT(history->departures, compare_departures);
+}
+
 static const struct history *history_of(const struct table *table, int32_t id)
 {
     static const struct history empty;
@@ -253,10 +274,9 @@ bool threads_finish(struct threads *threads)
 {
     threads->only_process = find_only_process(threads);
     TABLE_EACH (struct history, history, threads->by_tid)
-        ARRAY_SORT(history->changes, compare_changes);
+        sort_history(history);
     TABLE_EACH (struct history, history, threads->by_cpu) {
-        ARRAY_SORT(history->changes, compare_changes);
-        ARRAY_SORT(history->departures, compare_departures);
+        sort_history(history);
         complete_change(threads, &history->before);
         if (history->changes.count && history->changes.items[0].time < history->before.time)
             history->before.record_type = 0;
@@ -291,12 +311,11 @@ void threads_free(struct threads *threads)
     arena_free(&threads->names);
 }
 
-/* `earliest` stands for the time before the first change, unless it is NULL. */
-static struct thread_interval interval_at(const struct history *history, const struct thread_change *earliest,
-                                          uint64_t time)
+/* What holds after `rank` changes. `earliest` stands for the time before the first, unless it is NULL. */
+static struct thread_interval interval_after(const struct history *history,
+                                             const struct thread_change *earliest, size_t rank)
 {
     struct thread_interval interval = {.pid = NO_THREAD, .tid = NO_THREAD, .file_offset = TD_NO_OFFSET};
-    size_t rank = ARRAY_RANK(history->changes, time, time);
     const struct thread_change *change = rank ? &history->changes.items[rank - 1] : earliest;
     if (change)
         interval = (struct thread_interval){.pid = change->pid,
@@ -309,20 +328,29 @@ static struct thread_interval interval_at(const struct history *history, const s
     return interval;
 }
 
-static struct thread_interval cpu_interval_at(const struct history *history, uint64_t time)
+/* Trace moves forward in time, so the last answer's `rank` is mostly a step or two short of the next. */
+static struct thread_interval cpu_interval_at(const struct history *history, uint64_t time, size_t *rank)
 {
-    return interval_at(history, history->before.record_type ? &history->before : NULL, time);
+    enum { NEAR = 4 };
+    const struct thread_change *changes = history->changes.items;
+    if (*rank + NEAR < history->changes.count && changes[*rank].time <= time &&
+        time < changes[*rank + NEAR].time)
+        while (changes[*rank].time <= time)
+            ++*rank;
+    else
+        *rank = ARRAY_RANK(history->changes, time, time);
+    return interval_after(history, history->before.record_type ? &history->before : NULL, *rank);
 }
 
 struct thread_interval threads_on_cpu_between(const struct threads *threads, int32_t cpu, uint64_t earliest,
-                                              uint64_t latest)
+                                              uint64_t latest, size_t *bookmark)
 {
     const struct history *history = history_of(&threads->by_cpu, cpu);
-    struct thread_interval shared = cpu_interval_at(history, earliest);
+    struct thread_interval shared = cpu_interval_at(history, earliest, bookmark);
     /* The AUX record that ends a thread's trace comes just after its switch out, and opens the next span. */
     bool is_empty = shared.until <= latest && has_departure(history, shared.from, earliest);
     while (shared.until <= latest) {
-        struct thread_interval next = cpu_interval_at(history, shared.until);
+        struct thread_interval next = cpu_interval_at(history, shared.until, bookmark);
         is_empty |= shared.pid == NO_THREAD || (!shared.pid && !threads->traces_idle);
         if (is_empty) {
             shared = next;
@@ -346,11 +374,11 @@ struct thread_interval threads_with_tid(const struct threads *threads, int32_t t
 {
     static const struct thread_change idle = {.file_offset = TD_NO_OFFSET};
     const struct history *history = history_of(&threads->by_tid, tid);
-    struct thread_interval interval = interval_at(history,
-                                                  history->changes.count ? history->changes.items
-                                                  : tid                  ? NULL
-                                                                         : &idle,
-                                                  time);
+    const struct thread_change *earliest = history->changes.count ? history->changes.items
+                                           : tid                  ? NULL
+                                                                  : &idle;
+    struct thread_interval interval =
+        interval_after(history, earliest, ARRAY_RANK(history->changes, time, time));
     interval.is_unborn = interval.record_type == RECORD_FORK && time < history->changes.items[0].time;
     size_t rank = ARRAY_RANK(history->namings, time, time);
     if (rank) {

@@ -68,8 +68,9 @@ void threads_free(struct threads *threads);
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
 
-/* What all the threads that ran on a CPU between two times, inclusive, have in common. */
+/* What all the threads that ran on a CPU between two times, inclusive, have in common. `bookmark`, which
+ * the caller keeps from call to call, only speeds up the search. Start it at 0. */
 struct thread_interval threads_on_cpu_between(const struct threads *threads, int32_t cpu, uint64_t earliest,
-                                              uint64_t latest);
+                                              uint64_t latest, size_t *bookmark);
 
 #endif

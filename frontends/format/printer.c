@@ -19,6 +19,7 @@ struct compiled {
 
 struct recent {
     const struct td_kind *kind;
+    const struct td_kind *plain_kind; /* the same if its line has no texts, cached part or trailing members */
     struct program program;
 };
 
@@ -60,7 +61,9 @@ static bool recall_program(struct printer *printer, const struct td_kind *kind, 
     if (!compiled || (!compiled->program.steps &&
                       !program_compile(&compiled->program, kind, printer->style, &printer->arena)))
         return false;
-    *recent = (struct recent){kind, compiled->program};
+    const struct program *program = &compiled->program;
+    bool is_plain = !program->middle && !program->trailing && !program->shows_comm && !program->sized_fields;
+    *recent = (struct recent){kind, is_plain ? kind : NULL, *program};
     return !compiled->program.middle || printer->cache ||
            (printer->cache = calloc(1, sizeof *printer->cache));
 }
@@ -233,6 +236,12 @@ static ALWAYS_INLINE char *put_line(struct printer *printer, const struct progra
                                            : extend_text_line(out, full, known);
 }
 
+/* `sized` is the length of the values that only an item tells. */
+static ALWAYS_INLINE size_t size_with(const struct program *program, size_t sized)
+{
+    return program->fixed_size + ESCAPED_SIZE(sized) * (program->repeats + 1);
+}
+
 static ALWAYS_INLINE size_t line_size(const struct program *program, const struct td_item *item)
 {
     size_t sized = item->size;
@@ -240,7 +249,7 @@ static ALWAYS_INLINE size_t line_size(const struct program *program, const struc
         sized += td_context_full(item->context)->comm->size;
     for (uint64_t fields = program->sized_fields & item->present; fields; fields &= fields - 1)
         sized += item->values[__builtin_ctzll(fields)].text->size;
-    return program->fixed_size + ESCAPED_SIZE(sized) * (program->repeats + 1);
+    return size_with(program, sized);
 }
 
 /* A line too long to reserve is made aside and copied out. */
@@ -262,13 +271,43 @@ static __attribute__((noinline)) bool print_long_line(struct printer *printer, c
     return true;
 }
 
+static ALWAYS_INLINE struct recent *recent_program(struct printer *printer, const struct td_kind *kind)
+{
+    return &printer->recent[(uintptr_t)kind / 16 % RECENT_KINDS];
+}
+
+/* Packets are the most numerous items and need the least, so they have a loop with nothing else in it. It
+ * prints while that will do, and returns the first item that it leaves. */
+static __attribute__((noinline)) const struct td_item *print_plain_lines(struct printer *printer,
+                                                                         const struct td_item *item,
+                                                                         const struct td_item *end,
+                                                                         struct td_output *output)
+{
+    char *out = output->next;
+    for (; item < end; item++) {
+        const struct recent *recent = recent_program(printer, item->kind);
+        if (UNLIKELY(recent->plain_kind != item->kind ||
+                     size_with(&recent->program, item->size) > (size_t)(output->limit - out)))
+            break;
+        out = run_program(&printer->speller, recent->program.steps, item, out);
+    }
+    output->next = out;
+    return item;
+}
+
 bool printer_print(struct printer *printer, const struct td_item *items, size_t count,
                    struct td_output *output, output_refiller *refill)
 {
     printer->speller.spelled_context = NULL;
     char *out = output->next;
     for (const struct td_item *item = items; item < items + count; item++) {
-        struct recent *recent = &printer->recent[(uintptr_t)item->kind / 16 % RECENT_KINDS];
+        if (recent_program(printer, item->kind)->plain_kind == item->kind) {
+            output->next = out;
+            if ((item = print_plain_lines(printer, item, items + count, output)) == items + count)
+                return true;
+            out = output->next;
+        }
+        struct recent *recent = recent_program(printer, item->kind);
         if (UNLIKELY(recent->kind != item->kind) && !recall_program(printer, item->kind, recent))
             return false;
         size_t size = line_size(&recent->program, item);

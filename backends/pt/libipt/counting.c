@@ -5,15 +5,33 @@ struct counter {
     struct paths memo;
     struct call_stack *calls;
     struct call_depths depths;
-    uint32_t stamp, isa_tag;
+    uint64_t mark; /* of a path that can be counted, but for its sort of packet */
     uint64_t ip, outcomes;
 };
 
+/* One comparison then checks both. */
+static ALWAYS_INLINE uint64_t mark_of(uint32_t tag, uint32_t stamp)
+{
+    return (uint64_t)stamp << 32 | tag;
+}
+
+/* NULL unless the memo has the path, under the present stamp. */
+static ALWAYS_INLINE struct path *find_path(const struct counter *counter, unsigned sort, uint64_t operand)
+{
+    uint64_t mark = counter->mark | sort;
+    struct path_key key = {counter->ip, operand, (uint32_t)mark};
+    struct path *path = paths_first_slot(&counter->memo, key);
+    if (LIKELY(path->start == key.start) && LIKELY(path->operand == operand) &&
+        LIKELY(mark_of(path->tag, path->stamp) == mark))
+        return path;
+    path = paths_slot(&counter->memo, key);
+    return path->stamp == mark >> 32 ? path : NULL;
+}
+
 static ALWAYS_INLINE struct path *count_path(struct counter *counter, unsigned sort, uint64_t operand)
 {
-    struct path *path =
-        paths_slot(&counter->memo, (struct path_key){counter->ip, operand, sort | counter->isa_tag});
-    if (UNLIKELY(path->stamp != counter->stamp))
+    struct path *path = find_path(counter, sort, operand);
+    if (UNLIKELY(!path))
         return NULL;
     path->times++;
     counter->ip = path->end.address;
@@ -40,11 +58,11 @@ static ALWAYS_INLINE bool count_outcomes(struct counter *counter)
 }
 
 /* A tight loop gives the same TNT again and again. Counts those that lead back to where they start. */
-static __attribute__((noinline)) const uint8_t *count_loop(struct path *path, uint32_t stamp,
-                                                           const uint8_t *next, const uint8_t *limit)
+static __attribute__((noinline)) const uint8_t *count_loop(struct path *path, const uint8_t *next,
+                                                           const uint8_t *limit)
 {
     const uint8_t *first = next;
-    if (path->stamp != stamp || path->end.address != path->start || path->end.state != NO_OUTCOMES)
+    if (!path || path->end.address != path->start || path->end.state != NO_OUTCOMES)
         return first;
     while (limit - next > 8 && load_le(next, 8) == load_le(next + 1, 8))
         next += 8;
@@ -84,13 +102,13 @@ static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limi
 {
     struct scanner *scanner = &follower->decisions.scanner;
     struct walk *walk = &follower->walk;
-    struct counter counter = {.memo = walk->execution->paths,
-                              .calls = &walk->calls,
-                              .depths = walk->calls.depths,
-                              .stamp = walk->execution->regions.now.stamp,
-                              .isa_tag = (uint32_t)walk->isa << TAG_ISA_SHIFT,
-                              .ip = walk->ip,
-                              .outcomes = follower->outcomes};
+    struct counter counter = {
+        .memo = walk->execution->paths,
+        .calls = &walk->calls,
+        .depths = walk->calls.depths,
+        .mark = mark_of((uint32_t)walk->isa << TAG_ISA_SHIFT, walk->execution->regions.now.stamp),
+        .ip = walk->ip,
+        .outcomes = follower->outcomes};
     const uint8_t *next = scanner->reader.bytes + scanner->position;
     const uint8_t *end = scanner->reader.bytes + scanner->reader.size;
     uint64_t last_ip = scanner->last_ip, first_tsc = follower->tsc, tsc_room = ticks_to_next_change(follower);
@@ -109,10 +127,7 @@ static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limi
             counter.outcomes = first >> 1;
             last_tnt = first;
             if (UNLIKELY(load_le(next, 8) == load_le(next + 1, 8)))
-                next =
-                    count_loop(paths_slot(&counter.memo, (struct path_key){counter.ip, counter.outcomes,
-                                                                           TAG_OUTCOMES | counter.isa_tag}),
-                               counter.stamp, next, limit);
+                next = count_loop(find_path(&counter, TAG_OUTCOMES, counter.outcomes), next, limit);
             if (UNLIKELY(!count_outcomes(&counter))) {
                 *unfinished = next++;
                 break;
@@ -162,6 +177,10 @@ bool count_common_packets(struct follower *follower, struct decision *decision)
     const struct segment *segment = follower->segment;
     struct scanner *scanner = &follower->decisions.scanner;
     struct walk *walk = &follower->walk;
+    uint8_t first = segment->bytes[scanner->position];
+    if (first == OPCODE_TSC ||
+        first == OPCODE_EXTENDED) /* these come in rows, and would each stop the loop at once */
+        return false;
     uint64_t limit = may_count(follower) ? execution_counting_limit(walk->execution) : 0;
     limit = min_u64(min_u64(limit, follower->tracker.bounds.end), segment->offset + segment->size);
     if (limit <= segment->offset + scanner->position)
