@@ -297,8 +297,10 @@ static void run_threads_to_their_ends(struct replay *replay)
             }
         }
     }
-    for (size_t i = 0; i < thread_count; i++)
+    for (size_t i = 0; i < thread_count; i++) {
         free(replay->threads[i].steps);
+        replay->threads[i].steps = NULL;
+    }
 }
 
 /* A whole system's recording ends with every CPU waiting in its idle thread. */

@@ -158,16 +158,16 @@ OPAQUE static void give_up(jump_buffer buffer, long depth, long by_return)
     if (depth > 0)
         give_up(buffer, depth - 1, by_return);
     else if (by_return == 1)
-        long_jump_by_return(buffer);
+        siglongjmp(buffer);
     else if (by_return == 0)
-        long_jump(buffer);
+        longjmp(buffer);
     sink = depth;
 }
 
 OPAQUE static void try_and_give_up(long depth, long by_return)
 {
     jump_buffer buffer;
-    if (!set_jump(buffer))
+    if (!setjmp(buffer))
         give_up(buffer, depth, by_return);
     inner(depth);
     sink = depth;
@@ -176,12 +176,12 @@ OPAQUE static void try_and_give_up(long depth, long by_return)
 /* The jump lands in the middle one of several frames of one function. */
 OPAQUE static void give_up_halfway(jump_buffer buffer, long depth)
 {
-    if (depth == 2 && set_jump(buffer))
+    if (depth == 2 && setjmp(buffer))
         inner(depth);
     else if (depth < 4)
         give_up_halfway(buffer, depth + 1);
     else if (depth == 4)
-        long_jump(buffer);
+        longjmp(buffer);
     sink = leaf(depth);
 }
 
@@ -258,10 +258,10 @@ OPAQUE static void signals(void)
     handle(SIGNAL_USER2, on_signal_raise_another);
     raise_signal(SIGNAL_USER2);
     handle(SIGNAL_USER2, on_signal_give_up);
-    if (!set_jump(recovery))
+    if (!setjmp(recovery))
         raise_signal(SIGNAL_USER2);
     handle(SIGNAL_SEGV, on_signal_give_up);
-    if (!set_jump(recovery))
+    if (!setjmp(recovery))
         crash();
     wait_for_alarm();
     sink = 0;

@@ -44,13 +44,13 @@ end return_from_signal
     \operation x29, x30, [x0, 80]
 .endm
 
-function set_jump
+function setjmp
     move_registers stp
     mov x1, sp
     str x1, [x0, 96]
     mov w0, 0
     ret
-end set_jump
+end setjmp
 
 .macro restore_registers
     move_registers ldp
@@ -59,15 +59,15 @@ end set_jump
     mov w0, 1
 .endm
 
-function long_jump
+function longjmp
     restore_registers
     br x30
-end long_jump
+end longjmp
 
-function long_jump_by_return
+function siglongjmp
     restore_registers
     ret
-end long_jump_by_return
+end siglongjmp
 
 function branch_if_zero
     cbz x0, on_zero

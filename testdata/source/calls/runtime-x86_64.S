@@ -33,7 +33,7 @@ function return_from_signal
     hlt
 end return_from_signal
 
-function set_jump
+function setjmp
     .set slot, 0
     .irp register, rbx, rbp, r12, r13, r14, r15
     mov %\register, slot(%rdi)
@@ -45,7 +45,7 @@ function set_jump
     mov %rdx, 56(%rdi)
     xor %eax, %eax
     ret
-end set_jump
+end setjmp
 
 .macro restore_registers
     .set slot, 0
@@ -56,16 +56,16 @@ end set_jump
     mov $1, %eax
 .endm
 
-function long_jump
+function longjmp
     restore_registers
     jmp *%rdx
-end long_jump
+end longjmp
 
-function long_jump_by_return
+function siglongjmp
     restore_registers
     push %rdx
     ret
-end long_jump_by_return
+end siglongjmp
 
 function branch_if_zero
     mov %rdi, %rax

@@ -23,9 +23,9 @@ void clone_thread(void (*body)(void), void *stack_top);
 void return_from_signal(void);
 
 /* setjmp, and longjmp in its two shapes: glibc's ends in an indirect jump, and Android's in a return. */
-__attribute__((returns_twice)) int set_jump(jump_buffer buffer);
-__attribute__((noreturn)) void long_jump(jump_buffer buffer);
-__attribute__((noreturn)) void long_jump_by_return(jump_buffer buffer);
+__attribute__((returns_twice)) int setjmp(jump_buffer buffer);
+__attribute__((noreturn)) void longjmp(jump_buffer buffer);
+__attribute__((noreturn)) void siglongjmp(jump_buffer buffer);
 
 /* Jumps to `on_zero` if `n` is 0, and returns `n` if not. GCC emits no conditional tail calls. */
 long branch_if_zero(long n);
