@@ -237,12 +237,20 @@ bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void
     return listed;
 }
 
-void *os_allocate_table(size_t size)
+void *os_allocate_huge(size_t size)
 {
     enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
-    void *table = aligned_alloc(size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size);
-    if (table && size >= HUGE_PAGE)
-        madvise(table, size, MADV_HUGEPAGE);
+    size_t alignment = size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE;
+    size = (size + alignment - 1) & ~(alignment - 1);
+    void *memory = aligned_alloc(alignment, size);
+    if (memory && alignment == HUGE_PAGE)
+        madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+void *os_allocate_table(size_t size)
+{
+    void *table = os_allocate_huge(size);
     return table ? memset(table, 0, size) : NULL;
 }
 

@@ -53,8 +53,8 @@ const char *os_file_name(const char *path); /* its last part */
 typedef bool os_visitor(void *context, const char *path, const char *name);
 bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void *context);
 
-/* Zeroed memory for a table that is read at random, on huge pages where that pays. `size` is a power of two
- * from 64 up. The caller frees it. */
+/* Memory on huge pages, where its size makes that pay. A table's is zeroed. The caller frees it. */
+void *os_allocate_huge(size_t size);
 void *os_allocate_table(size_t size);
 
 const char *os_environment(const char *name);

@@ -28,48 +28,11 @@ static bool gather(kind_array *kinds, const char *format, uint32_t levels)
     return true;
 }
 
-/* A level can have many kinds, and the columns of a place's source, or `nse`, come after those of them all.
- */
-static uint32_t early_field_count(const struct td_kind *kind)
-{
-    int inlined = td_kind_find_field(kind, "inlined"), nse = td_kind_find_field(kind, "nse");
-    return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : nse > 0 ? (uint32_t)nse : kind->field_count;
-}
-
-static bool add_common_columns(struct arena *arena, const char *const **columns,
-                               const struct td_kind *const *kinds, unsigned first, unsigned end)
-{
-    for (unsigned id = first; id < end; id++)
-        for (const struct td_kind *const *kind = kinds; *kind; kind++)
-            if (kind_has_common_field(*kind, id) && !add_once(arena, columns, common_fields[id].field.name))
-                return false;
-    return true;
-}
-
-const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *const *kinds)
-{
-    const char *const *columns = NULL;
-    bool sound =
-        list_append(arena, &columns, "type") && add_common_columns(arena, &columns, kinds, 0, COMMON_COMM);
-    for (int is_late = 0; is_late < 2; is_late++)
-        for (const struct td_kind *const *kind = kinds; *kind; kind++)
-            for (uint32_t i = 0; i < (is_late ? (*kind)->field_count : early_field_count(*kind)); i++)
-                sound = sound && add_once(arena, &columns, (*kind)->fields[i].name);
-    return sound ? columns : NULL;
-}
-
 const char *const *columns_of_levels(struct arena *arena, const char *format, uint32_t levels)
 {
-    kind_array kinds = {0};
-    const char *const *columns = NULL;
-    if (gather(&kinds, format, levels) && gather(&kinds, NULL, levels) && ARRAY_PUSH(kinds, NULL))
-        columns = columns_of_kinds(arena, kinds.items);
-    else
+    const char *const *columns = columns_of_trace_kinds(arena, kinds_of_levels(arena, format, levels));
+    if (!columns)
         complain("out of memory");
-    /* Columns keep their places from release to release, so these come last. */
-    if (columns && !add_common_columns(arena, &columns, kinds.items, COMMON_COMM, COMMON_FIELDS))
-        columns = NULL;
-    free(kinds.items);
     return columns;
 }
 

@@ -19,21 +19,11 @@ static void close_printer(void *style, void *printer)
     printer_free(printer);
 }
 
-/* CSV has rows for gaps and errors only where a column is there to tell them apart. */
-static uint32_t csv_problem_levels(const char *const *columns)
-{
-    for (; columns && *columns; columns++)
-        if (strcmp(*columns, "cause") == 0 || strcmp(*columns, "message") == 0)
-            return TD_LEVEL_GAP | TD_LEVEL_ERROR;
-    return 0;
-}
-
 static bool choose_columns(struct options *options, const char *format, uint32_t levels)
 {
     struct print_style *style = &options->style;
     if (style->columns)
-        return columns_apply(
-            options, columns_of_levels(&options->arena, format, levels | TD_LEVEL_GAP | TD_LEVEL_ERROR));
+        return columns_apply(options, columns_of_levels(&options->arena, format, levels | PROBLEM_LEVELS));
     if (style->format == FORMAT_CSV)
         style->columns = columns_of_levels(&options->arena, format, levels);
     return style->columns || style->format != FORMAT_CSV;
@@ -45,7 +35,7 @@ static enum exit_status dump(struct options *options, struct console *console, s
     uint32_t levels = selection->levels ? selection->levels : TD_LEVEL_OVERVIEW;
     struct td_format format;
     td_reader_format(reader, &format);
-    options->style.csv_levels = levels | csv_problem_levels(options->style.columns);
+    options->style.csv_levels = levels | columns_problem_levels(options->style.columns);
     selection->levels = levels | (levels == TD_LEVEL_PERF_RECORD ? 0 : TD_LEVEL_HEADER);
     if (options->style.format == FORMAT_TEXT && !options->verbose &&
         !(options->style.columns && levels & TD_LEVEL_OVERVIEW))

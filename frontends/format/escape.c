@@ -1,27 +1,7 @@
 #include "format/escape.h"
 
+#include "base/utf8.h"
 #include "format/digits.h"
-
-/* The length of the well-formed UTF-8 character that starts `bytes`, or 0. */
-static size_t character_at(const uint8_t *bytes, size_t left, uint32_t *code)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    size_t size = bytes[0] < 0x80   ? 1
-                  : bytes[0] < 0xc0 ? 0
-                  : bytes[0] < 0xe0 ? 2
-                  : bytes[0] < 0xf0 ? 3
-                  : bytes[0] < 0xf8 ? 4
-                                    : 0;
-    if (!size || size > left)
-        return 0;
-    *code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3fU);
-    }
-    return *code < least[size] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : size;
-}
 
 /* The marks that reverse the direction of text can disguise a line as well as an escape sequence can. */
 static bool is_control(uint32_t code)
@@ -55,7 +35,7 @@ char *put_escaped(char *out, const struct td_text *text, enum output_format form
         *out++ = '\'';
     for (size_t at = 0, size; at < text->size; at += size ? size : 1) {
         uint32_t code = 0;
-        size = character_at(bytes + at, text->size - at, &code);
+        size = utf8_character_at(bytes + at, text->size - at, &code);
         if (size && !is_control(code)) {
             if (format == FORMAT_JSONL ? code == '"' || code == '\\' : quoted && code == '"')
                 *out++ = format == FORMAT_JSONL ? '\\' : '"';

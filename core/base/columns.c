@@ -1,0 +1,83 @@
+#include "base/columns.h"
+
+#include "base/field_access.h"
+
+const struct td_kind *const *kinds_of_levels(struct arena *arena, const char *format, uint32_t levels)
+{
+    size_t own = 0, shared = 0;
+    while (format && td_kind_get(format, own))
+        own++;
+    while (td_kind_get(NULL, shared))
+        shared++;
+    const struct td_kind **kinds = arena_alloc(arena, (own + shared + 1) * sizeof(void *));
+    for (size_t i = 0, count = 0; kinds && i < own + shared; i++) {
+        const struct td_kind *kind = i < own ? td_kind_get(format, i) : td_kind_get(NULL, i - own);
+        if (kind->level & levels)
+            kinds[count++] = kind;
+    }
+    return kinds;
+}
+
+/* The list has room for it. */
+static void add_once(const char **columns, const char *name)
+{
+    while (*columns && strcmp(*columns, name) != 0)
+        columns++;
+    *columns = name;
+}
+
+static void add_common_columns(const char **columns, const struct td_kind *const *kinds, unsigned first,
+                               unsigned end)
+{
+    for (unsigned id = first; id < end; id++)
+        for (const struct td_kind *const *kind = kinds; *kind; kind++)
+            if (kind_has_common_field(*kind, id))
+                add_once(columns, common_fields[id].field.name);
+}
+
+/* A level can have many kinds, and the columns of a place's source, or `nse`, come after those of them all.
+ */
+static uint32_t early_field_count(const struct td_kind *kind)
+{
+    int inlined = td_kind_find_field(kind, "inlined"), nse = td_kind_find_field(kind, "nse");
+    return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : nse > 0 ? (uint32_t)nse : kind->field_count;
+}
+
+/* Columns keep their places from release to release, so the common fields from COMMON_COMM on come last. */
+static const char *const *list_columns(struct arena *arena, const struct td_kind *const *kinds,
+                                       unsigned common_end)
+{
+    size_t most = COMMON_FIELDS;
+    for (const struct td_kind *const *kind = kinds; *kind; kind++)
+        most += (*kind)->field_count;
+    const char **columns = arena_alloc(arena, (most + 1) * sizeof *columns);
+    if (!columns)
+        return NULL;
+    add_once(columns, "type");
+    add_common_columns(columns, kinds, 0, COMMON_COMM);
+    for (int is_late = 0; is_late < 2; is_late++)
+        for (const struct td_kind *const *kind = kinds; *kind; kind++)
+            for (uint32_t i = 0, end = is_late ? (*kind)->field_count : early_field_count(*kind); i < end;
+                 i++)
+                add_once(columns, (*kind)->fields[i].name);
+    add_common_columns(columns, kinds, COMMON_COMM, common_end);
+    return columns;
+}
+
+const char *const *columns_of_kinds(struct arena *arena, const struct td_kind *const *kinds)
+{
+    return list_columns(arena, kinds, COMMON_COMM);
+}
+
+const char *const *columns_of_trace_kinds(struct arena *arena, const struct td_kind *const *kinds)
+{
+    return kinds ? list_columns(arena, kinds, COMMON_FIELDS) : NULL;
+}
+
+uint32_t columns_problem_levels(const char *const *asked)
+{
+    for (; asked && *asked; asked++)
+        if (strcmp(*asked, "cause") == 0 || strcmp(*asked, "message") == 0)
+            return PROBLEM_LEVELS;
+    return 0;
+}
