@@ -5,6 +5,7 @@ project(tracedump VERSION 0.1.0 LANGUAGES C
 option(TRACEDUMP_WITH_OPENCSD "Decode CoreSight, if OpenCSD is found" ON)
 option(TRACEDUMP_WITH_LIBIPT "Decode Intel PT, if libipt is found" ON)
 option(TRACEDUMP_WITH_CAPSTONE "Disassemble, if Capstone is found" ON)
+option(TRACEDUMP_WITH_PYTHON "Build the Python package, if Python's headers are found" ON)
 option(TRACEDUMP_STATIC "Build one static program, and no shared library" OFF)
 option(TRACEDUMP_QUICK_START "Link OpenCSD into the program and load Capstone on demand, to start sooner" ON)
 option(TRACEDUMP_STRICT "Treat warnings as errors" OFF)
@@ -65,6 +66,11 @@ add_executable(tracedump frontends/cli/main.c $<TARGET_OBJECTS:base>)
 target_compile_options(tracedump PRIVATE ${strict_warnings})
 target_link_libraries(tracedump PRIVATE frontends $<TARGET_FILE:tracedump_static> ${program_dependencies})
 add_dependencies(tracedump tracedump_static)
+
+# Python cannot load a module that needs a sanitizer's runtime.
+if(TRACEDUMP_WITH_PYTHON AND NOT TRACEDUMP_STATIC AND NOT TRACEDUMP_SANITIZE)
+    add_subdirectory(python)
+endif()
 
 include(Packaging)
 

@@ -33,10 +33,12 @@ file(WRITE ${PROJECT_BINARY_DIR}/triggers "activate-noawait ldconfig\n")
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The tracedump authors")
 set(CPACK_PACKAGE_DESCRIPTION "Opens recordings from Linux perf and Android's simpleperf, and shows their
-hardware trace at every level from raw bytes to instructions. Includes the C library.")
+hardware trace at every level from raw bytes to instructions. Includes the C library and the
+Python package.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3 (>= 3.10)")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
 include(CPack)

@@ -1,0 +1,159 @@
+"""A selection from a recording, which is decoded whenever a consumer asks for it."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from . import _native
+from ._arguments import Path, Spans
+from ._problems import BadCall, Error, IncompleteWarning, Problem
+
+PROBLEMS_IN_A_WARNING = 5
+
+
+class Source(NamedTuple):
+    """The arguments of _native.open."""
+
+    path: bytes
+    raw_format: bytes | None
+    settings: tuple[bytes, ...]
+    symdirs: tuple[bytes, ...]
+    images: tuple[bytes, ...]
+    symfs: bytes | None
+    buildid_dir: bytes | None
+    vmlinux: bytes | None
+    kallsyms: bytes | None
+
+
+class Selection(NamedTuple):
+    """The last arguments of _native.export."""
+
+    columns: tuple[bytes, ...] | None
+    levels: int
+    flags: int
+    cpus: Spans
+    pids: Spans
+    tids: Spans
+    ids: Spans
+    times: Spans
+    offsets: Spans
+    tail: int
+    where: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The trace of one CPU or thread. The column `stream` is an index into `Table.streams`."""
+
+    name: str
+    cpu: int | None
+    tid: int | None
+    size: int
+    period: int | None
+    """How many operations each sample stands for, where the recording states it."""
+
+
+class Table:
+    """Made by `read`. It holds no rows: each consumer gets a stream of its own, from the start."""
+
+    def __init__(self, source: Source, selection: Selection) -> None:
+        self._source = source
+        self._selection = selection
+        self._reader: object | None = None
+        self._problems: list[Problem] | None = None
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
+        """Arrow's PyCapsule interface. It lets a producer ignore `requested_schema`, as this one does."""
+        return self._export(warns=True)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Everything that is lost, damaged or doubtful. Unless all was read already, this decodes it."""
+        if self._problems is None:
+            _native.drain(self._export(warns=False))
+        return list(self._problems or [])
+
+    @property
+    def format(self) -> str | None:
+        """The trace's format, such as "spe". None if the recording has no trace of a known format."""
+        return _native.describe(self._open_once())[0]
+
+    @property
+    def streams(self) -> list[Stream]:
+        """All the streams of the recording, selected or not."""
+        return [Stream(*stream) for stream in _native.describe(self._open_once())[1]]
+
+    @property
+    def lost_records(self) -> int:
+        """How many perf records were dropped while recording. Mappings may be among them."""
+        return _native.describe(self._open_once())[2]
+
+    def to_parquet(self, path: Path, **options: Any) -> None:
+        """Writes a Parquet file in bounded memory. It needs pyarrow, whose ParquetWriter gets the options."""
+        import pyarrow
+        import pyarrow.parquet
+
+        target = os.fsdecode(path)
+        if os.path.exists(target) and os.path.samefile(target, self._source.path):
+            raise BadCall(f"{target} is the recording itself")
+        with pyarrow.RecordBatchReader.from_stream(self) as batches:
+            writer = pyarrow.parquet.ParquetWriter(target, batches.schema, **options)
+            try:
+                with writer:
+                    for batch in batches:
+                        writer.write_batch(batch)
+            except BaseException:
+                if os.path.isfile(target):  # it would pass for the whole trace
+                    os.remove(target)
+                raise
+
+    def close(self) -> None:
+        """Closes the file once no stream is reading it. Any later use opens it again."""
+        self._reader = None
+
+    def __enter__(self) -> "Table":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[type["Table"], tuple[Source, Selection]]:
+        return Table, (self._source, self._selection)
+
+    def __repr__(self) -> str:
+        levels = [name for bit, name in enumerate(_native.LEVELS) if self._selection.levels >> bit & 1]
+        return f"<tracedump.Table {','.join(levels)} of {self._name()}>"
+
+    def _name(self) -> str:
+        return self._source.path.decode(errors="backslashreplace")
+
+    def _open(self) -> object:
+        try:
+            return _native.open(*self._source)
+        except Error as error:
+            raise type(error)(f"{self._name()}: {error}") from None
+
+    def _open_once(self) -> object:
+        reader = self._reader
+        if reader is None:
+            reader = self._reader = self._open()
+        return reader
+
+    def _export(self, warns: bool) -> object:
+        def report(found: list[tuple[Any, ...]], is_whole: int) -> None:
+            problems = [Problem(*arguments) for arguments in found]
+            if is_whole:
+                self._problems = problems
+            if problems and warns:
+                self._warn(problems)
+
+        # A reader serves one stream at a time.
+        stream = _native.export(self._open_once(), report, *self._selection)
+        return stream or _native.export(self._open(), report, *self._selection)
+
+    def _warn(self, problems: list[Problem]) -> None:
+        shown = [str(problem) for problem in problems[:PROBLEMS_IN_A_WARNING]]
+        if len(problems) > len(shown):
+            shown.append(f"and {len(problems) - len(shown)} more")
+        warnings.warn(f"{self._name()}: {'; '.join(shown)}", IncompleteWarning, stacklevel=3)
