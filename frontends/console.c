@@ -243,23 +243,42 @@ void console_print_row(struct console *console, const char *const *columns)
         console_print(console, "%s%c", *columns, columns[1] ? ',' : '\n');
 }
 
-void console_begin_table(struct console *console, const struct td_kind *kind)
+/* "type", and then each name that the kinds' fields have. NULL when memory runs out. */
+static const char *const *list_columns(struct arena *arena, const struct td_kind *const *kinds)
+{
+    size_t most = 2, count = 1;
+    for (size_t k = 0; kinds[k]; k++)
+        most += kinds[k]->field_count;
+    const char **columns = arena_alloc(arena, most * sizeof *columns);
+    for (size_t k = 0; columns && kinds[k]; k++) {
+        columns[0] = "type";
+        for (uint32_t i = 0; i < kinds[k]->field_count; i++) {
+            bool is_new = true;
+            for (size_t earlier = 0; earlier < k; earlier++)
+                is_new &= td_kind_find_field(kinds[earlier], kinds[k]->fields[i].name) < 0;
+            if (is_new)
+                columns[count++] = kinds[k]->fields[i].name;
+        }
+    }
+    return columns;
+}
+
+void console_begin_tables(struct console *console, const struct td_kind *const *kinds)
 {
     if (console->style.format != FORMAT_CSV)
         return;
-    console->style.csv_levels = kind->level;
-    if (!console->style.columns) {
-        const char **columns = arena_alloc(&console->arena, (kind->field_count + 2) * sizeof *columns);
-        if (!columns) {
-            fail(console, "out of memory");
-            return;
-        }
-        columns[0] = "type";
-        for (uint32_t i = 0; i < kind->field_count; i++)
-            columns[i + 1] = kind->fields[i].name;
-        console->style.columns = columns;
-    }
-    console_print_row(console, console->style.columns);
+    console->style.csv_levels = kinds[0]->level;
+    if (!console->style.columns)
+        console->style.columns = list_columns(&console->arena, kinds);
+    if (console->style.columns)
+        console_print_row(console, console->style.columns);
+    else
+        fail(console, "out of memory");
+}
+
+void console_begin_table(struct console *console, const struct td_kind *kind)
+{
+    console_begin_tables(console, (const struct td_kind *const[]){kind, NULL});
 }
 
 void console_print_items(struct console *console, const struct td_item *items, size_t count)

@@ -31,6 +31,9 @@ void console_set_color(struct console *console, const char *attributes);
 
 /* Gives CSV its header row from this kind's fields. Call it before the first item. */
 void console_begin_table(struct console *console, const struct td_kind *kind);
+
+/* The same for rows of several kinds, all of one level. The list ends in NULL. */
+void console_begin_tables(struct console *console, const struct td_kind *const *kinds);
 void console_print_row(struct console *console, const char *const *columns);
 
 /* Sends what follows to another file. */

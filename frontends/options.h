@@ -10,6 +10,7 @@ enum action {
     ACTION_CHECK,
     ACTION_TOP,
     ACTION_PROFILE,
+    ACTION_ANNOTATE,
     ACTION_EXTRACT,
     ACTION_LIST_FIELDS,
     ACTION_HELP,
@@ -33,6 +34,7 @@ struct options {
     bool has_limit;
     uint64_t limit;
     const char *profile, *binary, *event;
+    const char *annotated, *const *source_dirs;
     const char *extract_directory;
 };
 

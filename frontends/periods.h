@@ -22,4 +22,14 @@ static inline uint64_t period_of(const struct td_stream *stream)
 /* False, after a complaint, if the recording cannot be weighed against the earlier ones. */
 bool periods_add(struct periods *periods, const struct td_reader *reader, bool is_sampled, const char *file);
 
+/* The same for a report on one recording. Zero it to start, and free `of_streams`. */
+struct stream_weights {
+    uint64_t unit;
+    uint64_t *of_streams; /* what one sample counts for */
+    bool differ;
+};
+
+/* Returns `of_streams`, or NULL after a complaint. */
+const uint64_t *stream_weights_read(struct stream_weights *weights, const struct td_reader *reader);
+
 #endif

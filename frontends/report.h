@@ -24,8 +24,9 @@ struct report {
 
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
     bool reports_errors;                /* else they go to standard error */
+    bool prints_from_reader;            /* it takes one recording, which stays open until it has printed */
 };
 
-extern const struct report check_report, top_report, profile_report;
+extern const struct report check_report, top_report, profile_report, sharing_report, annotate_report;
 
 #endif

@@ -515,4 +515,4 @@ static void destroy(void *report)
     free(check);
 }
 
-const struct report check_report = {create, begin, end, print, destroy, check_kinds, true};
+const struct report check_report = {create, begin, end, print, destroy, check_kinds, .reports_errors = true};

@@ -26,6 +26,21 @@ static enum exit_status gather(const struct report *report, void *state, struct 
     return EXIT_FAILED;
 }
 
+/* Debug information that is first read while printing can turn out to be damaged. */
+static enum exit_status print(const struct report *report, void *state, const struct basis *basis,
+                              struct console *console, const struct td_reader *reader)
+{
+    size_t told = 0;
+    while (reader && td_reader_warning(reader, told))
+        told++;
+    enum exit_status status = report->print(state, basis, console);
+    for (; reader && td_reader_warning(reader, told); told++) {
+        complain("%s", td_reader_warning(reader, told));
+        status = worse(status, EXIT_PARTIAL);
+    }
+    return status;
+}
+
 static enum exit_status run_report(const struct report *report, const struct options *options,
                                    struct console *console)
 {
@@ -35,14 +50,19 @@ static enum exit_status run_report(const struct report *report, const struct opt
     bool errors_are_in_sight = report->reports_errors && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
     struct basis basis = {0};
+    struct td_reader *still_open = NULL;
     for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
         struct session session = {options, console, session_open(options, *file), *file, !errors_are_in_sight,
                                   false,   &basis};
         status = worse(status, session.reader ? gather(report, state, &session) : EXIT_FAILED);
-        td_reader_close(session.reader);
+        if (report->prints_from_reader)
+            still_open = session.reader;
+        else
+            td_reader_close(session.reader);
     }
     if (status != EXIT_FAILED)
-        status = worse(status, report->print(state, &basis, console));
+        status = worse(status, print(report, state, &basis, console, still_open));
+    td_reader_close(still_open);
     basis_free(&basis);
     report->destroy(state);
     return status;
@@ -87,20 +107,42 @@ static bool choose_columns(struct options *options, const struct report *report)
            columns_apply(options, offered);
 }
 
+/* NULL if the action is no report, or after a complaint. */
+static const struct report *report_for(const struct options *options)
+{
+    switch (options->action) {
+    case ACTION_CHECK:
+        return &check_report;
+    case ACTION_TOP:
+        return options->top_key && strcmp(options->top_key, "sharing") == 0 ? &sharing_report : &top_report;
+    case ACTION_PROFILE:
+        return profile_report_for(options);
+    case ACTION_ANNOTATE:
+        return &annotate_report;
+    default:
+        return NULL;
+    }
+}
+
 static enum exit_status run(struct options *options)
 {
     for (const char *const *symdir = options->open.symdirs; symdir && *symdir; symdir++)
         point_out_missing_directory("--symdir", *symdir, true);
     point_out_missing_directory("--symfs", options->open.symfs, false);
     point_out_missing_directory("--buildid-dir", options->open.buildid_dir, true);
-    const struct report *report = options->action == ACTION_CHECK     ? &check_report
-                                  : options->action == ACTION_TOP     ? &top_report
-                                  : options->action == ACTION_PROFILE ? profile_report_for(options)
-                                                                      : NULL;
+    for (const char *const *folder = options->source_dirs; folder && *folder; folder++) {
+        if (os_path_status(*folder).type != OS_DIRECTORY)
+            complain("--source-dir %s is not a directory, so no source is found there", *folder);
+    }
+    const struct report *report = report_for(options);
     if (options->action == ACTION_PROFILE && !report)
         return EXIT_FAILED;
     if (options->baseline_count && report != &top_report) {
         complain("--baseline goes with --top, by symbol or any other fields");
+        return EXIT_FAILED;
+    }
+    if (report == &sharing_report && options->files[1]) {
+        complain("--top=sharing takes one file: an address in two recordings is not the same memory");
         return EXIT_FAILED;
     }
     if (report && report->kinds && options->style.columns && !choose_columns(options, report))

@@ -44,6 +44,8 @@ enum option_id {
     PIECE_SIZE,
     NO_FAST,
     WHERE,
+    ANNOTATE,
+    SOURCE_DIR,
     BASELINE,
     DUMP_FORMAT, /* plus the format's index */
 };
@@ -72,6 +74,7 @@ static const struct option fixed_options[] = {
     {"piece-size", required_argument, NULL, PIECE_SIZE}, {"no-fast", required_argument, NULL, NO_FAST},
     {"verbose", no_argument, NULL, VERBOSE},           {"blame", required_argument, NULL, BLAME},
     {"where", required_argument, NULL, WHERE},         {"baseline", required_argument, NULL, BASELINE},
+    {"annotate", required_argument, NULL, ANNOTATE},   {"source-dir", required_argument, NULL, SOURCE_DIR},
 };
 /* clang-format on */
 
@@ -165,6 +168,8 @@ static const char **text_slot(struct options *options, int id, const char **othe
         return &options->output;
     case TOP:
         return &options->top_key;
+    case ANNOTATE:
+        return &options->annotated;
     case SORT:
         return &options->sort;
     case PROFILE:
@@ -216,6 +221,10 @@ static bool take_option(struct parser *parser, int id, const char *value)
         return set_action(parser, ACTION_PROFILE, "--profile");
     case EXTRACT:
         return set_action(parser, ACTION_EXTRACT, "--extract");
+    case ANNOTATE:
+        return set_action(parser, ACTION_ANNOTATE, "--annotate");
+    case SOURCE_DIR:
+        return list_append(&options->arena, &options->source_dirs, value);
     case LIST_FIELDS:
         return set_action(parser, ACTION_LIST_FIELDS, "--list-fields");
     case LIMIT:
@@ -315,14 +324,17 @@ static const char *misuse(const struct parser *parser)
         return "only --top and --profile take several files";
     if (options->action != ACTION_DUMP && options->action != ACTION_LIST_FIELDS && selection->levels &&
         !parser->is_bare)
-        return "a dump cannot go with --check, --top, --profile or --extract, except to name the format for "
-               "-r";
+        return "a dump cannot go with --check, --top, --annotate, --profile or --extract, except to name the "
+               "format for -r";
     if ((options->sort || options->has_limit) && options->action != ACTION_TOP)
         return "--sort and --limit go with --top";
     if (selection->where && (options->action == ACTION_CHECK || options->action == ACTION_EXTRACT))
         return "--where cannot go with --check or --extract, which take the trace whole";
-    if (parser->blames && options->action != ACTION_TOP && options->action != ACTION_DUMP)
-        return "--blame goes with --top or a dump";
+    if (parser->blames && options->action != ACTION_TOP && options->action != ACTION_DUMP &&
+        options->action != ACTION_ANNOTATE)
+        return "--blame goes with --top, --annotate or a dump";
+    if (options->source_dirs && options->action != ACTION_ANNOTATE)
+        return "--source-dir goes with --annotate";
     if ((options->binary || options->event) && options->action != ACTION_PROFILE)
         return "--binary and --event go with --profile";
     if (options->action == ACTION_DUMP && options->style.format == FORMAT_CSV &&

@@ -70,11 +70,6 @@ const struct td_field *sample_field(enum td_sample_field field)
     return &kind->fields[field];
 }
 
-static double rounded(double value)
-{
-    return round(value * 100) / 100;
-}
-
 bool measure_value(const struct top *top, const struct tally *tally, unsigned column, union td_value *value)
 {
     const struct totals *totals = &top->counted.totals;

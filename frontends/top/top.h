@@ -3,6 +3,7 @@
 #ifndef TOP_TOP_H
 #define TOP_TOP_H
 
+#include "figures.h"
 #include "periods.h"
 #include "report.h"
 #include "table/text_table.h"
@@ -42,11 +43,6 @@ struct top {
 };
 
 extern const struct td_kind top_kind, top_summary_kind, top_latency_kind, top_change_kind, top_baseline_kind;
-
-static inline double percentage(uint64_t part, uint64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 static inline bool top_has_operations(const struct top *top)
 {

@@ -1,0 +1,201 @@
+#include "sharing/gather.h"
+
+enum { OP, SUBCLASS, ATOMIC, EVENTS, LATENCY, VIRTUAL, PHYSICAL, SOURCE, TICKS, VARIABLE };
+
+static const char *const field_names[RECORD_FIELD_COUNT] = {
+    "op",    "subclass", "atomic",           "events", "total_lat",
+    "vaddr", "paddr",    "data_source_name", "ts",     "data_symbol",
+};
+
+/* The data sources that are another CPU's cache, as perf counts them. */
+static const char *const peer_names[] = {"PEER-CPU", "LOCAL-CLUSTER", "PEER-CLUSTER", "LOCAL-CHIP", "REMOTE"};
+
+struct access_worker {
+    const struct access_gathering *whole;
+    struct gathered part;
+    struct access_totals totals;
+};
+
+static void *open_worker(void *context)
+{
+    struct access_worker *worker = calloc(1, sizeof *worker);
+    if (worker)
+        worker->whole = context;
+    return worker;
+}
+
+static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *record, unsigned field)
+{
+    return td_item_has(record, field) ? record->values[field] : (union td_value){0};
+}
+
+static uint32_t traits_of(const struct access_gathering *whole, const struct td_item *record)
+{
+    const unsigned *fields = whole->fields;
+    bool is_load = record->values[fields[OP]].number == TD_OP_LOAD,
+         has_source = td_item_has(record, fields[SOURCE]);
+    /* Newer CPUs also have an event for it, which needs no knowledge of the model. */
+    bool is_from_peer = has_source
+                            ? whole->peer_sources >> record->values[fields[SOURCE]].number & 1
+                            : is_load && value_or_zero(record, fields[EVENTS]).number & whole->snooped_event;
+    bool is_wide = td_item_has(record, fields[SUBCLASS]) &&
+                   BIT(record->values[fields[SUBCLASS]].number) != whole->general_subclass;
+    return (is_load ? 0U : TRAIT_STORE) | (value_or_zero(record, fields[ATOMIC]).number ? TRAIT_ATOMIC : 0U) |
+           (is_wide ? TRAIT_WIDE : 0U) | (td_item_has(record, fields[LATENCY]) ? TRAIT_HAS_LATENCY : 0U) |
+           (has_source || is_from_peer ? TRAIT_HAS_SOURCE : 0U) | (is_from_peer ? TRAIT_FROM_PEER : 0U) |
+           (td_item_has(record, fields[VIRTUAL]) ? TRAIT_HAS_VIRTUAL : 0U) |
+           (td_item_has(record, fields[PHYSICAL]) ? TRAIT_HAS_PHYSICAL : 0U) |
+           (td_item_has(record, fields[TICKS]) ? TRAIT_HAS_TIME : 0U) |
+           (record->context->known & TD_KNOWN_GUEST ? TRAIT_GUEST : 0U);
+}
+
+static struct actor describe_actor(const struct access_gathering *whole, const struct td_item *record)
+{
+    const struct td_context *context = record->context;
+    const unsigned variable = whole->fields[VARIABLE];
+    struct actor actor = {
+        .image = value_or_zero(record, TD_PLACE_DSO).image,
+        .mapping = value_or_zero(record, variable + TD_VARIABLE_MAPPING).image,
+        .comm = context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL,
+        .variable = value_or_zero(record, variable + TD_VARIABLE_SYMBOL).text,
+        .pc = record->values[TD_PLACE_ADDRESS].number,
+        .dso_offset = value_or_zero(record, TD_PLACE_DSO_OFFSET).number,
+        .pid = context->known & TD_KNOWN_PID ? context->pid : NOT_KNOWN,
+        .tid = context->known & TD_KNOWN_TID ? context->tid : NOT_KNOWN,
+        .cpu = context->known & TD_KNOWN_CPU ? context->cpu : NOT_KNOWN,
+        .traits = traits_of(whole, record),
+    };
+    if (actor.variable)
+        actor.variable_address = record->values[whole->fields[VIRTUAL]].number -
+                                 record->values[variable + TD_VARIABLE_OFFSET].number;
+    return actor;
+}
+
+static void add_to_totals(struct access_totals *totals, const struct actor *actor, uint64_t weight,
+                          uint64_t cycles)
+{
+    totals->accesses += weight;
+    totals->cycles += cycles;
+    totals->loads += actor->traits & TRAIT_STORE ? 0 : weight;
+    totals->writes += actor->traits & TRAIT_WRITES ? weight : 0;
+    totals->with_source += actor->traits & TRAIT_HAS_SOURCE ? weight : 0;
+    totals->with_physical += actor->traits & TRAIT_HAS_PHYSICAL ? weight : 0;
+    totals->with_thread += actor->tid != NOT_KNOWN ? weight : 0;
+}
+
+static bool add_access(struct access_worker *worker, const struct td_item *record, uint64_t weight)
+{
+    const unsigned *fields = worker->whole->fields;
+    struct actor actor = describe_actor(worker->whole, record);
+    struct actor_entry *entry =
+        table_find_or_add(&worker->part.actors, sizeof *entry, table_key_of(&actor, sizeof actor));
+    if (!entry)
+        return false;
+    entry->is = actor;
+    struct table_key key = {
+        record->values[fields[actor.traits & TRAIT_HAS_PHYSICAL ? PHYSICAL : VIRTUAL]].number,
+        (uint64_t)(entry - (struct actor_entry *)worker->part.actors.entries)};
+    struct access *access = table_find_or_add(&worker->part.accesses, sizeof *access, key);
+    if (!access)
+        return false;
+    uint64_t time = value_or_zero(record, fields[TICKS]).number,
+             address = value_or_zero(record, fields[VIRTUAL]).number;
+    uint64_t cycles = value_or_zero(record, fields[LATENCY]).number * weight;
+    access->virtual_address = access->count ? min_u64(access->virtual_address, address) : address;
+    access->first_time = access->count ? min_u64(access->first_time, time) : time;
+    access->last_time = actor.traits & TRAIT_HAS_TIME ? max_u64(access->last_time, time) : UINT64_MAX;
+    access->count += weight;
+    access->cycles += cycles;
+    add_to_totals(&worker->totals, &actor, weight, cycles);
+    return true;
+}
+
+static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
+{
+    (void)output;
+    struct access_worker *worker = state;
+    const unsigned *fields = worker->whole->fields;
+    for (const struct td_item *record = batch->items; record < batch->items + batch->count; record++) {
+        if (record->kind->level != TD_LEVEL_RECORD)
+            continue;
+        uint64_t weight = worker->whole->weights[record->context->stream];
+        uint64_t op = value_or_zero(record, fields[OP]).number;
+        worker->totals.records += weight;
+        if ((op != TD_OP_LOAD && op != TD_OP_STORE) ||
+            !(record->present & (BIT(fields[VIRTUAL]) | BIT(fields[PHYSICAL]))))
+            continue;
+        /* On a mispredicted path, a store writes nothing and a load can have any address. */
+        if (td_item_has(record, fields[EVENTS]) &&
+            !(record->values[fields[EVENTS]].number & TD_EVENT_RETIRED))
+            worker->totals.not_retired += weight;
+        else if (!add_access(worker, record, weight))
+            return false;
+    }
+    return true;
+}
+
+static void free_part(struct gathered *part)
+{
+    table_free(&part->actors);
+    table_free(&part->accesses);
+}
+
+static void close_worker(void *context, void *state)
+{
+    struct access_gathering *whole = context;
+    struct access_worker *worker = state;
+    struct access_totals *totals = &whole->totals;
+    totals->records += worker->totals.records;
+    totals->accesses += worker->totals.accesses;
+    totals->cycles += worker->totals.cycles;
+    totals->not_retired += worker->totals.not_retired;
+    totals->loads += worker->totals.loads;
+    totals->writes += worker->totals.writes;
+    totals->with_source += worker->totals.with_source;
+    totals->with_physical += worker->totals.with_physical;
+    totals->with_thread += worker->totals.with_thread;
+    if (!ARRAY_PUSH(whole->parts, worker->part)) {
+        whole->exhausted = true;
+        free_part(&worker->part);
+    }
+    free(worker);
+}
+
+/* The bit whose number a field has this name for. */
+static uint64_t bit_named(const struct td_field *field, const char *name)
+{
+    for (uint32_t i = 0; i < field->name_count; i++)
+        if (field->names[i] && strcmp(field->names[i], name) == 0)
+            return BIT(i);
+    return 0;
+}
+
+bool access_gathering_begin(struct access_gathering *gathering, const struct td_format *format,
+                            struct td_sink *sink)
+{
+    sink->context = gathering;
+    sink->worker_open = open_worker;
+    sink->consume = consume;
+    sink->worker_close = close_worker;
+    const struct td_kind *kind = NULL;
+    for (size_t i = 0; format && (kind = td_kind_get(format->name, i)) && kind->level != TD_LEVEL_RECORD; i++)
+        continue;
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        int field = kind ? td_kind_find_field(kind, field_names[i]) : -1;
+        if (field < 0)
+            return !format;
+        gathering->fields[i] = (unsigned)field;
+    }
+    for (size_t i = 0; i < COUNT_OF(peer_names); i++)
+        gathering->peer_sources |= bit_named(&kind->fields[gathering->fields[SOURCE]], peer_names[i]);
+    gathering->general_subclass = bit_named(&kind->fields[gathering->fields[SUBCLASS]], "GP-REG");
+    gathering->snooped_event = bit_named(&kind->fields[gathering->fields[EVENTS]], "SNOOPED");
+    return true;
+}
+
+void access_gathering_free(struct access_gathering *gathering)
+{
+    ARRAY_EACH (part, gathering->parts)
+        free_part(part);
+    free(gathering->parts.items);
+}
