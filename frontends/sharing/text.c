@@ -124,7 +124,7 @@ static void print_heading(const struct td_item *line, struct console *console)
                 values[COST_LOADS].number, plural(values[COST_LOADS].number), values[COST_STORES].number,
                 plural(values[COST_STORES].number));
     if (values[COST_ATOMICS].number)
-        line_append(&words, " (%" PRIu64 " atomic)", values[COST_ATOMICS].number);
+        line_append(&words, "; %" PRIu64 " of them atomic", values[COST_ATOMICS].number);
     console_print(console, "\n%*s%s\n", INDENT, "", words.text);
     for (unsigned doubt = 0; doubt < DOUBT_COUNT && td_item_has(line, LINE_DOUBTS); doubt++) {
         if (values[LINE_DOUBTS].number & BIT(doubt))
