@@ -51,7 +51,7 @@ enum name_match match_function(const struct td_function *function, const char *w
     const char *name = function->name->data, *end = name + function->name->size;
     if (is_whole(name, function->name->size, wanted) ||
         is_whole(function->linkage_name, strlen(function->linkage_name), wanted))
-        return MATCH_WHOLE;
+        return strchr(wanted, '(') ? MATCH_SIGNATURE : MATCH_QUALIFIED;
     unsigned depth = 0;
     for (const char *at = name; at < end; at++) {
         bool follows_scope = at > name && at[-1] == ':';

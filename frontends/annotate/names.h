@@ -8,8 +8,8 @@
 enum name_match {
     MATCH_NONE,
     MATCH_LAST_PART, /* `push` for `ns::Stack<int>::push(int)` */
-    MATCH_QUALIFIED, /* all but the return type, parameters and perhaps template arguments */
-    MATCH_WHOLE,     /* the whole name, mangled or not */
+    MATCH_QUALIFIED, /* with its scopes, or mangled; template arguments may be left out */
+    MATCH_SIGNATURE, /* the whole C++ name, with its parameters */
 };
 
 /* A part or copy that the compiler made, such as `f.cold` or `f.constprop.0`, matches as `f` does. */

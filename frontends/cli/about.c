@@ -14,6 +14,7 @@ static const char help[] =
     "  --dump-pt LEVELS   raw,packet,event,branch,insn    -D   records and packets\n"
     "  --check            a verdict on each stream   --extract DIR  for other tools\n"
     "  --top[=line|pc|data|FIELD,...] [--sort COL] [--limit N] [--baseline F] FILE...\n"
+    "  --top=sharing  contended cache lines   --annotate SYMBOL [--source-dir DIR]\n"
     "  --profile profgen|bolt|autofdo|lcov [--binary NAME|-o DIR/] [--event E]\n"
     "Input:  -i FILE   -r, --raw-buffer (bare trace)   --set KEY=VALUE\n"
     "Code:   --symdir DIR|TAR|APK   --symfs DIR   --buildid-dir DIR|TAR   --lines\n"

@@ -9,9 +9,11 @@ _arguments -s \
     '--dump-bts=[levels of Intel BTS]:levels:_values -s , level raw packet branch' \
     {-D,--dump-raw-trace}'[records and packets]' \
     '--check[a verdict on each stream]' \
-    '--top=-[the hottest places]::keys:_sequence compadd - symbol pc line dso data page data_symbol data_source_name op events tid pid comm cpu' \
+    '--top=-[the hottest places]::keys:_sequence compadd - symbol pc line dso data sharing page data_symbol data_source_name op events tid pid comm cpu' \
     '*--baseline=[an earlier recording for --top to compare with]:file:_files' \
     '*--where=[only items that meet FIELD OP VALUE]:condition:' \
+    '--annotate=[the code and source of a function, with counts]:function:' \
+    '*--source-dir=[search here for source files]:directory:_directories' \
     '--sort=[the column that orders --top]:column:' \
     '--limit=[rows of --top]:count:' \
     '--profile=[a profile or coverage]:kind:(autofdo bolt profgen lcov)' \
