@@ -8,8 +8,8 @@
 #include "core/model/backend.h"
 #include "core/model/error.h"
 #include "core/places/places.h"
-#include "core/scheduler/numbering_probe.h"
 #include "core/scheduler/pull.h"
+#include "core/scheduler/thread_probe.h"
 #include "core/scheduler/threads.h"
 
 struct td_reader {
@@ -148,7 +148,7 @@ static enum td_status need_machine(struct td_reader *reader, struct td_error *er
     if (reader->machine)
         return TD_OK;
     reader->machine = machine_build(&reader->recording, &failure);
-    if (reader->machine && !probe_tid_numbering(&reader->recording, reader->machine)) {
+    if (reader->machine && !probe_threads(&reader->recording, reader->machine)) {
         machine_free(reader->machine);
         reader->machine = NULL;
         error_set(&failure, TD_NO_MEMORY, OUT_OF_MEMORY);

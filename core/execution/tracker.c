@@ -255,7 +255,7 @@ static void find_thread(struct tracker *tracker)
     take_thread(tracker, thread);
 }
 
-static bool is_testing_numbering(const struct tracker *tracker)
+static bool is_probing(const struct tracker *tracker)
 {
     return tracker->job->places && places_threads(tracker->job->places)->numbering == NUMBERING_UNTESTED;
 }
@@ -272,13 +272,14 @@ static void test_numbering(const struct tracker *tracker)
         tracker->source.context.known & TD_KNOWN_TID && !tracker->job->recording->trace.mixes_cpus;
     enum context_id_match mismatch =
         is_private || is_unknown_to_records(tracker, &named) ? MATCH_IMPOSSIBLE : MATCH_OTHER_THREAD;
-    places_count_match(tracker->job->places, named.tid == on_record.tid ? MATCH_SAME_THREAD : mismatch);
+    places_probed_threads(tracker->job->places)
+        ->matches[named.tid == on_record.tid ? MATCH_SAME_THREAD : mismatch]++;
 }
 
 void tracker_pass_thread(struct tracker *tracker)
 {
     find_thread(tracker);
-    if (LIKELY(!is_testing_numbering(tracker)) || tracker->source.has_exact_times)
+    if (LIKELY(!is_probing(tracker)) || tracker->source.has_exact_times)
         return;
     test_numbering(tracker);
     tracker->thread_from = tracker->thread_until = 0; /* so that the next timestamp comes here too */
@@ -289,7 +290,7 @@ void tracker_change_context_id(struct tracker *tracker, uint64_t context_id)
     tracker->context_id = context_id;
     tracker->awaits_context_id = false;
     find_thread(tracker);
-    if (LIKELY(!is_testing_numbering(tracker)))
+    if (LIKELY(!is_probing(tracker)))
         return;
     /* Time that lags the context ID is of no use until the next timestamp. */
     if (tracker->source.has_exact_times || !is_at_instant(tracker) ||
@@ -445,11 +446,19 @@ static bool runs_guests(const struct tracker *tracker)
     for (uint32_t i = 0; i < tracker->guest_thread_count; i++)
         if (tracker->guest_threads[i] == tracker->shown.context.tid)
             return true;
-    return false;
+    return tracker->job->places &&
+           threads_ran_guest_before(places_threads(tracker->job->places), tracker->shown.context.tid,
+                                    tracker->bounds.latest);
 }
 
 void tracker_set_privilege(struct tracker *tracker, enum privilege privilege)
 {
+    if (UNLIKELY(is_probing(tracker))) {
+        struct threads *threads = places_probed_threads(tracker->job->places);
+        threads->shows_privilege = true;
+        if (privilege == IN_GUEST_KERNEL)
+            threads_note_guest(threads, tracker->shown.context.tid, tracker->bounds.latest);
+    }
     if (privilege == IN_GUEST_KERNEL && !runs_guests(tracker) &&
         tracker->guest_thread_count++ < MAX_GUEST_THREADS)
         tracker->guest_threads[tracker->guest_thread_count - 1] = tracker->shown.context.tid;

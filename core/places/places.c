@@ -117,9 +117,9 @@ const struct thread_interval *places_thread(struct places *places, int32_t tid, 
     return &cached->thread;
 }
 
-void places_count_match(struct places *places, enum context_id_match match)
+struct threads *places_probed_threads(struct places *places)
 {
-    places->machine->threads.matches[match]++;
+    return &places->machine->threads;
 }
 
 static const struct region *find_region(struct places *places, struct moment moment, uint64_t address)

@@ -26,8 +26,8 @@ const struct thread_interval *places_thread_on_cpu(struct places *places, int32_
 /* The process and the name of a thread. Valid until the next call. */
 const struct thread_interval *places_thread(struct places *places, int32_t tid, uint64_t time);
 
-/* Only while the numbering is untested, when a single thread decodes. */
-void places_count_match(struct places *places, enum context_id_match match);
+/* The same for changing, which is safe only while the numbering is untested and a single job decodes. */
+struct threads *places_probed_threads(struct places *places);
 
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
 

@@ -30,7 +30,8 @@ struct history {
     ARRAY(struct departure) departures; /* of a CPU: the switches to a thread that is not traced */
     ARRAY(struct naming) namings;       /* of a tid */
     uint64_t last_time;                 /* of the change or departure that was last added */
-    bool is_out_of_order;
+    bool is_out_of_order, has_run_guest;
+    uint64_t guest_time; /* by which it had */
 };
 
 static struct table_key key_of(int32_t id)
@@ -368,6 +369,21 @@ struct thread_interval threads_on_cpu_between(const struct threads *threads, int
         }
     }
     return shared;
+}
+
+void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time)
+{
+    struct history *history = table_find(&threads->by_tid, sizeof *history, key_of(tid));
+    if (!history)
+        return;
+    history->guest_time = history->has_run_guest ? min_u64(history->guest_time, time) : time;
+    history->has_run_guest = true;
+}
+
+bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time)
+{
+    const struct history *history = history_of(&threads->by_tid, tid);
+    return history->has_run_guest && history->guest_time < time;
 }
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)

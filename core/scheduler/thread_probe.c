@@ -1,10 +1,10 @@
-#include "core/scheduler/numbering_probe.h"
+#include "core/scheduler/thread_probe.h"
 
 #include "core/job/job_private.h"
 #include "core/job/selection_setup.h"
 #include "core/places/threads.h"
 
-enum { MAX_PROBES = 32, PROBE_SIZE = 8192 };
+enum { MAX_PROBES = 16, PROBE_SIZE = 8192 };
 
 static bool discard(void *context, const struct td_batch *batch)
 {
@@ -29,14 +29,25 @@ static enum tid_numbering judge(const uint64_t matches[MATCH_COUNT])
                                                                           : NUMBERING_SAME;
 }
 
-/* Takes the first run of each stream, then the second, and so on. */
+static bool can_tell_more(const struct job *job, const struct threads *threads, const struct stream *stream,
+                          size_t probes)
+{
+    bool is_on_record = threads->has_switches || stream->info.context.known & TD_KNOWN_TID;
+    bool may_show_guests = probes ? threads->shows_privilege : job->recording->backend->has_source_ids;
+    return may_show_guests || (is_on_record && !mostly_agree(threads));
+}
+
+/* Takes the first run of each stream, and then later ones at even intervals. */
 static void decode_samples(struct job *job, const struct threads *threads)
 {
-    size_t probes = 0;
-    for (size_t index = 0; index < MAX_PROBES; index++) {
+    size_t probes = 0, streams = 0;
+    ARRAY_EACH (stream, job->recording->streams)
+        streams += stream->info.bytes > 0;
+    size_t rounds = max_u64(MAX_PROBES / max_u64(streams, 1), 1);
+    for (size_t round = 0; round < MAX_PROBES; round++) {
         ARRAY_EACH (stream, job->recording->streams) {
-            if (index >= stream->runs.count ||
-                !(threads->has_switches || stream->info.context.known & TD_KNOWN_TID))
+            size_t index = round * max_u64(stream->runs.count / rounds, 1);
+            if (index >= stream->runs.count || !can_tell_more(job, threads, stream, probes))
                 continue;
             const struct run *run = &stream->runs.items[index];
             if (run->is_filler || run->begin == run->end)
@@ -44,7 +55,7 @@ static void decode_samples(struct job *job, const struct threads *threads)
             job_decode_piece(job, &(struct piece){stream, run, run->begin, run->begin,
                                                   min_u64(run->begin + PROBE_SIZE, run->end), false});
             job_flush(job);
-            if (++probes == MAX_PROBES || job->stopped || mostly_agree(threads))
+            if (++probes == MAX_PROBES || job->stopped)
                 return;
         }
     }
@@ -70,7 +81,7 @@ static bool probe(const struct recording *recording, struct machine *machine,
     return is_done;
 }
 
-bool probe_tid_numbering(const struct recording *recording, struct machine *machine)
+bool probe_threads(const struct recording *recording, struct machine *machine)
 {
     if (!recording->backend->has_context_ids || recording->container != CONTAINER_PERF)
         return true;
