@@ -51,22 +51,22 @@ struct column builder_find(const struct builder *builder, const char *name, size
         .source = constant ? COLUMN_CONSTANT : COLUMN_NONE, .type = TD_FIELD_TEXT, .constant = constant};
 }
 
-struct step *builder_step(struct builder *builder, enum operation operation, size_t size)
+struct directive *builder_directive(struct builder *builder, enum operation operation, size_t size)
 {
-    struct step step = builder->next;
-    builder->next = (struct step){0};
-    step.operation = (uint8_t)operation;
-    step.literal_size_unmet = step.literal_size;
-    builder->program->fixed_size += step.literal_size + size + 1;
-    builder->failed |= !ARRAY_PUSH(builder->steps, step);
-    return builder->failed ? &builder->next : ARRAY_LAST(builder->steps);
+    struct directive directive = builder->next;
+    builder->next = (struct directive){0};
+    directive.operation = (uint8_t)operation;
+    directive.literal_size_unmet = directive.literal_size;
+    builder->program->fixed_size += directive.literal_size + size + 1;
+    builder->failed |= !ARRAY_PUSH(builder->directives, directive);
+    return builder->failed ? &builder->next : ARRAY_LAST(builder->directives);
 }
 
 void builder_literal(struct builder *builder, const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
         if (builder->next.literal_size >= sizeof builder->next.literal)
-            builder_step(builder, OP_LITERAL, 0);
+            builder_directive(builder, OP_LITERAL, 0);
         builder->next.literal[builder->next.literal_size++] = text[i];
     }
 }
@@ -76,11 +76,11 @@ void builder_string(struct builder *builder, const char *text)
     builder_literal(builder, text, strlen(text));
 }
 
-void builder_require(struct step *step, struct column column)
+void builder_require(struct directive *directive, struct column column)
 {
-    step->field = (uint8_t)column.index;
-    step->needed_fields = column.source == COLUMN_FIELD ? BIT(column.index) : 0;
-    step->needed_context = column.known;
+    directive->field = (uint8_t)column.index;
+    directive->needed_fields = column.source == COLUMN_FIELD ? BIT(column.index) : 0;
+    directive->needed_context = column.known;
 }
 
 static struct padded spell(struct builder *builder, const char *before, const char *name, const char *after)
@@ -100,13 +100,13 @@ static struct padded spell(struct builder *builder, const char *before, const ch
 
 /* Spells every name once. One that the table lacks is its number after `unnamed`. Returns their total size.
  */
-static size_t spell_names(struct builder *builder, struct step *step, const char *const *names,
+static size_t spell_names(struct builder *builder, struct directive *directive, const char *const *names,
                           uint32_t named_count, const char *before, const char *after, const char *unnamed)
 {
-    struct padded *spelled = arena_alloc(builder->arena, step->name_count * sizeof *spelled);
+    struct padded *spelled = arena_alloc(builder->arena, directive->name_count * sizeof *spelled);
     builder->failed |= !spelled;
     size_t total = 0, longest = 0;
-    for (uint32_t i = 0; spelled && i < step->name_count; i++) {
+    for (uint32_t i = 0; spelled && i < directive->name_count; i++) {
         char number[24];
         bool named = i < named_count && names[i];
         if (!named)
@@ -115,11 +115,12 @@ static size_t spell_names(struct builder *builder, struct step *step, const char
         total += spelled[i].size;
         longest = max_u64(longest, spelled[i].size);
     }
-    step->names = spelled;
-    return step->operation == OP_FLAGS ? total : longest;
+    directive->names = spelled;
+    return directive->operation == OP_FLAGS ? total : longest;
 }
 
-static void add_names(struct builder *builder, struct step *step, struct column column, const char *spelling)
+static void add_names(struct builder *builder, struct directive *directive, struct column column,
+                      const char *spelling)
 {
     static const char *const digits[] = {"0", "1"}, *const truths[] = {"false", "true"};
     enum output_format format = builder->style->format;
@@ -127,20 +128,20 @@ static void add_names(struct builder *builder, struct step *step, struct column 
         column.source == COLUMN_FIELD ? &builder->kind->fields[column.index] : NULL;
     size_t *size = &builder->program->fixed_size;
     if (!field || column.type == TD_FIELD_BOOL) {
-        step->name_count = 2;
-        *size += spell_names(builder, step, format == FORMAT_TEXT ? digits : truths, 2, "", "", "");
+        directive->name_count = 2;
+        *size += spell_names(builder, directive, format == FORMAT_TEXT ? digits : truths, 2, "", "", "");
     } else if (column.type == TD_FIELD_NAME) {
-        step->name_count = (uint16_t)min_u64(field->name_count, UINT16_MAX);
-        *size += spell_names(builder, step, field->names, field->name_count, "", "", "");
+        directive->name_count = (uint16_t)min_u64(field->name_count, UINT16_MAX);
+        *size += spell_names(builder, directive, field->names, field->name_count, "", "", "");
     } else {
         /* In a joined list each name brings the separator after it, and the last one is taken back. */
         const char *after = format == FORMAT_JSONL ? "\","
                             : format == FORMAT_CSV ? ":"
                             : *spelling == ','     ? ","
                                                    : "";
-        step->name_count = 64;
-        step->separator = *after;
-        *size += spell_names(builder, step, field->names, field->name_count,
+        directive->name_count = 64;
+        directive->separator = *after;
+        *size += spell_names(builder, directive, field->names, field->name_count,
                              format == FORMAT_JSONL ? "\""
                              : *after               ? ""
                                                     : " ",
@@ -198,25 +199,26 @@ void builder_value(struct builder *builder, struct column column, const char *le
         return;
     }
     if (builder->next.literal_size + strlen(opening) > sizeof builder->next.literal)
-        builder_step(builder, OP_LITERAL, 0);
+        builder_directive(builder, OP_LITERAL, 0);
     uint8_t size_unmet = builder->next.literal_size;
     builder_string(builder, opening);
 
     enum operation operation = operation_for(column, spelling, format);
-    struct step *step = builder_step(builder, column.source == COLUMN_MEMBER ? OP_MEMBER : operation,
-                                     operation == OP_CUSTOM ? ESCAPED_SIZE(TD_MAX_APPEND) : 32);
-    builder_require(step, column);
-    step->then = (uint8_t)operation;
-    step->literal_size_unmet = size_unmet;
-    step->closer = brackets[1];
-    step->width = (uint16_t)min_u64(max_u64(strtoul(spelling, NULL, 10), 1), 16);
+    struct directive *directive =
+        builder_directive(builder, column.source == COLUMN_MEMBER ? OP_MEMBER : operation,
+                          operation == OP_CUSTOM ? ESCAPED_SIZE(TD_MAX_APPEND) : 32);
+    builder_require(directive, column);
+    directive->then = (uint8_t)operation;
+    directive->literal_size_unmet = size_unmet;
+    directive->closer = brackets[1];
+    directive->width = (uint16_t)min_u64(max_u64(strtoul(spelling, NULL, 10), 1), 16);
     if (operation == OP_NAME || operation == OP_FLAGS) {
-        add_names(builder, step, column, spelling);
+        add_names(builder, directive, column, spelling);
     } else if (operation == OP_CUSTOM) {
-        step->append = builder->kind->fields[column.index].append;
+        directive->append = builder->kind->fields[column.index].append;
     } else if (operation >= OP_TEXT) {
         builder->program->shows_comm |= column.source == COLUMN_MEMBER;
-        builder->program->sized_fields |= step->needed_fields;
+        builder->program->sized_fields |= directive->needed_fields;
         builder->program->repeats = max_u64(builder->program->repeats, ++builder->uses[column.index]);
     }
 }

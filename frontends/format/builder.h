@@ -10,8 +10,8 @@ struct builder {
     const struct print_style *style;
     struct arena *arena;
     struct program *program;
-    ARRAY(struct step) steps;
-    struct step next;                /* gathers the literal for the next value */
+    ARRAY(struct directive) directives;
+    struct directive next;           /* gathers the literal for the next value */
     uint8_t uses[TD_MAX_FIELDS + 1]; /* of each field, and of the item's bytes */
     bool failed;
 };
@@ -31,9 +31,9 @@ struct column builder_field(const struct builder *builder, unsigned index);
 void builder_literal(struct builder *builder, const char *text, size_t size);
 void builder_string(struct builder *builder, const char *text);
 
-/* Adds a step that needs nothing, and returns it to be filled in. `size` is the most that it writes. */
-struct step *builder_step(struct builder *builder, enum operation operation, size_t size);
-void builder_require(struct step *step, struct column column);
+/* Adds a directive that needs nothing, and returns it to be filled in. `size` is the most that it writes. */
+struct directive *builder_directive(struct builder *builder, enum operation operation, size_t size);
+void builder_require(struct directive *directive, struct column column);
 
 /* Adds a value. `lead` comes before it only if it is present. `spelling` is what follows a template's colon.
  */

@@ -45,7 +45,7 @@ static void compile_json(struct builder *builder)
     } else {
         if (find(builder, "name").source == COLUMN_CONSTANT)
             add_json_member(builder, "name", find(builder, "name"));
-        builder_step(builder, OP_JSON_PLACE, 192);
+        builder_directive(builder, OP_JSON_PLACE, 192);
         if (find(builder, "bytes").source == COLUMN_BYTES)
             add_json_member(builder, "bytes", find(builder, "bytes"));
         for (unsigned i = 0; i < kind->field_count; i++)
@@ -58,12 +58,12 @@ static void compile_json(struct builder *builder)
 /* Most cells of a wide row are empty, and the printer passes over a run of them at once. */
 static void mark_cell_runs(struct builder *builder)
 {
-    for (size_t i = builder->steps.count; i--;) {
-        struct step *step = &builder->steps.items[i];
-        if (!step->needed_fields || step->literal_size_unmet != 1 || step->literal[0] != ',')
+    for (size_t i = builder->directives.count; i--;) {
+        struct directive *directive = &builder->directives.items[i];
+        if (!directive->needed_fields || directive->literal_size_unmet != 1 || directive->literal[0] != ',')
             continue;
-        bool goes_on = i + 1 < builder->steps.count && step[1].field == step->field + 1;
-        step->cell_run = (uint8_t)min_u64(goes_on ? step[1].cell_run + 1U : 1, LITERAL_CHUNK);
+        bool goes_on = i + 1 < builder->directives.count && directive[1].field == directive->field + 1;
+        directive->cell_run = (uint8_t)min_u64(goes_on ? directive[1].cell_run + 1U : 1, LITERAL_CHUNK);
     }
 }
 
@@ -96,52 +96,56 @@ static void compile_text(struct builder *builder)
     builder_string(builder, "\n");
 }
 
-static bool needs_only_fields(const struct step *step)
+static bool needs_only_fields(const struct directive *directive)
 {
-    return !step->needed_context && (step->operation <= OP_WORDS || step->operation == OP_ITEM_BYTES ||
-                                     step->operation == OP_PLACE || step->operation >= OP_SKIP);
+    return !directive->needed_context &&
+           (directive->operation <= OP_WORDS || directive->operation == OP_ITEM_BYTES ||
+            directive->operation == OP_PLACE || directive->operation >= OP_SKIP);
 }
 
-static const struct step *copy_part(struct arena *arena, const struct step *steps, size_t count)
+static const struct directive *copy_part(struct arena *arena, const struct directive *directives,
+                                         size_t count)
 {
-    struct step *part = arena_alloc(arena, (count + 1) * sizeof *part); /* a zeroed step is an end */
-    return part ? memcpy(part, steps, count * sizeof *part) : NULL;
+    struct directive *part =
+        arena_alloc(arena, (count + 1) * sizeof *part); /* a zeroed directive is an end */
+    return part ? memcpy(part, directives, count * sizeof *part) : NULL;
 }
 
-/* The middle is the longest row of steps that need only the fields. */
+/* The middle is the longest row of directives that need only the fields. */
 static void split_program(struct program *program, size_t count, struct arena *arena)
 {
-    const struct step *steps = program->steps;
+    const struct directive *directives = program->directives;
     size_t begin = 0, end = 0;
     for (size_t i = 0, first = 0; i < count; i++) {
-        first = needs_only_fields(&steps[i]) ? first : i + 1;
+        first = needs_only_fields(&directives[i]) ? first : i + 1;
         if (i + 1 - first > end - begin)
             begin = first, end = i + 1;
     }
     for (size_t i = 0; i < end; i++)
-        if (steps[i].operation >= OP_SKIP && i + steps[i].width >= (i < begin ? begin : end))
+        if (directives[i].operation >= OP_SKIP && i + directives[i].width >= (i < begin ? begin : end))
             return; /* a section lies across two parts */
-    program->head = copy_part(arena, steps, begin);
-    program->tail = copy_part(arena, steps + end, count - end);
-    program->middle = program->head && program->tail ? copy_part(arena, steps + begin, end - begin) : NULL;
+    program->head = copy_part(arena, directives, begin);
+    program->tail = copy_part(arena, directives + end, count - end);
+    program->middle =
+        program->head && program->tail ? copy_part(arena, directives + begin, end - begin) : NULL;
     program->has_usual_ends =
-        begin == 1 && steps->operation == OP_WHO && !steps->literal_size && end == count;
+        begin == 1 && directives->operation == OP_WHO && !directives->literal_size && end == count;
 }
 
 bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
                      struct arena *arena)
 {
-    *program = (struct program){.fixed_size = sizeof(struct step) + DIGITS_SLACK, .repeats = 1};
+    *program = (struct program){.fixed_size = sizeof(struct directive) + DIGITS_SLACK, .repeats = 1};
     struct builder builder = {.kind = kind, .style = style, .arena = arena, .program = program};
     (style->format == FORMAT_JSONL ? compile_json
      : style->format == FORMAT_CSV ? compile_csv
                                    : compile_text)(&builder);
-    builder_step(&builder, OP_END, 0);
+    builder_directive(&builder, OP_END, 0);
     if (!builder.failed)
-        program->steps = (const void *)arena_copy(arena, builder.steps.items,
-                                                  builder.steps.count * sizeof *program->steps);
-    if (program->steps && kind->flags & TD_KIND_IDENTITY)
-        split_program(program, builder.steps.count, arena);
-    free(builder.steps.items);
-    return program->steps;
+        program->directives = (const void *)arena_copy(
+            arena, builder.directives.items, builder.directives.count * sizeof *program->directives);
+    if (program->directives && kind->flags & TD_KIND_IDENTITY)
+        split_program(program, builder.directives.count, arena);
+    free(builder.directives.items);
+    return program->directives;
 }

@@ -1,4 +1,4 @@
-/* Prints items. Each kind is compiled once, for the style in use, to a program: a row of steps that each
+/* Prints items. Each kind is compiled once, for the style in use, to a program: a row of directives that each
  * append a literal or a value. A line reserves the most that it can need, and then appends unchecked. For an
  * item with an identity, the text of its fields comes from line_cache.h after the first time. */
 #include "format/printer.h"
@@ -58,7 +58,7 @@ static bool recall_program(struct printer *printer, const struct td_kind *kind, 
 {
     struct compiled *compiled =
         table_find_or_add(&printer->programs, sizeof *compiled, (struct table_key){(uintptr_t)kind, 0});
-    if (!compiled || (!compiled->program.steps &&
+    if (!compiled || (!compiled->program.directives &&
                       !program_compile(&compiled->program, kind, printer->style, &printer->arena)))
         return false;
     const struct program *program = &compiled->program;
@@ -68,95 +68,98 @@ static bool recall_program(struct printer *printer, const struct td_kind *kind, 
            (printer->cache = calloc(1, sizeof *printer->cache));
 }
 
-static ALWAYS_INLINE char *copy_literal(char *out, const struct step *step)
+static ALWAYS_INLINE char *copy_literal(char *out, const struct directive *directive)
 {
-    if (UNLIKELY(step->literal_size > LITERAL_CHUNK))
-        memcpy(out + LITERAL_CHUNK, step->literal + LITERAL_CHUNK, LITERAL_CHUNK);
-    return memcpy(out, step->literal, LITERAL_CHUNK);
+    if (UNLIKELY(directive->literal_size > LITERAL_CHUNK))
+        memcpy(out + LITERAL_CHUNK, directive->literal + LITERAL_CHUNK, LITERAL_CHUNK);
+    return memcpy(out, directive->literal, LITERAL_CHUNK);
 }
 
-static ALWAYS_INLINE char *run_program(struct speller *speller, const struct step *step,
+static ALWAYS_INLINE char *run_program(struct speller *speller, const struct directive *directive,
                                        const struct td_item *item, char *out)
 {
     const union td_value *values = item->values;
     const uint64_t absent = ~item->present;
     const uint32_t unknown = ~item->context->known;
     /* Most lines are those of packets, which start this way. */
-    if (step->operation == OP_PACKET_COLUMNS && !step->literal_size && !(unknown & TD_KNOWN_STREAM)) {
+    if (directive->operation == OP_PACKET_COLUMNS && !directive->literal_size &&
+        !(unknown & TD_KNOWN_STREAM)) {
         out = put_offset_and_cells(speller, PUT_LITERAL(out, ".  "), item);
-        step++;
+        directive++;
     }
     const char *text_start = out;
-    for (;; step++) {
-        if ((absent & step->needed_fields) | (unknown & step->needed_context)) {
-            if (step->cell_run > 1) {
-                unsigned empty = (unsigned)__builtin_ctzll(~absent >> step->field | BIT(step->cell_run));
+    for (;; directive++) {
+        if ((absent & directive->needed_fields) | (unknown & directive->needed_context)) {
+            if (directive->cell_run > 1) {
+                unsigned empty =
+                    (unsigned)__builtin_ctzll(~absent >> directive->field | BIT(directive->cell_run));
                 out = (char *)memset(out, ',', LITERAL_CHUNK) + empty;
-                step += empty - 1;
+                directive += empty - 1;
                 continue;
             }
-            if (step->literal_size_unmet)
-                out = copy_literal(out, step) + step->literal_size_unmet;
-            step += step->operation == OP_SKIP_IF_UNMET ? step->width : 0;
+            if (directive->literal_size_unmet)
+                out = copy_literal(out, directive) + directive->literal_size_unmet;
+            directive += directive->operation == OP_SKIP_IF_UNMET ? directive->width : 0;
             continue;
         }
-        out = copy_literal(out, step) + step->literal_size;
-        switch ((enum operation)step->operation) {
+        out = copy_literal(out, directive) + directive->literal_size;
+        switch ((enum operation)directive->operation) {
         case OP_END:
             return out;
         case OP_LITERAL:
             continue;
         case OP_SKIP:
         case OP_SKIP_IF_UNMET:
-            if ((step->operation == OP_SKIP) == (!step->needs_truth || values[step->field].number))
-                step += step->width;
+            if ((directive->operation == OP_SKIP) ==
+                (!directive->needs_truth || values[directive->field].number))
+                directive += directive->width;
             continue;
         case OP_DECIMAL:
-            out = put_decimal(out, values[step->field].number);
+            out = put_decimal(out, values[directive->field].number);
             break;
         case OP_SIGNED:
-            out = put_signed(out, values[step->field].signed_number);
+            out = put_signed(out, values[directive->field].signed_number);
             break;
         case OP_HEX:
-            out = put_hex(out, values[step->field].number, step->width);
+            out = put_hex(out, values[directive->field].number, directive->width);
             break;
         case OP_UPPER_HEX:
-            out = put_upper_hex(out, values[step->field].number, step->width);
+            out = put_upper_hex(out, values[directive->field].number, directive->width);
             break;
         case OP_SECONDS:
-            out = put_seconds(out, values[step->field].number);
+            out = put_seconds(out, values[directive->field].number);
             break;
         case OP_REAL:
-            out = put_real(out, values[step->field].real);
+            out = put_real(out, values[directive->field].real);
             break;
         case OP_NAME: {
-            uint64_t index = values[step->field].number;
-            out = LIKELY(index < step->name_count)
-                      ? put_padded(out, step->names[index].text, step->names[index].size)
+            uint64_t index = values[directive->field].number;
+            out = LIKELY(index < directive->name_count)
+                      ? put_padded(out, directive->names[index].text, directive->names[index].size)
                       : put_decimal(out, index);
             break;
         }
         case OP_FLAGS:
-            out = put_flags(out, step, values[step->field].number);
+            out = put_flags(out, directive, values[directive->field].number);
             break;
         case OP_CUSTOM:
-            out = put_custom(speller, out, step, values[step->field].number);
+            out = put_custom(speller, out, directive, values[directive->field].number);
             break;
         case OP_TEXT: /* an image starts with its name */
-            out = put_text(speller, out, values[step->field].text);
+            out = put_text(speller, out, values[directive->field].text);
             break;
         case OP_BYTES:
-            out = put_bytes(out, values[step->field].text);
+            out = put_bytes(out, values[directive->field].text);
             break;
         case OP_WORDS:
-            out = put_words(out, values[step->field].text, speller->format);
+            out = put_words(out, values[directive->field].text, speller->format);
             break;
         case OP_MEMBER:
-            out = put_member(speller, out, step, member_of(item, step->field));
+            out = put_member(speller, out, directive, member_of(item, directive->field));
             break;
         case OP_ITEM_BYTES:
             if (UNLIKELY(!item->size)) {
-                out -= step->literal_size - step->literal_size_unmet;
+                out -= directive->literal_size - directive->literal_size_unmet;
                 continue;
             }
             out = put_hex_bytes(out, item->bytes, item->size);
@@ -170,7 +173,8 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
             out = put_hexdump(speller, out, item);
             continue;
         case OP_PLACE:
-            out = put_place(speller, out, values + step->field, item->present >> step->field, step->width);
+            out = put_place(speller, out, values + directive->field, item->present >> directive->field,
+                            directive->width);
             continue;
         case OP_WHO:
             out = put_context(speller, out, item->context, put_who);
@@ -185,23 +189,23 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct ste
         case OP_COLUMN:
             do
                 *out++ = ' ';
-            while (out - text_start < step->width);
+            while (out - text_start < directive->width);
             continue;
         default:
             __builtin_unreachable();
         }
-        *out = step->closer;
-        out += step->closer != '\0';
+        *out = directive->closer;
+        out += directive->closer != '\0';
         /* The end of a line is not worth a turn of the loop. */
-        if (step[1].operation == OP_END && step[1].literal_size <= 8)
-            return (char *)memcpy(out, step[1].literal, 8) + step[1].literal_size;
+        if (directive[1].operation == OP_END && directive[1].literal_size <= 8)
+            return (char *)memcpy(out, directive[1].literal, 8) + directive[1].literal_size;
     }
 }
 
-static __attribute__((noinline)) char *run_part(struct speller *speller, const struct step *steps,
+static __attribute__((noinline)) char *run_part(struct speller *speller, const struct directive *directives,
                                                 const struct td_item *item, char *out)
 {
-    return run_program(speller, steps, item, out);
+    return run_program(speller, directives, item, out);
 }
 
 static ALWAYS_INLINE char *put_with_cache(struct printer *printer, const struct program *program,
@@ -227,7 +231,7 @@ static ALWAYS_INLINE char *put_line(struct printer *printer, const struct progra
 {
     struct speller *speller = &printer->speller;
     out = program->middle && item->values[-1].number ? put_with_cache(printer, program, item, out)
-                                                     : run_program(speller, program->steps, item, out);
+                                                     : run_program(speller, program->directives, item, out);
     uint32_t known = item->context->known & program->trailing;
     if (!known)
         return out;
@@ -289,7 +293,7 @@ static __attribute__((noinline)) const struct td_item *print_plain_lines(struct 
         if (UNLIKELY(recent->plain_kind != item->kind ||
                      size_with(&recent->program, item->size) > (size_t)(output->limit - out)))
             break;
-        out = run_program(&printer->speller, recent->program.steps, item, out);
+        out = run_program(&printer->speller, recent->program.directives, item, out);
     }
     output->next = out;
     return item;

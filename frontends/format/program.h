@@ -1,4 +1,5 @@
-/* A kind, compiled for one style: a list of steps, each of which copies a literal and then appends a value.
+/* A kind, compiled for one style: a list of directives, each of which copies a literal and then appends a
+ * value.
  */
 #ifndef FORMAT_PROGRAM_H
 #define FORMAT_PROGRAM_H
@@ -30,7 +31,7 @@ enum operation {
     OP_TRACE_ID,
     OP_JSON_PLACE, /* the context and the offset */
     OP_COLUMN,
-    OP_SKIP,          /* where its needs are met, steps over `width` steps */
+    OP_SKIP,          /* where its needs are met, passes over `width` directives */
     OP_SKIP_IF_UNMET, /* the opposite */
 };
 
@@ -60,7 +61,7 @@ struct padded {
     size_t size;
 };
 
-struct step {
+struct directive {
     char literal[2 * LITERAL_CHUNK];
     uint64_t needed_fields;
     uint16_t needed_context; /* td_known bits */
@@ -73,8 +74,8 @@ struct step {
     bool needs_truth;
     uint16_t width;
     uint16_t name_count;
-    uint8_t
-        cell_run; /* in CSV: how many steps from this one on show consecutive fields, each after a comma */
+    uint8_t cell_run; /* in CSV: how many directives from this one on show consecutive fields, each after a
+                         comma */
     union {
         const struct padded *names;
         char *(*append)(char *out, uint64_t value);
@@ -82,10 +83,10 @@ struct step {
 };
 
 struct program {
-    const struct step *steps;
-    /* For a kind whose items have identities, the same steps in three parts, of which the middle one needs
-     * only the fields and bytes. NULL otherwise. */
-    const struct step *head, *middle, *tail;
+    const struct directive *directives;
+    /* For a kind whose items have identities, the same directives in three parts, of which the middle one
+     * needs only the fields and bytes. NULL otherwise. */
+    const struct directive *head, *middle, *tail;
     bool has_usual_ends;   /* the head is {who} alone, and the tail is empty */
     size_t fixed_size;     /* the most that it writes, but for texts and bytes */
     uint64_t sized_fields; /* whose length only the item tells */

@@ -146,17 +146,17 @@ static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum m
     }
 }
 
-static ALWAYS_INLINE char *put_member(const struct speller *speller, char *out, const struct step *step,
-                                      union td_value value)
+static ALWAYS_INLINE char *put_member(const struct speller *speller, char *out,
+                                      const struct directive *directive, union td_value value)
 {
-    if (step->then == OP_TEXT)
+    if (directive->then == OP_TEXT)
         return put_text(speller, out, value.text);
-    if (step->then == OP_NAME)
-        return put_padded(out, step->names[true].text, step->names[true].size);
-    return step->then == OP_HEX       ? put_hex(out, value.number, step->width)
-           : step->then == OP_SECONDS ? put_seconds(out, value.number)
-           : step->then == OP_SIGNED  ? put_signed(out, value.signed_number)
-                                      : put_decimal(out, value.number);
+    if (directive->then == OP_NAME)
+        return put_padded(out, directive->names[true].text, directive->names[true].size);
+    return directive->then == OP_HEX       ? put_hex(out, value.number, directive->width)
+           : directive->then == OP_SECONDS ? put_seconds(out, value.number)
+           : directive->then == OP_SIGNED  ? put_signed(out, value.signed_number)
+                                           : put_decimal(out, value.number);
 }
 
 #endif

@@ -70,10 +70,10 @@ static ALWAYS_INLINE char *put_place(const struct speller *speller, char *out, c
     return out;
 }
 
-static inline char *put_custom(const struct speller *speller, char *out, const struct step *step,
+static inline char *put_custom(const struct speller *speller, char *out, const struct directive *directive,
                                uint64_t value)
 {
-    char *end = step->append(out, value);
+    char *end = directive->append(out, value);
     if (speller->format != FORMAT_CSV)
         return end;
     char copy[TD_MAX_APPEND];
@@ -89,11 +89,11 @@ static inline char *put_real(char *out, double value)
     return out + snprintf(out, 32, fabs(value) < 1e20 ? "%.2f" : "%.6g", isfinite(value) ? value : 0);
 }
 
-static ALWAYS_INLINE char *put_flags(char *out, const struct step *step, uint64_t flags)
+static ALWAYS_INLINE char *put_flags(char *out, const struct directive *directive, uint64_t flags)
 {
-    bool takes_back = flags && step->separator;
+    bool takes_back = flags && directive->separator;
     for (; flags; flags &= flags - 1) {
-        const struct padded *name = &step->names[__builtin_ctzll(flags)];
+        const struct padded *name = &directive->names[__builtin_ctzll(flags)];
         out = put_padded(out, name->text, name->size);
     }
     return out - takes_back;

@@ -51,21 +51,22 @@ static void open_section(struct template *template, struct column column, bool i
 {
     struct builder *builder = template->builder;
     bool never = column.source == COLUMN_NONE;
-    struct step *step = builder_step(builder, if_present != never ? OP_SKIP_IF_UNMET : OP_SKIP, 0);
-    builder_require(step, column);
-    step->needs_truth = column.type == TD_FIELD_BOOL;
+    struct directive *directive =
+        builder_directive(builder, if_present != never ? OP_SKIP_IF_UNMET : OP_SKIP, 0);
+    builder_require(directive, column);
+    directive->needs_truth = column.type == TD_FIELD_BOOL;
     builder->failed |= template->depth == MAX_DEPTH;
     if (!builder->failed)
-        template->open_sections[template->depth++] = builder->steps.count - 1;
+        template->open_sections[template->depth++] = builder->directives.count - 1;
 }
 
-/* A section that holds only its own field, some text before it and a character after it, is one step. */
+/* A section that holds only its own field, some text before it and a character after it, is one directive. */
 static bool fuse_section(struct builder *builder, size_t opening)
 {
-    struct step *test = &builder->steps.items[opening], *value = test + 1;
-    if (opening + 2 != builder->steps.count || test->operation != OP_SKIP_IF_UNMET || test->needs_truth ||
-        !test->needed_fields || value->needed_fields != test->needed_fields || value->operation > OP_TEXT ||
-        value->closer || builder->next.literal_size > 1 ||
+    struct directive *test = &builder->directives.items[opening], *value = test + 1;
+    if (opening + 2 != builder->directives.count || test->operation != OP_SKIP_IF_UNMET ||
+        test->needs_truth || !test->needed_fields || value->needed_fields != test->needed_fields ||
+        value->operation > OP_TEXT || value->closer || builder->next.literal_size > 1 ||
         test->literal_size + value->literal_size > (int)sizeof test->literal)
         return false;
     memmove(value->literal + test->literal_size, value->literal, value->literal_size);
@@ -73,9 +74,9 @@ static bool fuse_section(struct builder *builder, size_t opening)
     value->literal_size += test->literal_size;
     value->literal_size_unmet = test->literal_size;
     value->closer = builder->next.literal[0];
-    builder->next = (struct step){0};
+    builder->next = (struct directive){0};
     *test = *value;
-    builder->steps.count--;
+    builder->directives.count--;
     return true;
 }
 
@@ -88,8 +89,8 @@ static void close_section(struct template *template)
     if (fuse_section(builder, opening))
         return;
     if (builder->next.literal_size)
-        builder_step(builder, OP_LITERAL, 0);
-    builder->steps.items[opening].width = (uint16_t)(builder->steps.count - 1 - opening);
+        builder_directive(builder, OP_LITERAL, 0);
+    builder->directives.items[opening].width = (uint16_t)(builder->directives.count - 1 - opening);
 }
 
 static struct column column_of(const struct builder *builder, const char *tag)
@@ -120,12 +121,12 @@ static bool is_place(const struct builder *builder, const char *tag)
            column.index + TD_PLACE_FIELDS <= builder->kind->field_count;
 }
 
-/* Flow is mostly places, so one has a step of its own. */
+/* Flow is mostly places, so one has a directive of its own. */
 static void add_place(struct builder *builder, struct column column)
 {
-    struct step *step = builder_step(builder, OP_PLACE, 64);
-    builder_require(step, column);
-    step->width = builder->style->color && !line_color(builder);
+    struct directive *directive = builder_directive(builder, OP_PLACE, 64);
+    builder_require(directive, column);
+    directive->width = builder->style->color && !line_color(builder);
     builder->program->sized_fields |= (BIT(TD_PLACE_DSO) | BIT(TD_PLACE_SYMBOL) | BIT(TD_PLACE_SOURCE))
                                       << column.index;
 }
@@ -133,7 +134,7 @@ static void add_place(struct builder *builder, struct column column)
 static void add_dimmed(struct builder *builder, enum operation operation)
 {
     add_colored(builder, "\033[2m", true);
-    builder_step(builder, operation, 160);
+    builder_directive(builder, operation, 160);
     add_colored(builder, NULL, false);
 }
 
@@ -148,13 +149,13 @@ static void add_tag(struct template *template, const char *tag)
         add_remaining(template, tag[1] == '*');
     } else if (*tag == '>') {
         uint16_t column = (uint16_t)strtoul(tag + 1, NULL, 10);
-        builder_step(builder, OP_COLUMN, column)->width = column;
+        builder_directive(builder, OP_COLUMN, column)->width = column;
     } else if (strncmp(tag, "who}", 4) == 0) {
         add_dimmed(builder, OP_WHO);
     } else if (strncmp(tag, "trace_id}", 9) == 0) {
-        builder_step(builder, OP_TRACE_ID, 32);
+        builder_directive(builder, OP_TRACE_ID, 32);
     } else if (strncmp(tag, "hexdump}", 8) == 0) {
-        builder_step(builder, OP_HEXDUMP, 160);
+        builder_directive(builder, OP_HEXDUMP, 160);
     } else if (is_place(builder, tag)) {
         add_place(builder, column_of(builder, tag));
     } else {
