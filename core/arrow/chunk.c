@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 /* Buffers a power of two apart would compete for the same few cache lines. */
-enum { STAGGER = 9 * 64, VALIDITY_SIZE = CHUNK_ROWS / 8 };
+enum { STAGGER = 9 * 64, VALIDITY_SIZE = CHUNK_ROWS / 8 + 64 };
 
 struct chunk_pool {
     atomic_size_t users; /* the stream, and each chunk that is out */
@@ -133,8 +133,10 @@ void chunk_open_column(struct chunk *chunk, size_t index)
 {
     struct chunk_column *column = chunk_column(chunk, index);
     column->validity = memset(chunk->free_room, 0, VALIDITY_SIZE);
-    column->cells = memset(chunk->free_room + VALIDITY_SIZE, 0, sizeof(int32_t)); /* the first offset */
-    chunk->free_room += column_room(chunk->pool->layout->columns[index].form);
+    enum column_form form = chunk->pool->layout->columns[index].form;
+    column->cells =
+        memset(chunk->free_room + VALIDITY_SIZE, 0, form == FORM_BOOL ? VALIDITY_SIZE : sizeof(int32_t));
+    chunk->free_room += column_room(form);
 }
 
 static void release_array(struct ArrowArray *array)

@@ -33,7 +33,8 @@ void chunk_pool_close(struct chunk_pool *pool);
 
 struct chunk_column *chunk_column(struct chunk *chunk, size_t index);
 
-/* Gives a column its cells, which hold garbage, and its validity bits, which are clear. */
+/* Gives a column its buffers, with a spare word after any bits. Bits and the first offset are clear, and
+ * other cells hold garbage. */
 void chunk_open_column(struct chunk *chunk, size_t index);
 
 /* Makes the chunk an ArrowArray, with a copy of each column's dictionary. If memory runs out, it is false and

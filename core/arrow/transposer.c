@@ -40,7 +40,8 @@ struct column {
     enum column_form form;
     size_t index;
     struct chunk_column *out;
-    size_t filled_rows; /* those of the chunk that have a cell, be it a null's */
+    size_t filled_rows;  /* those of the chunk that have a cell, be it a null's */
+    size_t window_start; /* of the last window that had a value for it */
     struct text_cache *cache;
     struct name_lists *name_lists;
     /* The window's values for a form that has elements. */
@@ -69,7 +70,7 @@ struct bound_kind_entry {
     struct bound_kind *bound;
 };
 
-/* Row N of the window is row `start` + N of the chunk. Its first rows may have been filled before. */
+/* Row N of the window is row `start` + N of the chunk. */
 struct window {
     size_t start;
     const struct td_item *items[WINDOW_ROWS];
@@ -196,16 +197,17 @@ static bool add_to_kind(struct transposer *transposer, const struct td_kind *kin
 }
 
 /* Takes items up to the end of the window, and returns the first that it left. */
-static __attribute__((noinline)) const struct td_item *
-fill_window(struct transposer *transposer, const struct td_item *item, const struct td_item *end)
+static const struct td_item *fill_window(struct transposer *transposer, const struct td_item *item,
+                                         const struct td_item *end)
 {
     struct window *window = &transposer->window;
-    unsigned row = transposer->rows % WINDOW_ROWS, kind_start = row;
+    unsigned row = 0, kind_start = 0;
+    const size_t room = min_u64(WINDOW_ROWS, CHUNK_ROWS - transposer->rows);
     const uint32_t levels = transposer->layout->levels;
     const struct td_kind *kind = NULL;
-    window->start = transposer->rows - row;
+    window->start = transposer->rows;
     window->kind_count = 0;
-    for (; item < end && row < WINDOW_ROWS; item++) {
+    for (; item < end && row < room; item++) {
         if (item->kind != kind) {
             if (!(item->kind->level & levels))
                 continue;
@@ -233,7 +235,7 @@ fill_window(struct transposer *transposer, const struct td_item *item, const str
 static void pad_column(struct column *column, size_t end)
 {
     size_t begin = column->filled_rows, bits = cell_bits(column->form);
-    if (begin >= end)
+    if (begin >= end || column->form == FORM_BOOL)
         return;
     column->filled_rows = end;
     if (!element_size(column->form)) {
@@ -248,27 +250,36 @@ static void pad_column(struct column *column, size_t end)
 /* The hardware follows only a few streams of stores, and a level can have dozens of columns. */
 static ALWAYS_INLINE void prefetch_next_window(const struct column *column, size_t start)
 {
-    const size_t size = cell_bits(column->form) * WINDOW_ROWS / 8, next = start / WINDOW_ROWS + 1;
-    const char *cells = (const char *)column->out->cells + next * size;
-    for (size_t at = 0; at < size; at += CACHE_LINE)
+    const size_t bits = cell_bits(column->form);
+    const char *cells = (const char *)column->out->cells + (start + WINDOW_ROWS) * bits / 8;
+    for (size_t at = 0; at < bits * WINDOW_ROWS / 8; at += CACHE_LINE)
         __builtin_prefetch(cells + at, 1, 2);
-    __builtin_prefetch(column->out->validity + next, 1, 2);
 }
 
+static ALWAYS_INLINE void set_bits(uint64_t *words, size_t start, uint64_t bits)
+{
+    words[start / 64] |= bits << start % 64;
+    words[start / 64 + 1] |= bits >> 1 >> (63 - start % 64);
+}
+
+/* Makes a column ready to take these rows. Unless every cell of the window is to be written, they start null.
+ */
 static ALWAYS_INLINE void mark_rows(struct transposer *transposer, struct column *column, uint64_t rows,
-                                    bool copies)
+                                    bool writes_all)
 {
     size_t start = transposer->window.start;
     if (UNLIKELY(!column->out->cells))
         chunk_open_column(transposer->chunk, column->index);
-    prefetch_next_window(column, start);
-    column->out->validity[start / WINDOW_ROWS] |= rows;
+    set_bits(column->out->validity, start, rows);
+    if (column->window_start != start)
+        prefetch_next_window(column, start);
+    column->window_start = start;
     if (element_size(column->form))
         column->waiting_rows |= rows;
-    else if ((copies || !~rows) && column->filled_rows == start && column->form != FORM_BOOL)
-        column->filled_rows += WINDOW_ROWS;
+    else if (writes_all && column->filled_rows >= start)
+        column->filled_rows = start + WINDOW_ROWS;
     else
-        pad_column(column, start + WINDOW_ROWS);
+        pad_column(column, transposer->rows);
 }
 
 #define LOAD_MEMBER(id, member, value)                                                                       \
@@ -350,7 +361,7 @@ static void put_texts(struct transposer *transposer, const struct binding *bindi
 static __attribute__((noinline)) void copy_numbers(const struct window *window, size_t field, uint64_t rows,
                                                    void *cells)
 {
-    typedef uint64_t pair __attribute__((vector_size(16)));
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
     static const pair masks[] = {{0, 0}, {UINT64_MAX, 0}, {0, UINT64_MAX}, {UINT64_MAX, UINT64_MAX}};
     pair *restrict out = cells;
     if (!~rows) {
@@ -379,7 +390,7 @@ static void put_values(struct transposer *transposer, const struct binding *bind
             bits = rows;
         else
             EACH_ROW(rows, bits |= (uint64_t)(window->values[row][index].number != 0) << row);
-        ((uint64_t *)column->out->cells)[window->start / WINDOW_ROWS] |= bits;
+        set_bits(column->out->cells, window->start, bits);
         break;
     case FORM_TEXT:
         put_texts(transposer, binding, rows);
@@ -466,7 +477,7 @@ static void empty_window(struct transposer *transposer)
                 continue;
             struct column *column = binding->column;
             bool copies = !~kind->rows && column->form < FORM_BOOL && !binding->access.is_common;
-            mark_rows(transposer, column, rows, copies);
+            mark_rows(transposer, column, rows, copies || !~rows);
             if (copies)
                 copy_numbers(window, binding->access.index, rows,
                              (uint64_t *)column->out->cells + window->start);
@@ -522,10 +533,9 @@ bool transposer_is_full(const struct transposer *transposer)
 
 bool transposer_export(struct transposer *transposer, struct ArrowArray *array)
 {
-    size_t whole_windows = (transposer->rows + WINDOW_ROWS - 1) / WINDOW_ROWS;
     for (size_t i = 0; i < transposer->layout->column_count; i++)
         if (transposer->columns[i].out->cells)
-            pad_column(&transposer->columns[i], whole_windows * WINDOW_ROWS);
+            pad_column(&transposer->columns[i], transposer->rows);
     if (!chunk_export(transposer->chunk, transposer->rows, transposer->dictionaries, array))
         return false;
     transposer->chunk = NULL;
