@@ -69,12 +69,26 @@ static const struct td_kind *const *add_header_kinds(struct arena *arena, struct
     return all;
 }
 
+/* Those of the selected levels, and gaps and errors. */
 static const struct td_kind *const *list_kinds(struct arena *arena, struct td_reader *reader,
-                                               const struct td_selection *selection, uint32_t more_levels)
+                                               const struct td_selection *selection)
 {
     const char *format = selection->format ? selection->format : format_of_columns(reader, selection->levels);
-    const struct td_kind *const *kinds = kinds_of_levels(arena, format, selection->levels | more_levels);
+    const struct td_kind *const *kinds = kinds_of_levels(arena, format, selection->levels | PROBLEM_LEVELS);
     return kinds && selection->levels & TD_LEVEL_HEADER ? add_header_kinds(arena, reader, kinds) : kinds;
+}
+
+static const struct td_kind *const *keep_levels(struct arena *arena, const struct td_kind *const *kinds,
+                                                uint32_t levels)
+{
+    size_t count = 0;
+    while (kinds && kinds[count])
+        count++;
+    const struct td_kind **kept = kinds ? arena_alloc(arena, (count + 1) * sizeof(void *)) : NULL;
+    for (size_t i = 0, kept_count = 0; kept && i < count; i++)
+        if (kinds[i]->level & levels)
+            kept[kept_count++] = kinds[i];
+    return kept;
 }
 
 static void add_column(struct layout *layout, const char *name)
@@ -92,11 +106,11 @@ enum td_status layout_init(struct layout *layout, struct td_reader *reader,
     struct arena *arena = &layout->arena;
     uint32_t problem_levels = must_show_problems ? PROBLEM_LEVELS : columns_problem_levels(asked);
     layout->levels = selection->levels | problem_levels;
-    layout->kinds = list_kinds(arena, reader, selection, problem_levels);
-    const char *const *offered =
-        columns_of_trace_kinds(arena, list_kinds(arena, reader, selection, PROBLEM_LEVELS));
+    const struct td_kind *const *kinds = list_kinds(arena, reader, selection);
+    layout->kinds = keep_levels(arena, kinds, layout->levels);
+    const char *const *offered = columns_of_trace_kinds(arena, kinds);
     const char *const *names =
-        asked ? asked : columns_of_trace_kinds(arena, list_kinds(arena, reader, selection, 0));
+        asked ? asked : columns_of_trace_kinds(arena, keep_levels(arena, kinds, selection->levels));
     size_t count = 0;
     while (offered && offered[count])
         count++;

@@ -254,6 +254,7 @@ static ALWAYS_INLINE void prefetch_next_window(const struct column *column, size
     const char *cells = (const char *)column->out->cells + (start + WINDOW_ROWS) * bits / 8;
     for (size_t at = 0; at < bits * WINDOW_ROWS / 8; at += CACHE_LINE)
         __builtin_prefetch(cells + at, 1, 2);
+    __builtin_prefetch(column->out->validity + start / 64 + 2, 1, 2);
 }
 
 static ALWAYS_INLINE void set_bits(uint64_t *words, size_t start, uint64_t bits)

@@ -1,21 +1,21 @@
 #include "base/columns.h"
 
+#include "base/array.h"
 #include "base/field_access.h"
 
 const struct td_kind *const *kinds_of_levels(struct arena *arena, const char *format, uint32_t levels)
 {
-    size_t own = 0, shared = 0;
-    while (format && td_kind_get(format, own))
-        own++;
-    while (td_kind_get(NULL, shared))
-        shared++;
-    const struct td_kind **kinds = arena_alloc(arena, (own + shared + 1) * sizeof(void *));
-    for (size_t i = 0, count = 0; kinds && i < own + shared; i++) {
-        const struct td_kind *kind = i < own ? td_kind_get(format, i) : td_kind_get(NULL, i - own);
-        if (kind->level & levels)
-            kinds[count++] = kind;
-    }
-    return kinds;
+    ARRAY(const struct td_kind *) kinds = {0};
+    const struct td_kind *kind;
+    bool sound = true;
+    for (int is_shared = !format; is_shared < 2; is_shared++)
+        for (size_t i = 0; sound && (kind = td_kind_get(is_shared ? NULL : format, i)); i++)
+            sound = !(kind->level & levels) || ARRAY_PUSH(kinds, kind);
+    const void *list = sound && ARRAY_PUSH(kinds, NULL)
+                           ? arena_copy(arena, kinds.items, kinds.count * sizeof(void *))
+                           : NULL;
+    free(kinds.items);
+    return list;
 }
 
 /* The list has room for it. */

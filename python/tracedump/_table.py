@@ -1,5 +1,6 @@
 """A selection from a recording, which is decoded whenever a consumer asks for it."""
 
+import itertools
 import os
 import warnings
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from ._arguments import Path, Spans
 from ._problems import BadCall, Error, IncompleteWarning, Problem
 
 PROBLEMS_IN_A_WARNING = 5
+BATCHES_IN_A_ROW_GROUP = 4
 
 
 class Source(NamedTuple):
@@ -101,8 +103,8 @@ class Table:
             writer = pyarrow.parquet.ParquetWriter(target, batches.schema, **options)
             try:
                 with writer:
-                    for batch in batches:
-                        writer.write_batch(batch)
+                    while group := list(itertools.islice(batches, BATCHES_IN_A_ROW_GROUP)):
+                        writer.write_table(pyarrow.Table.from_batches(group).unify_dictionaries())
             except BaseException:
                 if os.path.isfile(target):  # it would pass for the whole trace
                     os.remove(target)

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TESTDATA = ROOT / "testdata"
 PROGRAMS = TESTDATA / "programs"
-MANY = 100_000  # rows: several batches
+MANY = 140_000  # rows: several batches, and two row groups of Parquet
 
 Build: TypeAlias = Callable[[str], Path]
 
