@@ -64,6 +64,9 @@ uint32_t flags_to_tell_apart(uint32_t flags, const char *name);
 /* Whether the field's value comes from a binary's symbols or debug information. */
 bool field_needs_binary(const char *name);
 
+/* Whether it is a field of the shared kinds that sampled trace fills in, and traced flow never does. */
+bool field_needs_sampling(const char *name);
+
 /* False if it was not recorded. `room` holds the text of a field that has no td_text of its own. */
 static ALWAYS_INLINE bool field_access_read(const struct field_access *access, const struct td_item *item,
                                             union td_value *value, struct td_text *room)

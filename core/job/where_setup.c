@@ -147,6 +147,9 @@ static const struct td_field *gather_values(struct binder *binder, const char *n
 static void describe_fault(struct binder *binder, const struct condition *condition, struct line *line)
 {
     const struct td_field *field = gather_values(binder, condition->field);
+    if (field && !binder->record_kind && field_needs_sampling(field->name) &&
+        !count_kinds_with(binder, field->name, ~(uint32_t)FLOW_LEVELS))
+        line_append(line, "only sampled operations have %s, and this trace is not sampled", field->name);
     for (size_t i = 0; field && i < condition->alternative_count && !line->size; i++)
         if (!condition->alternatives[i].is_usable)
             describe_wrong_value(line, condition, field, condition->alternatives[i].text.data,
@@ -156,7 +159,8 @@ static void describe_fault(struct binder *binder, const struct condition *condit
     ARRAY_EACH (kind, binder->kinds)
         for (size_t i = 0; kind_field_name(*kind, i); i++)
             add_word(binder, kind_field_name(*kind, i));
-    describe_unknown(line, "field", condition->field, binder->words.items, binder->words.count);
+    describe_unknown(line, binder->where->levels == TD_LEVEL_OVERVIEW ? "field of the overview" : "field",
+                     condition->field, binder->words.items, binder->words.count);
 }
 
 static enum td_status check(struct binder *binder, struct td_error *error)

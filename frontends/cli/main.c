@@ -52,8 +52,9 @@ static enum exit_status run_report(const struct report *report, const struct opt
     struct basis basis = {0};
     struct td_reader *still_open = NULL;
     for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
-        struct session session = {options, console, session_open(options, *file), *file, !errors_are_in_sight,
-                                  false,   &basis};
+        bool lists_gaps = options->baseline_count; /* the basis does not say which side has them */
+        struct session session = {
+            options, console, session_open(options, *file), *file, !errors_are_in_sight, lists_gaps, &basis};
         status = worse(status, session.reader ? gather(report, state, &session) : EXIT_FAILED);
         if (report->prints_from_reader)
             still_open = session.reader;

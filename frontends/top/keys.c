@@ -41,12 +41,13 @@ int keys_find(const struct keys *keys, const char *name)
     return -1;
 }
 
-static void add_kinds(const struct td_kind **kinds, size_t *count, const char *format, uint32_t level)
+static void add_kind(const struct td_kind **kinds, size_t *count, const char *format, uint32_t level)
 {
     const struct td_kind *kind;
-    for (size_t i = 0; (kind = td_kind_get(format, i)); i++)
-        if (kind->level == level && *count < MOST_KINDS)
-            kinds[(*count)++] = kind;
+    for (size_t i = 0; (kind = td_kind_get(format, i)) && kind->level != level; i++)
+        continue;
+    if (kind && *count < MOST_KINDS)
+        kinds[(*count)++] = kind;
 }
 
 /* What can be counted, the cheapest first. */
@@ -54,11 +55,11 @@ static size_t list_kinds(const struct td_kind *kinds[MOST_KINDS])
 {
     size_t count = 0;
     struct td_format format;
-    add_kinds(kinds, &count, NULL, TD_LEVEL_SAMPLE);
+    add_kind(kinds, &count, NULL, TD_LEVEL_SAMPLE);
     for (size_t i = 0; td_format_get(i, &format); i++)
-        add_kinds(kinds, &count, format.name, TD_LEVEL_RECORD);
-    add_kinds(kinds, &count, NULL, TD_LEVEL_BRANCH);
-    add_kinds(kinds, &count, NULL, TD_LEVEL_INSN);
+        add_kind(kinds, &count, format.name, TD_LEVEL_RECORD);
+    add_kind(kinds, &count, NULL, TD_LEVEL_BRANCH);
+    add_kind(kinds, &count, NULL, TD_LEVEL_INSN);
     return count;
 }
 
@@ -157,14 +158,11 @@ static bool make_parts(struct keys *keys, const struct recipes *recipes, const s
     return true;
 }
 
-/* Of a sample's fields, traced flow has only the place and the weight. */
 static bool is_only_sampled(const struct part *part, const struct td_kind *kind, const struct td_kind *sample)
 {
-    struct field_access in_sample = field_access_find(sample, part->access.field->name);
-    if (!in_sample.field)
-        return kind->level == TD_LEVEL_RECORD;
-    return !in_sample.is_common && in_sample.index > TD_SAMPLE_WEIGHT &&
-           in_sample.index - TD_SAMPLE_FILE >= TD_SOURCE_FIELDS;
+    const char *name = part->access.field->name;
+    return field_needs_sampling(name) ||
+           (kind->level == TD_LEVEL_RECORD && !field_access_find(sample, name).field);
 }
 
 bool keys_parse(struct keys *keys, struct arena *arena, const char *text, bool by_name)

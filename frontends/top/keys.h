@@ -15,11 +15,12 @@ enum { MAX_PARTS = 16 };
 
 enum part_rule {
     PART_AS_IT_IS,
-    PART_DATA_BLOCK,        /* a cache line or page. An item without one is in no row */
+    PART_DATA_BLOCK, /* a cache line or page. An item without one is in no row */
+    PART_LOWEST,     /* tells no rows apart: a row keeps the lowest. It is the last part */
+    /* These depend on another field. */
     PART_DATA_OWNER,        /* the process, unless the data is the kernel's, which every process shares */
     PART_OFFSET_OR_ADDRESS, /* in the binary; without one, the address tells rows apart and is not shown */
     PART_OFFSET_IF_UNNAMED, /* in the binary, only where there is no symbol */
-    PART_LOWEST,            /* tells no rows apart: a row keeps the lowest. It is the last part */
 };
 
 struct part {
