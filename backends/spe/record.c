@@ -63,12 +63,7 @@ static ALWAYS_INLINE void gather_by_shape(const struct spe_window *window, struc
             spe_remember_shape(shapes, bytes, record->end - at);
         return;
     }
-    spe_take_payloads(bytes, shape, record->payloads);
-    record->begin = at;
-    record->end = at + shape->size;
-    record->slots = shape->slots;
-    record->operation = operation_code(shape->operation_class, record->payloads[SLOT_OPERATION]);
-    record->fault = RECORD_SOUND;
+    spe_read_by_shape(record, bytes, shape, at);
 }
 
 /* A header that damage has turned into END leaves the rest of its record behind, with no PC. */

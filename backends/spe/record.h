@@ -45,6 +45,27 @@ struct record_habits {
     struct usual_packets usual[4];
 };
 
+/* For a record that has the shape. */
+static ALWAYS_INLINE void spe_read_by_shape(struct spe_record *record, const uint8_t *bytes,
+                                            const struct spe_shape *shape, uint64_t at)
+{
+    spe_take_payloads(bytes, shape, record->payloads);
+    record->begin = at;
+    record->end = at + shape->size;
+    record->slots = shape->slots;
+    record->operation = operation_code(shape->operation_class, record->payloads[SLOT_OPERATION]);
+    record->fault = RECORD_SOUND;
+}
+
+/* Whether spe_read_record would at once call sound a record that has the shape, and follows a sound one. */
+static ALWAYS_INLINE bool spe_is_beyond_doubt(const struct spe_window *window, const struct spe_shape *shape,
+                                              uint64_t at)
+{
+    uint64_t end = at + shape->size;
+    return end < window->end && shape->slots & BIT(SLOT_PC) &&
+           (!(shape->slots & BIT(SLOT_END)) || spe_slot_of_header[*spe_bytes_at(window, end)] == SLOT_PC);
+}
+
 /* Reads the record that starts at `at`. */
 void spe_read_record(const struct spe_window *window, struct record_habits *habits, uint64_t at,
                      struct spe_record *record);

@@ -95,21 +95,22 @@ const struct td_kind spe_record_kind = {
            SOURCE_FIELDS(""), VARIABLE_FIELDS),
 };
 
-static bool has(const struct spe_record *record, enum slot slot)
+static ALWAYS_INLINE bool has(const struct spe_record *record, enum slot slot)
 {
     return record->slots & BIT(slot);
 }
 
 /* Packets hold 56 bits. Above EL0, an address in the upper half has its top byte set. */
-static uint64_t code_address(const struct spe_record *record, enum slot slot)
+static ALWAYS_INLINE uint64_t code_address(const struct spe_record *record, enum slot slot)
 {
     uint64_t payload = record->payloads[slot];
-    return spe_address(payload) | (spe_exception_level(payload) && payload & BIT(55) ? ~low_bits(56) : 0);
+    bool is_high = (spe_exception_level(payload) != 0) & (bit_field(payload, 55, 1) != 0);
+    return spe_address(payload) | -(uint64_t)is_high << 56;
 }
 
-static uint64_t data_address(uint64_t payload)
+static ALWAYS_INLINE uint64_t data_address(uint64_t payload)
 {
-    return spe_address(payload) | (bit_field(payload, 52, 4) == 15 ? ~low_bits(56) : 0);
+    return spe_address(payload) | -((bit_field(payload, 52, 4) + 1) >> 4) << 56;
 }
 
 /* Under a hypervisor both may be there, and EL2's is the recording kernel's. */
@@ -119,32 +120,36 @@ static enum slot context_slot(const struct spe_record *record)
 }
 
 /* A kernel at EL2 leaves EL1 to its guests, and CONTEXTIDR_EL1 is traced at EL0 only while one runs. */
-static bool is_of_guest(const struct spe_window *window, const struct spe_record *record)
+static ALWAYS_INLINE bool is_of_guest(const struct spe_window *window, const struct spe_record *record)
 {
     uint64_t level = spe_exception_level(record->payloads[SLOT_PC]);
     bool host_is_at_el2 = has(record, SLOT_CONTEXT + 1) | window->setup->host_is_at_el2;
     return host_is_at_el2 & ((level == 1) | ((level == 0) & has(record, SLOT_CONTEXT)));
 }
 
-void spe_attribute(struct spe_window *window, const struct spe_record *record)
+static ALWAYS_INLINE void attribute(struct spe_window *window, const struct spe_record *record)
 {
     struct tracker *tracker = &window->tracker;
-    if (UNLIKELY(!record || record->fault)) {
-        job_set_context(window->job,
-                        &(struct td_full_context){.context = window->piece->stream->info.context});
-        return;
-    }
     tracker_reach(tracker, record->begin);
     if (has(record, SLOT_TIMESTAMP))
         tracker_set_item_ticks(tracker, record->payloads[SLOT_TIMESTAMP]);
     else if (UNLIKELY(tracker->shown.context.known & TD_KNOWN_TICKS))
         tracker_forget_ticks(tracker);
-    enum slot context = context_slot(record);
     bool in_guest = is_of_guest(window, record);
-    bool names_thread = has(record, context) && !(in_guest && context == SLOT_CONTEXT);
-    tracker_set_context_id(tracker, names_thread ? record->payloads[context] : NO_CONTEXT_ID);
+    tracker_set_context_id(tracker, has(record, SLOT_CONTEXT + 1) ? record->payloads[SLOT_CONTEXT + 1]
+                                    : has(record, SLOT_CONTEXT) && !in_guest ? record->payloads[SLOT_CONTEXT]
+                                                                             : NO_CONTEXT_ID);
     tracker_set_guest(tracker, in_guest);
     tracker_publish(tracker);
+}
+
+void spe_attribute(struct spe_window *window, const struct spe_record *record)
+{
+    if (LIKELY(record && !record->fault))
+        attribute(window, record);
+    else
+        job_set_context(window->job,
+                        &(struct td_full_context){.context = window->piece->stream->info.context});
 }
 
 static ALWAYS_INLINE void set_payload(struct td_item *item, unsigned field, const struct spe_record *record,
@@ -168,6 +173,15 @@ struct sampled {
     const struct place *place; /* of the PC, until another is looked up */
     uint64_t pc;
 };
+
+static ALWAYS_INLINE struct sampled sampled_of(const struct spe_window *window,
+                                               const struct spe_record *record, const struct place *place)
+{
+    const struct operation *operation = &window->setup->operations[record->operation];
+    return (struct sampled){
+        record,           operation, op_of_form[operation->form],  has(record, SLOT_OPERATION),
+        &window->tracker, place,     code_address(record, SLOT_PC)};
+}
 
 static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field,
                                           const struct spe_window *window, const struct sampled *sampled,
@@ -226,7 +240,8 @@ static ALWAYS_INLINE struct td_item *emit_at(struct job *job, const struct td_ki
     return item;
 }
 
-static void set_variable(struct td_item *item, unsigned first_field, const struct sampled *sampled)
+static ALWAYS_INLINE void set_variable(struct td_item *item, unsigned first_field,
+                                       const struct sampled *sampled)
 {
     if (has(sampled->record, SLOT_VA))
         places_set_variable(sampled->tracker->job->places, &sampled->tracker->moment,
@@ -278,10 +293,13 @@ static bool meets_conditions(struct spe_window *window, const struct sampled *sa
     return job_takes_record(window->job, &item);
 }
 
-static void emit_sample(struct spe_window *window, const struct sampled *sampled)
+/* It has its place already. */
+static ALWAYS_INLINE void fill_sample(struct td_item *emitted, struct spe_window *window,
+                                      const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    struct td_item *item = emit_at(window->job, &sample_kind, TD_SAMPLE_FILE, sampled, sampled->place);
+    struct td_item copy = {.values = emitted->values, .present = emitted->present},
+                   *item = &copy; /* stays in registers */
     item_set(item, TD_SAMPLE_WEIGHT, 1);
     item_set_if(item, TD_SAMPLE_OP, sampled->has_op, sampled->op);
     set_payload(item, TD_SAMPLE_EVENTS, record, SLOT_EVENTS);
@@ -290,8 +308,9 @@ static void emit_sample(struct spe_window *window, const struct sampled *sampled
     set_payload(item, TD_SAMPLE_TOTAL_LAT, record, SLOT_TOTAL);
     item_set_if(item, TD_SAMPLE_VADDR, has(record, SLOT_VA), data_address(record->payloads[SLOT_VA]));
     set_data_source(item, TD_SAMPLE_DATA_SOURCE, window, sampled, true);
+    emitted->present = copy.present;
     if (UNLIKELY(window->job->selection->asked.flags & TD_SELECT_SAMPLE_VARIABLES))
-        set_variable(item, TD_SAMPLE_VARIABLE, sampled);
+        set_variable(emitted, TD_SAMPLE_VARIABLE, sampled);
 }
 
 static uint64_t events_of(const struct spe_record *record)
@@ -351,30 +370,48 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         emit_fault(window, record);
         return;
     }
-    const struct operation *operation = &window->setup->operations[record->operation];
     uint64_t pc = code_address(record, SLOT_PC);
-    struct sampled sampled = {record,
-                              operation,
-                              op_of_form[operation->form],
-                              has(record, SLOT_OPERATION),
-                              &window->tracker,
-                              tracker_place(&window->tracker, pc),
-                              pc};
+    struct sampled sampled = sampled_of(window, record, tracker_place(&window->tracker, pc));
     bool has_binary = sampled.place->present & BIT(TD_PLACE_DSO);
     uint32_t levels =
         UNLIKELY(job->selection->tests_records) && !meets_conditions(window, &sampled) ? 0 : job->levels;
     if (levels & TD_LEVEL_RECORD)
         fill_record(emit(job, &spe_record_kind, record->begin), window, &sampled);
     if (levels & TD_LEVEL_SAMPLE)
-        emit_sample(window, &sampled);
+        fill_sample(emit_at(job, &sample_kind, TD_SAMPLE_FILE, &sampled, sampled.place), window, &sampled);
     if (levels & TD_LEVEL_RANGE)
         emit_range(job, &sampled);
     if (levels & TD_LEVEL_BRANCH && sampled.op == TD_OP_BRANCH && has(record, SLOT_TARGET) &&
         !(events_of(record) & TD_EVENT_NOT_TAKEN))
         item_set(tracker_emit_branch(&window->tracker, record->begin, sampled.pc,
                                      code_address(record, SLOT_TARGET),
-                                     branch_kind_of(record, operation->flags)),
+                                     branch_kind_of(record, sampled.operation->flags)),
                  TD_BRANCH_EVENTS, events_of(record));
     if (UNLIKELY(!has_binary))
         report_ambiguous_code(&window->tracker, record->begin, pc);
+}
+
+uint64_t spe_emit_samples(struct spe_window *window, struct spe_shapes *shapes, uint64_t at, uint64_t limit)
+{
+    while (at < limit) {
+        const uint8_t *bytes = spe_bytes_at(window, at);
+        const struct spe_shape *shape = spe_likely_shape(shapes, bytes);
+        if (UNLIKELY(!spe_has_shape(bytes, shape) || !spe_is_beyond_doubt(window, shape, at)))
+            break;
+        /* The record is read anew after each call, which costs less than keeping it. */
+        struct spe_record record;
+        spe_read_by_shape(&record, bytes, shape, at);
+        attribute(window, &record);
+        spe_read_by_shape(&record, bytes, shape, at);
+        const struct place *place = tracker_place(&window->tracker, code_address(&record, SLOT_PC));
+        struct td_item *item = emit(window->job, &sample_kind, at);
+        item_set_place(item, TD_SAMPLE_PLACE, TD_SAMPLE_FILE, place);
+        spe_read_by_shape(&record, bytes, shape, at);
+        struct sampled sampled = sampled_of(window, &record, place);
+        fill_sample(item, window, &sampled);
+        if (UNLIKELY(!td_item_has(item, TD_PLACE_DSO)))
+            report_ambiguous_code(&window->tracker, at, item->values[TD_PLACE_ADDRESS].number);
+        at += shape->size;
+    }
+    return at;
 }

@@ -5,14 +5,21 @@
 
 #include "backends/spe/packet.h"
 
-enum { SHAPE_SIZE = 64, SHAPE_PACKETS = 12, SHAPE_COUNT = 8 };
+enum { SHAPE_SIZE = 64, SHAPE_COUNT = 8 };
+
+/* The packets that a shape can have. */
+#define SHAPE_SLOTS                                                                                          \
+    (low_bits(SLOT_PBT + 1) | BIT(SLOT_TOTAL) | BIT(SLOT_ISSUE) | BIT(SLOT_XLAT) | BIT(SLOT_COUNTER6) |      \
+     BIT(SLOT_COUNTER7) | BIT(SLOT_CONTEXT) | BIT(SLOT_CONTEXT + 1) | BIT(SLOT_OPERATION) |                  \
+     BIT(SLOT_EVENTS) | BIT(SLOT_SOURCE) | BIT(SLOT_TIMESTAMP))
+
+typedef uint64_t shape_part __attribute__((vector_size(16)));
 
 struct spe_shape {
-    uint8_t fixed[SHAPE_SIZE]; /* 0xff for each byte that is no payload */
-    uint8_t bytes[SHAPE_SIZE]; /* and what it is */
-    uint64_t masks[SHAPE_PACKETS];
-    uint8_t offsets[SHAPE_PACKETS],
-        packet_slots[SHAPE_PACKETS]; /* of the payloads; spare ones go to SLOT_PAD */
+    /* `fixed` has 0xff for each byte that is no payload, and `bytes` says what it is. */
+    shape_part fixed[SHAPE_SIZE / sizeof(shape_part)], bytes[SHAPE_SIZE / sizeof(shape_part)];
+    uint64_t masks[SLOT_COUNT]; /* of the payloads; 0 for one that it lacks */
+    uint8_t offsets[SLOT_COUNT];
     uint64_t slots;
     unsigned operation_class;
     unsigned size; /* 0 until one is known */
@@ -35,17 +42,22 @@ static inline struct spe_shape *spe_likely_shape(struct spe_shapes *shapes, cons
 /* Reads SHAPE_SIZE bytes. */
 static ALWAYS_INLINE bool spe_has_shape(const uint8_t *record, const struct spe_shape *shape)
 {
-    uint64_t difference = 0;
-    for (size_t i = 0; i < SHAPE_SIZE; i += 8)
-        difference |= (load_le(record + i, 8) & load_le(shape->fixed + i, 8)) ^ load_le(shape->bytes + i, 8);
-    return !difference && shape->size;
+    shape_part difference = {0}, part;
+    for (size_t i = 0; i < COUNT_OF(shape->fixed); i++) {
+        memcpy(&part, record + i * sizeof part, sizeof part);
+        difference |= (part & shape->fixed[i]) ^ shape->bytes[i];
+    }
+    return !(difference[0] | difference[1]) && shape->size;
 }
 
+/* The loop is unrolled, so a caller pays only for the payloads that it uses. */
 static ALWAYS_INLINE void spe_take_payloads(const uint8_t *record, const struct spe_shape *shape,
                                             uint64_t *restrict payloads)
 {
-    for (size_t i = 0; i < SHAPE_PACKETS; i++)
-        payloads[shape->packet_slots[i]] = load_le(record + shape->offsets[i], 8) & shape->masks[i];
+#pragma GCC unroll 32
+    for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
+        if (SHAPE_SLOTS & BIT(slot))
+            payloads[slot] = load_le(record + shape->offsets[slot], 8) & shape->masks[slot];
 }
 
 /* For a sound record that did not have its likely shape. */

@@ -224,17 +224,26 @@ static ALWAYS_INLINE void tracker_publish(const struct tracker *tracker)
     }
 }
 
-/* As tracker_set_ticks, for a format in which every item has a timestamp of its own. It copies the context
- * before it changes the time, since a wide load of what was only just stored stalls the processor. */
+/* As tracker_set_ticks and then tracker_publish, for a format in which every item has a timestamp of its own.
+ * As a rule only the time has changed. The rest is copied in parts that leave the time out, since a wide load
+ * of what was only just stored stalls the processor. */
 static ALWAYS_INLINE void tracker_set_item_ticks(struct tracker *tracker, uint64_t ticks)
 {
     struct job *job = tracker->job;
-    struct td_full_context *published = job_set_context(job, &tracker->shown);
-    job->context_owner = tracker;
+    uint32_t known = tracker->shown.context.known;
     tracker_move_clock(tracker, ticks);
-    published->context.known = job->context.known = tracker->shown.context.known;
+    if (UNLIKELY(job->context_owner != tracker || known != tracker->shown.context.known)) {
+        job_set_context(job, &tracker->shown);
+        job->context_owner = tracker;
+        return;
+    }
+    struct td_full_context *published = &job->contexts[job->count];
+    memcpy(published, &job->full_context, offsetof(struct td_context, time));
     published->context.time = job->context.time = tracker->shown.context.time;
+    published->context.buffer_start = job->context.buffer_start;
+    published->comm = job->full_context.comm;
     published->ticks = job->full_context.ticks = ticks;
+    job->published = published;
 }
 
 /* Takes a region's is_assumed, for the items that follow. */

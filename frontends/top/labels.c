@@ -34,3 +34,18 @@ int labels_compare(const struct label *a, const struct label *b)
     order = order ? order : compare_u64(x->size, y->size);
     return order ? order : compare_u64(a->digest.b, b->digest.b);
 }
+
+struct td_text without_clone_suffix(struct td_text symbol)
+{
+    const char *const marks[] = {" [clone ", ".isra.",     ".constprop.", ".part.",
+                                 ".cold",    ".lto_priv.", ".llvm.",      ".__uniq."};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *mark = memmem(symbol.data, symbol.size, marks[i], strlen(marks[i]));
+        const char *after = mark ? mark + strlen(marks[i]) : NULL;
+        bool is_whole =
+            mark && (strchr(". ", after[-1]) || after == symbol.data + symbol.size || *after == '.');
+        if (is_whole && mark > symbol.data)
+            symbol.size = (uint32_t)(mark - symbol.data);
+    }
+    return symbol;
+}

@@ -1,7 +1,7 @@
 #include "top/rows.h"
 
 /* So many chained samples take about the room of a tally. */
-enum { MOST_PACKED = 48, FIRST_SLOTS = 1024, LOOK_AHEAD = 12 };
+enum { MOST_PACKED = 48, FIRST_SLOTS = 1024, LOOK_AHEAD = 64 };
 
 /* A packed sample, from its lowest bits up. One that does not fit gives its row a tally. */
 enum { ISSUE_BITS = 13, XLAT_BITS = 13, TOTAL_BITS = 17, SOURCE_BITS = 9, MISS_BITS = MISS_COUNT + 1 };
@@ -125,13 +125,17 @@ static void link_row(struct rows *rows, size_t index, uint64_t hash)
     rows->slots[slot & mask] = ((uint32_t)hash & ~mask) | (uint32_t)(index + 1);
 }
 
-/* Starts to load the slot of a row that is some way ahead in `from`. */
-static ALWAYS_INLINE void prefetch_slot(const struct rows *rows, const struct rows *from, size_t index)
+/* Hashes the next few rows of `from`, from `first` on, and starts to load their slots in `rows`. */
+static void hash_ahead(const struct rows *rows, const struct rows *from, size_t first,
+                       uint64_t hashes[LOOK_AHEAD])
 {
-    if (rows->slots && index + LOOK_AHEAD < from->count)
-        __builtin_prefetch(
-            &rows->slots[rows_hash(rows_at(from, index + LOOK_AHEAD)->words, rows->compared) >> 32 &
-                         rows->slot_mask]);
+    for (size_t i = 0; i < LOOK_AHEAD && first + i < from->count; i++) {
+        uint64_t sum = 0;
+        for (unsigned word = 0; word < rows->compared; word++)
+            sum += rows_at(from, first + i)->words[word] * row_key_factor(word);
+        hashes[i] = row_key_mix(sum);
+        rows_prefetch(rows, hashes[i]);
+    }
 }
 
 static bool grow_slots(struct rows *rows)
@@ -143,9 +147,11 @@ static bool grow_slots(struct rows *rows)
     free(rows->slots);
     rows->slots = slots;
     rows->slot_mask = (uint32_t)slot_count - 1;
+    uint64_t hashes[LOOK_AHEAD];
     for (size_t i = 0; i < rows->count; i++) {
-        prefetch_slot(rows, rows, i);
-        link_row(rows, i, rows_hash(rows_at(rows, i)->words, rows->compared));
+        if (i % LOOK_AHEAD == 0)
+            hash_ahead(rows, rows, i, hashes);
+        link_row(rows, i, hashes[i % LOOK_AHEAD]);
     }
     return true;
 }
@@ -189,10 +195,14 @@ static void free_tally(struct row *row)
 bool rows_take(struct rows *rows, struct rows *from)
 {
     bool fits = true;
+    uint64_t hashes[LOOK_AHEAD];
     for (size_t i = 0; i < from->count; i++) {
-        prefetch_slot(rows, from, i);
+        if (i % LOOK_AHEAD == 0)
+            hash_ahead(rows, from, i, hashes);
         struct row *other = rows_at(from, i);
-        struct row *row = fits ? rows_find_or_add(rows, other->words, other->present, rows->compared) : NULL;
+        struct row *row = fits ? rows_find_or_add(rows, other->words, other->present, hashes[i % LOOK_AHEAD],
+                                                  rows->compared, rows->word_count)
+                               : NULL;
         fits = row && take_row(rows, row, from, other);
         free_tally(other);
     }

@@ -47,33 +47,43 @@ static ALWAYS_INLINE struct row *rows_at(const struct rows *rows, size_t index)
     return (struct row *)(rows->words.items + index * (ROW_HEAD_WORDS + rows->word_count));
 }
 
-static ALWAYS_INLINE uint64_t rows_hash(const uint64_t *words, unsigned compared)
+/* A key's hash is the sum of each compared word times its factor, mixed. */
+static ALWAYS_INLINE uint64_t row_key_factor(unsigned index)
 {
-    uint64_t hash = 0;
-    for (unsigned i = 0; i < compared; i++)
-        hash = ((hash >> 32 | hash << 32) ^ words[i]) * 0x9e3779b97f4a7c15;
-    return (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+    uint64_t factor = (index + 1) * 0x9e3779b97f4a7c15;
+    return (factor ^ factor >> 29) | 1;
+}
+
+static ALWAYS_INLINE uint64_t row_key_mix(uint64_t sum)
+{
+    return (sum ^ sum >> 32) * 0xd6e8feb86659fd93;
+}
+
+static ALWAYS_INLINE void rows_prefetch(const struct rows *rows, uint64_t hash)
+{
+    if (LIKELY(rows->slots))
+        __builtin_prefetch(&rows->slots[hash >> 32 & rows->slot_mask]);
 }
 
 struct row *rows_insert(struct rows *rows, const uint64_t *words, uint32_t present, uint64_t hash);
 
-/* `compared` is that of the rows, and a constant makes this quicker. NULL when memory runs out. */
+/* The last two are those of the rows, and constants make this quicker. NULL when memory runs out. */
 static ALWAYS_INLINE struct row *rows_find_or_add(struct rows *rows, const uint64_t *words, uint32_t present,
-                                                  unsigned compared)
+                                                  uint64_t hash, unsigned compared, unsigned word_count)
 {
-    uint64_t hash = rows_hash(words, compared);
     uint32_t mask = rows->slot_mask;
     for (uint32_t slot = (uint32_t)(hash >> 32); LIKELY(rows->slots && rows->slots[slot & mask]); slot++) {
         uint32_t found = rows->slots[slot & mask];
         if (UNLIKELY((found ^ (uint32_t)hash) & ~mask))
             continue;
-        struct row *row = rows_at(rows, (found & mask) - 1);
+        struct row *row =
+            (struct row *)(rows->words.items + (size_t)((found & mask) - 1) * (ROW_HEAD_WORDS + word_count));
         uint64_t difference = row->present ^ present;
         for (unsigned i = 0; i < compared; i++)
             difference |= row->words[i] ^ words[i];
         if (UNLIKELY(difference))
             continue;
-        if (UNLIKELY(compared < rows->word_count))
+        if (UNLIKELY(compared < word_count))
             row->words[compared] = min_u64(row->words[compared], words[compared]);
         return row;
     }

@@ -2,7 +2,7 @@
 
 #include "table/names.h"
 
-enum { MOST_WORKER_ROWS = 32 * 1024, NO_FIELD = TD_MAX_FIELDS - 1 };
+enum { MOST_WORKER_ROWS = 32 * 1024, MOST_PENDING = 32, NO_FIELD = TD_MAX_FIELDS - 1 };
 
 /* Where a kind has the fields that are measured. */
 struct layout {
@@ -17,12 +17,31 @@ static const struct layout sample_layout = {
 
 /* The bits of an item's sort. Counting the items of each sort takes one addition for all the totals. */
 enum {
-    SORT_DSO = 1,
-    SORT_SYMBOL = 2,
-    SORT_EVENTS = 4,
-    SORT_RETIRED = 8,
+    SORT_EVENTS = 1,
+    SORT_DSO = 1 << TD_PLACE_DSO,
+    SORT_RETIRED = 2 * TD_EVENT_RETIRED,
+    SORT_SYMBOL = 1 << TD_PLACE_SYMBOL,
     SORT_OP_AT = 4,
     SORTS = (TD_OP_COUNT + 1) << SORT_OP_AT
+};
+
+/* Which fields an item has varies at random, so they are read through masks and not by branches. A mask is
+ * all ones if its field was recorded. */
+struct recorded {
+    uint32_t op, events, issue, xlat, total, source;
+    uint32_t source_field, source_addend;
+};
+
+/* A sample has the measured fields side by side, so their masks can be looked up. */
+enum { MEASURED_FIELDS = TD_SAMPLE_FILE - TD_SAMPLE_OP, EVENT_BITS = 11 };
+
+/* An item on its way to its row. */
+struct pending {
+    const struct td_item *item;
+    uint64_t weight, hash;
+    struct measures measures;
+    uint32_t present;
+    uint64_t words[MAX_PARTS];
 };
 
 struct worker {
@@ -31,10 +50,42 @@ struct worker {
     struct rows rows;
     struct labels fleeting_texts;
     uint64_t sorts[SORTS];
-    uint64_t latency_widths[33]; /* by the bits in twice the total latency plus 1; the first is for none */
+    uint64_t latency_widths[34]; /* by the bits that the total latency needs, plus 1; the first is for none */
     uint64_t outside_rows, cycles;
-    bool is_exhausted;
+    bool is_by_symbol, is_exhausted;
+    struct pending pending[MOST_PENDING];
+    struct recorded of_sample[1 << MEASURED_FIELDS];
+    uint8_t misses_of_events[1 << EVENT_BITS];
 };
+
+static ALWAYS_INLINE struct recorded recorded_of(uint64_t present, const struct layout *layout)
+{
+#define MASK(field) -(uint32_t)(present >> layout->field & 1)
+    bool is_named = MASK(source_name);
+    return (struct recorded){MASK(op),
+                             MASK(events),
+                             MASK(issue),
+                             MASK(xlat),
+                             MASK(total),
+                             MASK(source) | MASK(source_name),
+                             is_named ? layout->source_name : layout->source,
+                             is_named ? 1 : FIRST_NUMBERED_SOURCE};
+#undef MASK
+}
+
+static void fill_lookup_tables(struct worker *worker)
+{
+    static const uint32_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
+                                                     TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
+    for (uint64_t present = 0; present < COUNT_OF(worker->of_sample); present++)
+        worker->of_sample[present] = recorded_of(present << TD_SAMPLE_OP, &sample_layout);
+    for (uint32_t events = 0; events < COUNT_OF(worker->misses_of_events); events++) {
+        unsigned misses = HAS_EVENTS;
+        for (unsigned i = 0; i < MISS_COUNT; i++)
+            misses |= events & miss_events[i] ? 1U << i : 0;
+        worker->misses_of_events[events] = (uint8_t)misses;
+    }
+}
 
 static unsigned find_field(const struct td_kind *kind, const char *name)
 {
@@ -45,34 +96,21 @@ static unsigned find_field(const struct td_kind *kind, const char *name)
 static void *open_worker(void *context)
 {
     struct top_sink *sink = context;
-    const struct td_kind *kind = sink->keys->kind;
+    const struct keys *keys = sink->keys;
+    const struct td_kind *kind = keys->kind;
     struct worker *worker = calloc(1, sizeof *worker);
     if (!worker)
         return NULL;
     worker->sink = sink;
-    worker->rows = (struct rows){.word_count = sink->keys->count, .compared = sink->keys->compared};
+    worker->rows = (struct rows){.word_count = keys->count, .compared = keys->compared};
     worker->layout = (struct layout){
         find_field(kind, "weight"),    find_field(kind, "op"),          find_field(kind, "events"),
         find_field(kind, "issue_lat"), find_field(kind, "xlat_lat"),    find_field(kind, "total_lat"),
         find_field(kind, "vaddr"),     find_field(kind, "data_source"), find_field(kind, "data_source_name")};
+    worker->is_by_symbol = sink->is_sampled && !sink->weights && keys->count == 2 &&
+                           keys_find(keys, "symbol") == 0 && keys_find(keys, "dso") == 1;
+    fill_lookup_tables(worker);
     return worker;
-}
-
-/* What a compiler adds to the name of a function when it specialises or splits it, and may not add next time.
- */
-static struct td_text without_clone_suffix(struct td_text symbol)
-{
-    const char *const marks[] = {" [clone ", ".isra.",     ".constprop.", ".part.",
-                                 ".cold",    ".lto_priv.", ".llvm.",      ".__uniq."};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        const char *mark = memmem(symbol.data, symbol.size, marks[i], strlen(marks[i]));
-        const char *after = mark ? mark + strlen(marks[i]) : NULL;
-        bool is_whole =
-            mark && (strchr(". ", after[-1]) || after == symbol.data + symbol.size || *after == '.');
-        if (is_whole && mark > symbol.data)
-            symbol.size = (uint32_t)(mark - symbol.data);
-    }
-    return symbol;
 }
 
 static const struct label *label_of(struct top_sink *sink, const struct part *part, union td_value value)
@@ -106,106 +144,169 @@ static bool hand_over(struct worker *worker)
     return fits;
 }
 
-/* 0 if it was not recorded, and else the value plus `addend`. */
-static ALWAYS_INLINE uint64_t value_of(const struct td_item *item, unsigned field, uint64_t addend)
+static ALWAYS_INLINE uint64_t value_or_zero(const struct td_item *item, unsigned field)
 {
-    return field == NO_FIELD ? 0 : (item->values[field].number + addend) & -(item->present >> field & 1);
+    return item->values[field].number & -(item->present >> field & 1);
 }
 
-static ALWAYS_INLINE struct measures measures_of(const struct td_item *item, const struct layout *layout)
+static ALWAYS_INLINE uint32_t low_word(const struct td_item *item, unsigned field)
 {
-    _Static_assert(TD_EVENT_L1D_MISS >> 3 == 1 << MISS_L1D && TD_EVENT_TLB_MISS >> 3 == 1 << MISS_TLB &&
-                       TD_EVENT_BRANCH_MISS >> 3 == 1 << MISS_BRANCH &&
-                       TD_EVENT_LLC_MISS >> 8 == 1 << MISS_LLC && TD_EVENT_REMOTE >> 7 == 1 << MISS_REMOTE,
-                   "three shifts gather the misses");
-    uint64_t events = value_of(item, layout->events, 0);
-    uint64_t misses = (events & (TD_EVENT_L1D_MISS | TD_EVENT_TLB_MISS | TD_EVENT_BRANCH_MISS)) >> 3 |
-                      (events & TD_EVENT_LLC_MISS) >> 8 | (events & TD_EVENT_REMOTE) >> 7;
-    uint64_t number = min_u64(value_of(item, layout->source, 0), MAX_BIN_VALUE) + FIRST_NUMBERED_SOURCE;
-    uint64_t name = value_of(item, layout->source_name, 1);
-    bool is_numbered =
-        td_item_has(item, layout->source) & !name & (value_of(item, layout->op, 0) == TD_OP_LOAD);
-    return (struct measures){
-        (uint32_t)value_of(item, layout->issue, 1), (uint32_t)value_of(item, layout->xlat, 1),
-        (uint32_t)value_of(item, layout->total, 1), (uint32_t)(name | (number & -(uint64_t)is_numbered)),
-        (uint32_t)misses | (uint32_t)td_item_has(item, layout->events) * HAS_EVENTS};
+    return field == NO_FIELD ? 0 : (uint32_t)item->values[field].number;
 }
 
-static ALWAYS_INLINE unsigned sort_of(const struct td_item *item, const struct layout *layout)
+/* Adds an item to the totals that do not depend on its row, and gives what was measured of it. */
+static ALWAYS_INLINE struct measures measure(struct worker *worker, const struct td_item *item,
+                                             const struct layout *layout, uint64_t weight)
 {
-    return (unsigned)td_item_has(item, TD_PLACE_DSO) * SORT_DSO |
-           (unsigned)td_item_has(item, TD_PLACE_SYMBOL) * SORT_SYMBOL |
-           (unsigned)td_item_has(item, layout->events) * SORT_EVENTS |
-           (unsigned)(value_of(item, layout->events, 0) & TD_EVENT_RETIRED) *
-               (SORT_RETIRED / TD_EVENT_RETIRED) |
-           (unsigned)value_of(item, layout->op, 1) << SORT_OP_AT;
+    bool is_sample = layout == &sample_layout;
+    const struct recorded has =
+        is_sample ? worker->of_sample[bit_field(item->present, TD_SAMPLE_OP, MEASURED_FIELDS)]
+                  : recorded_of(item->present, layout);
+    uint32_t op = (low_word(item, layout->op) + 1) & has.op,
+             events = low_word(item, layout->events) & has.events;
+    uint32_t total = low_word(item, layout->total) & has.total;
+    /* A record has a store's data source too, and a sample only a load's. */
+    uint32_t source =
+        !is_sample && op != TD_OP_LOAD + 1
+            ? 0
+            : ((uint32_t)min_u64(item->values[has.source_field].number, MAX_BIN_VALUE) + has.source_addend) &
+                  has.source;
+    struct measures measures = {(low_word(item, layout->issue) + 1) & has.issue,
+                                (low_word(item, layout->xlat) + 1) & has.xlat, total - has.total, source,
+                                worker->misses_of_events[events & low_bits(EVENT_BITS)] & has.events};
+    worker->sorts[((uint32_t)item->present & (SORT_DSO | SORT_SYMBOL)) + (has.events & SORT_EVENTS) +
+                  2 * (events & TD_EVENT_RETIRED) + (op << SORT_OP_AT)] += weight;
+    worker->latency_widths[(63 ^ (unsigned)__builtin_clzll(2 * (uint64_t)total + 1)) - has.total] += weight;
+    return measures;
 }
 
-/* Gives a word for each part, and returns which of them were recorded. */
-static ALWAYS_INLINE uint32_t read_key(struct worker *worker, const struct td_item *item, uint64_t *words)
+static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *part,
+                                    const struct td_item *item, uint64_t *word)
 {
-    const struct keys *keys = worker->sink->keys;
-    uint32_t present = 0;
-    for (unsigned i = 0; i < keys->count; i++) {
-        const struct part *part = &keys->parts[i];
-        union td_value value = {0};
-        struct td_text room;
-        bool has = field_access_read(&part->access, item, &value, &room);
-        if (part->rule == PART_DATA_OWNER)
-            has &= !(item->values[worker->layout.vaddr].number >> 63);
-        else if (part->rule == PART_OFFSET_IF_UNNAMED)
-            has &= !td_item_has(item, TD_PLACE_SYMBOL);
-        words[i] = value.number & part->mask & -(uint64_t)has;
-        if (part->rule == PART_OFFSET_OR_ADDRESS && !has)
-            words[i] = value_of(item, TD_PLACE_ADDRESS, 0);
-        if (UNLIKELY(part->is_fleeting) && has) {
-            words[i] = (uintptr_t)labels_add(&worker->fleeting_texts, *value.text, NULL);
-            has = words[i];
-            worker->is_exhausted |= !has;
-        }
-        present |= (uint32_t)has << i;
+    union td_value value = {0};
+    struct td_text room;
+    bool has = field_access_read(&part->access, item, &value, &room);
+    if (part->rule == PART_DATA_OWNER)
+        has &= !(item->values[worker->layout.vaddr].number >> 63);
+    else if (part->rule == PART_OFFSET_IF_UNNAMED)
+        has &= !td_item_has(item, TD_PLACE_SYMBOL);
+    *word = value.number & part->mask & -(uint64_t)has;
+    if (part->rule == PART_OFFSET_OR_ADDRESS && !has)
+        *word = value_or_zero(item, TD_PLACE_ADDRESS);
+    if (LIKELY(!part->is_fleeting) || !has)
+        return has;
+    *word = (uintptr_t)labels_add(&worker->fleeting_texts, *value.text, NULL);
+    worker->is_exhausted |= !*word;
+    return *word;
+}
+
+static ALWAYS_INLINE void read_part_of_each(struct worker *worker, unsigned index, size_t count,
+                                            bool is_plain)
+{
+    const struct part part = worker->sink->keys->parts[index];
+    const uint32_t bit = 1U << index;
+    const uint64_t factor = index < worker->rows.compared ? row_key_factor(index) : 0;
+    for (struct pending *pending = worker->pending; pending < worker->pending + count; pending++) {
+        uint64_t word = is_plain ? value_or_zero(pending->item, part.access.index) & part.mask : 0;
+        bool has = is_plain ? td_item_has(pending->item, part.access.index)
+                            : read_part(worker, &part, pending->item, &word);
+        pending->words[index] = word;
+        pending->present |= bit & -(uint32_t)has;
+        pending->hash += word * factor;
     }
-    return present;
 }
 
-/* `is_usual` is for unweighted samples by symbol. */
-static ALWAYS_INLINE bool add_batch(struct worker *worker, const struct td_batch *batch,
-                                    const struct layout *layout, bool is_usual)
+/* Finds the rows of the first pending items. A step is taken for them all before the next, so that the
+ * processor has many independent loads to work on. False when memory runs out. */
+static ALWAYS_INLINE bool add_pending(struct worker *worker, size_t count, unsigned compared,
+                                      unsigned word_count)
 {
     const struct top_sink *sink = worker->sink;
-    const struct td_kind *kind = sink->keys->kind;
-    uint64_t cycles = 0;
-    for (const struct td_item *item = batch->items, *end = item + batch->count; item < end; item++) {
-        if (UNLIKELY(item->kind != kind))
-            continue;
-        uint64_t weight = is_usual                     ? 1
-                          : sink->weights              ? sink->weights[item->context->stream]
-                          : layout->weight == NO_FIELD ? td_context_times(item->context)
-                                                       : item->values[layout->weight].number;
-        struct measures measures = measures_of(item, layout);
-        worker->sorts[sort_of(item, layout)] += weight;
-        worker->latency_widths[63 - __builtin_clzll(2 * (2 * (uint64_t)measures.total - !!measures.total) +
-                                                    1)] += weight;
-        if (!is_usual && sink->keys->needs_data_address && !td_item_has(item, layout->vaddr)) {
-            worker->outside_rows += weight;
-            continue;
-        }
-        cycles += (measures.total - !!measures.total) * weight;
-        struct row *row;
-        if (is_usual) {
-            const uint64_t words[] = {value_of(item, TD_PLACE_SYMBOL, 0), value_of(item, TD_PLACE_DSO, 0), 0};
-            row = rows_find_or_add(&worker->rows, words, (words[0] ? 1U : 0) | (words[1] ? 2U : 0), 2);
-        } else {
-            uint64_t words[MAX_PARTS];
-            uint32_t present = read_key(worker, item, words);
-            row = rows_find_or_add(&worker->rows, words, present, worker->rows.compared);
-        }
+    for (unsigned i = 0; i < word_count; i++) {
+        const struct part *part = &sink->keys->parts[i];
+        if (!part->access.is_common && !part->is_fleeting && part->rule <= PART_LOWEST)
+            read_part_of_each(worker, i, count, true);
+        else
+            read_part_of_each(worker, i, count, false);
+    }
+    for (struct pending *pending = worker->pending; pending < worker->pending + count; pending++) {
+        pending->hash = row_key_mix(pending->hash);
+        rows_prefetch(&worker->rows, pending->hash);
+    }
+    for (const struct pending *pending = worker->pending; pending < worker->pending + count; pending++) {
+        struct row *row = rows_find_or_add(&worker->rows, pending->words, pending->present, pending->hash,
+                                           compared, word_count);
         if (UNLIKELY(!row))
             return false;
-        if (!is_usual && !sink->is_sampled)
-            row_add_count(row, weight);
-        else if (UNLIKELY(!rows_add_sample(&worker->rows, row, measures, weight)))
+        if (!sink->is_sampled)
+            row_add_count(row, pending->weight);
+        else if (UNLIKELY(!rows_add_sample(&worker->rows, row, pending->measures, pending->weight)))
             return false;
+    }
+    return true;
+}
+
+/* Measures up to MOST_PENDING items, and returns how many of them belong in a row. */
+static ALWAYS_INLINE size_t make_pending(struct worker *worker, const struct td_item *items, size_t count,
+                                         const struct layout *layout)
+{
+    const struct td_kind *kind = worker->sink->keys->kind;
+    const uint64_t *weights = worker->sink->weights;
+    const uint64_t needed = worker->sink->keys->needs_data_address ? BIT(layout->vaddr) : 0;
+    struct pending *pending = worker->pending;
+    uint64_t cycles = 0, outside_rows = 0;
+    for (const struct td_item *item = items; item < items + count; item++) {
+        if (UNLIKELY(item->kind != kind))
+            continue;
+        uint64_t weight = UNLIKELY(weights)            ? weights[item->context->stream]
+                          : layout->weight == NO_FIELD ? td_context_times(item->context)
+                                                       : item->values[layout->weight].number;
+        struct measures measures = measure(worker, item, layout, weight);
+        pending->item = item;
+        pending->weight = weight;
+        pending->measures = measures;
+        pending->hash = pending->present = 0;
+        bool is_in_row = !(needed & ~item->present);
+        outside_rows += weight * !is_in_row;
+        cycles += (measures.total - !!measures.total) * weight * is_in_row;
+        pending += is_in_row;
+    }
+    worker->cycles += cycles;
+    worker->outside_rows += outside_rows;
+    return (size_t)(pending - worker->pending);
+}
+
+static bool add_any_items(struct worker *worker, const struct td_batch *batch)
+{
+    const struct keys *keys = worker->sink->keys;
+    bool fits = true;
+    for (size_t done = 0; fits && done < batch->count; done += MOST_PENDING) {
+        size_t count = min_u64(batch->count - done, MOST_PENDING);
+        count = keys->kind->level == TD_LEVEL_SAMPLE
+                    ? make_pending(worker, batch->items + done, count, &sample_layout)
+                    : make_pending(worker, batch->items + done, count, &worker->layout);
+        fits = keys->compared == 2 && keys->count == 2
+                   ? add_pending(worker, count, 2, 2)
+                   : add_pending(worker, count, keys->compared, keys->count);
+    }
+    return fits;
+}
+
+/* The usual case, of unweighted samples by symbol, in one pass. */
+static bool add_samples_by_symbol(struct worker *worker, const struct td_batch *batch)
+{
+    uint64_t cycles = 0;
+    for (const struct td_item *item = batch->items, *end = item + batch->count; item < end; item++) {
+        if (UNLIKELY(item->kind->level != TD_LEVEL_SAMPLE))
+            continue;
+        const uint64_t words[] = {value_or_zero(item, TD_PLACE_SYMBOL), value_or_zero(item, TD_PLACE_DSO)};
+        struct row *row =
+            rows_find_or_add(&worker->rows, words, (words[0] ? 1U : 0) | (words[1] ? 2U : 0),
+                             row_key_mix(words[0] * row_key_factor(0) + words[1] * row_key_factor(1)), 2, 2);
+        struct measures measures = measure(worker, item, &sample_layout, 1);
+        if (UNLIKELY(!row || !rows_add_sample(&worker->rows, row, measures, 1)))
+            return false;
+        cycles += measures.total - !!measures.total;
     }
     worker->cycles += cycles;
     return true;
@@ -215,13 +316,7 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
 {
     (void)output;
     struct worker *worker = state;
-    const struct top_sink *sink = worker->sink;
-    const struct keys *keys = sink->keys;
-    bool is_by_symbol = keys->count == 2 && keys_find(keys, "symbol") == 0 && keys_find(keys, "dso") == 1;
-    bool fits = keys->kind->level != TD_LEVEL_SAMPLE ? add_batch(worker, batch, &worker->layout, false)
-                : is_by_symbol && sink->is_sampled && !sink->weights
-                    ? add_batch(worker, batch, &sample_layout, true)
-                    : add_batch(worker, batch, &sample_layout, false);
+    bool fits = (worker->is_by_symbol ? add_samples_by_symbol : add_any_items)(worker, batch);
     worker->is_exhausted |= !fits || (worker->rows.count >= MOST_WORKER_ROWS && !hand_over(worker));
     return !worker->is_exhausted;
 }
