@@ -16,6 +16,7 @@ if(NOT TRACEDUMP_STATIC)
     target_link_libraries(tracedump_shared PRIVATE ${dependencies} Threads::Threads)
     target_link_options(tracedump_shared PRIVATE -Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
     set_target_properties(tracedump_shared PROPERTIES
+        LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map
         VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} EXPORT_NAME tracedump)
     list(APPEND libraries tracedump_shared)
 endif()
