@@ -126,8 +126,21 @@ static void list_oversized(struct pt_decoder *decoder, uint64_t begin)
     listing_advance(&decoder->listing, decoder->listing.piece->end);
 }
 
-/* `header` is read afresh unless it is usual. `size_after` is what is left of the run. */
-static void take_segment(struct pt_decoder *decoder, struct segment *segment, uint64_t size_after,
+/* While nothing is traced, a CPU without timestamps writes one segment over and over. Returns the end of the
+ * last copy of the one from `begin` to `end` that the window shows to be whole. */
+static uint64_t skip_copies(const struct window *window, uint64_t begin, uint64_t end)
+{
+    /* The next PSB, and the two bytes that show where it ends, must be the same too. */
+    const uint8_t *first = window->bytes + (begin - window->begin);
+    size_t size = end - begin, compared = size + PSB_SIZE + 2;
+    while (end + compared <= window->end && !memcmp(first, window->bytes + (end - window->begin), compared))
+        end += size;
+    return end;
+}
+
+/* `header` is read afresh unless it is usual. `size_after` is what is left of the run. False if the segment
+ * has nothing to show. */
+static bool take_segment(struct pt_decoder *decoder, struct segment *segment, uint64_t size_after,
                          struct segment_header *header, struct segment_header *next)
 {
     if (!header->is_usual || header->size + PSBEND_SIZE > segment->size)
@@ -142,11 +155,13 @@ static void take_segment(struct pt_decoder *decoder, struct segment *segment, ui
                             min_u64(size_after, MAX_HEADER_SIZE));
     segment->header = header;
     segment->next = size_after ? next : NULL;
-    if (decoder->listing.job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT | TD_LEVEL_PERF_RECORD) ||
-        !segment_is_idle(segment))
+    bool shows = decoder->listing.job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT | TD_LEVEL_PERF_RECORD) ||
+                 !segment_is_idle(segment);
+    if (shows)
         follow_segment(&decoder->follower, segment);
     else
         tracker_limit_cycles(&decoder->follower.tracker, 0);
+    return shows;
 }
 
 static void decode_segments(struct pt_decoder *decoder, struct job *job, const struct piece *piece)
@@ -170,7 +185,11 @@ static void decode_segments(struct pt_decoder *decoder, struct job *job, const s
             headers[!turn].is_usual = false;
         } else {
             struct segment segment = {begin, window.bytes + (begin - window.begin), end - begin, NULL, NULL};
-            take_segment(decoder, &segment, run->end - end, &headers[turn], &headers[!turn]);
+            if (take_segment(decoder, &segment, run->end - end, &headers[turn], &headers[!turn]))
+                continue;
+            uint64_t last_end = skip_copies(&window, begin, end);
+            headers[!turn].is_usual &= last_end == end;
+            end = last_end;
         }
     }
 }
