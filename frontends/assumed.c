@@ -14,7 +14,7 @@ void assumed_add(struct assumed_flow *flow, const struct td_batch *batch)
         uint32_t level = item->kind->level;
         if (level == TD_LEVEL_INSN)
             add(&flow->insns, item, 1);
-        else if (level == TD_LEVEL_BRANCH)
+        else if (level & (TD_LEVEL_BRANCH | TD_LEVEL_CALL | TD_LEVEL_BACKTRACE))
             add(&flow->branches, item, td_context_times(item->context));
         else if (level == TD_LEVEL_SAMPLE)
             add(&flow->samples, item, item->values[TD_SAMPLE_WEIGHT].number);

@@ -81,8 +81,8 @@ const struct backend etm_backend = {
     .title = "Arm CoreSight",
     .pmu = "cs_etm",
     .arch = "aarch64",
-    .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS,
-    .library_levels = TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS,
+    .levels = TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS | STACK_LEVELS,
+    .library_levels = TD_LEVEL_PACKET | TD_LEVEL_ELEMENT | FLOW_LEVELS | STACK_LEVELS,
     .library = "OpenCSD",
     .library_package = "libopencsd-dev",
 #if TD_WITH_OPENCSD

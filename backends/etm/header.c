@@ -234,7 +234,10 @@ void etm_header_read(struct recording *recording)
     ARRAY_EACH (unit, coresight->units) {
         recording->trace.timed |= unit_is_timed(recording, unit);
         recording->trace.mixes_cpus |= may_mix && unit->cpu != NO_CPU;
+        recording->trace.has_timestamps |= unit_has_timestamps(unit);
+        recording->trace.hides_returns |= unit_has_return_stack(unit);
     }
+    recording->trace.mixes_sources = may_mix && coresight->units.count > 1;
 }
 
 bool etm_header_suffices(const struct recording *recording, char *reason, size_t size)

@@ -96,6 +96,17 @@ unsigned unit_version(const struct unit *unit)
     return (unsigned)bit_field(unit->registers[TRCIDR1], 4, 8);
 }
 
+bool unit_has_timestamps(const struct unit *unit)
+{
+    return unit->protocol == PROTOCOL_STM || unit->registers[TRCCONFIGR] & CONFIGR_TIMESTAMPS ||
+           unit->registers[ETMCR] & ETMCR_TIMESTAMPS;
+}
+
+bool unit_has_return_stack(const struct unit *unit)
+{
+    return unit->registers[TRCCONFIGR] & CONFIGR_RETURN_STACK || unit->registers[ETMCR] & ETMCR_RETURN_STACK;
+}
+
 bool unit_is_timed(const struct recording *recording, const struct unit *unit)
 {
     enum { VIRTUAL_COUNTER = 1 };

@@ -32,6 +32,8 @@ enum {
     CONFIGR_RETURN_STACK = 1 << 12,
     CONFIGR_Q_ELEMENTS = 3 << 13,
     CONFIGR_VMID_IS_CONTEXTIDR = 1 << 15,
+    ETMCR_TIMESTAMPS = 1 << 28,
+    ETMCR_RETURN_STACK = 1 << 29,
 };
 
 extern const char *const register_names[REGISTER_COUNT];
@@ -124,6 +126,10 @@ uint8_t unit_stated_id(const struct unit *unit);
 unsigned unit_version(const struct unit *unit);
 
 bool unit_is_timed(const struct recording *recording, const struct unit *unit);
+
+/* Each says how it was set up. */
+bool unit_has_timestamps(const struct unit *unit);
+bool unit_has_return_stack(const struct unit *unit);
 
 /* The unit behind a trace ID in a stream's frames, or NULL. */
 const struct unit *unit_of_id(const struct recording *recording, const struct stream *stream, uint8_t id);

@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-enum { AUX_TYPE_PT = 1, LIBRARY_LEVELS = TD_LEVEL_PACKET | TD_LEVEL_EVENT | FLOW_LEVELS };
+enum { AUX_TYPE_PT = 1, LIBRARY_LEVELS = TD_LEVEL_PACKET | TD_LEVEL_EVENT | FLOW_LEVELS | STACK_LEVELS };
 
 static const struct event_option event_options[] = {
     {"pt", 0, 0, 1},          {"cyc", 0, 1, 1},         {"pwr_evt", 0, 4, 1},

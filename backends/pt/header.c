@@ -239,7 +239,9 @@ void pt_read_header(struct recording *recording)
     show_unknown_words(&header);
     state_unused_timing(recording, setup);
 
-    recording->trace.timed = setup->clock.known && (!event || !tsc_mask || (event->config[0] & tsc_mask));
+    recording->trace.has_timestamps = !event || !tsc_mask || (event->config[0] & tsc_mask);
+    recording->trace.timed = setup->clock.known && recording->trace.has_timestamps;
+    recording->trace.hides_returns = !setup->compression_off;
     if (!event)
         return;
     recording->trace.trace_event = event;

@@ -224,8 +224,8 @@ void spe_open(struct recording *recording)
         recording->trace.snapshots |= holds_snapshots(stream);
     }
     table_free(&models.by_cpu);
-    bool has_timestamps =
+    recording->trace.has_timestamps =
         sample_first_records(recording, setup) ||
         (recording->trace.trace_event && recording->trace.trace_event->config[0] & TS_ENABLE);
-    recording->trace.timed = recording->clock.known && has_timestamps;
+    recording->trace.timed = recording->clock.known && recording->trace.has_timestamps;
 }

@@ -126,7 +126,7 @@ bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels, struc
     const struct recording *recording = &reader->recording;
     char message[sizeof reason->message];
     if (recording->trace.undecodable || !recording->backend->can_decode ||
-        recording->backend->can_decode(recording, levels, message, sizeof message))
+        recording->backend->can_decode(recording, levels_to_decode(levels), message, sizeof message))
         return true;
     error_set(reason, TD_BAD_CALL, "%s", message);
     return false;
@@ -162,13 +162,14 @@ enum td_status td_reader_select(struct td_reader *reader, const struct td_select
     forget_selection(reader);
     struct selection *selection = &reader->selection;
     enum td_status status = selection_init(selection, &reader->recording, asked, error);
-    if (status == TD_OK && selection->levels & TD_LEVEL_INSN && !disassembler_load(error))
+    if (status == TD_OK && selection->levels & (TD_LEVEL_INSN | TD_LEVEL_BACKTRACE) &&
+        !disassembler_load(error))
         status = TD_IO_FAILED;
     if (status == TD_OK && selection->attributes_packets)
         status = need_machine(reader, error);
     if (status == TD_OK)
         reader->view = (struct view){&reader->recording, selection, &reader->header,
-                                     selection->attributes_packets ? reader->machine : NULL, NULL};
+                                     .machine = selection->attributes_packets ? reader->machine : NULL};
     return status;
 }
 
@@ -211,7 +212,9 @@ static enum td_status decode_for_extraction(void *context, uint32_t levels, cons
     const struct td_reader *reader = context;
     struct td_selection asked = reader->selection.asked;
     asked.levels = levels;
-    asked.tail = 0;
+    asked.tail = asked.depth = 0;
+    asked.under = NULL;
+    asked.flags &= ~(uint32_t)TD_SELECT_TIME_ORDER;
     struct selection selection;
     enum td_status status = selection_init(&selection, &reader->recording, &asked, NULL);
     struct view view = reader->view;

@@ -70,6 +70,14 @@ char *arena_format(struct arena *arena, const char *format, ...)
     return text;
 }
 
+bool arena_holds(const struct arena *arena, const void *memory)
+{
+    const struct arena_block *block = arena->blocks;
+    while (block && (uintptr_t)memory - (uintptr_t)block->data >= block->size)
+        block = block->older;
+    return block;
+}
+
 void arena_reset(struct arena *arena)
 {
     struct arena_block *newest = arena->blocks;

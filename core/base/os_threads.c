@@ -44,14 +44,19 @@ struct os_fiber {
     bool finished;
     const void *caller_stack;
     size_t caller_stack_size;
+    void *race_state, *caller_race_state;
 };
 
-/* AddressSanitizer, if it is linked, must be told of each change of stack. */
+/* AddressSanitizer and ThreadSanitizer, if they are linked, must be told of each change of stack. */
 // NOLINTBEGIN(bugprone-reserved-identifier)
 __attribute__((weak, visibility("default"))) void __sanitizer_start_switch_fiber(void **, const void *,
                                                                                  size_t);
 __attribute__((weak, visibility("default"))) void __sanitizer_finish_switch_fiber(void *, const void **,
                                                                                   size_t *);
+__attribute__((weak, visibility("default"))) void *__tsan_get_current_fiber(void);
+__attribute__((weak, visibility("default"))) void *__tsan_create_fiber(unsigned);
+__attribute__((weak, visibility("default"))) void __tsan_destroy_fiber(void *);
+__attribute__((weak, visibility("default"))) void __tsan_switch_to_fiber(void *, unsigned);
 // NOLINTEND(bugprone-reserved-identifier)
 
 static void leaving_for(void **saved, const void *stack, size_t size)
@@ -66,6 +71,13 @@ static void arrived_from(void *saved, const void **stack, size_t *size)
         __sanitizer_finish_switch_fiber(saved, stack, size);
 }
 
+static ALWAYS_INLINE void switch_stacks(ucontext_t *from, const ucontext_t *to, void *race_state)
+{
+    if (__tsan_switch_to_fiber)
+        __tsan_switch_to_fiber(race_state, 0);
+    swapcontext(from, to);
+}
+
 /* makecontext passes only ints. */
 static void fiber_main(unsigned high, unsigned low)
 {
@@ -75,6 +87,7 @@ static void fiber_main(unsigned high, unsigned low)
     fiber->run(fiber->argument);
     fiber->finished = true;
     leaving_for(NULL, fiber->caller_stack, fiber->caller_stack_size);
+    switch_stacks(&fiber->own, &fiber->caller, fiber->caller_race_state);
 }
 
 static bool prepare_context(struct os_fiber *fiber)
@@ -82,7 +95,7 @@ static bool prepare_context(struct os_fiber *fiber)
     if (getcontext(&fiber->own) != 0)
         return false;
     fiber->own.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = STACK_SIZE};
-    fiber->own.uc_link = &fiber->caller;
+    fiber->race_state = __tsan_create_fiber ? __tsan_create_fiber(0) : NULL;
     uint64_t address = (uintptr_t)fiber;
     makecontext(&fiber->own, (void (*)(void))fiber_main, 2, (unsigned)(address >> 32), (unsigned)address);
     return true;
@@ -110,7 +123,8 @@ bool os_fiber_resume(struct os_fiber *fiber)
         return false;
     void *saved = NULL;
     leaving_for(&saved, fiber->stack, STACK_SIZE);
-    swapcontext(&fiber->caller, &fiber->own);
+    fiber->caller_race_state = __tsan_get_current_fiber ? __tsan_get_current_fiber() : NULL;
+    switch_stacks(&fiber->caller, &fiber->own, fiber->race_state);
     arrived_from(saved, NULL, NULL);
     return !fiber->finished;
 }
@@ -119,7 +133,7 @@ void os_fiber_pause(struct os_fiber *fiber)
 {
     void *saved = NULL;
     leaving_for(&saved, fiber->caller_stack, fiber->caller_stack_size);
-    swapcontext(&fiber->own, &fiber->caller);
+    switch_stacks(&fiber->own, &fiber->caller, fiber->caller_race_state);
     arrived_from(saved, &fiber->caller_stack, &fiber->caller_stack_size);
 }
 
@@ -127,5 +141,7 @@ void os_fiber_free(struct os_fiber *fiber)
 {
     if (fiber && fiber->stack != MAP_FAILED)
         munmap(fiber->stack, STACK_SIZE);
+    if (fiber && fiber->race_state)
+        __tsan_destroy_fiber(fiber->race_state);
     free(fiber);
 }

@@ -1,4 +1,5 @@
 #include "core/execution/execution.h"
+#include "core/execution/crossings.h"
 
 /* Whoever takes sums keeps each block too, so the graph may then hold about two million. */
 enum { MOST_GRAPH_SIZE = 96 << 20, MOST_SUMMED_GRAPH_SIZE = 384 << 20 };
@@ -23,8 +24,13 @@ struct execution *execution_create(struct job *job)
         return NULL;
     }
     execution->job = job;
-    execution->items = (struct flow_items){.job = job, .graph = &execution->graph};
+    execution->items = (struct flow_items){.job = job,
+                                           .graph = &execution->graph,
+                                           .levels = job->selection->levels,
+                                           .last_identity = job->first_identity};
     execution->sums = selection_sums_flow(job->selection);
+    execution->has_only_stacks = !(job->selection->levels & TRACE_LEVELS & ~(uint32_t)STACK_LEVELS);
+    execution->shows_cycles = !execution->sums && job->selection->levels & FLOW_LEVELS;
     execution->remembers_paths = selection_allows(job->selection, TD_FAST_PATHS);
     return execution;
 }
@@ -70,7 +76,7 @@ void execution_make_room(struct execution *execution)
         return;
     execution_commit(execution);
     execution_finish(execution);
-    job_flush(execution->job); /* its items point into the graph */
+    job_give_up_graph(execution->job, &execution->graph.arena);
     paths_clear(&execution->paths);
     graph_free(&execution->graph);
     code_regions_free(&execution->regions);
@@ -155,8 +161,9 @@ static ALWAYS_INLINE bool is_selected(const struct execution *execution)
     const struct selection *selection = execution->job->selection;
     return job_keeps_until(execution->job, execution->offset) &&
            (!selection->filters_items ||
-            selection_takes_item(selection, &(struct td_item){&range_kind, &execution->tracker->shown.context,
-                                                              .values = NULL})) &&
+            selection_takes_item(selection,
+                                 &(struct td_item){execution->job->scopes ? &crossing_kind : &range_kind,
+                                                   &execution->tracker->shown.context, .values = NULL})) &&
            (LIKELY(!selection->where) || !execution->sums ||
             job_takes_context(execution->job, &execution->tracker->shown.context));
 }
@@ -218,11 +225,15 @@ static ALWAYS_INLINE void run_steps(struct execution *execution, enum treatment 
         paths_count_steps(&execution->paths, steps, count, 1);
     } else if (treatment == DROP) {
         tracker_drop_cycles(execution->tracker, flow_items_levels(steps, count));
+    } else if (execution->has_only_stacks) {
+        crossings_list(&execution->graph, execution->tracker, execution->offset, steps, count);
     } else {
         uint32_t awaited = execution->job->levels & BLOCK_LEVELS;
         if (execution->sums && count && !(awaited & ~flow_items_levels(steps, count)))
             pass_landmark(execution);
         flow_items_list(&execution->items, execution->tracker, execution->offset, steps, count, covers_steps);
+        if (UNLIKELY(execution->job->scopes))
+            tracker_drop_cycles(execution->tracker, FLOW_LEVELS & ~execution->items.levels);
     }
 }
 

@@ -28,11 +28,12 @@ struct execution {
     struct graph graph;
     struct paths paths;
     bool sums;
+    bool shows_cycles; /* else the tracker need not be given any */
     bool is_recording; /* the steps may yet be kept as a path */
 
     /* The rest is the core's. */
     struct flow_items items;
-    bool remembers_paths;
+    bool remembers_paths, has_only_stacks;
     uint64_t stream_size;
 
     flow_steps steps; /* since the last commit */

@@ -1,18 +1,15 @@
 #include "core/execution/flow_items.h"
+#include "core/execution/crossings.h"
 
 /* Items point straight at these values. */
 struct insn {
-    union td_value identity; /* lies just ahead of the values */
+    struct lasting_fields fields;
     union td_value values[TD_INSN_FILE + TD_SOURCE_FIELDS];
-    uint64_t present;
-    const uint8_t *bytes;
-    uint32_t size;
     uint32_t in_symbol; /* how many from this one on are in its symbol */
 };
 
 struct branch_fields {
-    uint64_t present;
-    union td_value identity;
+    struct lasting_fields fields;
     union td_value values[TD_BRANCH_TO_FILE + TD_SOURCE_FIELDS];
 };
 
@@ -20,11 +17,6 @@ static struct place place_in(const struct flow_items *items, const struct code_r
                              uint64_t address)
 {
     return places_resolve_in(items->job->places, &region->region, address);
-}
-
-static bool is_assumed(const struct flow_step *step)
-{
-    return (step->regions[0] ? step->regions[0] : step->regions[1])->region.is_assumed;
 }
 
 static bool share_symbol(const union td_value *a, const union td_value *b)
@@ -41,7 +33,7 @@ struct spelling {
 static bool take_text(void *context, size_t size, const char *mnemonic, const char *operands)
 {
     struct spelling *spelling = context;
-    if (spelling->next == spelling->end || size != spelling->next->size)
+    if (spelling->next == spelling->end || size != spelling->next->fields.size)
         return false;
     size_t head = strlen(mnemonic), tail = strlen(operands);
     struct td_text *text = graph_allocate(spelling->graph, sizeof *text + head + 1 + tail + 1);
@@ -53,7 +45,7 @@ static bool take_text(void *context, size_t size, const char *mnemonic, const ch
     memcpy(data + head + 1, operands, tail + 1);
     *text = td_text_make(data, tail ? head + 1 + tail : head);
     spelling->next->values[TD_INSN_TEXT].text = text;
-    spelling->next++->present |= BIT(TD_INSN_TEXT);
+    spelling->next++->fields.present |= BIT(TD_INSN_TEXT);
     return true;
 }
 
@@ -71,12 +63,12 @@ static bool spell_insns(struct flow_items *items, const struct block *block, str
         return false;
     }
     struct spelling spelling = {items->graph, insns, insns + block->is.count, !bytes};
-    for (struct insn *insn = insns; bytes && insn < spelling.end; bytes += insn++->size)
-        insn->bytes = bytes;
+    for (struct insn *insn = insns; bytes && insn < spelling.end; bytes += insn++->fields.size)
+        insn->fields.bytes = bytes;
     while (spelling.next < spelling.end && !spelling.is_exhausted) {
         const struct insn *first = spelling.next;
         uint64_t address = first->values[TD_PLACE_ADDRESS].number;
-        disassemble(&items->disassembler, block->is.isa, address, first->bytes,
+        disassemble(&items->disassembler, block->is.isa, address, first->fields.bytes,
                     min_u64(block_end(block) - address, MOST_AT_ONCE), take_text, &spelling);
         spelling.next += spelling.next == first;
     }
@@ -89,13 +81,14 @@ static bool describe_insns(struct flow_items *items, struct block *block)
     uint64_t address = block_end(block);
     for (uint32_t i = block->is.count; insns && i--;) {
         struct insn *insn = &insns[i];
-        insn->size = block_insn_size(block, i);
-        address -= insn->size;
+        insn->fields.size = block_insn_size(block, i);
+        address -= insn->fields.size;
         struct place place = place_in(items, block->step.regions[0], address);
         struct td_item item = {.values = insn->values};
         item_set_place(&item, TD_INSN_PLACE, TD_INSN_FILE, &place);
-        insn->present = item.present;
-        insn->identity.number = items->last_identity + 1 + i;
+        insn->fields.kind = &insn_kind;
+        insn->fields.present = item.present;
+        insn->fields.identity.number = items->last_identity + 1 + i;
         bool goes_on = i + 1 < block->is.count && share_symbol(insn->values, insn[1].values);
         insn->in_symbol = 1 + (goes_on ? insn[1].in_symbol : 0);
     }
@@ -131,8 +124,8 @@ static bool describe_branch(struct flow_items *items, struct branch *branch)
     }
     struct td_item item = {.values = fields->values};
     set_branch_fields(items, &item, branch);
-    fields->present = item.present;
-    fields->identity.number = ++items->last_identity;
+    fields->fields =
+        (struct lasting_fields){&branch_kind, item.present, .identity.number = ++items->last_identity};
     return true;
 }
 
@@ -140,7 +133,8 @@ static void set_place(struct td_item *item, unsigned file_field, const struct in
 {
     memcpy(item->values, insn->values, TD_PLACE_FIELDS * sizeof *item->values);
     memcpy(item->values + file_field, insn->values + TD_INSN_FILE, TD_SOURCE_FIELDS * sizeof *item->values);
-    item->present = (insn->present & low_bits(TD_PLACE_FIELDS)) | insn->present >> TD_INSN_FILE << file_field;
+    item->present = (insn->fields.present & low_bits(TD_PLACE_FIELDS)) |
+                    insn->fields.present >> TD_INSN_FILE << file_field;
 }
 
 static void set_extent(struct td_item *range, const struct block *block)
@@ -159,6 +153,7 @@ struct listing_position {
     struct tracker *tracker;
     uint64_t offset;
     enum { CYCLES_ON_NONE, CYCLES_ON_FIRST, CYCLES_ON_LAST } cycles;
+    bool has_crossings;
 };
 
 static ALWAYS_INLINE void offer_cycles(const struct listing_position *at, struct td_item *item, bool is_last)
@@ -174,20 +169,22 @@ static ALWAYS_INLINE void list_block(struct flow_items *items, const struct list
     if (UNLIKELY(!block->insns) && !describe_insns(items, block))
         return;
     struct insn *first = block->insns, *end = first + block->is.count;
-    if (job->levels & TD_LEVEL_RANGE) {
+    if (items->levels & TD_LEVEL_RANGE) {
         struct td_item *item = emit(job, &range_kind, at->offset);
         set_place(item, TD_RANGE_FILE, first);
         set_extent(item, block);
         offer_cycles(at, item, true);
     }
-    for (struct insn *insn = job->levels & TD_LEVEL_INSN ? first : end; insn < end; insn++) {
+    for (struct insn *insn = items->levels & TD_LEVEL_INSN ? first : end; insn < end; insn++) {
+        if (UNLIKELY(at->has_crossings) && insn != first)
+            crossings_list_at(at->tracker, at->offset, &block->step, insn->values[TD_PLACE_ADDRESS].number);
         struct td_item *item = emit(job, &insn_kind, at->offset);
         item->values = insn->values;
-        item->present = insn->present;
-        item_set_bytes(item, insn->bytes, insn->size);
+        item->present = insn->fields.present;
+        item_set_bytes(item, insn->fields.bytes, insn->fields.size);
         offer_cycles(at, item, insn + 1 == end);
     }
-    for (const struct insn *insn = job->levels & TD_LEVEL_SAMPLE ? first : end; insn < end;) {
+    for (const struct insn *insn = items->levels & TD_LEVEL_SAMPLE ? first : end; insn < end;) {
         uint32_t weight = samples_each_insn(job) ? 1 : insn->in_symbol;
         struct td_item *item = emit(job, &sample_kind, at->offset);
         set_place(item, TD_SAMPLE_FILE, insn);
@@ -204,8 +201,23 @@ static ALWAYS_INLINE void list_branch(struct flow_items *items, const struct lis
         return;
     struct td_item *item = emit(items->job, &branch_kind, at->offset);
     item->values = branch->fields->values;
-    item->present = branch->fields->present;
+    item->present = branch->fields->fields.present;
     offer_cycles(at, item, true);
+}
+
+/* A call comes after its branch, and before the instructions that run in it. */
+static __attribute__((noinline)) void
+list_with_crossings(struct flow_items *items, const struct listing_position *at, struct flow_step *step)
+{
+    struct block *block = step->is_branch ? NULL : (struct block *)step;
+    if (!block && items->levels & TD_LEVEL_BRANCH)
+        list_branch(items, at, (struct branch *)step);
+    if (!block || !(items->levels & TD_LEVEL_INSN))
+        crossings_list(items->graph, at->tracker, at->offset, &step, 1);
+    else if (crossings_describe(items->graph, items->job, step))
+        crossings_list_at(at->tracker, at->offset, step, block->is.address);
+    if (block && items->levels & BLOCK_LEVELS && !items->job->stopped)
+        list_block(items, at, block);
 }
 
 static bool is_last_of_its_sort(struct flow_step *const *steps, size_t count)
@@ -219,15 +231,17 @@ static bool is_last_of_its_sort(struct flow_step *const *steps, size_t count)
 void flow_items_list(struct flow_items *items, struct tracker *tracker, uint64_t offset,
                      struct flow_step *const *steps, size_t count, bool covers_steps)
 {
-    struct listing_position at = {tracker, offset, CYCLES_ON_NONE};
+    struct listing_position at = {tracker, offset, CYCLES_ON_NONE, items->job->scopes};
     for (size_t i = 0; i < count; i++) {
         if (UNLIKELY(tracker->levels_with_cycles))
             at.cycles = !covers_steps                               ? CYCLES_ON_FIRST
                         : is_last_of_its_sort(steps + i, count - i) ? CYCLES_ON_LAST
                                                                     : CYCLES_ON_NONE;
-        tracker_set_assumed(tracker, is_assumed(steps[i]));
+        tracker_set_assumed(tracker, flow_step_is_assumed(steps[i]));
         tracker_publish(tracker);
-        if (steps[i]->is_branch)
+        if (UNLIKELY(at.has_crossings))
+            list_with_crossings(items, &at, steps[i]);
+        else if (steps[i]->is_branch)
             list_branch(items, &at, (struct branch *)steps[i]);
         else
             list_block(items, &at, (struct block *)steps[i]);
@@ -272,7 +286,7 @@ void flow_items_sum(struct flow_items *items, const struct td_full_context *shar
 {
     struct job *job = items->job;
     struct td_full_context context = *shared;
-    context.context.known |= TD_KNOWN_TIMES | (is_assumed(step) ? TD_KNOWN_ASSUMED : 0);
+    context.context.known |= TD_KNOWN_TIMES | (flow_step_is_assumed(step) ? TD_KNOWN_ASSUMED : 0);
     context.times = step->times;
     if (step->is_branch) {
         set_branch_fields(items, without_identity(job, emit_aside(job, &branch_kind, 0, &context)),

@@ -2,7 +2,7 @@
  *
  * The fields of a block's instructions, and of a branch, are worked out when it is first listed, and kept in
  * the graph. Later items only point at them, so the job's batch must be flushed before the graph is freed.
- * The value just ahead of those fields is the item's identity. Sums are rare, so their fields are made
+ * A `struct lasting_fields` lies just ahead of them. Sums are rare, so their fields are made
  * afresh. */
 #ifndef EXECUTION_FLOW_ITEMS_H
 #define EXECUTION_FLOW_ITEMS_H
@@ -16,6 +16,7 @@ struct flow_items {
     struct job *job;
     struct graph *graph; /* keeps what items point to */
     struct disassembler disassembler;
+    uint32_t levels; /* that are shown */
     uint64_t last_identity;
 };
 

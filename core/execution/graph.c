@@ -67,7 +67,8 @@ static bool is_branch(const struct branch *branch, struct code_region *const reg
 {
     return branch && branch->is.from == shape->from && branch->is.to == shape->to &&
            branch->is.kind == shape->kind && branch->is.exception == shape->exception &&
-           branch->step.regions[0] == regions[0] && branch->step.regions[1] == regions[1];
+           branch->is.size == shape->size && branch->step.regions[0] == regions[0] &&
+           branch->step.regions[1] == regions[1];
 }
 
 static struct branch *add_branch(struct graph *graph, struct code_region *const regions[2],
@@ -75,7 +76,7 @@ static struct branch *add_branch(struct graph *graph, struct code_region *const 
 {
     struct branch *branch = graph_allocate(graph, sizeof *branch);
     if (branch)
-        *branch = (struct branch){{0, {regions[0], regions[1]}, true}, *shape, NULL};
+        *branch = (struct branch){{0, {regions[0], regions[1]}, NULL, true}, *shape, NULL};
     return branch;
 }
 

@@ -14,6 +14,7 @@ struct flow_step {
     uint64_t times; /* that it ran and that no item has told yet */
     /* Of a block's first and last byte, or a branch's two ends. NULL for an end outside the trace. */
     struct code_region *regions[2];
+    struct legs *legs; /* what it does to a call stack; NULL until that is needed */
     bool is_branch;
 };
 
@@ -42,6 +43,8 @@ struct branch_shape {
     uint64_t from, to; /* either may be NO_ADDRESS */
     uint8_t kind;      /* a td_branch_kind */
     uint8_t exception; /* a td_exception plus one, or 0 */
+    uint8_t size;      /* of the instruction at `from`, if that is what branched; else 0 */
+    uint8_t isa;       /* of the code at `from` */
 };
 
 struct branch {
@@ -57,6 +60,11 @@ struct graph {
     size_t size;              /* bytes in use */
     struct block *last_found; /* whose links are tried first */
 };
+
+static inline bool flow_step_is_assumed(const struct flow_step *step)
+{
+    return (step->regions[0] ? step->regions[0] : step->regions[1])->region.is_assumed;
+}
 
 static inline uint64_t block_end(const struct block *block)
 {

@@ -19,7 +19,8 @@ struct job *job_create(const struct view *view, batch_receiver *receive, void *r
     memset(job, 0, offsetof(struct job, items));
     job->recording = view->recording;
     job->selection = view->selection;
-    job->levels = view->selection->levels;
+    job->levels = levels_to_decode(view->selection->levels);
+    job->scopes = view->scopes;
     job->open_size = UINT64_MAX;
     job->next_value = job->values;
     job->trace.inputs = view->recording->inputs.items;
@@ -102,6 +103,13 @@ void job_flush(struct job *job)
     job->contexts[0] = *job->published;
     job->published = job->contexts;
     arena_reset(&job->scratch);
+}
+
+void job_give_up_graph(struct job *job, struct arena *memory)
+{
+    job_flush(job);
+    if (job->core->keep_graph)
+        job->core->keep_graph(job->core->receiver, memory);
 }
 
 struct destination job_redirect(struct job *job, struct destination destination)

@@ -22,8 +22,8 @@ struct job {
     /* For backends. */
     const struct recording *recording;
     const struct selection *selection;
-    uint32_t levels;
-    union { /* the stream's at the start of a piece; change it, then job_update_context */
+    uint32_t levels; /* to decode */
+    union {          /* the stream's at the start of a piece; change it, then job_update_context */
         struct td_context context;
         struct td_full_context full_context;
     };
@@ -31,6 +31,9 @@ struct job {
     struct places *places;     /* NULL for a plain packet dump */
     void *backend_decoder;     /* kept from piece to piece */
     void *backend_shared;      /* from the backend's create_shared */
+    struct scopes *scopes;     /* NULL unless stacks are followed */
+    const bool *skipped_ids;   /* NULL, or for each trace ID whether nothing is wanted of it in this piece */
+    uint64_t first_identity;
     enum item_choice item_choice;
     bool stopped; /* nothing more is wanted: return soon */
     uint64_t problems_so_far;
@@ -65,6 +68,26 @@ static ALWAYS_INLINE struct td_item *emit(struct job *job, const struct td_kind 
     if (UNLIKELY(offset - job->open_begin >= job->open_size || job->count == BATCH_ITEMS))
         return emit_with_attention(job, kind, offset);
     return job_append(job, kind, offset);
+}
+
+/* What lies just ahead of the values of an item that has an identity. All of it lasts as long as the graph.
+ */
+struct lasting_fields {
+    const struct td_kind *kind;
+    uint64_t present;
+    const uint8_t *bytes;
+    size_t size;
+    union td_value identity;
+};
+
+static inline union td_value *lasting_values(const struct lasting_fields *fields)
+{
+    return (union td_value *)(fields + 1);
+}
+
+static inline const struct lasting_fields *lasting_fields_of(const struct td_item *item)
+{
+    return (const struct lasting_fields *)item->values - 1;
 }
 
 /* An item whose kind has TD_KIND_IDENTITY needs this before its fields are set, unless it gets other values.
@@ -138,6 +161,9 @@ bool job_takes_context(struct job *job, const struct td_context *context);
 
 /* Hands the batch to the sink. Call it before changing memory that emitted items point to. */
 void job_flush(struct job *job);
+
+/* Flushes, and offers the memory of a graph that is about to be freed to a receiver that keeps items. */
+void job_give_up_graph(struct job *job, struct arena *memory);
 
 /* stream_read for the piece's stream, flushing first if need be. NULL stops the job. */
 const uint8_t *job_read(struct job *job, uint64_t offset, size_t size);

@@ -13,6 +13,7 @@ struct job_private {
     const struct view *view;
     batch_receiver *receive;
     void *receiver;
+    void (*keep_graph)(void *receiver, struct arena *memory); /* may be NULL */
     uint64_t sequence;
     struct td_error failure;
     struct where_state where_state;

@@ -18,6 +18,7 @@ static PRINTF_LIKE(5) void withhold(struct selection *selection, uint32_t levels
 
 struct census {
     uint64_t bytes, announced_bytes;
+    size_t taken_count;
     bool any_taken, per_thread, any_cpu;
 };
 
@@ -29,6 +30,7 @@ static struct census count_streams(const struct selection *selection, const stru
         census.announced_bytes = add_saturating(census.announced_bytes, stream->info.announced_bytes);
         census.any_taken |= stream->info.bytes > selection->bytes.first &&
                             selection_takes_stream(selection, recording, stream);
+        census.taken_count += stream->info.bytes && selection_takes_stream(selection, recording, stream);
         census.per_thread |= stream->info.context.known & TD_KNOWN_TID;
         census.any_cpu |= stream->info.context.known & TD_KNOWN_CPU;
     }
@@ -103,11 +105,50 @@ static const char *meaningless_slice(const struct selection *selection, const st
     return NULL;
 }
 
+static bool names_one(const struct td_set *set)
+{
+    return set->count == 1 && set->spans->first == set->spans->last;
+}
+
+static enum td_status check_order(const struct selection *selection, const struct recording *recording,
+                                  const struct census *census, struct td_error *error)
+{
+    const struct td_selection *asked = &selection->asked;
+    bool asks_order = asked->flags & TD_SELECT_TIME_ORDER;
+    if ((asked->depth && !(asked->levels & STACK_LEVELS)) ||
+        (asked->under && !(asked->levels & TD_LEVEL_CALL)))
+        return error_set(
+            error, TD_BAD_CALL,
+            "a depth applies only to calls and backtraces, and a function to be under only to calls");
+    if (asked->tail && asked->levels & TD_LEVEL_BACKTRACE)
+        return error_set(error, TD_BAD_CALL, "a backtrace is at the trace's tail already");
+    if (!asks_order && !(asked->levels & STACK_LEVELS))
+        return TD_OK;
+    if (asked->levels & (TD_LEVEL_RAW | TD_LEVEL_PERF_RECORD) || !(asked->levels & DECODED_LEVELS))
+        return error_set(error, TD_BAD_CALL,
+                         "only decoded trace can be put in time order, as calls are; raw bytes and perf "
+                         "records keep the file's");
+    /* One thread runs in one place at a time. */
+    bool is_one_source = census->taken_count <= 1 && (!recording->trace.mixes_sources || census->per_thread ||
+                                                      names_one(&asked->cpus) || names_one(&asked->ids));
+    if (!asks_order || recording->trace.has_timestamps || is_one_source ||
+        !(selection->levels & DECODED_LEVELS))
+        return TD_OK;
+    const char *advice = recording->advice.for_lack[TD_LACK_TIME];
+    return error_set(error, TD_BAD_CALL,
+                     "the trace cannot be put in time order: it has several sources and no timestamps; %s",
+                     advice ? advice : "one source by itself is in order");
+}
+
 static enum td_status check_levels(struct selection *selection, const struct recording *recording,
                                    struct td_error *error)
 {
     const struct backend *backend = recording->backend;
     uint32_t foreign = selection->levels & TRACE_LEVELS & ~backend->levels;
+    if (foreign & STACK_LEVELS)
+        return error_set(
+            error, TD_BAD_CALL, "%s trace has no call flow%s", backend->title,
+            backend->levels & TD_LEVEL_SAMPLE ? ": it holds samples, which can be counted by function" : "");
     if (foreign)
         return error_set(error, TD_BAD_CALL, "%s trace has no level '%s'", backend->title,
                          td_level_name(foreign & -foreign));
@@ -116,15 +157,15 @@ static enum td_status check_levels(struct selection *selection, const struct rec
         return error_set(error, TD_BAD_CALL, "only a perf.data has perf records");
     char reason[sizeof error->message], other_reason[sizeof reason];
     if (!(selection->levels & DECODED_LEVELS) || !backend->can_decode ||
-        backend->can_decode(recording, selection->levels, reason, sizeof reason))
+        backend->can_decode(recording, levels_to_decode(selection->levels), reason, sizeof reason))
         return TD_OK;
     /* Bare trace that gives nothing at all lacks an option, which makes it a wrong call. */
-    uint32_t rest = selection->levels & ~(uint32_t)FLOW_LEVELS;
+    uint32_t rest = selection->levels & ~(uint32_t)(FLOW_LEVELS | STACK_LEVELS);
     if (selection->asked.flags & TD_SELECT_NO_SUBSET ||
         (recording->container == CONTAINER_BARE && !(rest & TRACE_LEVELS)) ||
         (rest & DECODED_LEVELS && !backend->can_decode(recording, rest, other_reason, sizeof other_reason)))
         return error_set(error, TD_BAD_CALL, "%s", reason);
-    withhold(selection, FLOW_LEVELS, TD_CAUSE_NO_SETTING, NULL, "%s", reason);
+    withhold(selection, FLOW_LEVELS | STACK_LEVELS, TD_CAUSE_NO_SETTING, NULL, "%s", reason);
     return TD_OK;
 }
 
@@ -138,5 +179,6 @@ enum td_status apply_refusals(struct selection *selection, const struct recordin
     if (meaningless)
         return error_set(error, TD_BAD_CALL, "%s", meaningless);
 
-    return check_levels(selection, recording, error);
+    enum td_status status = check_levels(selection, recording, error);
+    return status == TD_OK ? check_order(selection, recording, &census, error) : status;
 }

@@ -44,5 +44,5 @@ bool selection_takes_item(const struct selection *selection, const struct td_ite
            passes(&asked->ids, context, TD_KNOWN_ID, context->id, lenient || level == TD_LEVEL_PERF_RECORD) &&
            passes(&asked->pids, context, TD_KNOWN_PID, (uint32_t)context->pid, lenient) &&
            passes(&asked->tids, context, TD_KNOWN_TID, (uint32_t)context->tid, lenient) &&
-           passes(&asked->times, context, TD_KNOWN_TIME, context->time, lenient);
+           passes(&asked->times, context, TD_KNOWN_TIME, context->time, lenient || level == CROSSING_LEVEL);
 }

@@ -6,8 +6,10 @@
 
 enum {
     FLOW_LEVELS = TD_LEVEL_BRANCH | TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE,
+    STACK_LEVELS = TD_LEVEL_CALL | TD_LEVEL_BACKTRACE,
+    CROSSING_LEVEL = 1 << 30, /* what those are made from; it never leaves the library */
     /* Levels that need processes and images, those that need a decoder, and those that come from streams. */
-    PLACED_LEVELS = TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | FLOW_LEVELS,
+    PLACED_LEVELS = TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | FLOW_LEVELS | STACK_LEVELS,
     DECODED_LEVELS = TD_LEVEL_PACKET | PLACED_LEVELS,
     TRACE_LEVELS = TD_LEVEL_RAW | DECODED_LEVELS,
 };
@@ -18,6 +20,7 @@ struct selection {
     uint32_t levels;        /* the asked ones that can be given */
     struct note refusal;    /* why some cannot; no message if all can */
     struct td_span bytes;   /* the offsets, or all */
+    bool is_in_time_order;  /* which stacks need too */
     bool decodes;           /* the backend has work to do */
     bool slices_by_context; /* by time, process or thread */
     bool slices_by_time;
@@ -26,6 +29,12 @@ struct selection {
     bool tests_records;      /* the backend must ask job_takes_record */
     bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
 };
+
+/* Stacks are made from the blocks and branches that these two levels have a backend find. */
+static inline uint32_t levels_to_decode(uint32_t levels)
+{
+    return levels | (levels & STACK_LEVELS ? TD_LEVEL_BRANCH | TD_LEVEL_RANGE : 0);
+}
 
 /* Where the selected part of a stream ends. */
 static inline uint64_t selection_stream_end(const struct selection *selection, const struct stream *stream)
@@ -41,7 +50,8 @@ static inline bool selection_allows(const struct selection *selection, enum td_f
 static inline bool selection_sums_flow(const struct selection *selection)
 {
     return selection->asked.flags & TD_SELECT_SUMS && !selection->asked.tail &&
-           selection->levels & FLOW_LEVELS && !(selection->levels & TD_LEVEL_INSN);
+           !selection->is_in_time_order && selection->levels & FLOW_LEVELS &&
+           !(selection->levels & TD_LEVEL_INSN);
 }
 
 bool set_contains(const struct td_set *set, uint64_t value);

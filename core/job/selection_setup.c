@@ -31,7 +31,9 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     if (asked->format && !named)
         return error_set(error, TD_BAD_CALL, "there is no trace format '%s'", asked->format);
     asked->format = named ? named->name : NULL;
-    if (!keep_sets(selection))
+    const char *under = asked->under;
+    if (!keep_sets(selection) ||
+        (under && !(asked->under = arena_copy(&selection->arena, under, strlen(under)))))
         return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
     selection->levels = asked->levels;
     selection->bytes = asked->offsets.count ? *asked->offsets.spans : (struct td_span){0, UINT64_MAX};
@@ -39,6 +41,8 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     if (apply_refusals(selection, recording, error) != TD_OK)
         return TD_BAD_CALL;
 
+    selection->is_in_time_order =
+        selection->levels & (asked->flags & TD_SELECT_TIME_ORDER ? DECODED_LEVELS : STACK_LEVELS);
     bool by_context = asked->pids.count || asked->tids.count || asked->times.count;
     selection->slices_by_context = by_context;
     selection->slices_by_time = asked->times.count;
@@ -48,7 +52,7 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     selection->decodes =
         selection->levels & DECODED_LEVELS ||
         (selection->levels & TD_LEVEL_RAW && recording->backend->emits_raw && !recording->trace.undecodable);
-    selection->attributes_packets = selection->levels & PLACED_LEVELS ||
+    selection->attributes_packets = selection->levels & PLACED_LEVELS || selection->is_in_time_order ||
                                     (selection->slices_by_context && selection->levels & DECODED_LEVELS);
     selection->filters_items = by_context || asked->cpus.count || asked->ids.count ||
                                asked->flags & (TD_SELECT_NO_PADDING | TD_SELECT_NO_TIMING);

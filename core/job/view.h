@@ -10,6 +10,7 @@ struct view {
     const struct header *header;
     struct machine *machine; /* NULL unless the selection needs places */
     void *backend_shared;    /* only in the copy that a plan has */
+    struct scopes *scopes;   /* likewise, if it has stacks */
 };
 
 #endif

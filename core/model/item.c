@@ -66,8 +66,8 @@ struct td_text td_text_make(const char *data, size_t size)
 const char *td_level_name(uint32_t level)
 {
     static const char *const names[] = {
-        "overview", "header", "records", "raw",    "packet", "record", "element", "event",
-        "branch",   "insn",   "range",   "sample", "buffer", "gap",    "error",
+        "overview", "header", "records", "raw",    "packet", "record", "element", "event",     "branch",
+        "insn",     "range",  "sample",  "buffer", "gap",    "error",  "call",    "backtrace",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (level == BIT(i))

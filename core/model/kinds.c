@@ -159,3 +159,80 @@ const struct td_kind sample_kind = {
            NAMED_FIELD("data_source_name", NAME, "the same by name", data_source_names), SOURCE_FIELDS(""),
            VARIABLE_FIELDS),
 };
+
+static const char *const call_event_names[] = {"enter", "leave"};
+
+static const char *const call_kind_names[] = {
+    "call",      "syscall", "exception", "signal", "callback", "open", "late",
+    "tail-call", "jump",    "inline",    "return", "unwind",   "lost", "unfinished",
+};
+_Static_assert(COUNT_OF(call_kind_names) == TD_CALL_UNFINISHED + 1, "each kind of call has a name");
+
+static const struct td_field call_fields[] = {
+    NAMED_FIELD("event", NAME, "enter or leave", call_event_names),
+    FIELD("depth", SIGNED, "how many frames lie under it"),
+    PLACE_FIELDS("ip", "", "the first instruction that was seen in the call"),
+    NAMED_FIELD("kind", NAME, "how it was entered or left", call_kind_names),
+    FIELD("stack", NUMBER, "which stack it is on: each thread has one"),
+    FIELD("position", NUMBER, "how many instructions that stack had run"),
+    FIELD("instructions", NUMBER, "on leave: those of the call and all under it"),
+    FIELD("duration", NUMBER, "on leave: nanoseconds since it was entered"),
+    FIELD("partial", BOOL, "on leave: not all of the call was seen, so those two are lower bounds"),
+    SOURCE_FIELDS(""),
+};
+
+const struct td_kind call_kind = {
+    .type = "call",
+    .level = TD_LEVEL_CALL,
+    .text = "{who}{call}",
+    FIELD_TABLE(call_fields),
+};
+
+static const char *const backtrace_reason_names[] = {"end", "gap", "fault", "served-fault", "signal"};
+
+const struct td_kind backtrace_kinds[BACKTRACE_KIND_COUNT] = {
+    [BACKTRACE_HEADING] =
+        {
+            .type = "backtrace",
+            .level = TD_LEVEL_BACKTRACE,
+            .text = "\n{who}{?comm}({comm}) {/}{summary}, at {ip:place}{?handler}; it goes on in {handler}{/}"
+                    "{?omitted} (its {omitted} outermost frames are left out){/}",
+            FIELDS(NAMED_FIELD("reason", NAME, "why it is given", backtrace_reason_names),
+                   PLACE_FIELDS("ip", "", "the instruction that was interrupted, or else the last that ran"),
+                   NAMED_FIELD("exception", NAME, "the sort of exception, where the trace tells it",
+                               exception_names),
+                   FIELD("handler", TEXT, "the signal's handler"),
+                   FIELD("frames", NUMBER, "how many frames are known"),
+                   FIELD("omitted", NUMBER, "how many of them are not shown"),
+                   FIELD("summary", TEXT, "the reason in words"), SOURCE_FIELDS("")),
+        },
+    [BACKTRACE_FRAME] =
+        {
+            .type = "backtrace.frame",
+            .level = TD_LEVEL_BACKTRACE,
+            .text = "  #{number}{>7}{?symbol_offset}{ip:place}{/}{!symbol_offset}{?symbol}{?ip}{ip} "
+                    "{/}{symbol}{?ip} (inlined){/}{?source} {source}{/}{/}"
+                    "{!symbol}{ip:place}{!ip}[unknown]{/}{/}{/}",
+            FIELDS(
+                FIELD("number", NUMBER, "0 for the innermost"),
+                PLACE_FIELDS("ip", "", "the frame's present instruction: in all but the innermost, a call"),
+                NAMED_FIELD("kind", NAME, "how it was entered", call_kind_names), SOURCE_FIELDS("")),
+        },
+    [BACKTRACE_INSN] =
+        {
+            .type = "backtrace.insn",
+            .level = TD_LEVEL_BACKTRACE,
+            .flags = TD_KIND_BYTES,
+            .text = "    {?interrupted}=>{/}{>7}{ip:place}  {bytes}{?text}  {text}{/}",
+            FIELDS(PLACE_FIELDS("ip", "", "the instruction's address"),
+                   FIELD("text", TEXT, "its disassembly"), SOURCE_FIELDS(""),
+                   FIELD("interrupted", BOOL, "the exception kept it from finishing")),
+        },
+    [BACKTRACE_REMARK] =
+        {
+            .type = "backtrace.remark",
+            .level = TD_LEVEL_BACKTRACE,
+            .text = "\n{summary}",
+            FIELDS(FIELD("summary", TEXT, "what the backtraces leave out")),
+        },
+};

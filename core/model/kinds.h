@@ -41,7 +41,10 @@ struct kind_list {
 
 extern const struct td_field buffer_fields[3];
 extern const struct td_kind error_kind, gap_kind, raw_kind;
-extern const struct td_kind branch_kind, insn_kind, range_kind, sample_kind;
+extern const struct td_kind branch_kind, insn_kind, range_kind, sample_kind, call_kind;
+
+enum { BACKTRACE_HEADING, BACKTRACE_FRAME, BACKTRACE_INSN, BACKTRACE_REMARK, BACKTRACE_KIND_COUNT };
+extern const struct td_kind backtrace_kinds[BACKTRACE_KIND_COUNT];
 
 /* What the bits of `events`, and the values of `op` and `data_source_name`, are called. */
 enum data_source {

@@ -40,10 +40,13 @@ struct fixed_code {
 
 /* What the backend's `open` has found out about the trace. */
 struct trace_traits {
-    bool snapshots;   /* buffers start anywhere, and may repeat earlier ones */
-    bool timed;       /* the trace can be placed on perf's clock */
-    bool undecodable; /* a note says why; only raw works */
-    bool mixes_cpus;  /* a stream may hold the trace of CPUs other than its own */
+    bool snapshots;      /* buffers start anywhere, and may repeat earlier ones */
+    bool timed;          /* the trace can be placed on perf's clock */
+    bool undecodable;    /* a note says why; only raw works */
+    bool mixes_cpus;     /* a stream may hold the trace of CPUs other than its own */
+    bool mixes_sources;  /* a stream may hold that of several sources, which trace IDs tell apart */
+    bool has_timestamps; /* it was set up to, whether or not they can be put on perf's clock */
+    bool hides_returns;  /* a return to just after its call may leave no address in it */
     const struct event *trace_event;
 };
 

@@ -6,6 +6,7 @@
 #include "base/os.h"
 #include "core/perf/binaries.h"
 #include "core/places/elf_file.h"
+#include "core/places/landing_pads.h"
 #include "core/places/region.h"
 #include "core/places/symbols.h"
 
@@ -27,7 +28,8 @@ enum image_stage {
     STAGE_SYMBOLS = 2,
     STAGE_LINES = 4,
     STAGE_MODULE_CODE = 8,
-    STAGE_DATA_SYMBOLS = 16
+    STAGE_DATA_SYMBOLS = 16,
+    STAGE_LANDING_PADS = 32,
 };
 
 /* What tells images apart. */
@@ -85,6 +87,7 @@ struct image {
     struct image_symbols code_symbols, data_symbols;
     struct segments memory; /* whole segments, loaded with the data symbols */
     struct lines *lines;
+    struct landing_pads landing_pads;
     struct marker *markers; /* NULL until a listing needs them */
     size_t marker_count;
 };

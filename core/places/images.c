@@ -126,6 +126,8 @@ void image_load(struct image *image, enum image_stage stage)
     }
     if (due & STAGE_LINES && image->segments.list.count)
         image->lines = lines_open(image);
+    if (due & STAGE_LANDING_PADS && image->path)
+        catalog_allocated(image->catalog, landing_pads_read(&image->landing_pads, image->path));
     if (due & STAGE_MODULE_CODE)
         module_relocate(image);
     image->stages |= due;
@@ -285,6 +287,37 @@ const struct td_text *image_data_symbol(struct image *image, uint64_t address, u
     return find_symbol(image, &image->data_symbols, address, symbol_offset);
 }
 
+bool image_starts_program(struct image *image, uint64_t offset)
+{
+    uint64_t address;
+    image_load(image, STAGE_FILE);
+    return !is_in_kernel(image) && image->path && image->facts->is_elf && image->facts->entry &&
+           linked_address(image, offset, &address) &&
+           address == (image->facts->entry & (image->facts->machine == EM_ARM ? ~BIT(0) : UINT64_MAX));
+}
+
+bool image_landing_pad(struct image *image, uint64_t call_offset, uint64_t *pad_offset)
+{
+    uint64_t call, pad;
+    image_load(image, STAGE_LANDING_PADS);
+    if (!linked_address(image, call_offset, &call) || !(pad = landing_pads_find(&image->landing_pads, call)))
+        return false;
+    *pad_offset = call_offset + (pad - call);
+    return true;
+}
+
+size_t image_inlined_calls(struct image *image, uint64_t offset, struct inlined_call *calls, size_t most)
+{
+    image_load(image, STAGE_LINES);
+    uint64_t address;
+    if (!image->lines || !linked_address(image, offset, &address))
+        return 0;
+    os_lock(&image->catalog->lock);
+    size_t count = lines_find_calls(image->lines, address, calls, most);
+    os_unlock(&image->catalog->lock);
+    return count;
+}
+
 struct source_texts image_source(struct image *image, uint64_t offset, const struct td_text *symbol,
                                  uint32_t flags)
 {
@@ -310,6 +343,7 @@ void images_free(struct catalog *catalog)
         free(entry->image->members.items);
         symbols_free(&entry->image->code_symbols.table);
         symbols_free(&entry->image->data_symbols.table);
+        free(entry->image->landing_pads.sites.items);
         lines_close(entry->image->lines);
     }
     if (catalog->scratch >= 0)

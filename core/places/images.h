@@ -22,6 +22,12 @@ bool image_may_run(struct image *image, uint64_t offset, struct td_span *alike);
 
 enum entry_point image_entry_point(struct image *image, uint64_t offset);
 
+/* Whether its file says that a program starts there. */
+bool image_starts_program(struct image *image, uint64_t offset);
+
+/* Where an exception that comes out of a call enters the caller. False if it does not. */
+bool image_landing_pad(struct image *image, uint64_t call_offset, uint64_t *pad_offset);
+
 /* Whether its code comes from a file that the running system is known to patch. */
 bool image_code_is_assumed(struct image *image);
 
@@ -37,6 +43,9 @@ const struct td_text *image_data_symbol(struct image *image, uint64_t address, u
 /* As lines_find. */
 struct source_texts image_source(struct image *image, uint64_t offset, const struct td_text *symbol,
                                  uint32_t flags);
+
+/* As lines_find_calls. */
+size_t image_inlined_calls(struct image *image, uint64_t offset, struct inlined_call *calls, size_t most);
 
 static inline struct image *image_of(const struct td_image *shown)
 {

@@ -384,3 +384,19 @@ struct source_texts lines_find(struct lines *lines, uint64_t address, const stru
     texts.source = at.file && at.line ? spell_source(lines, at.file, at.line) : NULL;
     return texts;
 }
+
+size_t lines_find_calls(struct lines *lines, uint64_t address, struct inlined_call *calls, size_t most)
+{
+    const struct overlay_range *range = overlay_find(&lines->unit_ranges, address);
+    struct unit *unit = range ? &lines->units.items[range->value] : NULL;
+    size_t count = 0;
+    for (struct frame *frame = unit ? inlined_frame(lines, unit, address) : NULL;
+         frame && frame->caller && count < most; frame = frames_caller(&unit->frames, frame)) {
+        const struct td_text *file = describe(lines, unit, frame)->call_file;
+        calls[count++] = (struct inlined_call){
+            frame,
+            frame->function,
+            {file && frame->call_line ? spell_source(lines, file, frame->call_line) : NULL, file, NULL}};
+    }
+    return count;
+}

@@ -20,4 +20,13 @@ void lines_close(struct lines *lines);
 struct source_texts lines_find(struct lines *lines, uint64_t address, const struct td_text *symbol,
                                uint32_t flags);
 
+struct inlined_call {
+    const void *identity; /* tells it from other calls of the same function */
+    const struct td_text *function;
+    struct source_texts source; /* of the call */
+};
+
+/* The inlined calls that an address lies in, innermost first, and at most so many. Returns their number. */
+size_t lines_find_calls(struct lines *lines, uint64_t address, struct inlined_call *calls, size_t most);
+
 #endif

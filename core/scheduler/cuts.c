@@ -11,7 +11,7 @@ enum {
 static uint64_t choose_piece_size(const struct view *view)
 {
     enum { SUMMED_PIECES = 32 };
-    uint32_t levels = view->selection->levels;
+    uint32_t levels = levels_to_decode(view->selection->levels);
     if (view->selection->asked.piece_size)
         return min_u64(view->selection->asked.piece_size, UINT64_MAX / 4);
     if (!selection_sums_flow(view->selection) || levels & TD_LEVEL_PACKET)

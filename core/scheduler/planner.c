@@ -11,6 +11,9 @@ bool planner_init(struct planner *planner, const struct view *view)
     if (recording->backend->create_shared &&
         !(planner->view.backend_shared = recording->backend->create_shared()))
         return false;
+    if (view->selection->levels & STACK_LEVELS &&
+        !(planner->view.scopes = scopes_create(view->selection->asked.flags, view->selection->asked.under)))
+        return false;
     if (view->selection->levels & TRACE_LEVELS)
         ARRAY_EACH (stream, recording->streams)
             if (selection_takes_stream(view->selection, recording, stream))
@@ -21,8 +24,27 @@ bool planner_init(struct planner *planner, const struct view *view)
     return planner->streams;
 }
 
+uint64_t planner_useful_threads(const struct planner *planner)
+{
+    return 1 + planner->total_weight / planner->cutter.piece_size;
+}
+
+bool planner_order(struct planner *planner, unsigned threads)
+{
+    const struct view *view = &planner->view;
+    if (!view->selection->is_in_time_order || view->selection->asked.tail)
+        return true;
+    uint64_t window =
+        view->selection->levels & TD_LEVEL_CALL || !(view->selection->levels & TD_LEVEL_BACKTRACE)
+            ? UINT64_MAX
+            : time_order_window_for_backtraces(view);
+    return (planner->order = time_order_create(view, threads, window));
+}
+
 void planner_free(struct planner *planner)
 {
+    time_order_free(planner->order);
+    scopes_free(planner->view.scopes);
     stream_reader_free(&planner->cutter.reader);
     free(planner->streams);
     if (planner->view.backend_shared)
@@ -87,12 +109,12 @@ static bool next_tail(struct planner *planner, struct task_step *step)
     const struct view *view = planner->cutter.view;
     if (planner->tail == 0) {
         planner->tail++;
-        *step = (struct task_step){.type = STEP_RECORDS_TAIL};
+        *step = (struct task_step){.type = STEP_TAIL};
         if (shows(planner, TD_LEVEL_PERF_RECORD))
             return true;
     }
     while (shows(planner, TRACE_LEVELS) && planner->tail <= view->recording->streams.count) {
-        *step = (struct task_step){.type = STEP_STREAM_TAIL,
+        *step = (struct task_step){.type = STEP_TAIL,
                                    .piece.stream = &view->recording->streams.items[planner->tail++ - 1]};
         if (selection_takes_stream(view->selection, view->recording, step->piece.stream))
             return true;
@@ -118,6 +140,12 @@ static bool next_step(struct planner *planner, struct task_step *step)
         planner->preface_given = true;
         *step = (struct task_step){.type = STEP_PREFACE};
         return true;
+    }
+    if (view->selection->is_in_time_order) {
+        if (next_note(planner, SIZE_MAX, step))
+            return true;
+        *step = (struct task_step){.type = STEP_TAIL};
+        return view->selection->asked.tail && !planner->tail++;
     }
     if (view->selection->asked.tail)
         return next_tail(planner, step);
@@ -151,7 +179,7 @@ static bool next_step(struct planner *planner, struct task_step *step)
 
 static uint64_t weight_of(const struct planner *planner, const struct task_step *step)
 {
-    if (step->type == STEP_RECORDS_TAIL || step->type == STEP_STREAM_TAIL)
+    if (step->type == STEP_TAIL)
         return planner->cutter.piece_size;
     uint64_t size = step->piece.end - step->piece.begin;
     if (step->type != STEP_RECORDS)

@@ -1,11 +1,13 @@
 /* Turns a selection into tasks, in file order. Tasks are made as they are asked for, so planning takes no
- * memory however large the file is. */
+ * memory however large the file is. Trace in time order is no task of the planner's: it comes after them all,
+ * as the pages of time_order.h. */
 #ifndef CORE_SCHEDULER_PLANNER_H
 #define CORE_SCHEDULER_PLANNER_H
 
 #include "core/scheduler/cuts.h"
+#include "core/scheduler/time_order.h"
 
-enum step_type { STEP_PREFACE, STEP_NOTE, STEP_RECORDS, STEP_PIECE, STEP_RECORDS_TAIL, STEP_STREAM_TAIL };
+enum step_type { STEP_PREFACE, STEP_NOTE, STEP_RECORDS, STEP_PIECE, STEP_TAIL };
 
 struct task_step {
     enum step_type type;
@@ -34,6 +36,7 @@ struct planner {
     struct cutter cutter;
     struct planned_stream *streams;
     uint64_t total_weight;
+    struct time_order *order; /* NULL until planner_order has made one */
     bool preface_given;
     size_t note, section, arrival, tail;
     uint64_t position;           /* within the section, or 0 */
@@ -47,6 +50,12 @@ void planner_free(struct planner *planner);
 
 /* False at the end. */
 bool planner_next(struct planner *planner, struct task *task);
+
+/* How many threads the selection has work for. */
+uint64_t planner_useful_threads(const struct planner *planner);
+
+/* Sets `order` if the selection has pages, for so many threads to take. False when memory runs out. */
+bool planner_order(struct planner *planner, unsigned threads);
 
 /* Runs a task and flushes its items. */
 void task_execute(struct job *job, const struct task *task);

@@ -31,6 +31,7 @@ static void execute_tasks(void *argument)
             job_fail(pull->job, TD_IO_FAILED, READ_FAILED);
         task_execute(pull->job, &pull->task);
     }
+    time_order_emit_all(pull->planner.order, pull->job);
     job_finish(pull->job);
 }
 
@@ -39,7 +40,9 @@ struct pull *pull_create(const struct view *view)
     struct pull *pull = calloc(1, sizeof *pull);
     if (!pull)
         return NULL;
-    pull->job = planner_init(&pull->planner, view) ? job_create(&pull->planner.view, hand_over, pull) : NULL;
+    pull->job = planner_init(&pull->planner, view) && planner_order(&pull->planner, 1)
+                    ? job_create(&pull->planner.view, hand_over, pull)
+                    : NULL;
     pull->fiber = os_fiber_create(execute_tasks, pull);
     if (pull->job && pull->fiber)
         return pull;

@@ -3,6 +3,7 @@
 #include "core/items/record_items.h"
 #include "core/job/job_private.h"
 #include "core/scheduler/cuts.h"
+#include "core/scheduler/time_order.h"
 
 struct tail {
     struct job *job;
@@ -76,9 +77,23 @@ static bool emit_last_records(struct job *job, uint64_t span)
     return first == 0;
 }
 
+/* A call's depth and count of instructions depend on all that came before. */
+static bool emit_last_in_time_order(struct job *job, uint64_t span)
+{
+    struct time_order *order = time_order_create(job->core->view, 1, job->scopes ? UINT64_MAX : span);
+    if (!order)
+        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    time_order_emit_all(order, job);
+    bool everything = !order || !time_order_is_partial(order);
+    time_order_free(order);
+    return everything;
+}
+
 static bool emit_last(struct job *job, const struct stream *stream, uint64_t span)
 {
-    bool everything = stream ? emit_last_trace(job, stream, span) : emit_last_records(job, span);
+    bool everything = stream                             ? emit_last_trace(job, stream, span)
+                      : job->selection->is_in_time_order ? emit_last_in_time_order(job, span)
+                                                         : emit_last_records(job, span);
     job_flush(job);
     return everything;
 }

@@ -6,7 +6,7 @@
 
 #include "core/job/job.h"
 
-/* With no stream, the last perf records. */
+/* With no stream, the last of all streams if they are in time order, and otherwise the last perf records. */
 void emit_tail(struct job *job, const struct stream *stream);
 
 #endif

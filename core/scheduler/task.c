@@ -42,8 +42,7 @@ void task_execute(struct job *job, const struct task *task)
         case STEP_PIECE:
             job_decode_piece(job, &step->piece);
             break;
-        case STEP_RECORDS_TAIL:
-        case STEP_STREAM_TAIL:
+        case STEP_TAIL:
             emit_tail(job, step->piece.stream);
             break;
         }

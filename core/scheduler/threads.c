@@ -54,6 +54,7 @@ struct task_thread {
     uint64_t task_number;
     os_thread handle;
     struct task task;
+    struct page *page; /* what the task is, in time order */
 };
 
 /* Every function from here to take_task is called with the mutex held. */
@@ -157,8 +158,15 @@ static bool take_task(struct task_thread *thread)
     os_lock(&schedule->planner_mutex);
     bool taken = !schedule->stopping && planner_next(&schedule->planner, &thread->task);
     bool readable = !schedule->planner.cutter.reader.failed;
-    thread->task_number = schedule->next_task++;
+    struct time_order *order = taken || schedule->stopping ? NULL : schedule->planner.order;
+    thread->task_number = schedule->next_task;
+    schedule->next_task += !order;
     os_unlock(&schedule->planner_mutex);
+
+    uint64_t page_number = 0;
+    thread->page = order ? time_order_next(order, thread->job, &page_number) : NULL;
+    thread->task_number += page_number;
+    thread->task.weight = thread->page ? thread->page->weight : thread->task.weight;
 
     os_lock(&schedule->mutex);
     if (!readable)
@@ -166,7 +174,7 @@ static bool take_task(struct task_thread *thread)
     while (!schedule->stopping && thread->task_number - schedule->oldest >= MAX_OPEN_TASKS)
         os_wait(&schedule->advanced, &schedule->mutex);
     os_unlock(&schedule->mutex);
-    return taken;
+    return taken || thread->page;
 }
 
 static void *execute_tasks(void *argument)
@@ -176,10 +184,12 @@ static void *execute_tasks(void *argument)
     struct job_private *core = thread->job->core;
     for (bool has_task = true; has_task;) {
         has_task = take_task(thread);
-        if (schedule->stopping)
-            break;
         core->sequence = thread->task_number;
-        if (has_task)
+        if (thread->page) /* it must go back, even if nothing is wanted of it */
+            time_order_emit(schedule->planner.order, thread->job, thread->page);
+        else if (schedule->stopping)
+            break;
+        else if (has_task)
             task_execute(thread->job, &thread->task);
         else
             job_finish(thread->job);
@@ -268,15 +278,13 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
 {
     struct schedule schedule = {
         .sink = sink, .planner_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
-    if (planner_init(&schedule.planner, view)) {
-        uint64_t asked =
-            threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
-        execute_on_threads(
-            &schedule, &schedule.planner.view,
-            min_u64(asked, 1 + schedule.planner.total_weight / schedule.planner.cutter.piece_size));
-    } else {
+    uint64_t wanted = threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
+    bool is_planned = planner_init(&schedule.planner, view);
+    wanted = min_u64(wanted, planner_useful_threads(&schedule.planner));
+    if (is_planned && planner_order(&schedule.planner, (unsigned)wanted))
+        execute_on_threads(&schedule, &schedule.planner.view, wanted);
+    else
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
-    }
     for (size_t i = 0; i < MAX_OPEN_TASKS; i++)
         free_chunks(schedule.backlogs[i].first);
     free_chunks(schedule.spare_chunks);

@@ -40,6 +40,10 @@ static enum exit_status dump(struct options *options, struct console *console, s
     if (options->style.format == FORMAT_TEXT && !options->verbose &&
         !(options->style.columns && levels & TD_LEVEL_OVERVIEW))
         selection->flags |= TD_SELECT_BRIEF;
+    options->style.mixes_streams = selection->flags & TD_SELECT_TIME_ORDER;
+    /* A backtrace is for reading at a glance, so its errors are only summed up. */
+    if (levels == TD_LEVEL_BACKTRACE && options->style.format == FORMAT_TEXT)
+        options->style.hidden_levels = TD_LEVEL_HEADER | PROBLEM_LEVELS;
     if (!choose_columns(options, selection->format ? selection->format : format.name, levels) ||
         !session_select(reader, selection))
         return EXIT_FAILED;
@@ -48,10 +52,11 @@ static enum exit_status dump(struct options *options, struct console *console, s
         console_print_row(console, options->style.columns);
     struct td_sink sink = {sizeof sink, &options->style, open_printer, print_batch, close_printer, NULL,
                            NULL};
-    struct session session = {options, console,
-                              reader,  options->files[0],
-                              true,    is_csv && !(options->style.csv_levels & TD_LEVEL_GAP),
-                              NULL};
+    struct session session = {
+        options, console,
+        reader,  options->files[0],
+        true,    options->style.hidden_levels || (is_csv && !(options->style.csv_levels & TD_LEVEL_GAP)),
+        NULL};
     return session_run(&session, &sink);
 }
 

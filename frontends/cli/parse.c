@@ -47,6 +47,10 @@ enum option_id {
     ANNOTATE,
     SOURCE_DIR,
     BASELINE,
+    ORDER,
+    BACKTRACE,
+    DEPTH,
+    UNDER,
     DUMP_FORMAT, /* plus the format's index */
 };
 
@@ -75,6 +79,8 @@ static const struct option fixed_options[] = {
     {"verbose", no_argument, NULL, VERBOSE},           {"blame", required_argument, NULL, BLAME},
     {"where", required_argument, NULL, WHERE},         {"baseline", required_argument, NULL, BASELINE},
     {"annotate", required_argument, NULL, ANNOTATE},   {"source-dir", required_argument, NULL, SOURCE_DIR},
+    {"order", required_argument, NULL, ORDER},         {"backtrace", no_argument, NULL, BACKTRACE},
+    {"depth", required_argument, NULL, DEPTH},         {"under", required_argument, NULL, UNDER},
 };
 /* clang-format on */
 
@@ -180,6 +186,8 @@ static const char **text_slot(struct options *options, int id, const char **othe
         return &options->event;
     case EXTRACT:
         return &options->extract_directory;
+    case UNDER:
+        return &options->selection.under;
     case SYMFS:
         return &options->open.symfs;
     case BUILDID_DIR:
@@ -275,6 +283,16 @@ static bool take_option(struct parser *parser, int id, const char *value)
         selection->flags |= chosen == 1 ? TD_SELECT_OUTERMOST_LINE : 0;
         parser->blames = true;
         return chosen >= 0;
+    case ORDER:
+        chosen = choose("order", value, (const char *const[]){"file", "time"}, 2);
+        selection->flags &= ~(uint32_t)TD_SELECT_TIME_ORDER;
+        selection->flags |= chosen == 1 ? TD_SELECT_TIME_ORDER : 0;
+        return chosen >= 0;
+    case BACKTRACE:
+        selection->levels |= TD_LEVEL_BACKTRACE;
+        break;
+    case DEPTH:
+        return parse_count("--depth", value, 1, &selection->depth);
     case NO_PAD:
         selection->flags |= TD_SELECT_NO_PADDING;
         break;
@@ -333,6 +351,8 @@ static const char *misuse(const struct parser *parser)
     if (parser->blames && options->action != ACTION_TOP && options->action != ACTION_DUMP &&
         options->action != ACTION_ANNOTATE)
         return "--blame goes with --top, --annotate or a dump";
+    if (selection->flags & TD_SELECT_TIME_ORDER && options->action != ACTION_DUMP)
+        return "--order goes with a dump";
     if (options->source_dirs && options->action != ACTION_ANNOTATE)
         return "--source-dir goes with --annotate";
     if ((options->binary || options->event) && options->action != ACTION_PROFILE)

@@ -25,7 +25,11 @@ bool session_select(struct td_reader *reader, const struct td_selection *selecti
     struct td_error error;
     if (td_reader_select(reader, selection, &error) == TD_OK)
         return true;
-    complain("%s", error.message);
+    struct td_format format;
+    td_reader_format(reader, &format);
+    bool wants_calls_of_samples = selection->levels & (TD_LEVEL_CALL | TD_LEVEL_BACKTRACE) & ~format.levels &&
+                                  format.levels & TD_LEVEL_SAMPLE;
+    complain("%s%s", error.message, wants_calls_of_samples ? " with --top" : "");
     return false;
 }
 
@@ -188,7 +192,8 @@ static bool traces_flow(const struct session *session)
     struct td_format format;
     td_reader_format(session->reader, &format);
     return format.levels & TD_LEVEL_INSN &&
-           (session->basis || session->options->selection.levels & (EXECUTION_LEVELS | TD_LEVEL_ELEMENT));
+           (session->basis || session->options->selection.levels &
+                                  (EXECUTION_LEVELS | TD_LEVEL_ELEMENT | TD_LEVEL_CALL | TD_LEVEL_BACKTRACE));
 }
 
 enum exit_status session_run(const struct session *session, const struct td_sink *inner)

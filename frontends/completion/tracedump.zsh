@@ -2,10 +2,10 @@
 
 _arguments -s \
     '--records[every perf record]' \
-    '--dump=[levels of any format]:levels:_values -s , level raw packet record element event branch insn range sample' \
+    '--dump=[levels of any format]:levels:_values -s , level raw packet record element event branch insn range sample call backtrace' \
     '--dump-spe=[levels of Arm SPE]:levels:_values -s , level raw packet record branch range sample' \
-    '--dump-etm=[levels of CoreSight]:levels:_values -s , level raw packet element branch insn range sample' \
-    '--dump-pt=[levels of Intel PT]:levels:_values -s , level raw packet event branch insn range sample' \
+    '--dump-etm=[levels of CoreSight]:levels:_values -s , level raw packet element branch insn range sample call backtrace' \
+    '--dump-pt=[levels of Intel PT]:levels:_values -s , level raw packet event branch insn range sample call backtrace' \
     '--dump-bts=[levels of Intel BTS]:levels:_values -s , level raw packet branch' \
     {-D,--dump-raw-trace}'[records and packets]' \
     '--check[a verdict on each stream]' \
@@ -14,6 +14,10 @@ _arguments -s \
     '*--where=[only items that meet FIELD OP VALUE]:condition:' \
     '--annotate=[the code and source of a function, with counts]:function:' \
     '*--source-dir=[search here for source files]:directory:_directories' \
+    '--order=[the order of a dump]:order:(file time)' \
+    '--backtrace[the stack of each thread at its end, and at faults]' \
+    '--depth=[levels of calls, or frames of a backtrace]:count:' \
+    '--under=[only the calls under a function]:function:' \
     '--sort=[the column that orders --top]:column:' \
     '--limit=[rows of --top]:count:' \
     '--profile=[a profile or coverage]:kind:(autofdo bolt profgen lcov)' \

@@ -85,8 +85,9 @@ static void compile_text(struct builder *builder)
     if (!name) {
         compile_template(builder);
         /* The other levels have timestamps and counts of cycles among their own fields. */
-        add_trailing_members(builder,
-                             builder->kind->level & EXECUTION_LEVELS ? TD_KNOWN_TICKS | TD_KNOWN_CYCLES : 0);
+        add_trailing_members(builder, builder->kind->level & (EXECUTION_LEVELS | TD_LEVEL_CALL)
+                                          ? TD_KNOWN_TICKS | TD_KNOWN_CYCLES
+                                          : 0);
     }
     for (; name && *name; name++) {
         struct column column = find(builder, *name);
@@ -137,9 +138,10 @@ bool program_compile(struct program *program, const struct td_kind *kind, const 
 {
     *program = (struct program){.fixed_size = sizeof(struct directive) + DIGITS_SLACK, .repeats = 1};
     struct builder builder = {.kind = kind, .style = style, .arena = arena, .program = program};
-    (style->format == FORMAT_JSONL ? compile_json
-     : style->format == FORMAT_CSV ? compile_csv
-                                   : compile_text)(&builder);
+    if (!(kind->level & style->hidden_levels))
+        (style->format == FORMAT_JSONL ? compile_json
+         : style->format == FORMAT_CSV ? compile_csv
+                                       : compile_text)(&builder);
     builder_directive(&builder, OP_END, 0);
     if (!builder.failed)
         program->directives = (const void *)arena_copy(

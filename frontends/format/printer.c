@@ -176,6 +176,9 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct dir
             out = put_place(speller, out, values + directive->field, item->present >> directive->field,
                             directive->width);
             continue;
+        case OP_CALL:
+            out = put_call(speller, out, item, directive->width);
+            continue;
         case OP_WHO:
             out = put_context(speller, out, item->context, put_who);
             continue;

@@ -27,6 +27,7 @@ enum operation {
     OP_PACKET_COLUMNS,
     OP_HEXDUMP,
     OP_PLACE, /* the td_place_field values from `field` on; in colour if `width` is set */
+    OP_CALL,  /* the same for the td_call_field values */
     OP_WHO,
     OP_TRACE_ID,
     OP_JSON_PLACE, /* the context and the offset */
@@ -53,7 +54,7 @@ enum member {
 #define SYMBOL_COLOR "\033[36m"
 #define RESET "\033[0m"
 
-enum { LITERAL_CHUNK = 32 };
+enum { LITERAL_CHUNK = 32, MOST_INDENTED_DEPTH = 48 };
 
 /* Text with LITERAL_CHUNK readable bytes after it. */
 struct padded {

@@ -117,6 +117,53 @@ static inline char *put_hexdump(const struct speller *speller, char *out, const 
     return out + item->size;
 }
 
+static ALWAYS_INLINE char *put_function(const struct speller *speller, char *out, const union td_value *place,
+                                        uint64_t present, bool in_color)
+{
+    if (LIKELY(present & BIT(TD_PLACE_SYMBOL))) {
+        out = put_text(speller, in_color ? PUT_LITERAL(out, SYMBOL_COLOR) : out, place[TD_PLACE_SYMBOL].text);
+        return in_color ? PUT_LITERAL(out, RESET) : out;
+    }
+    if (present & BIT(TD_PLACE_DSO))
+        return put_hex(PUT_LITERAL(put_text(speller, out, place[TD_PLACE_DSO].text), "+0x"),
+                       place[TD_PLACE_DSO_OFFSET].number, 1);
+    return present & BIT(TD_PLACE_ADDRESS)
+               ? put_hex(PUT_LITERAL(out, "0x"), place[TD_PLACE_ADDRESS].number, 1)
+               : PUT_LITERAL(out, "[unknown]");
+}
+
+/* A line of the call tree. A depth that is too great to indent is given as a number. */
+static ALWAYS_INLINE char *put_call(const struct speller *speller, char *out, const struct td_item *item,
+                                    bool in_color)
+{
+    const union td_value *values = item->values, *place = values + TD_CALL_PLACE;
+    uint64_t depth = values[TD_CALL_DEPTH].number, present = item->present >> TD_CALL_PLACE,
+             kind = values[TD_CALL_KIND].number;
+    memset(out, ' ', 2 * MOST_INDENTED_DEPTH);
+    if (LIKELY(depth < MOST_INDENTED_DEPTH))
+        out += 2 * depth;
+    else
+        out =
+            PUT_LITERAL(put_signed(PUT_LITERAL(out + ((int64_t)depth < 0 ? 0 : 2 * MOST_INDENTED_DEPTH), "["),
+                                   (int64_t)depth),
+                        "] ");
+    if (values[TD_CALL_EVENT].number == TD_CALL_ENTER) {
+        out = PUT_LITERAL(put_function(speller, out, place, present, in_color), " {");
+        if (UNLIKELY(present & BIT(TD_PLACE_SOURCE)))
+            out = put_text(speller, PUT_LITERAL(out, " "), place[TD_PLACE_SOURCE].text);
+    } else {
+        out = PUT_LITERAL(put_function(speller, PUT_LITERAL(out, "} "), place, present, in_color), ": ");
+        out = values[TD_CALL_PARTIAL].number ? PUT_LITERAL(out, "at least ") : out;
+        out = PUT_LITERAL(put_decimal(out, values[TD_CALL_INSTRUCTIONS].number), " instructions") -
+              (values[TD_CALL_INSTRUCTIONS].number == 1);
+        if (td_item_has(item, TD_CALL_DURATION))
+            out = PUT_LITERAL(put_decimal(PUT_LITERAL(out, ", "), values[TD_CALL_DURATION].number), " ns");
+    }
+    if (LIKELY(kind == TD_CALL_CALL || kind == TD_CALL_RETURN))
+        return out;
+    return PUT_LITERAL(stpcpy(PUT_LITERAL(out, " ("), item->kind->fields[TD_CALL_KIND].names[kind]), ")");
+}
+
 static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum member member)
 {
     const struct td_context *context = item->context;

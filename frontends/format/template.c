@@ -131,6 +131,15 @@ static void add_place(struct builder *builder, struct column column)
                                       << column.index;
 }
 
+/* So is a call. */
+static void add_call(struct builder *builder)
+{
+    struct directive *directive = builder_directive(builder, OP_CALL, 2 * MOST_INDENTED_DEPTH + 256);
+    directive->width = builder->style->color;
+    builder->program->sized_fields |= (BIT(TD_PLACE_DSO) | BIT(TD_PLACE_SYMBOL) | BIT(TD_PLACE_SOURCE))
+                                      << TD_CALL_PLACE;
+}
+
 static void add_dimmed(struct builder *builder, enum operation operation)
 {
     add_colored(builder, "\033[2m", true);
@@ -156,6 +165,8 @@ static void add_tag(struct template *template, const char *tag)
         builder_directive(builder, OP_TRACE_ID, 32);
     } else if (strncmp(tag, "hexdump}", 8) == 0) {
         builder_directive(builder, OP_HEXDUMP, 160);
+    } else if (strncmp(tag, "call}", 5) == 0 && builder->kind->level == TD_LEVEL_CALL) {
+        add_call(builder);
     } else if (is_place(builder, tag)) {
         add_place(builder, column_of(builder, tag));
     } else {
@@ -178,6 +189,10 @@ void compile_template(struct builder *builder)
     }
     if (color)
         builder_string(builder, color);
+    if (builder->style->mixes_streams &&
+        builder->kind->level & ~(uint32_t)(TD_LEVEL_HEADER | TD_LEVEL_GAP | TD_LEVEL_BACKTRACE) &&
+        !strstr(text, "{who}") && !strstr(text, "{cpu}"))
+        add_dimmed(builder, OP_WHO);
     if (builder->kind->flags & TD_KIND_PACKET_LINE)
         add_dimmed(builder, OP_PACKET_COLUMNS);
     for (const char *end; *text; text++) {

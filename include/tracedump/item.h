@@ -36,6 +36,8 @@ enum td_level {
     TD_LEVEL_BUFFER = 1 << 12,     /* where a buffer starts; comes with raw and packet */
     TD_LEVEL_GAP = 1 << 13,        /* trace that was lost; always delivered */
     TD_LEVEL_ERROR = 1 << 14,      /* what could not be decoded; always delivered */
+    TD_LEVEL_CALL = 1 << 15,       /* entering and leaving functions; always in time order */
+    TD_LEVEL_BACKTRACE = 1 << 16,  /* each thread's stack at its end, and at faults and signals */
 };
 
 enum td_text_traits {

@@ -170,6 +170,72 @@ enum td_sample_field {
     TD_SAMPLE_VARIABLE = TD_SAMPLE_FILE + TD_SOURCE_FIELDS,
 };
 
+/* Every enter has one leave, and those of one stack are nested. */
+enum td_call_field {
+    TD_CALL_EVENT, /* a td_call_event */
+    TD_CALL_DEPTH,
+    TD_CALL_PLACE, /* the first instruction that was seen in the call; all absent for an unknown frame */
+    TD_CALL_KIND = TD_CALL_PLACE + TD_PLACE_FIELDS, /* a td_call_kind */
+    TD_CALL_STACK,                                  /* counts from 0, in order of appearance */
+    TD_CALL_POSITION,
+    TD_CALL_INSTRUCTIONS, /* this and the next two only on leaving */
+    TD_CALL_DURATION,
+    TD_CALL_PARTIAL,
+    TD_CALL_FILE,
+};
+
+enum td_call_event { TD_CALL_ENTER, TD_CALL_LEAVE };
+
+/* How a frame was entered or left. */
+enum td_call_kind {
+    TD_CALL_CALL,
+    TD_CALL_SYSCALL,
+    TD_CALL_EXCEPTION,
+    TD_CALL_SIGNAL,
+    TD_CALL_CALLBACK, /* from code that the trace does not show */
+    TD_CALL_OPEN,     /* before the trace began, or while it was lost */
+    /* The same, but learned too late to be shown in its place. It comes on an empty stack, and was the caller
+     * of all that has run on that stack since the last outermost TD_CALL_OPEN. */
+    TD_CALL_LATE,
+    /* These three both leave and enter. */
+    TD_CALL_TAIL_CALL,
+    TD_CALL_JUMP, /* to another part of the same call, such as a cold one */
+    TD_CALL_INLINE,
+    /* These only leave. */
+    TD_CALL_RETURN,
+    TD_CALL_UNWIND, /* by longjmp or an exception */
+    TD_CALL_LOST,
+    TD_CALL_UNFINISHED, /* the trace ends first */
+};
+
+/* A `backtrace` item is followed by its `backtrace.frame` items, innermost first, and then by its
+ * `backtrace.insn` items, which have the td_insn_field fields. */
+enum td_backtrace_field {
+    TD_BACKTRACE_REASON, /* a td_backtrace_reason */
+    TD_BACKTRACE_PLACE,
+    TD_BACKTRACE_EXCEPTION = TD_BACKTRACE_PLACE + TD_PLACE_FIELDS,
+    TD_BACKTRACE_HANDLER,
+    TD_BACKTRACE_FRAMES,
+    TD_BACKTRACE_OMITTED,
+    TD_BACKTRACE_SUMMARY,
+    TD_BACKTRACE_FILE,
+};
+
+enum td_backtrace_reason {
+    TD_BACKTRACE_END,
+    TD_BACKTRACE_GAP,   /* the same, but trace was lost after it */
+    TD_BACKTRACE_FAULT, /* an exception that flow never came back from, and that may be a fault */
+    TD_BACKTRACE_SERVED_FAULT,
+    TD_BACKTRACE_SIGNAL,
+};
+
+enum td_frame_field {
+    TD_FRAME_NUMBER,
+    TD_FRAME_PLACE,
+    TD_FRAME_KIND = TD_FRAME_PLACE + TD_PLACE_FIELDS,
+    TD_FRAME_FILE,
+};
+
 enum td_op { TD_OP_OTHER, TD_OP_LOAD, TD_OP_STORE, TD_OP_BRANCH, TD_OP_COUNT };
 
 #endif

@@ -216,6 +216,10 @@ enum td_select_flags {
     TD_SELECT_NO_INLINE_FRAMES = 1 << 8,  /* leaves out `inlined`, which takes the longest to work out */
     TD_SELECT_OUTERMOST_LINE = 1 << 9,    /* inlined code has the `source` and `file` of its outermost call */
     TD_SELECT_SAMPLE_VARIABLES = 1 << 10, /* a `sample` has the td_variable_field fields, as a record does */
+    /* Merges all streams by `time` or, without that, by `ticks`. Trace that has neither is refused, unless it
+     * comes from one source, as are the raw level and perf records. `tail` then counts from the end of the
+     * whole, there are no sums, and buffers have no headings. */
+    TD_SELECT_TIME_ORDER = 1 << 11,
 };
 
 /* Quicker ways to the same output. To check a doubtful result, turn them off. */
@@ -240,6 +244,8 @@ struct td_selection {
      * worked out only on request is turned on by being named. Sums hold just the flow that meets the
      * conditions. */
     const char *const *where;
+    uint64_t depth; /* calls are shown this many levels deep, and backtraces have so many frames; 0 for any */
+    const char *under; /* if not NULL, only the calls of the function with this name and those below them */
 };
 
 /* Chooses what the calls below deliver, and goes back to the start. Fails with TD_BAD_CALL for a level, slice

@@ -202,6 +202,16 @@ static bool ready_source(struct demux *demux, struct kept_source *kept)
     return !is_skipped;
 }
 
+/* The bytes that belong to no source are reported by the first that syncs, so until then all are needed. */
+static bool skips_source(struct demux *demux, uint8_t id)
+{
+    const struct decoding *decoding = &demux->decoding;
+    const bool *skipped = decoding->job->skipped_ids;
+    bool skips = skipped && skipped[id] && (skipped[NO_ID] || (decoding->saw_sync && !decoding->ownerless));
+    demux->has_skipped |= skips;
+    return skips;
+}
+
 /* Decides what to do with an ID, whose first byte in this piece is at `offset`. */
 static enum treatment meet_source(struct demux *demux, uint8_t id, uint64_t offset)
 {
@@ -213,7 +223,7 @@ static enum treatment meet_source(struct demux *demux, uint8_t id, uint64_t offs
     const struct unit *unit =
         framed ? unit_of_id(job->recording, stream, id) : unit_of_stream(job->recording, stream, &id);
     struct td_context context = source_context(stream, unit, id);
-    if (!selection_takes_source(job->selection, &context))
+    if (!selection_takes_source(job->selection, &context) || skips_source(demux, id))
         return IGNORED;
     if (framed && (!unit || unit->protocol == PROTOCOL_OTHER) &&
         stream_has_known_protocol(job->recording, stream)) {
@@ -232,7 +242,8 @@ static enum treatment meet_source(struct demux *demux, uint8_t id, uint64_t offs
             item_set_text(item, TD_ERROR_DETAIL, job_format_text(job, "%s", obstacle.detail));
     }
     demux->decoded[id] = kept;
-    return kept && !obstacle.message && ready_source(demux, kept) ? DECODED : IGNORED;
+    return kept && !obstacle.message && ready_source(demux, kept) && !skips_source(demux, id) ? DECODED
+                                                                                              : IGNORED;
 }
 
 /* NULL for an ID that is not decoded. */

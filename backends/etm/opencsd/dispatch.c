@@ -86,6 +86,7 @@ static ALWAYS_INLINE void restore_end(struct follower *follower, const struct pa
     walk->library_is_behind = true;
     trail->last = walk->waypoint = end->extra.number;
     trail->next = trail->last + 4;
+    trail->isa = ISA_A64;
     trail->target = NO_ADDRESS;
     trail->is_direct_a64 = end->state & END_IS_DIRECT;
     trail->state = (unsigned)bit_field(end->state, END_STATE_SHIFT, END_KIND_SHIFT - END_STATE_SHIFT);

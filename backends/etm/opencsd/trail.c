@@ -9,8 +9,12 @@ static void add_branch(struct trail *trail, uint64_t from, uint64_t to, enum td_
                        bool arrives)
 {
     struct execution *execution = trail_attend(trail);
-    struct branch_shape shape = {from, to, (uint8_t)kind,
-                                 (uint8_t)(kind == TD_BRANCH_EXCEPTION ? trail->exception + 1 : 0)};
+    struct branch_shape shape = {from,
+                                 to,
+                                 (uint8_t)kind,
+                                 (uint8_t)(kind == TD_BRANCH_EXCEPTION ? trail->exception + 1 : 0),
+                                 (uint8_t)(kind == TD_BRANCH_CALL ? trail->next - trail->last : 0),
+                                 (uint8_t)trail->isa};
     if (LIKELY(arrives && trail_is_at_present(trail)) || !(execution->job->levels & TD_LEVEL_BRANCH)) {
         execution_add_branch(execution, shape);
         return;
@@ -43,7 +47,7 @@ void trail_release_block(struct trail *trail)
 /* They belong to the steps that are added next. */
 static void add_cycles(struct trail *trail, uint64_t cycles)
 {
-    if (trail->execution->sums)
+    if (!trail->execution->shows_cycles)
         return;
     execution_commit(trail_attend(trail));
     tracker_add_cycles(trail->tracker, cycles);
@@ -117,6 +121,7 @@ static void take_range(struct trail *trail, const ocsd_generic_trace_elem *range
         if (!trail->holds_block)
             add_block(trail);
     }
+    trail->isa = range_of_element(range).isa;
     trail->next = range->en_addr;
     trail->last = range->en_addr - range->last_instr_sz;
     trail->state = TRAIL_STRAIGHT;

@@ -15,6 +15,7 @@ struct trail {
     enum { TRAIL_LOST, TRAIL_STRAIGHT, TRAIL_BRANCHING } state;
     uint64_t last, next;  /* the instruction that ran last, and the one after it in memory */
     struct moment moment; /* when it ran */
+    enum isa isa;
     enum td_branch_kind kind;
     bool is_direct_a64;
     uint64_t target; /* NO_ADDRESS unless a packet has announced it */
@@ -47,7 +48,7 @@ static inline bool trail_is_at_present(const struct trail *trail)
 /* Whether each block waits for a count of cycles. Sums have no cycles. */
 static inline bool trail_holds_blocks(const struct trail *trail)
 {
-    return trail->source->unit->registers[TRCCONFIGR] & CONFIGR_CYCLES && !trail->execution->sums;
+    return trail->source->unit->registers[TRCCONFIGR] & CONFIGR_CYCLES && trail->execution->shows_cycles;
 }
 
 /* Shows a block that waits. Call it before any element but a count of cycles takes effect. */

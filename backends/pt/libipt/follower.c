@@ -47,7 +47,7 @@ static ALWAYS_INLINE void reach(struct follower *follower, const struct decision
         follower->tsc = decision->tsc;
         tracker_set_ticks(tracker, follower->ticks_base + decision->tsc);
     }
-    if (decision->cycles && follower->is_enabled && !execution->sums) {
+    if (decision->cycles && follower->is_enabled && execution->shows_cycles) {
         tracker_add_cycles(tracker, decision->cycles);
         follower->cycles += decision->cycles;
         execution->has_new_cycles = true;
@@ -140,8 +140,8 @@ static void interrupt(struct follower *follower, const struct decision *decision
     enum td_branch_kind kind = follower->is_aborting ? TD_BRANCH_ABORT : TD_BRANCH_EXCEPTION;
     uint8_t exception = follower->is_aborting ? 0 : follower->exception;
     follower->is_aborting = false;
-    walk_transfer(&follower->walk,
-                  (struct branch_shape){decision->ip, decision->values[0], (uint8_t)kind, exception});
+    walk_transfer(&follower->walk, (struct branch_shape){decision->ip, decision->values[0], (uint8_t)kind,
+                                                         exception, 0, (uint8_t)follower->walk.isa});
 }
 
 /* Erratum SKD022: a VM entry that turns tracing off may look like an interrupt just before it. */

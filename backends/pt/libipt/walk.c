@@ -117,9 +117,14 @@ static void announce_mapping(struct walk *walk, uint64_t address)
     emit_sideband(walk->execution->job, walk->execution->offset, region.record_type, region.file_offset);
 }
 
-static void add_branch(struct walk *walk, uint64_t from, uint64_t to, enum td_branch_kind kind)
+static struct branch_shape branch_from(const struct block *block, uint64_t to, enum td_branch_kind kind)
 {
-    execution_add_branch(walk->execution, (struct branch_shape){from, to, (uint8_t)kind, 0});
+    return (struct branch_shape){block_last(block), to, (uint8_t)kind, 0, block->is.last_size, block->is.isa};
+}
+
+static void add_branch(struct walk *walk, const struct block *from, uint64_t to, enum td_branch_kind kind)
+{
+    execution_add_branch(walk->execution, branch_from(from, to, kind));
 }
 
 static void take_block(struct walk *walk, struct block *block)
@@ -135,8 +140,7 @@ static void take_block(struct walk *walk, struct block *block)
     call_stack_move(&walk->calls, change, block_end(block));
     walk->call_change += change;
     if (block->is.exit == X86_JUMP || block->is.exit == X86_CALL)
-        add_branch(walk, block_last(block), walk->ip,
-                   block->is.exit == X86_CALL ? TD_BRANCH_CALL : TD_BRANCH_JUMP);
+        add_branch(walk, block, walk->ip, block->is.exit == X86_CALL ? TD_BRANCH_CALL : TD_BRANCH_JUMP);
 }
 
 static void take_route(struct walk *walk)
@@ -295,7 +299,8 @@ void walk_start(struct walk *walk, uint64_t address)
     walk->state = WALK_ON;
     if (recall(walk, OPCODE_TIP_PGE, address))
         return;
-    add_branch(walk, NO_ADDRESS, address, TD_BRANCH_UNKNOWN);
+    execution_add_branch(walk->execution,
+                         (struct branch_shape){NO_ADDRESS, address, .kind = TD_BRANCH_UNKNOWN});
     walk->ip = address;
     remember(walk, 0);
 }
@@ -334,7 +339,7 @@ void walk_take_target(struct walk *walk, uint64_t target)
         return;
     }
     take_route(walk);
-    struct branch_shape branch = {block_last(last), target, (uint8_t)kind_of_exit(last->is.exit), 0};
+    struct branch_shape branch = branch_from(last, target, kind_of_exit(last->is.exit));
     bool is_far = last->is.exit >= X86_SYSCALL || is_kernel_address(target) != is_kernel_address(branch.from);
     if (!is_far && target != NO_ADDRESS && walk_is_plain(walk)) {
         execution_add_branch(walk->execution, branch);
@@ -362,9 +367,9 @@ void walk_take_disable(struct walk *walk, uint64_t target)
     }
     take_route(walk);
     if (exit < X86_JUMP || (exit == X86_CONDITIONAL && target != last->is.target))
-        add_branch(walk, block_last(last), NO_ADDRESS, TD_BRANCH_UNKNOWN);
+        add_branch(walk, last, NO_ADDRESS, TD_BRANCH_UNKNOWN);
     else if (exit >= X86_CONDITIONAL)
-        add_branch(walk, block_last(last), target, kind_of_exit(exit));
+        add_branch(walk, last, target, kind_of_exit(exit));
     walk->ip = NO_ADDRESS;
     remember(walk, 0);
 }
@@ -398,7 +403,7 @@ static uint32_t follow_outcomes(struct walk *walk, uint64_t outcomes)
         if (oldest_outcome(outcomes)) {
             walk->ip =
                 is_return ? *call_stack_slot(&walk->calls, walk->calls.depths.now + 1) : last->is.target;
-            add_branch(walk, block_last(last), walk->ip, kind_of_exit(last->is.exit));
+            add_branch(walk, last, walk->ip, kind_of_exit(last->is.exit));
         }
         outcomes = later_outcomes(outcomes);
     }

@@ -1,0 +1,449 @@
+#include "core/calls/calls.h"
+#include "core/calls/backtraces.h"
+#include "core/calls/blind_spots.h"
+#include "core/calls/rules.h"
+#include "core/places/machine_map.h"
+
+/* A stack, and what is known of when and where it last ran. */
+struct thread_stack {
+    struct stack stack;          /* first, so that the rules' callbacks find the rest */
+    struct source_state *source; /* on which it last ran */
+    struct bookmark_in_log last_seen;
+    struct td_full_context last_context;
+    struct last_insn last_insn;
+    uint64_t last_time, last_offset;
+    uint64_t closed_spots; /* the blind spots' count when it last ran */
+    bool is_anonymous;     /* it stands for threads that nothing tells apart */
+    bool is_doubtful;      /* it is to be given up before it next runs */
+    bool follows_loss;     /* its episode began after one, so earlier trace would tell nothing of it */
+};
+
+struct source_state {
+    struct thread_stack *running;
+    struct stream_losses *losses;
+    size_t losses_passed;
+    uint64_t last_key;
+    bool is_broken; /* trace was lost, which may have been that of the next thread too */
+};
+
+/* The offsets at which all of a stream's sources lost trace. */
+struct stream_losses {
+    ARRAY(uint64_t) offsets;
+};
+
+struct entry {
+    struct table_key key;
+    void *state;
+};
+
+struct calls {
+    const struct view *view;
+    struct log *log;
+    struct stack_room room;
+    struct rules rules;
+    struct blind_spots spots;
+    struct backtraces backtraces;
+    struct table stacks, sources, losses;
+    struct arena arena;
+    const struct thread_stack *in_hand; /* set once the span in hand has changed or run its stack */
+};
+
+/* NULL when memory runs out. */
+static void *find_or_add(struct calls *calls, struct table *table, struct table_key key, size_t size)
+{
+    struct entry *entry = table_find_or_add(table, sizeof *entry, key);
+    if (entry && !entry->state)
+        entry->state = arena_alloc(&calls->arena, size);
+    calls->log->is_exhausted |= !entry || !entry->state;
+    return entry ? entry->state : NULL;
+}
+
+static struct table_key key_of_source(const struct calls *calls, const struct td_context *context)
+{
+    bool has_id = calls->view->recording->trace.mixes_sources && context->known & TD_KNOWN_ID;
+    return (struct table_key){context->stream, has_id ? context->id + 1 : 0};
+}
+
+static struct stream_losses *losses_of(struct calls *calls, const struct td_context *context)
+{
+    return find_or_add(calls, &calls->losses, (struct table_key){context->stream, 0},
+                       sizeof(struct stream_losses));
+}
+
+static struct source_state *source_of(struct calls *calls, const struct td_context *context)
+{
+    struct source_state *source =
+        find_or_add(calls, &calls->sources, key_of_source(calls, context), sizeof *source);
+    if (source && !source->losses)
+        source->losses = losses_of(calls, context);
+    return source && source->losses ? source : NULL;
+}
+
+static struct table_key key_of_thread(int32_t tid)
+{
+    return (struct table_key){(uint32_t)tid, 0};
+}
+
+static struct thread_stack *stack_of(struct calls *calls, const struct td_context *context)
+{
+    enum { OF_CPU = 1, OF_SOURCE, IN_GUEST = 4, SORT_BITS = 3 };
+    bool has_tid = context->known & TD_KNOWN_TID;
+    struct table_key key = key_of_thread(context->tid), source = key_of_source(calls, context);
+    if (!has_tid || !context->tid) {
+        key.a =
+            (uint64_t)has_tid << 32 | (context->known & TD_KNOWN_PID ? (uint32_t)context->pid : UINT32_MAX);
+        key.b = context->known & TD_KNOWN_CPU ? (uint64_t)(uint32_t)context->cpu << SORT_BITS | OF_CPU
+                                              : (source.a << 16 | source.b) << SORT_BITS | OF_SOURCE;
+    }
+    key.b |= context->known & TD_KNOWN_GUEST ? IN_GUEST : 0;
+    struct thread_stack *thread = find_or_add(calls, &calls->stacks, key, sizeof *thread);
+    if (thread && !thread->stack.room) {
+        thread->stack =
+            (struct stack){.room = &calls->room, .shown.stack = (uint32_t)calls->stacks.count - 1};
+        thread->is_anonymous = !has_tid && calls->view->machine->threads.by_tid.count > 1;
+    }
+    return thread;
+}
+
+/* Leaves frames with the time, and at the place in the log, at which their stack last ran. */
+static void close_frames(struct calls *calls, struct thread_stack *thread, size_t index,
+                         enum td_call_kind kind)
+{
+    struct stack *stack = &thread->stack;
+    if (index >= stack->frames.count)
+        return;
+    struct td_full_context context = stack->shown.context;
+    uint64_t time = stack->time, offset = stack->offset;
+    stack->offset = thread->last_offset;
+    if (thread != calls->in_hand) {
+        stack->shown.context = thread->last_context;
+        stack->time = thread->last_time;
+        if (calls->room.logs_calls && log_holds(calls->log, &thread->last_seen)) {
+            stack->closing_page = thread->last_seen.page;
+            stack->closing_insertion = log_begin_insertion(calls->log, &thread->last_seen, false);
+        }
+    }
+    struct event_context published = calls->log->context;
+    stack_publish(stack);
+    stack_pop(stack, index, kind);
+    stack->closing_page = NULL;
+    stack->shown.context = context;
+    stack->time = time;
+    stack->offset = offset;
+    calls->log->context = published;
+    calls->log->has_context = false;
+}
+
+static void lose_frames(void *context, struct stack *stack, size_t index)
+{
+    struct thread_stack *thread = (struct thread_stack *)stack;
+    thread->follows_loss |= !index && stack->frames.count;
+    close_frames(context, thread, index, TD_CALL_LOST);
+}
+
+/* A backtrace at the end still wants the frames, if the thread never runs again. */
+static void doubt(struct calls *calls, struct thread_stack *thread)
+{
+    thread->is_doubtful = true;
+    if (!calls->backtraces.is_wanted)
+        lose_frames(calls, &thread->stack, 0);
+}
+
+static void doubt_thread(void *context, int32_t tid)
+{
+    struct calls *calls = context;
+    const struct entry *entry = table_find(&calls->stacks, sizeof *entry, key_of_thread(tid));
+    if (entry && entry->state)
+        ((struct thread_stack *)entry->state)->is_doubtful = true;
+}
+
+static void report_interruption(void *context, const struct stack *stack,
+                                const struct interruption *interruption, const struct location *handler)
+{
+    backtrace_at_interruption(&((struct calls *)context)->backtraces, stack, interruption, handler);
+}
+
+struct calls *calls_create(const struct view *view, struct log *log)
+{
+    struct calls *calls = calloc(1, sizeof *calls);
+    if (!calls)
+        return NULL;
+    const struct selection *selection = view->selection;
+    calls->view = view;
+    calls->log = log;
+    calls->room = (struct stack_room){.log = log, .logs_calls = selection->levels & TD_LEVEL_CALL};
+    calls->backtraces = backtraces_for(selection, log);
+    calls->rules = (struct rules){
+        view->recording->trace.hides_returns, view->recording->container != CONTAINER_DIRECTORY,
+        calls->backtraces.is_wanted ? report_interruption : NULL, lose_frames, calls};
+    log->held_items = calls->room.logs_calls ? HELD_ITEMS : 0;
+    if (blind_spots_init(&calls->spots, view, doubt_thread, calls))
+        return calls;
+    calls_free(calls);
+    return NULL;
+}
+
+void calls_free(struct calls *calls)
+{
+    if (!calls)
+        return;
+    TABLE_EACH (struct entry, entry, calls->stacks)
+        if (entry->state)
+            stack_free(entry->state);
+    TABLE_EACH (struct entry, entry, calls->losses)
+        if (entry->state)
+            free(((struct stream_losses *)entry->state)->offsets.items);
+    table_free(&calls->stacks);
+    table_free(&calls->sources);
+    table_free(&calls->losses);
+    arena_free(&calls->arena);
+    free(calls->spots.open.items);
+    free(calls);
+}
+
+static void break_source(struct calls *calls, struct source_state *source)
+{
+    if (source->running && source->running->source == source)
+        doubt(calls, source->running);
+    source->is_broken = true;
+}
+
+/* A source's hardware overflows for a moment, and a fault in the trace lasts to the next sync point. Any
+ * other loss can be long enough for threads to come and go. */
+static void take_loss(struct calls *calls, const struct tape *tape, const struct span *span,
+                      const struct td_item *item)
+{
+    const struct td_context *context = &span->context.context;
+    const struct stream *stream = tape->stream;
+    bool is_long = item->kind->level == TD_LEVEL_GAP &&
+                   item->values[TD_GAP_CAUSE].number != TD_GAP_OVERFLOW &&
+                   !(stream->info.context.known & TD_KNOWN_TID);
+    if (calls->view->recording->trace.mixes_sources && !(context->known & TD_KNOWN_ID)) {
+        struct stream_losses *losses = losses_of(calls, context);
+        calls->log->is_exhausted |= !losses || !ARRAY_PUSH(losses->offsets, item->offset);
+        calls->spots.closed_count += is_long;
+        return;
+    }
+    struct source_state *source = source_of(calls, context);
+    if (!source)
+        return;
+    break_source(calls, source);
+    if (!is_long || !(context->known & TD_KNOWN_CPU))
+        return;
+    struct blind_spot spot = {
+        context->cpu, source->last_key,
+        item->offset < stream->info.bytes ? stream_time_bounds(stream, item->offset).latest : NO_TIME, 0};
+    if (!calls->view->recording->trace.timed && calls->view->recording->trace.has_timestamps)
+        spot.latest_end = NO_TIME; /* keys are in ticks */
+    calls->log->is_exhausted |= !blind_spots_open(&calls->spots, spot);
+}
+
+/* A span on its way through its stack. */
+struct visit {
+    struct calls *calls;
+    const struct span *span;
+    struct source_state *source;
+    struct thread_stack *thread; /* NULL until a crossing needs it */
+    bool has_moved;              /* from another source, or after another thread */
+};
+
+static void take_problem(struct visit *visit, const struct tape *tape, const struct td_item *item)
+{
+    struct calls *calls = visit->calls;
+    bool is_gap = item->kind->level == TD_LEVEL_GAP;
+    if (is_gap && item->values[TD_GAP_CAUSE].number == TD_GAP_OTHER_SOURCE)
+        return;
+    if (is_gap || item->values[TD_ERROR_CAUSE].number != TD_CAUSE_NO_IMAGE ||
+        !td_item_has(item, TD_ERROR_ADDRESS)) {
+        take_loss(calls, tape, visit->span, item);
+        return;
+    }
+    struct thread_stack *thread = stack_of(calls, &visit->span->context.context);
+    if (thread && !thread->stack.is_absent)
+        rules_miss_code(&calls->rules, &thread->stack, item->values[TD_ERROR_ADDRESS].number);
+}
+
+/* Flow that comes before its run's first timestamp has that one's time. */
+static void show_span(struct stack *stack, const struct span *span, bool keys_are_times)
+{
+    struct td_context *context = &stack->shown.context.context;
+    stack->shown.context = span->context;
+    context->known &= ~(uint32_t)TD_KNOWN_CYCLES;
+    if (span->timing == TIMED_BY_NEXT && keys_are_times) {
+        context->known |= TD_KNOWN_TIME;
+        context->time = span->key;
+    }
+    stack->time = context->known & TD_KNOWN_TIME ? context->time : NO_TIME;
+    stack_publish(stack);
+}
+
+/* ETM can tell of a thread's stop only when its source next traces something, which may be after the thread
+ * has gone on elsewhere. */
+static bool is_stale(const struct thread_stack *thread, const struct source_state *source,
+                     const struct crossing *crossing)
+{
+    return !crossing->to.scope && thread->source && thread->source != source;
+}
+
+/* False if the crossing is to be passed over. */
+static bool begin_visit(struct visit *visit, const struct crossing *crossing)
+{
+    struct calls *calls = visit->calls;
+    const struct td_context *context = &visit->span->context.context;
+    struct source_state *source = source_of(calls, context);
+    struct thread_stack *thread = source ? stack_of(calls, context) : NULL;
+    if (!thread || is_stale(thread, source, crossing))
+        return false;
+    const struct stream_losses *losses = source->losses;
+    for (; source->losses_passed < losses->offsets.count &&
+           losses->offsets.items[source->losses_passed] < visit->span->offset;
+         source->losses_passed++)
+        break_source(calls, source);
+    if (calls->spots.open.count && context->known & TD_KNOWN_CPU)
+        blind_spots_close(&calls->spots, context->cpu, visit->span->key);
+    *visit = (struct visit){calls, visit->span, source, thread,
+                            source->running != thread || thread->source != source};
+    source->running = thread;
+    source->last_key = visit->span->key;
+    thread->source = source;
+    show_span(&thread->stack, visit->span, calls->view->recording->trace.timed);
+    return true;
+}
+
+/* Gives the stack up if it may have changed since it last ran. */
+static __attribute__((noinline)) void check_continuity(struct visit *visit, const struct crossing *crossing)
+{
+    struct calls *calls = visit->calls;
+    struct thread_stack *thread = visit->thread;
+    bool resumes = visit->has_moved || crossing->type == CROSS_START;
+    bool leaves_kernel = crossing->type == CROSS_EXCEPTION_RETURN && !is_in_upper_half(crossing->to.address);
+    bool was_unseen = resumes && blind_spots_check(&calls->spots, visit->span->key, thread->closed_spots);
+    if (was_unseen || thread->is_doubtful || visit->source->is_broken ||
+        (thread->is_anonymous && (resumes || leaves_kernel))) {
+        lose_frames(calls, &thread->stack, 0);
+        thread->follows_loss = true;
+        thread->stack.may_have_returned = false;
+    }
+    thread->is_doubtful = visit->source->is_broken = false;
+}
+
+static ALWAYS_INLINE void take_crossing(struct visit *visit, const struct tape_entry *entry)
+{
+    struct calls *calls = visit->calls;
+    const struct crossing *crossing = entry->what;
+    if (UNLIKELY(!visit->thread) && !begin_visit(visit, crossing))
+        return;
+    struct thread_stack *thread = visit->thread;
+    struct stack *stack = &thread->stack;
+    if (UNLIKELY(calls->in_hand != thread || crossing->type == CROSS_START ||
+                 crossing->type == CROSS_EXCEPTION_RETURN || visit->source->is_broken))
+        check_continuity(visit, crossing);
+    stack->offset = visit->span->offset + entry->distance;
+    if (crossing->type != CROSS_FALL)
+        rules_cross(&calls->rules, stack, crossing);
+    bool is_elsewhere = entry->count && crossing->to.scope != stack->scope;
+    if (UNLIKELY(is_elsewhere))
+        rules_settle(&calls->rules, stack, crossing, !visit->has_moved || crossing->type != CROSS_FALL);
+    if (crossing->type != CROSS_FALL || is_elsewhere || visit->has_moved)
+        thread->last_offset = stack->offset;
+    stack->position += entry->count;
+    calls->in_hand = thread;
+    visit->has_moved = false;
+}
+
+static void end_visit(const struct visit *visit, const struct tape_entry *last)
+{
+    struct thread_stack *thread = visit->thread;
+    const struct crossing *crossing = last->what;
+    thread->last_seen = log_bookmark(visit->calls->log);
+    thread->last_context = thread->stack.shown.context;
+    thread->last_time = thread->stack.time;
+    thread->closed_spots = visit->calls->spots.closed_count;
+    if (crossing->to.scope) {
+        thread->last_insn = (struct last_insn){crossing->to, visit->span->last_offset};
+        thread->last_insn.at.dso_offset += visit->span->last_address - crossing->to.address;
+        thread->last_insn.at.address = visit->span->last_address;
+    }
+}
+
+static bool is_in_slice(const struct calls *calls, const struct span *span)
+{
+    const struct td_set *times = &calls->view->selection->asked.times;
+    return !times->count || span->timing == TIMED ||
+           (span->timing == TIMED_BY_NEXT && set_contains(times, span->key));
+}
+
+void calls_take_span(struct calls *calls, struct tape *tape, const struct span *span)
+{
+    struct visit visit = {calls, .span = span};
+    const struct tape_entry *entries = tape->entries.items, *last_crossing = NULL;
+    bool takes_crossings = is_in_slice(calls, span);
+    for (uint32_t next = span_begin(tape, span); next < span->end && !calls->log->is_exhausted;) {
+        if (LIKELY(entries[next].count < ENTRY_IS_COPY)) {
+            if (takes_crossings)
+                take_crossing(&visit, last_crossing = &entries[next]);
+            next++;
+            continue;
+        }
+        struct item_run items = {tape, span, next, next};
+        const struct td_item *problem = NULL;
+        for (; !problem && items.end < span->end && entries[items.end].count >= ENTRY_IS_COPY; items.end++) {
+            const struct td_item *item = entries[items.end].what;
+            if (entries[items.end].count == ENTRY_IS_COPY &&
+                item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
+                problem = item;
+        }
+        log_add_items(calls->log, (struct item_run){tape, span, items.begin, items.end - !!problem});
+        if (problem) {
+            take_problem(&visit, tape, problem);
+            log_add_items(calls->log, (struct item_run){tape, span, items.end - 1, items.end});
+        }
+        next = items.end;
+    }
+    if (visit.thread)
+        end_visit(&visit, last_crossing);
+    calls->in_hand = NULL;
+}
+
+static int compare_last_seen(const void *a, const void *b)
+{
+    const struct thread_stack *first = ((const struct entry *)a)->state,
+                              *second = ((const struct entry *)b)->state;
+    return compare_u64(first->last_seen.serial, second->last_seen.serial);
+}
+
+void calls_finish(struct calls *calls)
+{
+    if (calls->log->is_exhausted)
+        return;
+    calls->log->is_closing = true;
+    if (calls->stacks.count)
+        qsort(calls->stacks.entries, calls->stacks.count, sizeof(struct entry), compare_last_seen);
+    backtraces_note_omissions(&calls->backtraces);
+    TABLE_EACH (struct entry, entry, calls->stacks) {
+        struct thread_stack *thread = entry->state;
+        const struct source_state *source = thread->source;
+        thread->is_doubtful |=
+            source && source->running == thread && source->losses_passed < source->losses->offsets.count;
+        if (calls->backtraces.is_wanted && thread->last_insn.at.scope)
+            backtrace_at_end(&calls->backtraces, &thread->stack, &thread->last_insn, thread->is_doubtful);
+        close_frames(calls, thread, 0, thread->is_doubtful ? TD_CALL_LOST : TD_CALL_UNFINISHED);
+    }
+}
+
+bool calls_are_complete(const struct calls *calls)
+{
+    size_t thread_count = 0;
+    TABLE_EACH (const struct entry, entry, calls->stacks) {
+        const struct thread_stack *thread = entry->state;
+        if (!thread || (!thread->follows_loss && !backtrace_is_complete(&calls->backtraces, &thread->stack)))
+            return false;
+        thread_count += !entry->key.b;
+    }
+    const struct td_set *tids = &calls->view->selection->asked.tids;
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < tids->count; i++)
+        wanted = add_saturating(wanted, add_saturating(tids->spans[i].last - tids->spans[i].first, 1));
+    return calls->stacks.count &&
+           thread_count >= min_u64(calls->view->machine->threads.by_tid.count, wanted ? wanted : UINT64_MAX);
+}

@@ -1,0 +1,27 @@
+/* Call stacks, from flow in time order. This is the way in to the folder.
+ *
+ * Each thread has a stack, which follows it from CPU to CPU. The idle thread, a guest and flow whose thread
+ * is unknown have one for each source. A stack is given up where trace is lost on its source, and where its
+ * thread may have run unseen. The events go to the log, and call_items.h turns them into items. */
+#ifndef CALLS_CALLS_H
+#define CALLS_CALLS_H
+
+#include "core/job/view.h"
+#include "core/order/log.h"
+
+struct calls;
+
+/* NULL when memory runs out. Later, that shows in the log. */
+struct calls *calls_create(const struct view *view, struct log *log);
+void calls_free(struct calls *calls);
+
+/* Takes the next span in time order. Its items go to the log among the events. */
+void calls_take_span(struct calls *calls, struct tape *tape, const struct span *span);
+
+/* After the last span: leaves the open frames, and gives the last backtraces. */
+void calls_finish(struct calls *calls);
+
+/* After the last span: whether reading earlier trace would add nothing to those backtraces. */
+bool calls_are_complete(const struct calls *calls);
+
+#endif

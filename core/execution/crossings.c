@@ -1,0 +1,194 @@
+#include "core/execution/crossings.h"
+#include "core/places/images.h"
+
+const struct td_kind crossing_kind = {
+    .type = "crossing",
+    .level = CROSSING_LEVEL,
+    .field_count = sizeof(struct crossing_values) / sizeof(union td_value),
+};
+
+/* A crossing, and the instructions of one scope that follow it. */
+struct leg {
+    struct crossing crossing;
+    uint32_t count;
+    uint64_t last_address;
+};
+
+/* A block has one leg for each scope that it passes through. A branch has one, or none if it stays in its
+ * function. */
+struct legs {
+    uint32_t count;
+    bool is_assumed;
+    struct leg items[];
+};
+
+static void describe_target(struct job *job, struct crossing *crossing, const struct region *region,
+                            uint64_t address)
+{
+    struct code_file file;
+    crossing->to = scopes_locate(job->scopes, region, address);
+    crossing->lacks_code = !places_code_file(job->places, region, address, &file);
+    crossing->starts_program =
+        region->image && image_starts_program(image_of(region->image), crossing->to.dso_offset);
+}
+
+static struct legs *keep_legs(struct graph *graph, const struct leg *items, size_t count)
+{
+    struct legs *legs = graph_allocate(graph, sizeof *legs + count * sizeof *items);
+    if (legs) {
+        legs->count = (uint32_t)count;
+        memcpy(legs->items, items, count * sizeof *items);
+    }
+    return legs;
+}
+
+static struct legs *describe_block(struct graph *graph, struct job *job, const struct block *block)
+{
+    const struct region *region = &block->step.regions[0]->region;
+    struct leg leg = {.count = block->is.count, .last_address = block_last(block)};
+    describe_target(job, &leg.crossing, region, block->is.address);
+    if (!leg.crossing.to.scope)
+        return NULL;
+    if (!(job->selection->asked.flags & TD_SELECT_SOURCE_LINES) &&
+        scopes_locate(job->scopes, region, block_last(block)).scope == leg.crossing.to.scope)
+        return keep_legs(graph, &leg, 1);
+
+    ARRAY(struct leg) legs = {0};
+    bool fits = true;
+    uint64_t address = block->is.address;
+    for (uint32_t i = 0; fits && i < block->is.count; address += block_insn_size(block, i++)) {
+        const struct scope *scope = scopes_locate(job->scopes, region, address).scope;
+        if (!i || scope != leg.crossing.to.scope) {
+            leg.count = 0;
+            describe_target(job, &leg.crossing, region, address);
+            fits = leg.crossing.to.scope && ARRAY_PUSH(legs, leg);
+        }
+        if (fits) {
+            legs.items[legs.count - 1].count++;
+            legs.items[legs.count - 1].last_address = address;
+        }
+    }
+    struct legs *kept = fits && legs.count ? keep_legs(graph, legs.items, legs.count) : NULL;
+    free(legs.items);
+    return kept;
+}
+
+/* CROSS_FALL stands for a branch that leaves the stack as it is. */
+static enum crossing_type type_of_call(const struct crossing *call)
+{
+    if (!call->to.scope || location_is_function_start(&call->to))
+        return CROSS_CALL;
+    if (call->to.address == call->from.address + call->size)
+        return CROSS_FALL; /* it only reads its own address */
+    const struct scope *function = call->from.scope->function;
+    return function->name && function == call->to.scope->function ? CROSS_LOCAL_CALL : CROSS_CALL;
+}
+
+static enum crossing_type type_of_jump(const struct crossing *jump, bool is_direct)
+{
+    if (!jump->to.scope)
+        return CROSS_STOP;
+    const struct scope *function = jump->from.scope->function;
+    bool stays = function == jump->to.scope->function && !jump->lacks_code;
+    if (is_direct)
+        return stays ? CROSS_FALL : CROSS_JUMP;
+    /* Arm's 32-bit code returns in many ways that the trace takes for jumps. */
+    bool may_return = !function->name || jump->isa == ISA_A32 || jump->isa == ISA_T32;
+    return stays && !may_return ? CROSS_FALL : CROSS_INDIRECT_JUMP;
+}
+
+static enum crossing_type type_of_branch(const struct crossing *branch, enum td_branch_kind kind)
+{
+    if (!branch->from.scope)
+        return CROSS_START;
+    switch (kind) {
+    case TD_BRANCH_CALL:
+        return type_of_call(branch);
+    case TD_BRANCH_RETURN:
+        return CROSS_RETURN;
+    case TD_BRANCH_SYSCALL:
+        return CROSS_SYSCALL;
+    case TD_BRANCH_EXCEPTION:
+        return CROSS_EXCEPTION;
+    case TD_BRANCH_EXCEPTION_RETURN:
+        return CROSS_EXCEPTION_RETURN;
+    default:
+        return type_of_jump(branch, kind == TD_BRANCH_JUMP || kind == TD_BRANCH_CONDITIONAL);
+    }
+}
+
+static struct legs *describe_branch(struct graph *graph, struct job *job, const struct branch *branch)
+{
+    struct code_region *const *regions = branch->step.regions;
+    struct leg leg = {{.size = branch->is.size, .isa = branch->is.isa, .exception = branch->is.exception},
+                      .last_address = branch->is.to};
+    struct crossing *crossing = &leg.crossing;
+    if (regions[0])
+        crossing->from = scopes_locate(job->scopes, &regions[0]->region, branch->is.from);
+    if (regions[1])
+        describe_target(job, crossing, &regions[1]->region, branch->is.to);
+    if ((regions[0] && !crossing->from.scope) || (regions[1] && !crossing->to.scope))
+        return NULL;
+    crossing->type = (uint8_t)type_of_branch(crossing, branch->is.kind);
+    return keep_legs(graph, &leg, crossing->type != CROSS_FALL);
+}
+
+bool crossings_describe(struct graph *graph, struct job *job, struct flow_step *step)
+{
+    if (step->legs)
+        return true;
+    step->legs = step->is_branch ? describe_branch(graph, job, (struct branch *)step)
+                                 : describe_block(graph, job, (struct block *)step);
+    if (step->legs)
+        step->legs->is_assumed = flow_step_is_assumed(step);
+    else
+        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return step->legs;
+}
+
+/* The item that instructions may still be added to, or NULL. */
+static ALWAYS_INLINE struct crossing_values *open_crossing(const struct tracker *tracker)
+{
+    const struct job *job = tracker->job;
+    const struct td_item *last = job->count ? &job->items[job->count - 1] : NULL;
+    bool is_open = last && last->kind == &crossing_kind && job->context_owner == tracker &&
+                   last->context == &job->published->context;
+    return is_open ? (struct crossing_values *)last->values : NULL;
+}
+
+static ALWAYS_INLINE void list_leg(struct tracker *tracker, uint64_t offset, const struct leg *leg)
+{
+    enum { MOST_COUNT = 1 << 30 };
+    struct crossing_values *values = leg->crossing.type == CROSS_FALL ? open_crossing(tracker) : NULL;
+    if (!values || values->crossing->to.scope != leg->crossing.to.scope || values->count > MOST_COUNT) {
+        tracker_publish(tracker);
+        values = (struct crossing_values *)emit(tracker->job, &crossing_kind, offset)->values;
+        values->crossing = &leg->crossing;
+        values->count = 0;
+    }
+    values->count += leg->count;
+    values->last_offset = offset;
+    values->last_address = leg->last_address;
+}
+
+void crossings_list(struct graph *graph, struct tracker *tracker, uint64_t offset,
+                    struct flow_step *const *steps, size_t count)
+{
+    for (size_t i = 0;
+         i < count && (LIKELY(steps[i]->legs) || crossings_describe(graph, tracker->job, steps[i])); i++) {
+        const struct legs *legs = steps[i]->legs;
+        for (const struct leg *leg = legs->items; leg < legs->items + legs->count; leg++) {
+            tracker_set_assumed(tracker, legs->is_assumed);
+            list_leg(tracker, offset, leg);
+        }
+    }
+}
+
+void crossings_list_at(struct tracker *tracker, uint64_t offset, const struct flow_step *step,
+                       uint64_t address)
+{
+    const struct legs *legs = step->legs;
+    size_t rank = array_rank(&legs->items->crossing.to.address, legs->count, sizeof *legs->items, address);
+    if (rank && legs->items[rank - 1].crossing.to.address == address)
+        list_leg(tracker, offset, &legs->items[rank - 1]);
+}

@@ -1,0 +1,243 @@
+#include "core/order/recorder.h"
+#include "core/execution/crossings.h"
+
+static bool share_graph(struct recorder *recorder, struct tape *tape)
+{
+    if (!recorder->graph && (recorder->graph = calloc(1, sizeof *recorder->graph)))
+        atomic_init(&recorder->graph->users, 1);
+    if (!recorder->graph || !ARRAY_PUSH(tape->graphs, recorder->graph))
+        return false;
+    atomic_fetch_add(&recorder->graph->users, 1);
+    return true;
+}
+
+bool recorder_keep_graph(struct recorder *recorder, struct arena *arena)
+{
+    if (!recorder->graph)
+        return true;
+    recorder->graph->arena = *arena;
+    *arena = (struct arena){0};
+    graph_memory_release(recorder->graph);
+    recorder->graph = NULL;
+    bool fits = true;
+    for (size_t lane = 0; lane < MAX_LANES; lane++)
+        fits = fits && (!recorder->heads[lane].tape || share_graph(recorder, recorder->heads[lane].tape));
+    return fits;
+}
+
+static bool start_tape(struct recorder *recorder, struct tape_head *head)
+{
+    struct tape *tape = head->tape = malloc(sizeof *tape);
+    if (!tape)
+        return false;
+    *tape = (struct tape){.stream = recorder->piece->stream, .run = recorder->piece->run, .users = 1};
+    uint64_t bytes = recorder->piece->end - recorder->piece->begin;
+    /* A lane's tapes are much alike, so this spares most of the copying that growth takes. */
+    return share_graph(recorder, tape) &&
+           ARRAY_RESERVE(tape->entries, min_u64(head->expected_entries, 64 * bytes)) &&
+           ARRAY_RESERVE(tape->spans, min_u64(head->expected_spans, 4 * bytes));
+}
+
+struct tape *recorder_cut(struct recorder *recorder, size_t lane)
+{
+    struct tape_head *head = &recorder->heads[lane];
+    struct tape *tape = head->tape;
+    if (tape) {
+        head->expected_entries = tape->entries.count * 9 / 8;
+        head->expected_spans = tape->spans.count * 9 / 8;
+    }
+    head->tape = NULL;
+    head->span_size = recorder->size = 0;
+    return tape;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    for (size_t lane = 0; lane < MAX_LANES; lane++)
+        tape_release(recorder->heads[lane].tape);
+    graph_memory_release(recorder->graph);
+}
+
+/* A gap that the container reports has the time of its AUX record, which may be far from the trace's. */
+static bool follows(const struct td_item *item)
+{
+    return item->kind->level == TD_LEVEL_GAP && !(item->context->known & TD_KNOWN_TICKS);
+}
+
+static void time_span(const struct recorder *recorder, struct tape_head *head, struct span *span,
+                      const struct td_item *item)
+{
+    const struct trace_traits *trace = &recorder->job->recording->trace;
+    const struct stream *stream = recorder->piece->stream;
+    head->span_size = UINT32_MAX;
+    span->key = 0;
+    span->timing = TIMED;
+    if (follows(item) || head == &recorder->heads[SHARED_LANE]) {
+        span->timing = FOLLOWS;
+        head->span_size = 0;
+    } else if (!trace->has_timestamps) {
+        struct time_bounds bounds = stream_time_bounds(stream, min_u64(span->offset, stream->info.bytes - 1));
+        span->key = bounds.latest;
+        head->span_size = min_u64(UINT32_MAX, max_u64(bounds.end - min_u64(bounds.end, span->offset), 1));
+    } else if (item->context->known & (trace->timed ? TD_KNOWN_TIME : TD_KNOWN_TICKS)) {
+        span->key = trace->timed ? span->context.context.time : span->context.ticks;
+    } else {
+        span->timing = AWAITS_TIME;
+    }
+}
+
+static bool has_same_thread(const struct td_full_context *a, const struct td_full_context *b)
+{
+    return !memcmp(a, b, offsetof(struct td_context, time)) && a->comm == b->comm;
+}
+
+/* Whether an item only counts more instructions of the function that its lane is in. */
+static bool repeats(const struct tape *tape, const struct td_item *item)
+{
+    const struct tape_entry *last = ARRAY_LAST(tape->entries);
+    if (item->kind != &crossing_kind || last->count >= ENTRY_IS_COPY / 4 || !last->count)
+        return false;
+    const struct crossing *crossing = ((const struct crossing_values *)item->values)->crossing;
+    return crossing->type == CROSS_FALL &&
+           crossing->to.scope == ((const struct crossing *)last->what)->to.scope &&
+           has_same_thread(&ARRAY_LAST(tape->spans)->context, td_context_full(item->context));
+}
+
+/* Makes the lane's last span one that takes the item. Returns how many instructions the item inherits. */
+static bool open_span(struct recorder *recorder, struct tape_head *head, const struct td_item *item,
+                      uint32_t *inherited)
+{
+    if (!head->tape && !start_tape(recorder, head))
+        return false;
+    struct tape *tape = head->tape;
+    const struct span *last = ARRAY_LAST(tape->spans);
+    bool is_open = last && head->span_size;
+    if (is_open && item->offset - last->offset < head->span_size && !follows(item) &&
+        !memcmp(&last->context, item->context, sizeof last->context))
+        return true;
+
+    /* While a loop makes no call, only its latest time matters. */
+    bool is_repeat = is_open && repeats(tape, item);
+    if (is_repeat && head->ends_in_repeats && last->end - span_begin(tape, last) == 1) {
+        *inherited = tape->entries.items[--tape->entries.count].count;
+        tape->spans.count--;
+    }
+    head->ends_in_repeats = is_repeat;
+    if (!ARRAY_RESERVE(tape->spans, tape->spans.count + 1))
+        return false;
+    struct span *span = &tape->spans.items[tape->spans.count];
+    span->context = *td_context_full(item->context);
+    span->offset = item->offset;
+    span->end = (uint32_t)tape->entries.count;
+    time_span(recorder, head, span, item);
+    if (span->timing == TIMED && tape->spans.count && span[-1].timing != TIMED)
+        tape_settle_times(tape, TIMED_BY_NEXT, span->key);
+    tape->spans.count++;
+    recorder->size += sizeof *span;
+    return true;
+}
+
+static void *allocate(struct recorder *recorder, struct tape *tape, size_t size)
+{
+    recorder->size += size;
+    tape->copied_size += size;
+    return arena_alloc(&tape->copies, size);
+}
+
+/* Texts that are not in the job's scratch last until the reader closes. */
+static bool copy_texts(struct recorder *recorder, struct tape *tape, struct td_item *copy)
+{
+    for (uint64_t present = copy->present; present; present &= present - 1) {
+        unsigned field = (unsigned)__builtin_ctzll(present);
+        enum td_field_type type = copy->kind->fields[field].type;
+        const struct td_text *text = copy->values[field].text;
+        if (type < TD_FIELD_TEXT || type > TD_FIELD_ADDRESSES || !arena_holds(&recorder->job->scratch, text))
+            continue;
+        struct td_text *kept = allocate(recorder, tape, sizeof *kept + text->size + TD_BYTES_SLACK);
+        if (!kept)
+            return false;
+        *kept = (struct td_text){memcpy(kept + 1, text->data, text->size), text->size, text->traits};
+        copy->values[field].text = kept;
+    }
+    return true;
+}
+
+static const struct td_item *copy_item(struct recorder *recorder, struct tape *tape,
+                                       const struct td_item *item)
+{
+    size_t head_size = sizeof *item + (item->kind->flags & TD_KIND_IDENTITY ? sizeof *item->values : 0);
+    size_t value_size = item->kind->field_count * sizeof *item->values;
+    char *room =
+        allocate(recorder, tape, head_size + value_size + (item->bytes ? item->size + TD_BYTES_SLACK : 0));
+    if (!room)
+        return NULL;
+    struct td_item *copy = memcpy(room, item, sizeof *item);
+    copy->values = memcpy(room + head_size, item->values, value_size);
+    if (item->bytes)
+        copy->bytes = memcpy(room + head_size + value_size, item->bytes, item->size);
+    return arena_is_empty(&recorder->job->scratch) || copy_texts(recorder, tape, copy) ? copy : NULL;
+}
+
+/* Takes items for as long as they fit the last span, and returns the first that does not, or NULL. */
+static const struct td_item *fill_span(struct recorder *recorder, const struct tape_head *head,
+                                       const struct td_item *item, const struct td_item *end)
+{
+    struct tape *tape = head->tape;
+    if (!ARRAY_RESERVE(tape->entries, tape->entries.count + (size_t)(end - item)))
+        return NULL;
+    struct span *span = ARRAY_LAST(tape->spans);
+    struct tape_entry *first = tape->entries.items + tape->entries.count, *entry = first;
+    const struct td_context *context = item->context;
+    const uint64_t offset = span->offset, span_size = head->span_size;
+    do {
+        entry->distance = (uint32_t)(item->offset - offset);
+        if (td_item_identity(item)) {
+            entry->what = lasting_fields_of(item);
+            entry->count = ENTRY_IS_LASTING;
+        } else if (item->kind == &crossing_kind) {
+            const struct crossing_values *values = (const struct crossing_values *)item->values;
+            entry->what = values->crossing;
+            entry->count = (uint32_t)values->count;
+            span->last_offset = values->last_offset;
+            span->last_address = values->last_address;
+        } else if (item->kind->level == TD_LEVEL_BUFFER || (entry != first && follows(item))) {
+            break;
+        } else {
+            entry->count = ENTRY_IS_COPY;
+            if (!(entry->what = copy_item(recorder, tape, item)))
+                return NULL;
+        }
+        entry++;
+    } while (++item < end && item->context == context && item->offset - offset < span_size);
+    recorder->size += (size_t)(entry - first) * sizeof *entry;
+    tape->entries.count = span->end = (uint32_t)(entry - tape->entries.items);
+    return item;
+}
+
+bool recorder_take(struct recorder *recorder, const struct td_batch *batch)
+{
+    bool has_lanes = lanes_per_stream(recorder->job->recording) > 1;
+    for (const struct td_item *item = batch->items, *end = item + batch->count; item < end;) {
+        const struct td_context *context = item->context;
+        size_t lane = !has_lanes                     ? 0
+                      : context->known & TD_KNOWN_ID ? min_u64(context->id, SHARED_LANE)
+                                                     : SHARED_LANE;
+        struct tape_head *head = &recorder->heads[lane];
+        /* A heading tells where the items after it lie, which is no longer so once they are merged. */
+        bool is_heading = item->kind->level == TD_LEVEL_BUFFER;
+        for (size_t other = 0; lane == SHARED_LANE && !is_heading && other < MAX_LANES; other++)
+            recorder->heads[other].span_size = 0;
+        if (is_heading || !head->is_wanted) {
+            item++;
+            continue;
+        }
+        uint32_t inherited = 0;
+        if (!open_span(recorder, head, item, &inherited))
+            return false;
+        size_t first = head->tape->entries.count;
+        if (!(item = fill_span(recorder, head, item, end)))
+            return false;
+        head->tape->entries.items[first].count += inherited;
+    }
+    return true;
+}

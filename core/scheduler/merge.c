@@ -1,0 +1,308 @@
+#include "core/scheduler/merge.h"
+
+/* How much of a lane is kept waiting for its run's first timestamp. */
+enum { MOST_UNTIMED_SIZE = 32 << 20 };
+
+static bool is_shared_lane(const struct lane *lane)
+{
+    return lane - lane->siblings == SHARED_LANE;
+}
+
+/* The cursor of the lane for what belongs to no source in a lane's stream, or NULL. */
+static struct lane_cursor *shared_cursor(const struct merge *merge, const struct lane *lane)
+{
+    return merge->lanes->per_stream > 1
+               ? &merge->cursors[lane->siblings - merge->lanes->list.items + SHARED_LANE]
+               : NULL;
+}
+
+static uint64_t window_start(const struct lane *lane, uint64_t size)
+{
+    return max_u64(lane->first, lane->end - min_u64(lane->end, size));
+}
+
+bool merge_init(struct merge *merge)
+{
+    struct lanes *lanes = merge->lanes;
+    size_t count = lanes->list.count;
+    merge->cursors = calloc(count + 1, sizeof *merge->cursors);
+    if (!merge->cursors || !ARRAY_RESERVE(merge->heap, count) || !ARRAY_RESERVE(merge->hungry, count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct lane *lane = &lanes->list.items[i];
+        merge->cursors[i] = (struct lane_cursor){lane, .live_siblings = SHARED_LANE};
+        lanes_seek(lanes, lane, window_start(lane, merge->window));
+        merge->cursors[i].is_placed = lane->begin == lane->first;
+        lane->is_parked = is_shared_lane(lane) && lane->begin > lane->first;
+    }
+    for (size_t i = count; i--;)
+        if (!is_shared_lane(&lanes->list.items[i]))
+            merge->hungry.items[merge->hungry.count++] = &merge->cursors[i];
+    return true;
+}
+
+void merge_free(struct merge *merge)
+{
+    for (size_t i = 0; merge->cursors && i < merge->lanes->list.count; i++)
+        tape_release(merge->cursors[i].tape);
+    free(merge->cursors);
+    free(merge->heap.items);
+    free(merge->hungry.items);
+}
+
+static bool comes_first(const struct contender *a, const struct contender *b)
+{
+    return a->key < b->key || (a->key == b->key && a->cursor < b->cursor);
+}
+
+static void push_contender(struct merge *merge, struct contender contender)
+{
+    struct contender *heap = merge->heap.items;
+    size_t at = merge->heap.count++;
+    for (; at && comes_first(&contender, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = contender;
+}
+
+static void replace_first_contender(struct merge *merge, struct contender contender)
+{
+    struct contender *heap = merge->heap.items;
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
+        child += child + 1 < merge->heap.count && comes_first(&heap[child + 1], &heap[child]);
+        if (!comes_first(&heap[child], &contender))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = contender;
+}
+
+/* Finds a key for the spans at the end of the tape in hand. False if that takes a tape that is not there yet.
+ * The lock is held. */
+static bool settle_times(const struct merge *merge, const struct lane_cursor *cursor)
+{
+    const struct lane *lane = cursor->lane;
+    struct tape *tape = cursor->tape;
+    const struct tape_slot *slot = lane->oldest;
+    for (; slot && slot->tape && slot->tape->run == tape->run; slot = slot->next) {
+        const struct span *span = slot->tape->spans.items, *last = ARRAY_LAST(slot->tape->spans);
+        while (span < last && span->timing == FOLLOWS)
+            span++;
+        if (span->timing <= TIMED_BY_NEXT) {
+            tape_settle_times(tape, TIMED_BY_NEXT, span->key);
+            return true;
+        }
+    }
+    uint64_t next = slot ? slot->begin : lane->progress.done;
+    bool needs_key = merge->lanes->list.count > 1 || merge->lanes->view->recording->trace.timed;
+    if (needs_key && next < min_u64(tape->run->end, lane->end) && lane->queued_size < MOST_UNTIMED_SIZE &&
+        cursor->untimed_run != tape->run)
+        return false;
+    uint64_t latest =
+        stream_time_bounds(tape->stream, min_u64(cursor->span->offset, tape->run->end - 1)).latest;
+    tape_settle_times(tape, NEVER_TIMED,
+                      merge->lanes->view->recording->trace.timed && latest != NO_TIME ? latest : 0);
+    return true;
+}
+
+static void pass_span(struct lane_cursor *cursor)
+{
+    if (cursor->span++ < ARRAY_LAST(cursor->tape->spans))
+        return;
+    tape_release(cursor->tape);
+    cursor->tape = NULL;
+}
+
+enum supply { HAS_SPAN, NEEDS_TAPE, HAS_ENDED };
+
+/* The lock is held. */
+static enum supply find_span(struct merge *merge, struct lane_cursor *cursor)
+{
+    if (!cursor->tape && (cursor->tape = lanes_take_tape(merge->lanes, cursor->lane)))
+        cursor->span = cursor->tape->spans.items;
+    if (!cursor->tape)
+        return lane_has_ended(cursor->lane) ? HAS_ENDED : NEEDS_TAPE;
+    if (cursor->span->timing != AWAITS_TIME)
+        return HAS_SPAN;
+    if (!settle_times(merge, cursor))
+        return NEEDS_TAPE;
+    if (cursor->span->timing == NEVER_TIMED)
+        cursor->untimed_run = cursor->tape->run;
+    return HAS_SPAN;
+}
+
+/* Widens the windows of a stream's lanes that have turned out empty, so that they go back together. */
+static void widen_windows(struct merge *merge, const struct lane_cursor *cursor)
+{
+    struct lane *first = cursor->lane->siblings;
+    uint64_t begin = cursor->lane->begin, earlier = window_start(first, 4 * (first->end - begin));
+    for (struct lane *lane = first; lane < first + merge->lanes->per_stream; lane++) {
+        struct lane_cursor *other = &merge->cursors[lane - merge->lanes->list.items];
+        if (other->is_placed || other->tape || lane->is_parked || lane->begin != begin ||
+            !lane_has_ended(lane))
+            continue;
+        lanes_seek(merge->lanes, lane, earlier);
+        other->is_placed = earlier == lane->first;
+    }
+}
+
+/* As find_span, for a lane that starts in a window. */
+static enum supply place_lane(struct merge *merge, struct lane_cursor *cursor)
+{
+    enum supply supply;
+    while ((supply = find_span(merge, cursor)) != NEEDS_TAPE && !cursor->is_placed) {
+        if (supply == HAS_ENDED) {
+            widen_windows(merge, cursor);
+        } else if (cursor->span->timing > TIMED_BY_NEXT) {
+            pass_span(cursor);
+        } else {
+            cursor->is_placed = merge->is_partial = true;
+            /* A thread's own stream is whole by itself, as far as its stack goes. */
+            if (!merge->calls || !(cursor->lane->stream->info.context.known & TD_KNOWN_TID)) {
+                merge->whole_after = max_u64(merge->whole_after, cursor->span->key);
+                merge->is_hiding = true;
+            }
+        }
+    }
+    return supply;
+}
+
+static void start_shared_lanes(struct merge *merge)
+{
+    ARRAY_EACH (shared, merge->lanes->list) {
+        if (!shared->is_parked)
+            continue;
+        uint64_t begin = shared->begin;
+        for (const struct lane *lane = shared->siblings; lane < shared; lane++)
+            begin = lane->has_had_tape ? min_u64(begin, lane->begin) : begin;
+        shared->is_parked = false;
+        lanes_seek(merge->lanes, shared, begin);
+        merge->cursors[shared - merge->lanes->list.items].is_placed = true;
+    }
+}
+
+/* Puts each hungry lane in the heap, or ends it. False if one must wait. */
+static bool feed_lanes(struct merge *merge)
+{
+    os_lock(merge->mutex);
+    while (merge->hungry.count || !merge->has_started) {
+        if (!merge->hungry.count) {
+            start_shared_lanes(merge);
+            merge->has_started = true;
+            for (size_t i = SHARED_LANE; merge->lanes->per_stream > 1 && i < merge->lanes->list.count;
+                 i += MAX_LANES)
+                if (!merge->cursors[i].live_siblings)
+                    merge->hungry.items[merge->hungry.count++] = &merge->cursors[i];
+            continue;
+        }
+        struct lane_cursor *cursor = *ARRAY_LAST(merge->hungry), *shared = shared_cursor(merge, cursor->lane);
+        enum supply supply = place_lane(merge, cursor);
+        if (supply == NEEDS_TAPE) {
+            merge->needed = cursor->lane;
+            break;
+        }
+        merge->hungry.count--;
+        if (supply == HAS_SPAN)
+            push_contender(merge, (struct contender){cursor->span->key, cursor});
+        else if (shared && shared != cursor && !--shared->live_siblings && merge->has_started)
+            merge->hungry.items[merge->hungry.count++] = shared;
+    }
+    os_unlock(merge->mutex);
+    return !merge->hungry.count;
+}
+
+static void note_disorder(struct merge *merge, const struct span *span, const char *message)
+{
+    struct log *log = merge->log;
+    log->context = (struct event_context){.context = span->context};
+    log->has_context = false;
+    struct log_entry *entry = log_add(log);
+    entry->type = LOG_NOTE;
+    entry->offset = span->offset;
+    entry->note = (struct note){
+        .cause = TD_CAUSE_DAMAGED,
+        .message = message,
+        .advice = "its items keep their own order, but may be misplaced among those of other sources"};
+}
+
+/* Says where the order among lanes cannot be trusted. Stacks see to that themselves. */
+static void check_time(struct merge *merge, struct lane_cursor *cursor)
+{
+    const struct span *span = cursor->span;
+    if (span->timing == NEVER_TIMED && !span->key && !cursor->has_had_time && !cursor->has_told_untimed &&
+        (merge->heap.count > 1 || merge->latest_key)) {
+        cursor->has_told_untimed = true;
+        note_disorder(merge, span, "a source has no timestamp to order it by");
+    }
+    if (span->timing != TIMED)
+        return;
+    if (cursor != merge->last_cursor)
+        merge->latest_key_elsewhere = merge->latest_key;
+    if (UNLIKELY(span->key < cursor->last_key) && span->key < merge->latest_key_elsewhere)
+        note_disorder(merge, span, "time runs backwards in a source");
+    merge->last_cursor = cursor;
+    merge->latest_key = cursor->last_key = span->key;
+    cursor->has_had_time = true;
+}
+
+static void show_span(struct merge *merge, struct lane_cursor *cursor)
+{
+    const struct span *span = cursor->span;
+    merge->is_hiding &= span->key <= merge->whole_after || span->timing > TIMED_BY_NEXT;
+    if (!merge->is_hiding && merge->calls) {
+        calls_take_span(merge->calls, cursor->tape, span);
+    } else if (!merge->is_hiding) {
+        check_time(merge, cursor);
+        log_add_items(merge->log,
+                      (struct item_run){cursor->tape, span, span_begin(cursor->tape, span), span->end});
+    }
+    pass_span(cursor);
+}
+
+/* Whether the shared lane's next span lies before an offset. NEEDS_TAPE if that is not known yet. */
+static enum supply find_shared_span(struct merge *merge, struct lane_cursor *shared, uint64_t offset)
+{
+    if (!shared->tape && offset > shared->clear_until) {
+        const struct lane *lane = shared->lane;
+        os_lock(merge->mutex);
+        enum supply supply = find_span(merge, shared);
+        shared->clear_until = supply == HAS_ENDED ? UINT64_MAX
+                              : lane->oldest      ? lane->oldest->begin
+                                                  : lane->progress.done;
+        os_unlock(merge->mutex);
+        if (supply == NEEDS_TAPE && offset > shared->clear_until)
+            return NEEDS_TAPE;
+    }
+    return shared->tape && shared->span->offset < offset ? HAS_SPAN : HAS_ENDED;
+}
+
+enum merge_result merge_run(struct merge *merge)
+{
+    while (!log_has_page(merge->log) && !merge->log->is_exhausted) {
+        if ((merge->hungry.count || !merge->has_started) && !feed_lanes(merge))
+            return MERGE_NEEDS_TAPE;
+        if (!merge->heap.count)
+            return MERGE_ENDED;
+        struct lane_cursor *cursor = merge->heap.items->cursor, *shared = shared_cursor(merge, cursor->lane);
+        enum supply before =
+            shared && shared != cursor ? find_shared_span(merge, shared, cursor->span->offset) : HAS_ENDED;
+        if (before == NEEDS_TAPE) {
+            merge->needed = shared->lane;
+            return MERGE_NEEDS_TAPE;
+        }
+        if (before == HAS_SPAN) {
+            merge->is_hiding &=
+                cursor->span->key <= merge->whole_after || cursor->span->timing > TIMED_BY_NEXT;
+            show_span(merge, shared);
+            continue;
+        }
+        show_span(merge, cursor);
+        if (cursor->tape && cursor->span->timing != AWAITS_TIME) {
+            replace_first_contender(merge, (struct contender){cursor->span->key, cursor});
+        } else {
+            merge->hungry.items[merge->hungry.count++] = cursor;
+            replace_first_contender(merge, merge->heap.items[--merge->heap.count]);
+        }
+    }
+    return merge->log->is_exhausted ? MERGE_ENDED : MERGE_HAS_PAGE;
+}
