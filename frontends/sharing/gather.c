@@ -83,20 +83,41 @@ static void add_to_totals(struct access_totals *totals, const struct actor *acto
     totals->with_thread += actor->tid != NOT_KNOWN ? weight : 0;
 }
 
+static ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
+{
+    unsigned __int128 product = (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* table_key_of would take longer than all else that is done with a record, as each of its steps waits for the
+ * one before. */
+static ALWAYS_INLINE uint64_t digest_of(const struct actor *actor)
+{
+    uint64_t code = fold((uintptr_t)actor->image, actor->pc) + actor->dso_offset;
+    uint64_t data = fold((uintptr_t)actor->variable, actor->variable_address) + (uintptr_t)actor->mapping;
+    uint64_t who =
+        fold((uint64_t)actor->pid << 32 | (uint32_t)actor->tid, (uint64_t)actor->cpu << 32 | actor->traits);
+    return fold(fold(code, data), who + (uintptr_t)actor->comm);
+}
+
+static struct access *start_access(struct gathered *part, struct table_key key, struct actor actor)
+{
+    struct actor_entry *entry = table_find_or_add(&part->actors, sizeof *entry, (struct table_key){key.b, 0});
+    if (!entry)
+        return NULL;
+    entry->is = actor;
+    return table_add(&part->accesses, sizeof(struct access), key);
+}
+
 static bool add_access(struct access_worker *worker, const struct td_item *record, uint64_t weight)
 {
     const unsigned *fields = worker->whole->fields;
     struct actor actor = describe_actor(worker->whole, record);
-    struct actor_entry *entry =
-        table_find_or_add(&worker->part.actors, sizeof *entry, table_key_of(&actor, sizeof actor));
-    if (!entry)
-        return false;
-    entry->is = actor;
     struct table_key key = {
         record->values[fields[actor.traits & TRAIT_HAS_PHYSICAL ? PHYSICAL : VIRTUAL]].number,
-        (uint64_t)(entry - (struct actor_entry *)worker->part.actors.entries)};
-    struct access *access = table_find_or_add(&worker->part.accesses, sizeof *access, key);
-    if (!access)
+        digest_of(&actor)};
+    struct access *access = table_find(&worker->part.accesses, sizeof *access, key);
+    if (UNLIKELY(!access) && !(access = start_access(&worker->part, key, actor)))
         return false;
     uint64_t time = value_or_zero(record, fields[TICKS]).number,
              address = value_or_zero(record, fields[VIRTUAL]).number;

@@ -25,8 +25,8 @@ enum trait {
 
 enum { NOT_KNOWN = -1 };
 
-/* One thread running one instruction on one CPU, with one variable and outcome. It has no padding, since its
- * bytes are its key. What is not known is NULL or NOT_KNOWN. */
+/* One thread running one instruction on one CPU, with one variable and outcome. What is not known is NULL or
+ * NOT_KNOWN. */
 struct actor {
     const struct td_image *image, *mapping;
     const struct td_text *comm, *variable;
@@ -36,13 +36,13 @@ struct actor {
 };
 
 struct actor_entry {
-    struct table_key key;
+    struct table_key key; /* a digest of `is` */
     struct actor is;
     uint8_t size; /* of its accesses, once that has been looked up; 0 if it is not known */
 };
 
 struct access {
-    struct table_key key; /* the physical address if there is one, else the virtual; the actor's index */
+    struct table_key key; /* the physical address if there is one, else the virtual; its actor's digest */
     uint64_t virtual_address;
     uint64_t first_time, last_time; /* in the trace's own ticks */
     uint64_t count, cycles;         /* both weighted */
@@ -79,7 +79,7 @@ void access_gathering_free(struct access_gathering *gathering);
 
 static inline const struct actor_entry *actor_of(const struct gathered *part, const struct access *access)
 {
-    return (const struct actor_entry *)part->actors.entries + access->key.b;
+    return table_find(&part->actors, sizeof(struct actor_entry), (struct table_key){access->key.b, 0});
 }
 
 #endif

@@ -23,7 +23,7 @@ enum { PREDICTOR_SIZE = 4096, STRONGLY_TAKEN = 3 };
 struct sampler {
     struct fx_builder *builder;
     uint64_t period, countdown;
-    bool writes_pbt, keeps_only_branches, writes_physical;
+    bool writes_pbt, keeps_only_branches, keeps_only_accesses, writes_physical;
     struct fx_caches caches;
     enum fx_supplier supplier; /* Of the step in hand. */
     struct fx_symbol missing;  /* The function whose loads miss. */
@@ -157,7 +157,9 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
         /* Jitter, so that the samples do not fall in step with a loop. */
         if (is_sampled)
             sampler->countdown = 1 + random_below(sampler, 2 * sampler->period - 1);
-        if (is_sampled && (is_branch || !sampler->keeps_only_branches)) {
+        bool is_access = step->instruction.kind == FX_LOAD || step->instruction.kind == FX_STORE;
+        if (is_sampled && (is_branch || !sampler->keeps_only_branches) &&
+            (is_access || !sampler->keeps_only_accesses)) {
             struct fx_spe_record record = {
                 .events = FX_RETIRED | (is_mispredicted ? FX_MISPRED : 0),
                 .context = fx_present(stretch->tid),
@@ -183,6 +185,7 @@ void fx_replay_as_spe(struct fx_builder *builder)
                               .countdown = 1,
                               .writes_pbt = fx_flag(builder, "pbt", true),
                               .writes_physical = fx_flag(builder, "pa", false),
+                              .keeps_only_accesses = fx_flag(builder, "access_filter", false),
                               .keeps_only_branches = fx_flag(builder, "branch_filter", false)};
     const char *missing = fx_text(builder, "misses_in", NULL);
     if (missing)
