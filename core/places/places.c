@@ -29,6 +29,12 @@ struct cached_data_region {
     struct data_region region;
 };
 
+struct cached_variable {
+    const struct image *owner;
+    uint64_t address, offset;
+    const struct td_text *symbol;
+};
+
 struct cached_thread {
     int32_t id;
     uint64_t from, until;
@@ -57,6 +63,7 @@ struct places {
     struct cached_change changes[THREAD_COUNT];
     struct cached_region regions[1 << REGION_BITS];
     struct cached_data_region wide_data[1 << REGION_BITS], narrow_data[1 << PAGE_BITS];
+    struct cached_variable variables[1 << REGION_BITS];
     struct code_page pages[1 << PAGE_BITS];
     struct cached_place places[1 << PLACE_BITS];
 };
@@ -303,7 +310,14 @@ void places_set_variable(struct places *places, const struct moment *moment, uin
     union td_value *values = &item->values[first_field];
     values[TD_VARIABLE_MAPPING].image = region->mapping;
     item->present |= (uint64_t)(region->mapping != NULL) << (first_field + TD_VARIABLE_MAPPING);
-    if (region->owner && (values[TD_VARIABLE_SYMBOL].text = image_data_symbol(
-                              region->owner, address + region->shift, &values[TD_VARIABLE_OFFSET].number)))
-        item->present |= (BIT(TD_VARIABLE_SYMBOL) | BIT(TD_VARIABLE_OFFSET)) << first_field;
+    if (!region->owner)
+        return;
+    address += region->shift;
+    struct cached_variable *cached = &places->variables[slot_of(address, 0, REGION_BITS)];
+    if (cached->owner != region->owner || cached->address != address) {
+        *cached = (struct cached_variable){.owner = region->owner, .address = address};
+        cached->symbol = image_data_symbol(region->owner, address, &cached->offset);
+    }
+    item_set_text(item, first_field + TD_VARIABLE_SYMBOL, cached->symbol);
+    item_set_if(item, first_field + TD_VARIABLE_OFFSET, cached->symbol, cached->offset);
 }

@@ -13,7 +13,7 @@ static const char *const peer_names[] = {"PEER-CPU", "LOCAL-CLUSTER", "PEER-CLUS
 struct access_worker {
     const struct access_gathering *whole;
     struct gathered part;
-    struct access_totals totals;
+    uint64_t records, not_retired;
 };
 
 static void *open_worker(void *context)
@@ -24,9 +24,10 @@ static void *open_worker(void *context)
     return worker;
 }
 
+/* Loads and stores come in no order and have different fields, so nothing here branches on them. */
 static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *record, unsigned field)
 {
-    return td_item_has(record, field) ? record->values[field] : (union td_value){0};
+    return (union td_value){record->values[field].number & -(record->present >> field & 1)};
 }
 
 static uint32_t traits_of(const struct access_gathering *whole, const struct td_item *record)
@@ -49,38 +50,35 @@ static uint32_t traits_of(const struct access_gathering *whole, const struct td_
            (record->context->known & TD_KNOWN_GUEST ? TRAIT_GUEST : 0U);
 }
 
+static ALWAYS_INLINE uint64_t variable_address(const unsigned *fields, const struct td_item *record)
+{
+    const unsigned offset = fields[VARIABLE] + TD_VARIABLE_OFFSET;
+    return (record->values[fields[VIRTUAL]].number - record->values[offset].number) &
+           -(record->present >> offset & 1);
+}
+
+static ALWAYS_INLINE const struct td_text *comm_of(const struct td_context *context)
+{
+    return context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL;
+}
+
 static struct actor describe_actor(const struct access_gathering *whole, const struct td_item *record)
 {
     const struct td_context *context = record->context;
     const unsigned variable = whole->fields[VARIABLE];
-    struct actor actor = {
+    return (struct actor){
         .image = value_or_zero(record, TD_PLACE_DSO).image,
         .mapping = value_or_zero(record, variable + TD_VARIABLE_MAPPING).image,
-        .comm = context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL,
+        .comm = comm_of(context),
         .variable = value_or_zero(record, variable + TD_VARIABLE_SYMBOL).text,
         .pc = record->values[TD_PLACE_ADDRESS].number,
         .dso_offset = value_or_zero(record, TD_PLACE_DSO_OFFSET).number,
+        .variable_address = variable_address(whole->fields, record),
         .pid = context->known & TD_KNOWN_PID ? context->pid : NOT_KNOWN,
         .tid = context->known & TD_KNOWN_TID ? context->tid : NOT_KNOWN,
         .cpu = context->known & TD_KNOWN_CPU ? context->cpu : NOT_KNOWN,
         .traits = traits_of(whole, record),
     };
-    if (actor.variable)
-        actor.variable_address = record->values[whole->fields[VIRTUAL]].number -
-                                 record->values[variable + TD_VARIABLE_OFFSET].number;
-    return actor;
-}
-
-static void add_to_totals(struct access_totals *totals, const struct actor *actor, uint64_t weight,
-                          uint64_t cycles)
-{
-    totals->accesses += weight;
-    totals->cycles += cycles;
-    totals->loads += actor->traits & TRAIT_STORE ? 0 : weight;
-    totals->writes += actor->traits & TRAIT_WRITES ? weight : 0;
-    totals->with_source += actor->traits & TRAIT_HAS_SOURCE ? weight : 0;
-    totals->with_physical += actor->traits & TRAIT_HAS_PHYSICAL ? weight : 0;
-    totals->with_thread += actor->tid != NOT_KNOWN ? weight : 0;
 }
 
 static ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
@@ -89,45 +87,58 @@ static ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* table_key_of would take longer than all else that is done with a record, as each of its steps waits for the
- * one before. */
-static ALWAYS_INLINE uint64_t digest_of(const struct actor *actor)
+/* Covers all that describe_actor reads, so that only an address's first record needs that. table_key_of would
+ * take longer than all else that is done with a record, as each of its steps waits for the one before. */
+static ALWAYS_INLINE uint64_t digest_actor(const struct access_gathering *whole, const struct td_item *record)
 {
-    uint64_t code = fold((uintptr_t)actor->image, actor->pc) + actor->dso_offset;
-    uint64_t data = fold((uintptr_t)actor->variable, actor->variable_address) + (uintptr_t)actor->mapping;
-    uint64_t who =
-        fold((uint64_t)actor->pid << 32 | (uint32_t)actor->tid, (uint64_t)actor->cpu << 32 | actor->traits);
-    return fold(fold(code, data), who + (uintptr_t)actor->comm);
+    const unsigned *fields = whole->fields;
+    const struct td_context *context = record->context;
+    uint64_t code =
+        fold(value_or_zero(record, TD_PLACE_DSO).number, record->values[TD_PLACE_ADDRESS].number) +
+        value_or_zero(record, TD_PLACE_DSO_OFFSET).number;
+    uint64_t data = fold(value_or_zero(record, fields[VARIABLE]).number, variable_address(fields, record)) +
+                    value_or_zero(record, fields[VARIABLE] + TD_VARIABLE_MAPPING).number;
+    uint64_t who = fold((uint64_t)context->pid << 32 | (uint32_t)context->tid,
+                        (uint64_t)context->cpu << 32 | context->known) +
+                   (uintptr_t)comm_of(context);
+    uint64_t outcome = record->values[fields[OP]].number | value_or_zero(record, fields[ATOMIC]).number << 2 |
+                       value_or_zero(record, fields[SUBCLASS]).number << 3 |
+                       (whole->peer_sources >> value_or_zero(record, fields[SOURCE]).number & 1) << 10 |
+                       (value_or_zero(record, fields[EVENTS]).number & whole->snooped_event);
+    return fold(fold(code, data), who + fold(record->present, outcome));
 }
 
-static struct access *start_access(struct gathered *part, struct table_key key, struct actor actor)
+static struct access *start_access(struct access_worker *worker, struct table_key key,
+                                   const struct td_item *record)
 {
-    struct actor_entry *entry = table_find_or_add(&part->actors, sizeof *entry, (struct table_key){key.b, 0});
-    if (!entry)
-        return NULL;
-    entry->is = actor;
-    return table_add(&part->accesses, sizeof(struct access), key);
+    struct table *actors = &worker->part.actors;
+    struct actor_entry *actor = table_find(actors, sizeof *actor, (struct table_key){key.b, 0});
+    if (!actor && (actor = table_add(actors, sizeof *actor, (struct table_key){key.b, 0})))
+        actor->is = describe_actor(worker->whole, record);
+    struct access *access = actor ? table_add(&worker->part.accesses, sizeof *access, key) : NULL;
+    if (access) {
+        access->virtual_address = access->first_time = UINT64_MAX;
+        access->last_time = actor->is.traits & TRAIT_HAS_TIME ? 0 : UINT64_MAX;
+    }
+    return access;
 }
 
-static bool add_access(struct access_worker *worker, const struct td_item *record, uint64_t weight)
+static ALWAYS_INLINE bool add_access(struct access_worker *worker, const struct td_item *record,
+                                     uint64_t weight)
 {
     const unsigned *fields = worker->whole->fields;
-    struct actor actor = describe_actor(worker->whole, record);
     struct table_key key = {
-        record->values[fields[actor.traits & TRAIT_HAS_PHYSICAL ? PHYSICAL : VIRTUAL]].number,
-        digest_of(&actor)};
+        record->values[fields[td_item_has(record, fields[PHYSICAL]) ? PHYSICAL : VIRTUAL]].number,
+        digest_actor(worker->whole, record)};
     struct access *access = table_find(&worker->part.accesses, sizeof *access, key);
-    if (UNLIKELY(!access) && !(access = start_access(&worker->part, key, actor)))
+    if (UNLIKELY(!access) && !(access = start_access(worker, key, record)))
         return false;
-    uint64_t time = value_or_zero(record, fields[TICKS]).number,
-             address = value_or_zero(record, fields[VIRTUAL]).number;
-    uint64_t cycles = value_or_zero(record, fields[LATENCY]).number * weight;
-    access->virtual_address = access->count ? min_u64(access->virtual_address, address) : address;
-    access->first_time = access->count ? min_u64(access->first_time, time) : time;
-    access->last_time = actor.traits & TRAIT_HAS_TIME ? max_u64(access->last_time, time) : UINT64_MAX;
+    uint64_t time = value_or_zero(record, fields[TICKS]).number;
+    access->virtual_address = min_u64(access->virtual_address, value_or_zero(record, fields[VIRTUAL]).number);
+    access->first_time = min_u64(access->first_time, time);
+    access->last_time = max_u64(access->last_time, time);
     access->count += weight;
-    access->cycles += cycles;
-    add_to_totals(&worker->totals, &actor, weight, cycles);
+    access->cycles += value_or_zero(record, fields[LATENCY]).number * weight;
     return true;
 }
 
@@ -141,14 +152,14 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
             continue;
         uint64_t weight = worker->whole->weights[record->context->stream];
         uint64_t op = value_or_zero(record, fields[OP]).number;
-        worker->totals.records += weight;
+        worker->records += weight;
         if ((op != TD_OP_LOAD && op != TD_OP_STORE) ||
             !(record->present & (BIT(fields[VIRTUAL]) | BIT(fields[PHYSICAL]))))
             continue;
         /* On a mispredicted path, a store writes nothing and a load can have any address. */
         if (td_item_has(record, fields[EVENTS]) &&
             !(record->values[fields[EVENTS]].number & TD_EVENT_RETIRED))
-            worker->totals.not_retired += weight;
+            worker->not_retired += weight;
         else if (!add_access(worker, record, weight))
             return false;
     }
@@ -161,20 +172,26 @@ static void free_part(struct gathered *part)
     table_free(&part->accesses);
 }
 
+static void add_to_totals(struct access_totals *totals, const struct actor *actor,
+                          const struct access *access)
+{
+    totals->accesses += access->count;
+    totals->cycles += access->cycles;
+    totals->loads += actor->traits & TRAIT_STORE ? 0 : access->count;
+    totals->writes += actor->traits & TRAIT_WRITES ? access->count : 0;
+    totals->with_source += actor->traits & TRAIT_HAS_SOURCE ? access->count : 0;
+    totals->with_physical += actor->traits & TRAIT_HAS_PHYSICAL ? access->count : 0;
+    totals->with_thread += actor->tid != NOT_KNOWN ? access->count : 0;
+}
+
 static void close_worker(void *context, void *state)
 {
     struct access_gathering *whole = context;
     struct access_worker *worker = state;
-    struct access_totals *totals = &whole->totals;
-    totals->records += worker->totals.records;
-    totals->accesses += worker->totals.accesses;
-    totals->cycles += worker->totals.cycles;
-    totals->not_retired += worker->totals.not_retired;
-    totals->loads += worker->totals.loads;
-    totals->writes += worker->totals.writes;
-    totals->with_source += worker->totals.with_source;
-    totals->with_physical += worker->totals.with_physical;
-    totals->with_thread += worker->totals.with_thread;
+    whole->totals.records += worker->records;
+    whole->totals.not_retired += worker->not_retired;
+    TABLE_EACH (const struct access, access, worker->part.accesses)
+        add_to_totals(&whole->totals, &actor_of(&worker->part, access)->is, access);
     if (!ARRAY_PUSH(whole->parts, worker->part)) {
         whole->exhausted = true;
         free_part(&worker->part);
