@@ -41,7 +41,7 @@ const uint64_t *stream_weights_read(struct stream_weights *weights, const struct
         return NULL;
     *weights = (struct stream_weights){periods.unit, calloc(count + 1, sizeof *weights->of_streams), false};
     for (size_t i = 0; weights->of_streams && i < count; i++) {
-        weights->of_streams[i] = period_of(td_reader_stream(reader, i)) / periods.unit;
+        weights->of_streams[i] = period_of(td_reader_stream(reader, i)) / max_u64(periods.unit, 1);
         weights->differ |= weights->of_streams[i] != 1;
     }
     if (!weights->of_streams)

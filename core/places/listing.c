@@ -59,7 +59,8 @@ static void load_markers(struct image *image)
     symbols_add_elf(&found, path ? path : image->path, &image->placed_sections);
     symbols_finish(&found);
     image->markers = arena_alloc(&image->catalog->arena, (found.list.count + 1) * sizeof *image->markers);
-    if (catalog_allocated(image->catalog, image->markers && !found.exhausted)) {
+    catalog_allocated(image->catalog, image->markers && !found.exhausted);
+    if (image->markers) {
         ARRAY_EACH (symbol, found.list)
             image->markers[image->marker_count++] = (struct marker){symbol->address, symbol->name[1]};
     }

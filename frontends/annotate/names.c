@@ -2,15 +2,24 @@
 
 #include "base/common.h"
 
-/* The compiler's suffix starts with a dot, which demangles as " [clone .NAME]". */
+/* In a C++ name, these demangle as " [clone .NAME]". Any other dot may part a Go package from its function.
+ */
+static bool is_compiler_suffix(const char *rest, size_t size)
+{
+    static const char *const starts[] = {" [clone ",   ".cold",  ".part.",       ".isra.",   ".constprop.",
+                                         ".lto_priv.", ".llvm.", ".specialized", ".__uniq.", ".localalias"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (size >= strlen(starts[i]) && !memcmp(rest, starts[i], strlen(starts[i])))
+            return true;
+    }
+    return size > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9';
+}
+
 static bool is_whole(const char *name, size_t size, const char *wanted)
 {
     size_t wanted_size = strlen(wanted);
-    if (wanted_size > size || memcmp(name, wanted, wanted_size) != 0)
-        return false;
-    const char *rest = name + wanted_size, *clone = " [clone ";
-    size -= wanted_size;
-    return !size || *rest == '.' || (size > strlen(clone) && !memcmp(rest, clone, strlen(clone)));
+    return wanted_size <= size && !memcmp(name, wanted, wanted_size) &&
+           (wanted_size == size || is_compiler_suffix(name + wanted_size, size - wanted_size));
 }
 
 /* Steps over template arguments or an ABI tag. */

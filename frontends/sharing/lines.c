@@ -125,6 +125,8 @@ static bool visit_uses(struct finder *finder, use_visitor *visit)
     ARRAY_EACH (part, finder->gathering->parts) {
         TABLE_EACH (const struct access, access, part->accesses) {
             struct use use = {access, actor_of(part, access), .offset = access->key.a % LINE_SIZE};
+            if (!use.actor)
+                return false;
             struct use rest = {access, use.actor, .overhang = (uint8_t)(LINE_SIZE - use.offset)};
             bool leaves_page = use.actor->is.traits & TRAIT_HAS_PHYSICAL &&
                                (access->key.a + rest.overhang) % SMALLEST_PAGE == 0;
@@ -251,11 +253,12 @@ bool shared_lines_find(struct shared_lines *lines, struct access_gathering *gath
                 (!count_lines(lines, &finder.facts) || visit_uses(&finder, collect));
     ARRAY_SORT(lines->uses, compare_lines_of_uses);
     struct use *uses = lines->uses.items;
-    for (size_t first = 0, end = 0; fits && first < lines->uses.count; first = end) {
+    const struct line_facts *all = finder.facts.entries;
+    for (size_t first = 0, end = 0; fits && all && first < lines->uses.count; first = end) {
         while (end < lines->uses.count && uses[end].line == uses[first].line)
             end++;
-        const struct line_facts *facts = (const struct line_facts *)finder.facts.entries + uses[first].line;
-        fits = judge(lines, (struct shared_line){facts->key, uses + first, .use_count = end - first});
+        fits = judge(lines,
+                     (struct shared_line){all[uses[first].line].key, uses + first, .use_count = end - first});
     }
     table_free(&finder.facts);
     table_free(&finder.translations);
