@@ -181,6 +181,7 @@ static void add_to_totals(struct access_totals *totals, const struct actor *acto
     totals->writes += actor->traits & TRAIT_WRITES ? access->count : 0;
     totals->with_source += actor->traits & TRAIT_HAS_SOURCE ? access->count : 0;
     totals->with_physical += actor->traits & TRAIT_HAS_PHYSICAL ? access->count : 0;
+    totals->without_binary += actor->image && !td_image_path(actor->image) ? access->count : 0;
     totals->with_thread += actor->tid != NOT_KNOWN ? access->count : 0;
 }
 

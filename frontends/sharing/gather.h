@@ -57,7 +57,7 @@ struct gathered {
 struct access_totals {
     uint64_t records, accesses, cycles;
     uint64_t not_retired; /* left out of `accesses` */
-    uint64_t loads, writes, with_source, with_physical, with_thread;
+    uint64_t loads, writes, with_source, with_physical, with_thread, without_binary;
 };
 
 enum { RECORD_FIELD_COUNT = 10 };

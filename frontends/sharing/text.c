@@ -1,4 +1,5 @@
 #include "base/line.h"
+#include "figures.h"
 #include "sharing/sharing.h"
 #include "table/text_table.h"
 
@@ -26,6 +27,14 @@ void sharing_print_wants(const struct sharing *sharing, struct console *console)
                     totals->accesses - totals->with_thread);
         say(console, line.text);
     }
+    if (totals->without_binary) {
+        struct line line = {.size = 0};
+        line_append(&line,
+                    "no binary: %.1f%% of the accesses lack it, and so their sizes, variables and lines; "
+                    "give it with --symdir DIR",
+                    percentage(totals->without_binary, totals->accesses));
+        say(console, line.text);
+    }
     if (totals->accesses && !totals->with_physical)
         say(console,
             "no physical addresses: memory that processes share cannot show; record with pa_enable=1");
@@ -38,7 +47,7 @@ static void print_summary(const struct sharing *sharing, const struct basis *bas
 {
     const struct access_totals *totals = &sharing->gathering.totals;
     const struct shared_lines *lines = &sharing->lines;
-    console_print(console, "%" PRIu64 " records", totals->records);
+    console_print(console, "%" PRIu64 " record%s", totals->records, plural(totals->records));
     if (sharing->weights.differ)
         console_print(console, " when weighted to the period %" PRIu64, sharing->weights.unit);
     console_print(console,

@@ -57,8 +57,8 @@ typedef bool td_instruction_visitor(void *context, const struct td_instruction *
 /* Visits in turn each instruction that starts within `size` bytes of a `dso_offset`. A module's code is that
  * of its file, not yet relocated. Without a disassembler there is no text, and all x86 code is unknown.
  *
- * Fails with TD_BAD_INPUT where no file has the code, after visiting what lies before; TD_IO_FAILED if the
- * disassembler cannot be loaded; TD_NO_MEMORY; and TD_STOPPED. */
+ * Errors: TD_BAD_INPUT where no file has the code, after visiting what lies before; TD_IO_FAILED if the
+ * disassembler cannot be loaded; TD_NO_MEMORY; TD_STOPPED. */
 TD_API enum td_status td_image_walk(const struct td_image *image, uint64_t dso_offset, uint64_t size,
                                     uint32_t flags, td_instruction_visitor *visit, void *context,
                                     struct td_error *error);
