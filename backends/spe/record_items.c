@@ -104,8 +104,8 @@ static ALWAYS_INLINE bool has(const struct spe_record *record, enum slot slot)
 static ALWAYS_INLINE uint64_t code_address(const struct spe_record *record, enum slot slot)
 {
     uint64_t payload = record->payloads[slot];
-    bool is_high = (spe_exception_level(payload) != 0) & (bit_field(payload, 55, 1) != 0);
-    return spe_address(payload) | -(uint64_t)is_high << 56;
+    uint64_t is_high = spe_exception_level(payload) ? bit_field(payload, 55, 1) : 0;
+    return spe_address(payload) | -is_high << 56;
 }
 
 static ALWAYS_INLINE uint64_t data_address(uint64_t payload)

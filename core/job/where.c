@@ -140,7 +140,7 @@ size_t where_apply(const struct where *where, struct where_state *state, struct 
     const struct kind_tests *found = NULL;
     size_t kept = 0;
     for (const struct td_item *item = items; item < items + count; item++) {
-        if (item->kind != kind) {
+        if (item == items || item->kind != kind) {
             kind = item->kind;
             found = table_find(&where->kinds, sizeof *found, (struct table_key){(uintptr_t)kind, 0});
         }
@@ -148,7 +148,7 @@ size_t where_apply(const struct where *where, struct where_state *state, struct 
                                                                   ? found->sum_count
                                                                   : found->all.count},
                              state, item)
-                  : !(kind->level & where->levels))
+                  : !(item->kind->level & where->levels))
             items[kept++] = *item;
     }
     return kept;

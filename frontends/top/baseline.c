@@ -107,7 +107,7 @@ static bool pair_equal_keys(struct comparison *comparison)
                 table_find_or_add(&pairings, sizeof *pairing, digest_of(&comparison->top->keys, row, -1));
             if (pairing && !pairing->index && ARRAY_PUSH(comparison->changes, (struct change){0}))
                 pairing->index = comparison->changes.count;
-            fits = pairing && pairing->index &&
+            fits = pairing && pairing->index && comparison->changes.items &&
                    measure(comparison, &comparison->changes.items[pairing->index - 1], side, row);
         }
     }

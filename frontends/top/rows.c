@@ -147,7 +147,7 @@ static bool grow_slots(struct rows *rows)
     free(rows->slots);
     rows->slots = slots;
     rows->slot_mask = (uint32_t)slot_count - 1;
-    uint64_t hashes[LOOK_AHEAD];
+    uint64_t hashes[LOOK_AHEAD] = {0};
     for (size_t i = 0; i < rows->count; i++) {
         if (i % LOOK_AHEAD == 0)
             hash_ahead(rows, rows, i, hashes);
@@ -195,7 +195,7 @@ static void free_tally(struct row *row)
 bool rows_take(struct rows *rows, struct rows *from)
 {
     bool fits = true;
-    uint64_t hashes[LOOK_AHEAD];
+    uint64_t hashes[LOOK_AHEAD] = {0};
     for (size_t i = 0; i < from->count; i++) {
         if (i % LOOK_AHEAD == 0)
             hash_ahead(rows, from, i, hashes);

@@ -9,19 +9,8 @@
 #include "base/os.h"
 #include "top/keys.h"
 #include "top/labels.h"
+#include "top/meter.h"
 #include "top/rows.h"
-
-enum { HISTOGRAM_SIZE = 17 };
-
-/* All are weighted. */
-struct totals {
-    uint64_t all, in_rows, with_dso, with_symbol;
-    uint64_t with_events, not_retired;
-    uint64_t cycles; /* the total latency of what is in rows */
-    uint64_t ops[TD_OP_COUNT];
-    uint64_t
-        histogram[HISTOGRAM_SIZE]; /* total latencies, by how many bits they need; the last has the rest */
-};
 
 /* What some recordings add up to. */
 struct counted {
@@ -46,11 +35,5 @@ void top_sink_fill(struct top_sink *top_sink, struct td_sink *sink);
 
 /* Restates the counts in a smaller unit. False when memory runs out. */
 bool counted_scale(struct counted *counted, uint64_t factor);
-
-/* The least latency that a place in the histogram stands for. */
-static inline uint64_t histogram_start(size_t index)
-{
-    return BIT(index) >> 1;
-}
 
 #endif

@@ -7,7 +7,7 @@ static bool choose_sort(struct top *top)
 {
     const struct options *options = top->options;
     const char *names[TD_MAX_FIELDS];
-    unsigned columns[TD_MAX_FIELDS], count = 0;
+    unsigned columns[TD_MAX_FIELDS] = {COLUMN_COUNT}, count = 0;
     for (unsigned column = 0; column < top->row_kind.kind.field_count; column++) {
         bool is_sum = column < COLUMN_LATENCIES || column == COLUMN_LATENCY_SHARE;
         if (options->baseline_count ? is_sum : column != COLUMN_DATA_SOURCES) {
