@@ -1,5 +1,7 @@
 #include "top/labels.h"
 
+#include <ctype.h>
+
 struct entry {
     struct table_key key;
     struct label *label;
@@ -37,15 +39,18 @@ int labels_compare(const struct label *a, const struct label *b)
 
 struct td_text without_clone_suffix(struct td_text symbol)
 {
-    const char *const marks[] = {" [clone ", ".isra.",     ".constprop.", ".part.",
-                                 ".cold",    ".lto_priv.", ".llvm.",      ".__uniq."};
+    /* A number must follow, since Java's and Go's names have such words between dots too. */
+    const char *const marks[] = {".isra.",     ".constprop.", ".part.",  ".cold.",
+                                 ".lto_priv.", ".llvm.",      ".__uniq."};
+    const char *end = memmem(symbol.data, symbol.size, " [clone ", strlen(" [clone "));
+    size_t size = end ? (size_t)(end - symbol.data) : symbol.size, cold = strlen(".cold");
+    if (size > cold && memcmp(symbol.data + size - cold, ".cold", cold) == 0)
+        size -= cold;
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        const char *mark = memmem(symbol.data, symbol.size, marks[i], strlen(marks[i]));
-        const char *after = mark ? mark + strlen(marks[i]) : NULL;
-        bool is_whole =
-            mark && (strchr(". ", after[-1]) || after == symbol.data + symbol.size || *after == '.');
-        if (is_whole && mark > symbol.data)
-            symbol.size = (uint32_t)(mark - symbol.data);
+        const char *mark = memmem(symbol.data, size - !!size, marks[i], strlen(marks[i]));
+        if (mark && mark > symbol.data && isdigit((unsigned char)mark[strlen(marks[i])]))
+            size = (size_t)(mark - symbol.data);
     }
+    symbol.size = (uint32_t)size;
     return symbol;
 }
