@@ -184,11 +184,13 @@ static bool watch(void *context, const struct td_batch *batch, struct td_error *
         snprintf(error->message, sizeof error->message, "out of memory");
         return false;
     }
+    /* pyarrow reads ahead on a thread of its own, and crashes if that is still running when the process ends.
+     */
+    if (!Py_IsInitialized())
+        return false;
     /* Only a thread that Python started can be the one that handles signals. */
     if (batch && (os_seconds() < pass->next_signal_check || !PyGILState_GetThisThreadState()))
         return true;
-    if (!Py_IsInitialized())
-        return false;
     PyGILState_STATE state = PyGILState_Ensure();
     bool goes_on = batch ? PyErr_CheckSignals() == 0 : report(pass, true);
     if (!goes_on) {

@@ -56,6 +56,10 @@ class Stream:
     """How many operations each sample stands for, where the recording states it."""
 
 
+def _shown(path: bytes) -> str:
+    return path.decode(errors="backslashreplace")
+
+
 class Table:
     """Made by `read`. It holds no rows: each consumer gets a stream of its own, from the start."""
 
@@ -125,16 +129,13 @@ class Table:
 
     def __repr__(self) -> str:
         levels = [name for bit, name in enumerate(_native.LEVELS) if self._selection.levels >> bit & 1]
-        return f"<tracedump.Table {','.join(levels)} of {self._name()}>"
-
-    def _name(self) -> str:
-        return self._source.path.decode(errors="backslashreplace")
+        return f"<tracedump.Table {','.join(levels)} of {_shown(self._source.path)}>"
 
     def _open(self) -> object:
         try:
             return _native.open(*self._source)
         except Error as error:
-            raise type(error)(f"{self._name()}: {error}") from None
+            raise type(error)(f"{_shown(self._source.path)}: {error}") from None
 
     def _open_once(self) -> object:
         reader = self._reader
@@ -144,7 +145,7 @@ class Table:
 
     def _export(self, warns: bool) -> object:
         def report(found: list[tuple[Any, ...]], is_whole: int) -> None:
-            problems = [Problem(*arguments) for arguments in found]
+            problems = self._missing_folders() + [Problem(*arguments) for arguments in found]
             if is_whole:
                 self._problems = problems
             if problems and warns:
@@ -154,8 +155,17 @@ class Table:
         stream = _native.export(self._open_once(), report, *self._selection)
         return stream or _native.export(self._open(), report, *self._selection)
 
+    def _missing_folders(self) -> list[Problem]:
+        """Not a refusal: the binaries may be found elsewhere, or not be needed."""
+        source = self._source
+        return [
+            Problem("note", "unreadable", f"{_shown(path)} does not exist, so no binary is found there")
+            for path in (*source.symdirs, source.symfs, source.buildid_dir)
+            if path and not os.path.exists(path)
+        ]
+
     def _warn(self, problems: list[Problem]) -> None:
         shown = [str(problem) for problem in problems[:PROBLEMS_IN_A_WARNING]]
         if len(problems) > len(shown):
             shown.append(f"and {len(problems) - len(shown)} more")
-        warnings.warn(f"{self._name()}: {'; '.join(shown)}", IncompleteWarning, stacklevel=3)
+        warnings.warn(f"{_shown(self._source.path)}: {'; '.join(shown)}", IncompleteWarning, stacklevel=3)

@@ -183,3 +183,13 @@ def test_ctrl_c_stops_a_reading(reading: str, build: Build) -> None:
     result = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, timeout=60)
     assert (result.stdout, result.stderr) == ("interrupted\n", "")
     assert not path.with_suffix(".data.parquet").exists()
+
+
+def test_python_ends_cleanly_while_duckdb_reads_ahead(many: Path) -> None:
+    script = """if True:
+        import sys, duckdb, tracedump
+        source = tracedump.read(sys.argv[1], "packet")
+        result = duckdb.sql("SELECT * FROM source")
+        result.fetchone()
+    """
+    subprocess.run([sys.executable, "-c", script, many], check=True, timeout=60)

@@ -116,3 +116,8 @@ def test_a_file_with_no_trace_has_the_columns_and_says_why_it_has_no_rows(build:
 def test_missing_code_is_a_problem() -> None:
     problems = tracedump.read(TESTDATA / "pt.data", "insn").problems
     assert any(problem.cause == "no-image" and "flow-x86_64" in str(problem) for problem in problems)
+
+
+def test_a_misspelt_directory_is_a_note() -> None:
+    [note] = tracedump.read(TESTDATA / "spe.data", "record", symdirs="biuld").problems
+    assert note.type == "note" and "biuld does not exist" in str(note)
