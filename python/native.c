@@ -271,13 +271,15 @@ static PyObject *export_stream(PyObject *module, PyObject *arguments)
     struct arena arena = {0};
     struct td_selection selection = {.size = sizeof selection};
     const char *const *columns = NULL;
-    unsigned long long tail;
+    unsigned long long tail, depth;
     PyObject *reader, *report_function, *capsule = NULL;
-    if (PyArg_ParseTuple(arguments, "OOO&IIO&O&O&O&O&O&KO&", &reader, &report_function, LIST(columns),
+    if (PyArg_ParseTuple(arguments, "OOO&IIO&O&O&O&O&O&KO&KO&", &reader, &report_function, LIST(columns),
                          &selection.levels, &selection.flags, SET(selection.cpus), SET(selection.pids),
                          SET(selection.tids), SET(selection.ids), SET(selection.times),
-                         SET(selection.offsets), &tail, LIST(selection.where))) {
+                         SET(selection.offsets), &tail, LIST(selection.where), &depth,
+                         TEXT(selection.under))) {
         selection.tail = tail;
+        selection.depth = depth;
         capsule = start_pass(reader, report_function, &selection, columns);
     }
     arena_free(&arena);
@@ -338,7 +340,7 @@ static int add_constants(PyObject *module)
     Py_XDECREF(levels);
 #define ADD_FLAG(name) PyModule_AddIntConstant(module, #name, TD_SELECT_##name)
     return -(failed || ADD_FLAG(NO_PADDING) || ADD_FLAG(NO_TIMING) || ADD_FLAG(SOURCE_LINES) ||
-             ADD_FLAG(OUTERMOST_LINE) || ADD_FLAG(SUMS));
+             ADD_FLAG(OUTERMOST_LINE) || ADD_FLAG(SUMS) || ADD_FLAG(TIME_ORDER));
 }
 
 PyMODINIT_FUNC PyInit__native(void);

@@ -32,6 +32,7 @@ def read(
     *,
     fields: str | Iterable[str] | None = None,
     where: str | Iterable[str] = (),
+    order: Literal["file", "time"] = "file",
     cpu: int | Iterable[int] | None = None,
     pid: int | Iterable[int] | None = None,
     tid: int | Iterable[int] | None = None,
@@ -39,6 +40,8 @@ def read(
     time: tuple[float | None, float | None] | None = None,
     offset: tuple[int | None, int | None] | None = None,
     tail: int | None = None,
+    depth: int | None = None,
+    under: str | None = None,
     no_pad: bool = False,
     no_timing: bool = False,
     sums: bool = False,
@@ -71,6 +74,7 @@ def read(
         _native.NO_PADDING: no_pad,
         _native.NO_TIMING: no_timing,
         _native.SUMS: sums,
+        _native.TIME_ORDER: _arguments.choose("order", order, ["file", "time"]),
         _native.SOURCE_LINES: lines or blame is not None,
         _native.OUTERMOST_LINE: _arguments.choose("blame", blame or "innermost", ["innermost", "outermost"]),
     }
@@ -97,6 +101,8 @@ def read(
         offsets=_arguments.offset_span(offset),
         tail=0 if tail is None else _arguments.whole_number("tail", tail, least=1),
         where=_arguments.texts(where),
+        depth=0 if depth is None else _arguments.whole_number("depth", depth, least=1),
+        under=None if under is None else os.fsencode(under),
     )
     table = Table(source, selection)
     table.__arrow_c_stream__()  # so that a wrong file or argument fails here, and not inside a consumer

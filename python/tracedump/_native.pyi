@@ -11,6 +11,7 @@ NO_TIMING: int
 SOURCE_LINES: int
 OUTERMOST_LINE: int
 SUMS: int
+TIME_ORDER: int
 
 def open(
     path: bytes,
@@ -38,6 +39,8 @@ def export(
     offsets: _Spans,
     tail: int,
     where: _List,
+    depth: int,
+    under: bytes | None,
     /,
 ) -> object | None: ...
 def drain(stream: object, /) -> None: ...

@@ -42,6 +42,8 @@ class Selection(NamedTuple):
     offsets: Spans
     tail: int
     where: tuple[bytes, ...]
+    depth: int
+    under: bytes | None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import tracedump
 
 pytestmark = pytest.mark.filterwarnings("ignore::tracedump.IncompleteWarning")
 
-FLOW = ["raw", "packet", "branch", "insn", "range", "sample", "records"]
+FLOW = ["raw", "packet", "branch", "insn", "range", "sample", "call", "records"]
 LEVELS = {
     "spe": ["raw", "packet", "record", "branch", "range", "sample", "records"],
     "etm": [*FLOW, "element"],
@@ -85,6 +85,9 @@ def test_the_header(build: Build) -> None:
         ("spe", "record", {"settings": {"midr": 0}}, "--set midr=0"),
         ("spe-bare", "packet", {"raw_format": "", "no_pad": True}, "-r --no-pad"),
         ("etm", "branch", {"id": 0x12, "tid": range(101, 200)}, "--id 0x12 --tid 101-199"),
+        ("spe", "record", {"order": "time"}, "--order time"),
+        ("etm", "insn", {"order": "time", "tail": 50}, "--order time --tail 50"),
+        ("pt", "call", {"depth": 2, "under": "sort_numbers"}, "--depth 2 --under sort_numbers"),
         ("pt", "packet", {"no_timing": True}, "--no-timing"),
     ],
 )

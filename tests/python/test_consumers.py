@@ -193,3 +193,12 @@ def test_python_ends_cleanly_while_duckdb_reads_ahead(many: Path) -> None:
         result.fetchone()
     """
     subprocess.run([sys.executable, "-c", script, many], check=True, timeout=60)
+
+
+def test_time_order_survives_being_read_from_changing_threads(many: Path) -> None:
+    batches = pyarrow.RecordBatchReader.from_stream(tracedump.read(many, "record", order="time"))
+    times: list[int] = []
+    while len(times) < MANY:
+        with ThreadPoolExecutor(1) as pool:
+            times += pool.submit(batches.read_next_batch).result()["time"].to_pylist()
+    assert times == list(range(1, MANY + 1))
