@@ -1,6 +1,6 @@
 #include "complain.h"
 
-#include "format/escape.h"
+#include "base/escape.h"
 
 #include <stdarg.h>
 #include <stdio.h>

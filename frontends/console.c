@@ -1,7 +1,7 @@
 #include "console.h"
 
+#include "base/escape.h"
 #include "base/os.h"
-#include "format/escape.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ struct console {
     struct td_output output; /* first, so that a refill finds the rest */
     const struct options *options;
     struct print_style style;
-    struct printer *printer;
+    struct td_printer *printer;
     struct arena arena;
     bool atomic, switched;
     const char *path;      /* NULL for standard output */
@@ -188,7 +188,7 @@ bool console_close(struct console *console, bool keep)
 {
     finish_file(console, keep);
     bool written = !console->failed;
-    printer_free(console->printer);
+    td_printer_free(console->printer);
     arena_free(&console->arena);
     free(console);
     return written;
@@ -267,6 +267,8 @@ void console_begin_tables(struct console *console, const struct td_kind *const *
 {
     if (console->style.format != FORMAT_CSV)
         return;
+    td_printer_free(console->printer); /* it has a copy of the style */
+    console->printer = NULL;
     console->style.csv_levels = kinds[0]->level;
     if (!console->style.columns)
         console->style.columns = list_columns(&console->arena, kinds);
@@ -284,8 +286,8 @@ void console_begin_table(struct console *console, const struct td_kind *kind)
 void console_print_items(struct console *console, const struct td_item *items, size_t count)
 {
     if (!console->printer)
-        console->printer = printer_create(&console->style);
+        console->printer = printer_for_style(&console->style);
     if (!console->failed &&
-        (!console->printer || !printer_print(console->printer, items, count, &console->output, flush)))
+        (!console->printer || !td_printer_print(console->printer, items, count, &console->output, flush)))
         fail(console, "out of memory");
 }

@@ -3,7 +3,7 @@
 #define FRONTENDS_OPTIONS_H
 
 #include "base/arena.h"
-#include "format/printer.h"
+#include "base/style.h"
 
 enum action {
     ACTION_DUMP, /* the overview too */

@@ -1,5 +1,5 @@
 /* The fast number formatting, against printf. */
-#include "format/digits.h"
+#include "base/digits.h"
 
 #include <criterion/criterion.h>
 #include <inttypes.h>

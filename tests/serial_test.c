@@ -1,8 +1,8 @@
 /* Whatever the cuts, and with each fast path on or off, the items are those of a serial decode. So is any
  * slice by offset, or tail, the matching part of them. */
 #include "base/array.h"
+#include "base/style.h"
 #include "base/table.h"
-#include "format/printer.h"
 #include "support/needs.h"
 #include "support/workspace.h"
 
@@ -53,14 +53,14 @@ static lines list_lines(const struct subject *subject, struct td_selection selec
     selection.size = sizeof selection;
     if (td_reader_select(subject->reader, &selection, &error) != TD_OK)
         cr_assert_fail("%s: %s", subject->path, error.message);
-    struct printer *printer = printer_create(&(struct print_style){.format = FORMAT_JSONL});
+    struct td_printer *printer = printer_for_style(&(struct print_style){.format = FORMAT_JSONL});
     for (const struct td_batch *batch; (batch = td_reader_next(subject->reader, &error));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
             if (!(item->context->known & TD_KNOWN_STREAM) ||
                 (item->kind->level == TD_LEVEL_BUFFER && !keeps_headings))
                 continue;
             struct td_output output = {text, text + sizeof text};
-            printer_print(printer, item, 1, &output, never_refill);
+            td_printer_print(printer, item, 1, &output, never_refill);
             struct line line = {table_key_of(text, (size_t)(output.next - text)).a +
                                     item->context->buffer_start,
                                 item->offset, item->context->stream, item->kind->level};
@@ -71,7 +71,7 @@ static lines list_lines(const struct subject *subject, struct td_selection selec
         }
     if (error.status != TD_OK)
         cr_assert_fail("%s: %s", subject->path, error.message);
-    printer_free(printer);
+    td_printer_free(printer);
     return listed;
 }
 

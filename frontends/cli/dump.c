@@ -5,18 +5,18 @@
 
 static void *open_printer(void *style)
 {
-    return printer_create(style);
+    return printer_for_style(style);
 }
 
 static bool print_batch(void *printer, const struct td_batch *batch, struct td_output *output)
 {
-    return printer_print(printer, batch->items, batch->count, output, td_output_refill);
+    return td_printer_print(printer, batch->items, batch->count, output, td_output_refill);
 }
 
 static void close_printer(void *style, void *printer)
 {
     (void)style;
-    printer_free(printer);
+    td_printer_free(printer);
 }
 
 static bool choose_columns(struct options *options, const char *format, uint32_t levels)

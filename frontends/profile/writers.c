@@ -1,6 +1,6 @@
 #include "profile/writers.h"
 
-#include "format/digits.h"
+#include "base/digits.h"
 
 enum { BUFFER_SIZE = 64 * 1024, LINE_ROOM = 128 };
 

@@ -2,7 +2,7 @@
 #ifndef FUZZ_OUTPUT_RULES_H
 #define FUZZ_OUTPUT_RULES_H
 
-#include "format/printer.h"
+#include "base/style.h"
 
 /* Whole lines of UTF-8 with no control character. JSON lines are objects. CSV rows are of one width, and no
  * cell is a formula. A NUL must follow the text. */

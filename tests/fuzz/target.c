@@ -40,7 +40,7 @@ struct trial {
     struct options options;
     struct td_reader *reader;
     struct item_rules rules;
-    struct printer *printer;
+    struct td_printer *printer;
     ARRAY(char) output;
 };
 
@@ -79,7 +79,7 @@ static bool check_and_print(void *context, const struct td_batch *batch, struct 
 {
     struct trial *trial = context;
     bool wants_more = item_rules_check(&trial->rules, batch);
-    RULE(printer_print(trial->printer, batch->items, batch->count, output, td_output_refill), "no memory");
+    RULE(td_printer_print(trial->printer, batch->items, batch->count, output, td_output_refill), "no memory");
     return wants_more;
 }
 
@@ -104,14 +104,14 @@ static void dump(struct trial *trial)
         style->columns = columns_of_levels(&trial->options.arena, format.name,
                                            style->csv_levels & ~(uint32_t)CONTAINER_LEVELS);
     }
-    trial->printer = printer_create(style);
+    trial->printer = printer_for_style(style);
     struct td_sink sink = {sizeof sink, trial, .consume = check_and_print, .write = keep_output};
     bool is_whole = select_levels(trial) && run_sink(trial, &sink);
     while (!is_whole && trial->output.count && trial->output.items[trial->output.count - 1] != '\n')
         trial->output.count--;
     if (trial->output.count)
         output_rules_check(trial->output.items, trial->output.count, style->format);
-    printer_free(trial->printer);
+    td_printer_free(trial->printer);
 }
 
 static void pull(struct trial *trial)

@@ -1,6 +1,6 @@
 #include "support/listing.h"
 
-#include "format/printer.h"
+#include "base/style.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -23,7 +23,7 @@ char *list_items(struct td_reader *reader, uint32_t levels, size_t *errors)
     char *lines = NULL;
     size_t size = 0;
     struct text_output *text = malloc(sizeof *text);
-    struct printer *printer = printer_create(&(struct print_style){.format = FORMAT_JSONL});
+    struct td_printer *printer = printer_for_style(&(struct print_style){.format = FORMAT_JSONL});
     if (!text || !printer)
         abort();
     text->file = open_memstream(&lines, &size);
@@ -35,13 +35,13 @@ char *list_items(struct td_reader *reader, uint32_t levels, size_t *errors)
     for (const struct td_batch *batch; (batch = td_reader_next(reader, &error));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++)
             if (item->kind->level & levels)
-                printer_print(printer, item, 1, &text->output, flush);
+                td_printer_print(printer, item, 1, &text->output, flush);
             else if (errors)
                 *errors += item->kind->level == TD_LEVEL_ERROR;
     cr_expect_eq(error.status, TD_OK, "%s", error.message);
     flush(&text->output);
     fclose(text->file);
-    printer_free(printer);
+    td_printer_free(printer);
     free(text);
     return lines;
 }

@@ -1,9 +1,9 @@
 /* Putting a program together from literals and values. Each output format says only in what order. */
-#ifndef FORMAT_BUILDER_H
-#define FORMAT_BUILDER_H
+#ifndef CORE_FORMAT_BUILDER_H
+#define CORE_FORMAT_BUILDER_H
 
 #include "base/array.h"
-#include "format/program.h"
+#include "core/format/program.h"
 
 struct builder {
     const struct td_kind *kind;

@@ -1,7 +1,7 @@
-#include "format/escape.h"
+#include "base/escape.h"
 
+#include "base/digits.h"
 #include "base/utf8.h"
-#include "format/digits.h"
 
 /* The marks that reverse the direction of text can disguise a line as well as an escape sequence can. */
 static bool is_control(uint32_t code)

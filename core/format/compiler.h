@@ -1,8 +1,8 @@
 /* From a kind and a style to the program that prints its items. */
-#ifndef FORMAT_COMPILER_H
-#define FORMAT_COMPILER_H
+#ifndef CORE_FORMAT_COMPILER_H
+#define CORE_FORMAT_COMPILER_H
 
-#include "format/program.h"
+#include "core/format/program.h"
 
 /* False when memory runs out. */
 bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,

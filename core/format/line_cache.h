@@ -1,9 +1,9 @@
 /* The text of the fields of items that have an identity. Flow repeats itself, and copying that text costs a
  * fraction of spelling it again. */
-#ifndef FORMAT_LINE_CACHE_H
-#define FORMAT_LINE_CACHE_H
+#ifndef CORE_FORMAT_LINE_CACHE_H
+#define CORE_FORMAT_LINE_CACHE_H
 
-#include "format/program.h"
+#include "core/format/program.h"
 
 #include <stdlib.h>
 

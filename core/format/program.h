@@ -1,11 +1,11 @@
 /* A kind, compiled for one style: a list of directives, each of which copies a literal and then appends a
  * value.
  */
-#ifndef FORMAT_PROGRAM_H
-#define FORMAT_PROGRAM_H
+#ifndef CORE_FORMAT_PROGRAM_H
+#define CORE_FORMAT_PROGRAM_H
 
 #include "base/arena.h"
-#include "format/style.h"
+#include "base/style.h"
 
 enum operation {
     OP_END,

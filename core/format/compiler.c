@@ -1,7 +1,7 @@
 /* Lays out a kind's line in each output format. */
-#include "format/compiler.h"
-#include "format/builder.h"
-#include "format/digits.h"
+#include "core/format/compiler.h"
+#include "base/digits.h"
+#include "core/format/builder.h"
 
 #include <stdio.h>
 

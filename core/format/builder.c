@@ -1,7 +1,7 @@
-#include "format/builder.h"
+#include "core/format/builder.h"
 
-#include "format/digits.h"
-#include "format/escape.h"
+#include "base/digits.h"
+#include "base/escape.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Names from a file are data: this makes any bytes safe for a terminal, a JSON parser or a spreadsheet. */
-#ifndef FORMAT_ESCAPE_H
-#define FORMAT_ESCAPE_H
+#ifndef BASE_ESCAPE_H
+#define BASE_ESCAPE_H
 
-#include "format/style.h"
+#include "base/style.h"
 
 /* The most that escaping writes for `size` bytes. */
 #define ESCAPED_SIZE(size) (6 * (size_t)(size) + 4)

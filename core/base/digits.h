@@ -1,8 +1,8 @@
 /* Numbers and bytes as text. Each function may write up to DIGITS_SLACK bytes past the end it returns. */
-#ifndef FORMAT_DIGITS_H
-#define FORMAT_DIGITS_H
+#ifndef BASE_DIGITS_H
+#define BASE_DIGITS_H
 
-#include "format/vector.h"
+#include "base/vector.h"
 
 enum { DIGITS_SLACK = 64, MAX_DECIMAL = 21, CELLS_WIDTH = 48 };
 

@@ -1,12 +1,13 @@
 /* Prints items. Each kind is compiled once, for the style in use, to a program: a row of directives that each
  * append a literal or a value. A line reserves the most that it can need, and then appends unchecked. For an
  * item with an identity, the text of its fields comes from line_cache.h after the first time. */
-#include "format/printer.h"
-
+#include "base/array.h"
+#include "base/columns.h"
 #include "base/table.h"
-#include "format/compiler.h"
-#include "format/line_cache.h"
-#include "format/spell_items.h"
+#include "core/format/compiler.h"
+#include "core/format/line_cache.h"
+#include "core/format/spell_items.h"
+#include "core/model/error.h"
 
 #include <stdlib.h>
 
@@ -23,43 +24,71 @@ struct recent {
     struct program program;
 };
 
-struct printer {
+struct td_printer {
     struct speller speller;
-    const struct print_style *style;
+    struct print_style style;
+    ARRAY(char) line; /* for td_printer_line */
     struct arena arena;
     struct table programs;
     struct line_cache *cache; /* made for the first item that has an identity */
     struct recent recent[RECENT_KINDS];
 };
 
-struct printer *printer_create(const struct print_style *style)
+struct td_printer *td_printer_create(const struct td_print_options *given, struct td_error *error)
 {
-    struct printer *printer = calloc(1, sizeof *printer);
-    if (printer) {
-        printer->style = style;
-        printer->speller.format = style->format;
-        printer->speller.safe_traits = TD_TEXT_PLAIN | (style->format == FORMAT_CSV ? TD_TEXT_NO_COMMA : 0);
-        printer->speller.can_shuffle = vector_can_shuffle();
+    struct td_print_options options;
+    bool is_sized = copy_sized(&options, sizeof options, given), is_csv = options.format == TD_PRINT_CSV;
+    const char *fault = !is_sized ? "the options' size is unset, or they are newer than the library"
+                        : (unsigned)options.format > TD_PRINT_CSV ? "there is no such output format"
+                        : is_csv && !options.levels               ? "CSV needs the levels of its rows"
+                                                                  : NULL;
+    if (fault) {
+        error_set(error, TD_BAD_CALL, "%s", fault);
+        return NULL;
     }
+    struct td_printer *printer = calloc(1, sizeof *printer);
+    if (printer && is_csv && !options.columns)
+        options.columns = columns_of_trace_kinds(
+            &printer->arena, kinds_of_levels(&printer->arena, options.trace_format, options.levels));
+    if (!printer || (is_csv && !options.columns)) {
+        td_printer_free(printer);
+        error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
+        return NULL;
+    }
+    printer->style = (struct print_style){(enum output_format)options.format,
+                                          options.color && options.format == TD_PRINT_TEXT,
+                                          options.columns,
+                                          options.levels,
+                                          options.levels ? ~options.levels : 0,
+                                          options.mixes_streams};
+    printer->speller.format = printer->style.format;
+    printer->speller.safe_traits = TD_TEXT_PLAIN | (is_csv ? TD_TEXT_NO_COMMA : 0);
+    printer->speller.can_shuffle = vector_can_shuffle();
     return printer;
 }
 
-void printer_free(struct printer *printer)
+const char *const *td_printer_columns(const struct td_printer *printer)
+{
+    return printer->style.columns;
+}
+
+void td_printer_free(struct td_printer *printer)
 {
     if (!printer)
         return;
     arena_free(&printer->arena);
     table_free(&printer->programs);
+    free(printer->line.items);
     free(printer->cache);
     free(printer);
 }
 
-static bool recall_program(struct printer *printer, const struct td_kind *kind, struct recent *recent)
+static bool recall_program(struct td_printer *printer, const struct td_kind *kind, struct recent *recent)
 {
     struct compiled *compiled =
         table_find_or_add(&printer->programs, sizeof *compiled, (struct table_key){(uintptr_t)kind, 0});
     if (!compiled || (!compiled->program.directives &&
-                      !program_compile(&compiled->program, kind, printer->style, &printer->arena)))
+                      !program_compile(&compiled->program, kind, &printer->style, &printer->arena)))
         return false;
     const struct program *program = &compiled->program;
     bool is_plain = !program->middle && !program->trailing && !program->shows_comm && !program->sized_fields;
@@ -211,7 +240,7 @@ static __attribute__((noinline)) char *run_part(struct speller *speller, const s
     return run_program(speller, directives, item, out);
 }
 
-static ALWAYS_INLINE char *put_with_cache(struct printer *printer, const struct program *program,
+static ALWAYS_INLINE char *put_with_cache(struct td_printer *printer, const struct program *program,
                                           const struct td_item *item, char *out)
 {
     struct speller *speller = &printer->speller;
@@ -229,7 +258,7 @@ static ALWAYS_INLINE char *put_with_cache(struct printer *printer, const struct 
     return program->has_usual_ends ? out : run_part(speller, program->tail, item, out);
 }
 
-static ALWAYS_INLINE char *put_line(struct printer *printer, const struct program *program,
+static ALWAYS_INLINE char *put_line(struct td_printer *printer, const struct program *program,
                                     const struct td_item *item, char *out)
 {
     struct speller *speller = &printer->speller;
@@ -260,9 +289,10 @@ static ALWAYS_INLINE size_t line_size(const struct program *program, const struc
 }
 
 /* A line too long to reserve is made aside and copied out. */
-static __attribute__((noinline)) bool print_long_line(struct printer *printer, const struct program *program,
+static __attribute__((noinline)) bool print_long_line(struct td_printer *printer,
+                                                      const struct program *program,
                                                       const struct td_item *item, struct td_output *output,
-                                                      output_refiller *refill)
+                                                      td_output_refiller *refill)
 {
     char *line = malloc(line_size(program, item));
     if (!line)
@@ -278,14 +308,14 @@ static __attribute__((noinline)) bool print_long_line(struct printer *printer, c
     return true;
 }
 
-static ALWAYS_INLINE struct recent *recent_program(struct printer *printer, const struct td_kind *kind)
+static ALWAYS_INLINE struct recent *recent_program(struct td_printer *printer, const struct td_kind *kind)
 {
     return &printer->recent[(uintptr_t)kind / 16 % RECENT_KINDS];
 }
 
 /* Packets are the most numerous items and need the least, so they have a loop with nothing else in it. It
  * prints while that will do, and returns the first item that it leaves. */
-static __attribute__((noinline)) const struct td_item *print_plain_lines(struct printer *printer,
+static __attribute__((noinline)) const struct td_item *print_plain_lines(struct td_printer *printer,
                                                                          const struct td_item *item,
                                                                          const struct td_item *end,
                                                                          struct td_output *output)
@@ -302,8 +332,27 @@ static __attribute__((noinline)) const struct td_item *print_plain_lines(struct 
     return item;
 }
 
-bool printer_print(struct printer *printer, const struct td_item *items, size_t count,
-                   struct td_output *output, output_refiller *refill)
+static ALWAYS_INLINE const struct program *program_for(struct td_printer *printer, const struct td_kind *kind)
+{
+    struct recent *recent = recent_program(printer, kind);
+    return LIKELY(recent->kind == kind) || recall_program(printer, kind, recent) ? &recent->program : NULL;
+}
+
+const char *td_printer_line(struct td_printer *printer, const struct td_item *item)
+{
+    const struct program *program = program_for(printer, item->kind);
+    if (!program || !ARRAY_RESERVE(printer->line, line_size(program, item) + 1))
+        return NULL;
+    /* An identity can mean another item once the reader has started again. */
+    struct program uncached = *program;
+    uncached.middle = NULL;
+    printer->speller.spelled_context = NULL;
+    *put_line(printer, &uncached, item, printer->line.items) = '\0';
+    return printer->line.items;
+}
+
+bool td_printer_print(struct td_printer *printer, const struct td_item *items, size_t count,
+                      struct td_output *output, td_output_refiller *refill)
 {
     printer->speller.spelled_context = NULL;
     char *out = output->next;
@@ -314,22 +363,22 @@ bool printer_print(struct printer *printer, const struct td_item *items, size_t 
                 return true;
             out = output->next;
         }
-        struct recent *recent = recent_program(printer, item->kind);
-        if (UNLIKELY(recent->kind != item->kind) && !recall_program(printer, item->kind, recent))
+        const struct program *program = program_for(printer, item->kind);
+        if (UNLIKELY(!program))
             return false;
-        size_t size = line_size(&recent->program, item);
+        size_t size = line_size(program, item);
         if (UNLIKELY(size > (size_t)(output->limit - out))) {
             output->next = out;
             bool is_long = size > TD_OUTPUT_MAX_RESERVE;
             if (!is_long)
                 refill(output);
-            else if (!print_long_line(printer, &recent->program, item, output, refill))
+            else if (!print_long_line(printer, program, item, output, refill))
                 return false;
             out = output->next;
             if (is_long)
                 continue;
         }
-        out = put_line(printer, &recent->program, item, out);
+        out = put_line(printer, program, item, out);
     }
     output->next = out;
     return true;

@@ -1,7 +1,7 @@
 /* Sixteen bytes at a time. The compiler's vector types do the arithmetic; these are the moves that it cannot
  * spell portably. */
-#ifndef FORMAT_VECTOR_H
-#define FORMAT_VECTOR_H
+#ifndef BASE_VECTOR_H
+#define BASE_VECTOR_H
 
 #include "base/common.h"
 

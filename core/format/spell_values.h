@@ -1,10 +1,10 @@
 /* The value of a field, as text. Inlined into the printer's loop. */
-#ifndef FORMAT_SPELL_VALUES_H
-#define FORMAT_SPELL_VALUES_H
+#ifndef CORE_FORMAT_SPELL_VALUES_H
+#define CORE_FORMAT_SPELL_VALUES_H
 
-#include "format/digits.h"
-#include "format/escape.h"
-#include "format/program.h"
+#include "base/digits.h"
+#include "base/escape.h"
+#include "core/format/program.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Compiles a kind's text template. docs/templates.md has the syntax. */
-#include "format/builder.h"
-#include "format/digits.h"
+#include "base/digits.h"
+#include "core/format/builder.h"
 
 #include <stdio.h>
 

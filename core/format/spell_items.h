@@ -1,8 +1,8 @@
 /* An item's own parts, as text: its context, offset and bytes. Inlined into the printer's loop. */
-#ifndef FORMAT_SPELL_ITEMS_H
-#define FORMAT_SPELL_ITEMS_H
+#ifndef CORE_FORMAT_SPELL_ITEMS_H
+#define CORE_FORMAT_SPELL_ITEMS_H
 
-#include "format/spell_values.h"
+#include "core/format/spell_values.h"
 
 static inline char *put_who(char *out, const struct td_context *context)
 {
