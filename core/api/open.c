@@ -43,6 +43,7 @@ static void keep_options(struct recording *recording, const struct td_open_optio
                        "the options' size is unset, or they are newer than the library");
         return;
     }
+    options->size = sizeof *options; /* the file index checks it, and `given` may be NULL */
     keep_list(recording, &options->settings);
     keep_list(recording, &options->symdirs);
     keep_list(recording, &options->images);
