@@ -23,11 +23,12 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
 {
     struct job *job = window->job;
     bool lists_packets = job->levels & TD_LEVEL_PACKET;
-    bool lists_only_samples =
-        (job->levels & DECODED_LEVELS) == TD_LEVEL_SAMPLE && !job->selection->tests_records;
+    uint32_t decoded = job->levels & DECODED_LEVELS;
+    bool has_one_item_each =
+        (decoded == TD_LEVEL_RECORD || decoded == TD_LEVEL_SAMPLE) && !job->selection->tests_records;
     while (at < limit) {
-        if (lists_only_samples && at != habits->after_lost_terminator &&
-            (at = spe_emit_samples(window, &habits->shapes, at, limit)) >= limit)
+        if (has_one_item_each && at != habits->after_lost_terminator &&
+            (at = spe_emit_usual(window, &habits->shapes, at, limit)) >= limit)
             break;
         const uint8_t *bytes = spe_bytes_at(window, at);
         if (UNLIKELY(*bytes == 0 || (*bytes >> 2 == 0x20 >> 2 && bytes[1] == 0))) {

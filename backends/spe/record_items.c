@@ -194,7 +194,7 @@ static ALWAYS_INLINE void set_data_source(struct td_item *item, unsigned field,
     item_set_if(item, field + 1, source, source - 1);
 }
 
-static void set_operation(struct td_item *item, const struct sampled *sampled)
+static ALWAYS_INLINE void set_operation(struct td_item *item, const struct sampled *sampled)
 {
     const struct operation *operation = sampled->operation;
     uint32_t flags = operation->flags, registers = (uint32_t)bit_field(flags, OP_SIMD_FP, SUBCLASS_OTHER);
@@ -225,8 +225,8 @@ static void set_operation(struct td_item *item, const struct sampled *sampled)
     item_set_if(item, SVE_FP, !is_memory, bit_field(flags, OP_FP, 1));
 }
 
-static void set_code_address(struct td_item *item, unsigned field, const struct spe_record *record,
-                             enum slot slot)
+static ALWAYS_INLINE void set_code_address(struct td_item *item, unsigned field,
+                                           const struct spe_record *record, enum slot slot)
 {
     item_set_if(item, field, has(record, slot), code_address(record, slot));
     item_set_if(item, field + 1, has(record, slot), spe_exception_level(record->payloads[slot]));
@@ -248,10 +248,24 @@ static ALWAYS_INLINE void set_variable(struct td_item *item, unsigned first_fiel
                             data_address(sampled->record->payloads[SLOT_VA]), item, first_field);
 }
 
-static void fill_record(struct td_item *item, struct spe_window *window, const struct sampled *sampled)
+static ALWAYS_INLINE bool has_wide_source(const struct spe_record *record)
+{
+    return has(record, SLOT_SOURCE) && record->payloads[SLOT_SOURCE] >= BIT(53);
+}
+
+static ALWAYS_INLINE bool may_have_extras(const struct spe_window *window, const struct spe_record *record)
+{
+    return has_wide_source(record) || spe_may_have_extras(record) ||
+           window->setup->operations[record->operation].form == FORM_UNKNOWN;
+}
+
+/* All but its place and its extras. */
+static ALWAYS_INLINE void fill_usual_fields(struct td_item *emitted, struct spe_window *window,
+                                            const struct sampled *sampled)
 {
     const struct spe_record *record = sampled->record;
-    item_set_place(item, PLACE, SOURCE_FILE, sampled->place);
+    struct td_item copy = {.values = emitted->values, .present = emitted->present},
+                   *item = &copy; /* stays in registers */
     uint64_t events = record->payloads[SLOT_EVENTS], own = events & window->model->own_events,
              va = record->payloads[SLOT_VA];
     item_set(item, EL, spe_exception_level(record->payloads[SLOT_PC]));
@@ -267,17 +281,25 @@ static void fill_record(struct td_item *item, struct spe_window *window, const s
     item_set_if(item, VADDR_TAG, has(record, SLOT_VA) && va >> 56 && va != data_address(va), va >> 56);
     item_set_if(item, PADDR, has(record, SLOT_PA), spe_address(record->payloads[SLOT_PA]));
     set_data_source(item, DATA_SOURCE, window, sampled, false);
-    set_code_address(item, TARGET, record, SLOT_TARGET);
-    set_code_address(item, PBT, record, SLOT_PBT);
+    if (record->slots & (BIT(SLOT_TARGET) | BIT(SLOT_PBT))) {
+        set_code_address(item, TARGET, record, SLOT_TARGET);
+        set_code_address(item, PBT, record, SLOT_PBT);
+    }
     set_payload(item, CONTEXT, record, context_slot(record));
     set_payload(item, TS, record, SLOT_TIMESTAMP);
     set_payload(item, COUNTER6, record, SLOT_COUNTER6);
     set_payload(item, COUNTER7, record, SLOT_COUNTER7);
-    set_variable(item, VARIABLE, sampled);
-    bool source_is_too_wide = td_item_has(item, DATA_SOURCE) && item->values[DATA_SOURCE].number >= BIT(53);
-    if (UNLIKELY(source_is_too_wide || spe_may_have_extras(record) ||
-                 sampled->operation->form == FORM_UNKNOWN)) {
-        item->present &= ~((uint64_t)source_is_too_wide << DATA_SOURCE);
+    emitted->present = copy.present;
+    set_variable(emitted, VARIABLE, sampled);
+}
+
+static void fill_record(struct td_item *item, struct spe_window *window, const struct sampled *sampled)
+{
+    const struct spe_record *record = sampled->record;
+    item_set_place(item, PLACE, SOURCE_FILE, sampled->place);
+    fill_usual_fields(item, window, sampled);
+    if (UNLIKELY(may_have_extras(window, record))) {
+        item->present &= ~((uint64_t)has_wide_source(record) << DATA_SOURCE);
         const struct td_text *extras = spe_record_extras(window, record, context_slot(record));
         if (extras)
             item_set_text(item, EXTRA, extras);
@@ -391,7 +413,8 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         report_ambiguous_code(&window->tracker, record->begin, pc);
 }
 
-uint64_t spe_emit_samples(struct spe_window *window, struct spe_shapes *shapes, uint64_t at, uint64_t limit)
+static ALWAYS_INLINE uint64_t emit_usual(struct spe_window *window, struct spe_shapes *shapes, uint64_t at,
+                                         uint64_t limit, bool as_records)
 {
     while (at < limit) {
         const uint8_t *bytes = spe_bytes_at(window, at);
@@ -401,17 +424,28 @@ uint64_t spe_emit_samples(struct spe_window *window, struct spe_shapes *shapes, 
         /* The record is read anew after each call, which costs less than keeping it. */
         struct spe_record record;
         spe_read_by_shape(&record, bytes, shape, at);
+        if (as_records && UNLIKELY(may_have_extras(window, &record)))
+            break;
         attribute(window, &record);
         spe_read_by_shape(&record, bytes, shape, at);
         const struct place *place = tracker_place(&window->tracker, code_address(&record, SLOT_PC));
-        struct td_item *item = emit(window->job, &sample_kind, at);
-        item_set_place(item, TD_SAMPLE_PLACE, TD_SAMPLE_FILE, place);
+        struct td_item *item = emit(window->job, as_records ? &spe_record_kind : &sample_kind, at);
+        item_set_place(item, PLACE, as_records ? SOURCE_FILE : TD_SAMPLE_FILE, place);
         spe_read_by_shape(&record, bytes, shape, at);
         struct sampled sampled = sampled_of(window, &record, place);
-        fill_sample(item, window, &sampled);
+        if (as_records)
+            fill_usual_fields(item, window, &sampled);
+        else
+            fill_sample(item, window, &sampled);
         if (UNLIKELY(!td_item_has(item, TD_PLACE_DSO)))
             report_ambiguous_code(&window->tracker, at, item->values[TD_PLACE_ADDRESS].number);
         at += shape->size;
     }
     return at;
+}
+
+uint64_t spe_emit_usual(struct spe_window *window, struct spe_shapes *shapes, uint64_t at, uint64_t limit)
+{
+    return window->job->levels & TD_LEVEL_RECORD ? emit_usual(window, shapes, at, limit, true)
+                                                 : emit_usual(window, shapes, at, limit, false);
 }
