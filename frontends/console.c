@@ -199,18 +199,31 @@ bool console_is_terminal(const struct console *console)
     return !console->path && os_is_terminal(STANDARD_OUTPUT);
 }
 
-static char *reserve(struct console *console)
+char *console_reserve(struct console *console)
 {
     if (console->output.limit - console->output.next < TD_OUTPUT_MAX_RESERVE)
         flush(&console->output);
     return console->output.next;
 }
 
+void console_commit(struct console *console, char *end)
+{
+    console->output.next = end;
+}
+
+void console_append(struct console *console, const char *data, size_t size)
+{
+    if (size > TD_OUTPUT_MAX_RESERVE)
+        console_write(console, data, size);
+    else
+        console->output.next = mempcpy(console_reserve(console), data, size);
+}
+
 void console_print(struct console *console, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int size = vsnprintf(reserve(console), TD_OUTPUT_MAX_RESERVE, format, arguments);
+    int size = vsnprintf(console_reserve(console), TD_OUTPUT_MAX_RESERVE, format, arguments);
     va_end(arguments);
     console->output.next += size < 0 ? 0 : min_u64((size_t)size, TD_OUTPUT_MAX_RESERVE - 1);
 }
@@ -220,7 +233,7 @@ void console_print_name(struct console *console, const struct td_text *name)
     const uint32_t step = TD_OUTPUT_MAX_RESERVE / 8;
     for (uint64_t at = 0; at < name->size; at += step) {
         struct td_text part = {name->data + at, (uint32_t)min_u64(step, name->size - at), 0};
-        console->output.next = put_escaped(reserve(console), &part, FORMAT_TEXT);
+        console->output.next = put_escaped(console_reserve(console), &part, FORMAT_TEXT);
     }
 }
 

@@ -24,10 +24,15 @@ void console_print_items(struct console *console, const struct td_item *items, s
 /* The text goes out as it is: pass names from a file through console_print_name. */
 void console_print(struct console *console, const char *format, ...) PRINTF_LIKE(2);
 void console_print_name(struct console *console, const struct td_text *name);
+void console_append(struct console *console, const char *data, size_t size);
 void console_print_colored(struct console *console, const char *attributes, const char *text);
 
 /* Colours what follows, until the attributes "0". NULL changes nothing. */
 void console_set_color(struct console *console, const char *attributes);
+
+/* Gives room for TD_OUTPUT_MAX_RESERVE bytes, and takes back the end of what was put there. */
+char *console_reserve(struct console *console);
+void console_commit(struct console *console, char *end);
 
 /* Gives CSV its header row from this kind's fields. Call it before the first item. */
 void console_begin_table(struct console *console, const struct td_kind *kind);

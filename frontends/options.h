@@ -11,6 +11,7 @@ enum action {
     ACTION_TOP,
     ACTION_PROFILE,
     ACTION_ANNOTATE,
+    ACTION_TIMELINE,
     ACTION_EXTRACT,
     ACTION_LIST_FIELDS,
     ACTION_HELP,
@@ -34,6 +35,9 @@ struct options {
     bool has_limit;
     uint64_t limit;
     const char *profile, *binary, *event;
+    const char *weight;
+    uint64_t min_call; /* nanoseconds, or else instructions */
+    bool min_call_is_time;
     const char *annotated, *const *source_dirs;
     const char *extract_directory;
 };

@@ -12,7 +12,8 @@ struct report {
     void *(*create)(const struct options *options);
 
     /* Before each recording: adds levels and flags, and fills in the sink's context, worker_open, consume
-     * and worker_close. False, after a complaint, if the report cannot be made from this recording. */
+     * and worker_close, and its write if the workers' output is not for the console. False, after a
+     * complaint, if the report cannot be made from this recording. */
     bool (*begin)(void *report, struct td_reader *reader, struct td_selection *selection,
                   struct td_sink *sink);
 
@@ -25,8 +26,12 @@ struct report {
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
     bool reports_errors;                /* else they go to standard error */
     bool prints_from_reader;            /* it takes one recording, which stays open until it has printed */
+
+    /* For a report that prints as it goes. May be NULL. */
+    void (*give_console)(void *report, struct console *console);
 };
 
-extern const struct report check_report, top_report, profile_report, sharing_report, annotate_report;
+extern const struct report check_report, top_report, profile_report, sharing_report, annotate_report,
+    top_calls_report, timeline_report;
 
 #endif

@@ -122,8 +122,8 @@ bool list_fields(struct options *options, struct console *console)
         if (!selection->format || strcmp(selection->format, format.name) == 0)
             sound = sound && gather(&kinds, format.name, levels);
     sound = sound && gather(&kinds, NULL, levels);
-    const struct report *const reports[] = {&check_report, &top_report, &sharing_report, &annotate_report,
-                                            &profile_report};
+    const struct report *const reports[] = {&check_report,    &top_report,     &sharing_report,
+                                            &annotate_report, &profile_report, &top_calls_report};
     for (size_t i = 0; i < COUNT_OF(reports) && !selection->levels; i++)
         for (const struct td_kind *const *kind = reports[i]->kinds; kind && *kind; kind++)
             sound = sound && ARRAY_PUSH(kinds, *kind);

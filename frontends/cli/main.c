@@ -47,6 +47,8 @@ static enum exit_status run_report(const struct report *report, const struct opt
     void *state = report->create(options);
     if (!state)
         return EXIT_FAILED;
+    if (report->give_console)
+        report->give_console(state, console);
     bool errors_are_in_sight = report->reports_errors && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
     struct basis basis = {0};
@@ -115,11 +117,15 @@ static const struct report *report_for(const struct options *options)
     case ACTION_CHECK:
         return &check_report;
     case ACTION_TOP:
+        if (options_play_calls(options))
+            return &top_calls_report;
         return options->top_key && strcmp(options->top_key, "sharing") == 0 ? &sharing_report : &top_report;
     case ACTION_PROFILE:
         return profile_report_for(options);
     case ACTION_ANNOTATE:
         return &annotate_report;
+    case ACTION_TIMELINE:
+        return &timeline_report;
     default:
         return NULL;
     }

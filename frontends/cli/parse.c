@@ -51,6 +51,9 @@ enum option_id {
     BACKTRACE,
     DEPTH,
     UNDER,
+    TIMELINE,
+    WEIGHT,
+    MIN_CALL,
     DUMP_FORMAT, /* plus the format's index */
 };
 
@@ -81,6 +84,8 @@ static const struct option fixed_options[] = {
     {"annotate", required_argument, NULL, ANNOTATE},   {"source-dir", required_argument, NULL, SOURCE_DIR},
     {"order", required_argument, NULL, ORDER},         {"backtrace", no_argument, NULL, BACKTRACE},
     {"depth", required_argument, NULL, DEPTH},         {"under", required_argument, NULL, UNDER},
+    {"timeline", no_argument, NULL, TIMELINE},         {"weight", required_argument, NULL, WEIGHT},
+    {"min-call", required_argument, NULL, MIN_CALL},
 };
 /* clang-format on */
 
@@ -93,7 +98,7 @@ struct parser {
     size_t option_count;
     const char *action_option; /* the option that chose the action */
     const char *const *baselines;
-    bool blames;
+    bool blames, has_min_call;
     bool is_bare;
     enum color_choice color;
 };
@@ -186,6 +191,8 @@ static const char **text_slot(struct options *options, int id, const char **othe
         return &options->event;
     case EXTRACT:
         return &options->extract_directory;
+    case WEIGHT:
+        return &options->weight;
     case UNDER:
         return &options->selection.under;
     case SYMFS:
@@ -293,6 +300,11 @@ static bool take_option(struct parser *parser, int id, const char *value)
         break;
     case DEPTH:
         return parse_count("--depth", value, 1, &selection->depth);
+    case TIMELINE:
+        return set_action(parser, ACTION_TIMELINE, "--timeline");
+    case MIN_CALL:
+        parser->has_min_call = true;
+        return parse_length("--min-call", value, &options->min_call, &options->min_call_is_time);
     case NO_PAD:
         selection->flags |= TD_SELECT_NO_PADDING;
         break;
@@ -333,6 +345,33 @@ static bool is_abbreviated(const struct parser *parser, char **argv, int index)
     return index >= 0 && strcspn(word + 2, "=") != strlen(parser->table[index].name);
 }
 
+bool options_play_calls(const struct options *options)
+{
+    if (options->action == ACTION_PROFILE)
+        return strcmp(options->profile, "folded") == 0 || strcmp(options->profile, "flame") == 0;
+    return options->action == ACTION_TIMELINE ||
+           (options->action == ACTION_TOP && options->top_key && strcmp(options->top_key, "call") == 0);
+}
+
+static const char *misuse_with_calls(const struct parser *parser)
+{
+    const struct options *options = parser->options;
+    bool plays_calls = options_play_calls(options);
+    if (options->weight && (!plays_calls || options->action == ACTION_TOP))
+        return "--weight goes with --profile folded, --profile flame or --timeline";
+    if (parser->has_min_call && options->action != ACTION_TIMELINE)
+        return "--min-call goes with --timeline";
+    if (options->action == ACTION_TIMELINE &&
+        (options->style.format != FORMAT_TEXT || options->style.columns))
+        return "a timeline has a format of its own: leave out --format and --fields";
+    if (plays_calls && options->binary)
+        return "call stacks run through every binary: leave out --binary, or choose a function with --under";
+    if (plays_calls && (options->selection.where || options->selection.tail))
+        return "--where and --tail would part calls from their returns: use --tid, --time, --under or "
+               "--depth";
+    return NULL;
+}
+
 static const char *misuse(const struct parser *parser)
 {
     const struct options *options = parser->options;
@@ -342,8 +381,9 @@ static const char *misuse(const struct parser *parser)
         return "only --top and --profile take several files";
     if (options->action != ACTION_DUMP && options->action != ACTION_LIST_FIELDS && selection->levels &&
         !parser->is_bare)
-        return "a dump cannot go with --check, --top, --annotate, --profile or --extract, except to name the "
-               "format for -r";
+        return "a dump cannot go with --check, --top, --annotate, --profile, --timeline or --extract, except "
+               "to "
+               "name the format for -r";
     if ((options->sort || options->has_limit) && options->action != ACTION_TOP)
         return "--sort and --limit go with --top";
     if (selection->where && (options->action == ACTION_CHECK || options->action == ACTION_EXTRACT))
@@ -367,7 +407,7 @@ static const char *misuse(const struct parser *parser)
     if (options->action == ACTION_DUMP && !selection->levels &&
         (selection->pids.count || selection->times.count || selection->tail))
         return "--pid, --time and --tail slice a dump: add --dump LEVELS or --records";
-    return NULL;
+    return misuse_with_calls(parser);
 }
 
 static bool finish(struct parser *parser)

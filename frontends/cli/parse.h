@@ -6,4 +6,7 @@
 /* False after a complaint. Either way options->arena must be freed. */
 bool options_parse(struct options *options, int argc, char **argv);
 
+/* Whether they ask for a timeline, a flame graph or a table of calls. */
+bool options_play_calls(const struct options *options);
+
 #endif

@@ -101,7 +101,10 @@ static void worker_close(void *context, void *state)
 
 static bool write_output(void *context, const char *data, size_t size)
 {
-    return console_write(((struct watch *)context)->console, data, size);
+    const struct watch *watch = context;
+    const struct td_sink *inner = watch->inner;
+    return inner->write ? inner->write(inner->context, data, size)
+                        : console_write(watch->console, data, size);
 }
 
 static void draw_progress(void *context, uint64_t done, uint64_t total)
@@ -200,7 +203,7 @@ enum exit_status session_run(const struct session *session, const struct td_sink
 {
     struct watch watch = {.inner = inner,
                           .console = session->console,
-                          .finds_breaks = session->basis,
+                          .finds_breaks = session->basis && !inner->write, /* calls do not show them */
                           .traces_flow = traces_flow(session),
                           .next_drawing = os_seconds() + 0.5};
     /* A pipe may lead to a pager on the same terminal, which a bar would spoil. */

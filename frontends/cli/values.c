@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "complain.h"
 
+#include <stdlib.h>
+
 static void *allocate(struct arena *arena, size_t size)
 {
     void *memory = arena_alloc(arena, size);
@@ -67,6 +69,26 @@ bool parse_offsets(struct arena *arena, const char *text, struct td_set *set)
     span->last--;
     *set = (struct td_set){span, 1};
     return true;
+}
+
+bool parse_length(const char *option, const char *text, uint64_t *length, bool *is_time)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    size_t digits = strspn(text, "0123456789.");
+    *is_time = text[digits];
+    if (!*is_time)
+        return parse_count(option, text, 0, length);
+    char *end;
+    double nanoseconds = strtod(text, &end);
+    for (size_t i = 0; digits && end == text + digits && i < COUNT_OF(units); i++) {
+        if (strcmp(end, units[i]) == 0 && nanoseconds < 1e18) {
+            *length = (uint64_t)(nanoseconds + 0.5);
+            return true;
+        }
+        nanoseconds *= 1000;
+    }
+    complain("%s takes a time, such as 2.5us, or a number of instructions; not '%s'", option, text);
+    return false;
 }
 
 bool parse_times(struct arena *arena, const char *text, struct td_set *set)

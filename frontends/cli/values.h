@@ -6,6 +6,9 @@
 
 bool parse_count(const char *option, const char *text, uint64_t least, uint64_t *count);
 
+/* "2.5us" in nanoseconds, or "500" with no unit of time. */
+bool parse_length(const char *option, const char *text, uint64_t *length, bool *is_time);
+
 /* "1,3-5" */
 bool parse_set(struct arena *arena, const char *option, const char *text, struct td_set *set);
 

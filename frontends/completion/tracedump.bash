@@ -17,8 +17,9 @@ _tracedump() {
     --dump-etm) choices="raw packet element branch insn range sample call backtrace" ;;
     --dump-pt) choices="raw packet event branch insn range sample call backtrace" ;;
     --dump-bts) choices="raw packet branch" ;;
-    --top) choices="symbol pc line dso data sharing page data_symbol data_source_name op events tid pid comm cpu" ;;
-    --profile) choices="autofdo bolt profgen lcov" ;;
+    --top) choices="call symbol pc line dso data sharing page data_symbol data_source_name op events tid pid comm cpu" ;;
+    --profile) choices="autofdo bolt profgen lcov folded flame" ;;
+    --weight) choices="instructions time" ;;
     --event) choices="retired l1d-miss llc-miss tlb-miss branch-miss all" ;;
     --order) choices="file time" ;;
     --blame) choices="innermost outermost" ;;
@@ -32,7 +33,8 @@ _tracedump() {
             --limit --profile --binary --event --extract --format --output --input --fields --lines --raw-buffer
             --set --symdir --symfs --buildid-dir --vmlinux --kallsyms --image --cpu --pid --tid --id --time
             --offset --tail --no-pad --no-timing --jobs --color --version --help --list-fields --piece-size --no-fast
-            --order --backtrace --depth --under --verbose --blame --where --baseline --annotate --source-dir"
+            --order --backtrace --depth --under --verbose --blame --where --baseline --annotate --source-dir
+            --timeline --weight --min-call"
         ;;
     esac
     mapfile -t COMPREPLY < <(compgen -P "${word%"${word##*,}"}" -W "$choices" -- "${word##*,}")

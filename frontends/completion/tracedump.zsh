@@ -9,7 +9,7 @@ _arguments -s \
     '--dump-bts=[levels of Intel BTS]:levels:_values -s , level raw packet branch' \
     {-D,--dump-raw-trace}'[records and packets]' \
     '--check[a verdict on each stream]' \
-    '--top=-[the hottest places]::keys:_sequence compadd - symbol pc line dso data sharing page data_symbol data_source_name op events tid pid comm cpu' \
+    '--top=-[the hottest places]::keys:_sequence compadd - call symbol pc line dso data sharing page data_symbol data_source_name op events tid pid comm cpu' \
     '*--baseline=[an earlier recording for --top to compare with]:file:_files' \
     '*--where=[only items that meet FIELD OP VALUE]:condition:' \
     '--annotate=[the code and source of a function, with counts]:function:' \
@@ -20,7 +20,10 @@ _arguments -s \
     '--under=[only the calls under a function]:function:' \
     '--sort=[the column that orders --top]:column:' \
     '--limit=[rows of --top]:count:' \
-    '--profile=[a profile or coverage]:kind:(autofdo bolt profgen lcov)' \
+    '--profile=[a profile, coverage or a flame graph]:kind:(autofdo bolt profgen lcov folded flame)' \
+    '--timeline[the calls as Trace Event JSON]' \
+    '--weight=[what a flame graph or a timeline measures]:weight:(instructions time)' \
+    '--min-call=[leave shorter calls out of the timeline]:time or instructions:' \
     '--binary=[the binary to profile]:name:_files' \
     '--event=[the SPE event to profile]:event:(retired l1d-miss llc-miss tlb-miss branch-miss all)' \
     '--extract=[write the streams for other tools]:directory:_directories' \

@@ -230,7 +230,7 @@ static void credit_functions_with_lines(struct coverage *coverage)
     struct covered_function *next = coverage->functions.entries, *function = NULL;
     struct covered_line *declaration = NULL;
     TABLE_EACH (struct covered_line, line, coverage->lines) {
-        if (line->function_count) {
+        if (next && line->function_count) {
             function = line->function_count == 1 && !next->is_lambda ? next : NULL;
             declaration = line;
             next += line->function_count;

@@ -4,7 +4,8 @@
 
 #include <errno.h>
 
-const char *const profile_kind_names[PROFILE_KIND_COUNT] = {"autofdo", "bolt", "profgen", "lcov"};
+const char *const profile_kind_names[PROFILE_KIND_COUNT] = {"autofdo", "bolt",   "profgen",
+                                                            "lcov",    "folded", "flame"};
 
 int profile_kind_of(const struct options *options)
 {
@@ -28,7 +29,9 @@ const struct report *profile_report_for(const struct options *options)
     const char *message = kind < 0 ? NULL : misuse(options, (enum profile_kind)kind);
     if (message)
         complain("%s", message);
-    return kind < 0 || message ? NULL : kind == LCOV ? &lcov_report : &profile_report;
+    if (kind < 0 || message)
+        return NULL;
+    return kind > LCOV ? &stacks_report : kind == LCOV ? &lcov_report : &profile_report;
 }
 
 bool profile_print_basis(const struct options *options, const struct basis *basis, bool is_of_one_binary)

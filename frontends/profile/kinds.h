@@ -5,10 +5,10 @@
 #include "report.h"
 
 /* Those for compilers come first. */
-enum profile_kind { AUTOFDO, BOLT, PROFGEN, LCOV, PROFILE_KIND_COUNT };
+enum profile_kind { AUTOFDO, BOLT, PROFGEN, LCOV, FOLDED, FLAME, PROFILE_KIND_COUNT };
 
 extern const char *const profile_kind_names[PROFILE_KIND_COUNT];
-extern const struct report lcov_report;
+extern const struct report lcov_report, stacks_report;
 
 /* -1 after a complaint. */
 int profile_kind_of(const struct options *options);
