@@ -99,6 +99,7 @@ const struct backend etm_backend = {
     .close = coresight_free,
     .open_directory = snapshot_open,
     .can_decode = can_decode,
+    .has_several_sources = frames_have_several_sources,
     .find_cut = etm_find_cut,
     .decode = etm_decode,
     .create_shared = sync_index_create,

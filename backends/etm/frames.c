@@ -217,3 +217,25 @@ void frame_skip_same_source(struct frame_reader *reader, uint64_t end, bool stop
     }
     reader->place.offset = stops_at_syncs && offset > reader->place.offset ? offset - FRAME_SIZE : offset;
 }
+
+bool frames_have_several_sources(const struct recording *recording, const struct stream *stream)
+{
+    struct stream_reader bytes = {.inputs = recording->inputs.items};
+    uint8_t first_id = NO_ID;
+    bool has_several = false;
+    ARRAY_EACH (run, stream->runs) {
+        struct frame_reader reader = frame_reader_of_run(recording, &bytes, stream, run);
+        struct frame frame = {0};
+        while (!has_several && !run->is_filler && reader.framing != FRAMING_NONE &&
+               frame_next(&reader, &frame)) {
+            for (const struct burst *burst = frame.bursts; burst < frame.bursts + frame.burst_count;
+                 burst++) {
+                first_id = first_id == NO_ID && id_is_source(burst->id) ? burst->id : first_id;
+                has_several |= id_is_source(burst->id) && burst->id != first_id;
+            }
+            frame_skip_same_source(&reader, run->end, false);
+        }
+    }
+    stream_reader_free(&bytes);
+    return has_several;
+}

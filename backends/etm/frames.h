@@ -71,4 +71,7 @@ bool frame_next(struct frame_reader *reader, struct frame *frame);
  * `stops_at_syncs`, it leaves the frame in which an A-sync may end, and the one before, to be read. */
 void frame_skip_same_source(struct frame_reader *reader, uint64_t end, bool stops_at_syncs);
 
+/* Whether the frames of a stream name more than one source. */
+bool frames_have_several_sources(const struct recording *recording, const struct stream *stream);
+
 #endif

@@ -98,8 +98,7 @@ unsigned unit_version(const struct unit *unit)
 
 bool unit_has_timestamps(const struct unit *unit)
 {
-    return unit->protocol == PROTOCOL_STM || unit->registers[TRCCONFIGR] & CONFIGR_TIMESTAMPS ||
-           unit->registers[ETMCR] & ETMCR_TIMESTAMPS;
+    return unit->registers[TRCCONFIGR] & CONFIGR_TIMESTAMPS || unit->registers[ETMCR] & ETMCR_TIMESTAMPS;
 }
 
 bool unit_has_return_stack(const struct unit *unit)

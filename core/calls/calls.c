@@ -13,6 +13,7 @@ struct thread_stack {
     struct last_insn last_insn;
     uint64_t last_time, last_offset;
     uint64_t closed_spots; /* the blind spots' count when it last ran */
+    bool can_move;         /* it is a thread's, and not a source's */
     bool is_anonymous;     /* it stands for threads that nothing tells apart */
     bool is_doubtful;      /* it is to be given up before it next runs */
     bool follows_loss;     /* its episode began after one, so earlier trace would tell nothing of it */
@@ -100,6 +101,7 @@ static struct thread_stack *stack_of(struct calls *calls, const struct td_contex
     if (thread && !thread->stack.room) {
         thread->stack =
             (struct stack){.room = &calls->room, .shown.stack = (uint32_t)calls->stacks.count - 1};
+        thread->can_move = has_tid && context->tid;
         thread->is_anonymous = !has_tid && calls->view->machine->threads.by_tid.count > 1;
     }
     return thread;
@@ -244,7 +246,8 @@ struct visit {
     const struct span *span;
     struct source_state *source;
     struct thread_stack *thread; /* NULL until a crossing needs it */
-    bool has_moved;              /* from another source, or after another thread */
+    const struct crossing *last_crossing;
+    bool has_moved; /* from another source, or after another thread */
 };
 
 static void take_problem(struct visit *visit, const struct tape *tape, const struct td_item *item)
@@ -301,8 +304,8 @@ static bool begin_visit(struct visit *visit, const struct crossing *crossing)
         break_source(calls, source);
     if (calls->spots.open.count && context->known & TD_KNOWN_CPU)
         blind_spots_close(&calls->spots, context->cpu, visit->span->key);
-    *visit = (struct visit){calls, visit->span, source, thread,
-                            source->running != thread || thread->source != source};
+    *visit = (struct visit){calls,  visit->span, source,
+                            thread, crossing,    source->running != thread || thread->source != source};
     source->running = thread;
     source->last_key = visit->span->key;
     thread->source = source;
@@ -317,7 +320,8 @@ static __attribute__((noinline)) void check_continuity(struct visit *visit, cons
     struct thread_stack *thread = visit->thread;
     bool resumes = visit->has_moved || crossing->type == CROSS_START;
     bool leaves_kernel = crossing->type == CROSS_EXCEPTION_RETURN && !is_in_upper_half(crossing->to.address);
-    bool was_unseen = resumes && blind_spots_check(&calls->spots, visit->span->key, thread->closed_spots);
+    bool was_unseen = resumes && thread->can_move &&
+                      blind_spots_check(&calls->spots, visit->span->key, thread->closed_spots);
     if (was_unseen || thread->is_doubtful || visit->source->is_broken ||
         (thread->is_anonymous && (resumes || leaves_kernel))) {
         lose_frames(calls, &thread->stack, 0);
@@ -325,6 +329,7 @@ static __attribute__((noinline)) void check_continuity(struct visit *visit, cons
         thread->stack.may_have_returned = false;
     }
     thread->is_doubtful = visit->source->is_broken = false;
+    thread->closed_spots = calls->spots.closed_count;
 }
 
 static ALWAYS_INLINE void take_crossing(struct visit *visit, const struct tape_entry *entry)
@@ -349,16 +354,19 @@ static ALWAYS_INLINE void take_crossing(struct visit *visit, const struct tape_e
     stack->position += entry->count;
     calls->in_hand = thread;
     visit->has_moved = false;
+    visit->last_crossing = crossing;
 }
 
-static void end_visit(const struct visit *visit, const struct tape_entry *last)
+static void end_visit(struct visit *visit)
 {
     struct thread_stack *thread = visit->thread;
-    const struct crossing *crossing = last->what;
+    if (!thread)
+        return;
+    const struct crossing *crossing = visit->last_crossing;
+    visit->calls->in_hand = visit->thread = NULL;
     thread->last_seen = log_bookmark(visit->calls->log);
     thread->last_context = thread->stack.shown.context;
     thread->last_time = thread->stack.time;
-    thread->closed_spots = visit->calls->spots.closed_count;
     if (crossing->to.scope) {
         thread->last_insn = (struct last_insn){crossing->to, visit->span->last_offset};
         thread->last_insn.at.dso_offset += visit->span->last_address - crossing->to.address;
@@ -373,36 +381,47 @@ static bool is_in_slice(const struct calls *calls, const struct span *span)
            (span->timing == TIMED_BY_NEXT && set_contains(times, span->key));
 }
 
+static uint32_t level_of(const struct tape_entry *entry)
+{
+    return entry->count == ENTRY_IS_LASTING ? ((const struct lasting_fields *)entry->what)->kind->level
+           : entry->count == ENTRY_IS_COPY  ? ((const struct td_item *)entry->what)->kind->level
+                                            : CROSSING_LEVEL;
+}
+
+/* Logs the items from an entry on, for as long as they are of some levels. Returns the next entry's index. */
+static uint32_t log_items(const struct visit *visit, struct tape *tape, uint32_t begin, uint32_t levels)
+{
+    uint32_t end = begin;
+    while (end < visit->span->end && level_of(&tape->entries.items[end]) & levels)
+        end++;
+    log_add_items(visit->calls->log, (struct item_run){tape, visit->span, begin, end});
+    return end;
+}
+
 void calls_take_span(struct calls *calls, struct tape *tape, const struct span *span)
 {
+    /* A stack is last seen after its instructions, and before any other item. */
+    const uint32_t instruction_levels = FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH;
     struct visit visit = {calls, .span = span};
-    const struct tape_entry *entries = tape->entries.items, *last_crossing = NULL;
+    const struct tape_entry *entries = tape->entries.items;
     bool takes_crossings = is_in_slice(calls, span);
     for (uint32_t next = span_begin(tape, span); next < span->end && !calls->log->is_exhausted;) {
-        if (LIKELY(entries[next].count < ENTRY_IS_COPY)) {
+        const struct tape_entry *entry = &entries[next];
+        if (LIKELY(entry->count < ENTRY_IS_COPY)) {
             if (takes_crossings)
-                take_crossing(&visit, last_crossing = &entries[next]);
+                take_crossing(&visit, entry);
             next++;
-            continue;
+        } else if (level_of(entry) & instruction_levels) {
+            next = log_items(&visit, tape, next, instruction_levels);
+        } else {
+            end_visit(&visit);
+            if (level_of(entry) & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
+                take_problem(&visit, tape, entry->what);
+            log_add_items(calls->log, (struct item_run){tape, span, next, next + 1});
+            next++;
         }
-        struct item_run items = {tape, span, next, next};
-        const struct td_item *problem = NULL;
-        for (; !problem && items.end < span->end && entries[items.end].count >= ENTRY_IS_COPY; items.end++) {
-            const struct td_item *item = entries[items.end].what;
-            if (entries[items.end].count == ENTRY_IS_COPY &&
-                item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
-                problem = item;
-        }
-        log_add_items(calls->log, (struct item_run){tape, span, items.begin, items.end - !!problem});
-        if (problem) {
-            take_problem(&visit, tape, problem);
-            log_add_items(calls->log, (struct item_run){tape, span, items.end - 1, items.end});
-        }
-        next = items.end;
     }
-    if (visit.thread)
-        end_visit(&visit, last_crossing);
-    calls->in_hand = NULL;
+    end_visit(&visit);
 }
 
 static int compare_last_seen(const void *a, const void *b)

@@ -19,6 +19,7 @@ static PRINTF_LIKE(5) void withhold(struct selection *selection, uint32_t levels
 struct census {
     uint64_t bytes, announced_bytes;
     size_t taken_count;
+    const struct stream *last_taken;
     bool any_taken, per_thread, any_cpu;
 };
 
@@ -30,7 +31,10 @@ static struct census count_streams(const struct selection *selection, const stru
         census.announced_bytes = add_saturating(census.announced_bytes, stream->info.announced_bytes);
         census.any_taken |= stream->info.bytes > selection->bytes.first &&
                             selection_takes_stream(selection, recording, stream);
-        census.taken_count += stream->info.bytes && selection_takes_stream(selection, recording, stream);
+        if (stream->info.bytes && selection_takes_stream(selection, recording, stream)) {
+            census.taken_count++;
+            census.last_taken = stream;
+        }
         census.per_thread |= stream->info.context.known & TD_KNOWN_TID;
         census.any_cpu |= stream->info.context.known & TD_KNOWN_CPU;
     }
@@ -110,6 +114,17 @@ static bool names_one(const struct td_set *set)
     return set->count == 1 && set->spans->first == set->spans->last;
 }
 
+/* A thread's own stream counts as one, since a thread runs in one place at a time. */
+static bool takes_one_source(const struct selection *selection, const struct recording *recording,
+                             const struct census *census)
+{
+    if (census->taken_count != 1)
+        return !census->taken_count;
+    return !recording->trace.mixes_sources || census->per_thread || names_one(&selection->asked.cpus) ||
+           names_one(&selection->asked.ids) ||
+           !recording->backend->has_several_sources(recording, census->last_taken);
+}
+
 static enum td_status check_order(const struct selection *selection, const struct recording *recording,
                                   const struct census *census, struct td_error *error)
 {
@@ -128,16 +143,13 @@ static enum td_status check_order(const struct selection *selection, const struc
         return error_set(error, TD_BAD_CALL,
                          "only decoded trace can be put in time order, as calls are; raw bytes and perf "
                          "records keep the file's");
-    /* One thread runs in one place at a time. */
-    bool is_one_source = census->taken_count <= 1 && (!recording->trace.mixes_sources || census->per_thread ||
-                                                      names_one(&asked->cpus) || names_one(&asked->ids));
-    if (!asks_order || recording->trace.has_timestamps || is_one_source ||
-        !(selection->levels & DECODED_LEVELS))
+    if (!asks_order || recording->trace.has_timestamps || !(selection->levels & DECODED_LEVELS) ||
+        takes_one_source(selection, recording, census))
         return TD_OK;
     const char *advice = recording->advice.for_lack[TD_LACK_TIME];
     return error_set(error, TD_BAD_CALL,
                      "the trace cannot be put in time order: it has several sources and no timestamps; %s",
-                     advice ? advice : "one source by itself is in order");
+                     advice ? advice : "record with timestamps, or slice out one source");
 }
 
 static enum td_status check_levels(struct selection *selection, const struct recording *recording,

@@ -78,6 +78,9 @@ struct backend {
      * reason and returning false. */
     bool (*can_decode)(const struct recording *recording, uint32_t levels, char *reason, size_t size);
 
+    /* For a format whose sources can share a stream: whether more than one does. It may read the stream. */
+    bool (*has_several_sources)(const struct recording *recording, const struct stream *stream);
+
     /* An early cut within the search's limits, if there is one. */
     bool (*find_cut)(const struct cut_search *search, struct cut *cut);
 

@@ -287,6 +287,8 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
     note_effect(source, fields);
     if (kind->fields == sync_fields && fields->reason == iSync_TraceRestartAfterOverflow)
         source_report_overflow(source);
+    if (source->attributes_packets && kind->fields == timestamp_fields)
+        evidence_timestamp(&source->tracker, fields->timestamp);
     if (source->attributes_packets && fields->has_context_id)
         evidence_context(&source->tracker, source->unit,
                          &(ocsd_pe_context){.context_id = fields->context_id, .ctxt_id_valid = true});
