@@ -46,6 +46,8 @@ struct calls {
     struct backtraces backtraces;
     struct table stacks, sources, losses;
     struct arena arena;
+    const struct thread_stack *arriving; /* that of the span in hand */
+    uint64_t count_on_arrival;          /* the log's, so that it shows whether that has logged anything yet */
     const struct thread_stack *in_hand; /* set once the span in hand has changed or run its stack */
 };
 
@@ -117,7 +119,8 @@ static void close_frames(struct calls *calls, struct thread_stack *thread, size_
     struct td_full_context context = stack->shown.context;
     uint64_t time = stack->time, offset = stack->offset;
     stack->offset = thread->last_offset;
-    if (thread != calls->in_hand) {
+    if (thread != calls->in_hand &&
+        (thread != calls->arriving || calls->log->count == calls->count_on_arrival)) {
         stack->shown.context = thread->last_context;
         stack->time = thread->last_time;
         if (calls->room.logs_calls && log_holds(calls->log, &thread->last_seen)) {
@@ -262,7 +265,7 @@ static void take_problem(struct visit *visit, const struct tape *tape, const str
         return;
     }
     struct thread_stack *thread = stack_of(calls, &visit->span->context.context);
-    if (thread && !thread->stack.is_absent)
+    if (thread)
         rules_miss_code(&calls->rules, &thread->stack, item->values[TD_ERROR_ADDRESS].number);
 }
 
@@ -309,6 +312,8 @@ static bool begin_visit(struct visit *visit, const struct crossing *crossing)
     source->running = thread;
     source->last_key = visit->span->key;
     thread->source = source;
+    calls->arriving = thread;
+    calls->count_on_arrival = calls->log->count;
     show_span(&thread->stack, visit->span, calls->view->recording->trace.timed);
     return true;
 }
@@ -363,7 +368,7 @@ static void end_visit(struct visit *visit)
     if (!thread)
         return;
     const struct crossing *crossing = visit->last_crossing;
-    visit->calls->in_hand = visit->thread = NULL;
+    visit->calls->in_hand = visit->calls->arriving = visit->thread = NULL;
     thread->last_seen = log_bookmark(visit->calls->log);
     thread->last_context = thread->stack.shown.context;
     thread->last_time = thread->stack.time;

@@ -1,27 +1,6 @@
 #include "core/execution/crossings.h"
 #include "core/places/images.h"
 
-const struct td_kind crossing_kind = {
-    .type = "crossing",
-    .level = CROSSING_LEVEL,
-    .field_count = sizeof(struct crossing_values) / sizeof(union td_value),
-};
-
-/* A crossing, and the instructions of one scope that follow it. */
-struct leg {
-    struct crossing crossing;
-    uint32_t count;
-    uint64_t last_address;
-};
-
-/* A block has one leg for each scope that it passes through. A branch has one, or none if it stays in its
- * function. */
-struct legs {
-    uint32_t count;
-    bool is_assumed;
-    struct leg items[];
-};
-
 static void describe_target(struct job *job, struct crossing *crossing, const struct region *region,
                             uint64_t address)
 {
@@ -135,8 +114,6 @@ static struct legs *describe_branch(struct graph *graph, struct job *job, const 
 
 bool crossings_describe(struct graph *graph, struct job *job, struct flow_step *step)
 {
-    if (step->legs)
-        return true;
     step->legs = step->is_branch ? describe_branch(graph, job, (struct branch *)step)
                                  : describe_block(graph, job, (struct block *)step);
     if (step->legs)
@@ -144,51 +121,4 @@ bool crossings_describe(struct graph *graph, struct job *job, struct flow_step *
     else
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     return step->legs;
-}
-
-/* The item that instructions may still be added to, or NULL. */
-static ALWAYS_INLINE struct crossing_values *open_crossing(const struct tracker *tracker)
-{
-    const struct job *job = tracker->job;
-    const struct td_item *last = job->count ? &job->items[job->count - 1] : NULL;
-    bool is_open = last && last->kind == &crossing_kind && job->context_owner == tracker &&
-                   last->context == &job->published->context;
-    return is_open ? (struct crossing_values *)last->values : NULL;
-}
-
-static ALWAYS_INLINE void list_leg(struct tracker *tracker, uint64_t offset, const struct leg *leg)
-{
-    enum { MOST_COUNT = 1 << 30 };
-    struct crossing_values *values = leg->crossing.type == CROSS_FALL ? open_crossing(tracker) : NULL;
-    if (!values || values->crossing->to.scope != leg->crossing.to.scope || values->count > MOST_COUNT) {
-        tracker_publish(tracker);
-        values = (struct crossing_values *)emit(tracker->job, &crossing_kind, offset)->values;
-        values->crossing = &leg->crossing;
-        values->count = 0;
-    }
-    values->count += leg->count;
-    values->last_offset = offset;
-    values->last_address = leg->last_address;
-}
-
-void crossings_list(struct graph *graph, struct tracker *tracker, uint64_t offset,
-                    struct flow_step *const *steps, size_t count)
-{
-    for (size_t i = 0;
-         i < count && (LIKELY(steps[i]->legs) || crossings_describe(graph, tracker->job, steps[i])); i++) {
-        const struct legs *legs = steps[i]->legs;
-        for (const struct leg *leg = legs->items; leg < legs->items + legs->count; leg++) {
-            tracker_set_assumed(tracker, legs->is_assumed);
-            list_leg(tracker, offset, leg);
-        }
-    }
-}
-
-void crossings_list_at(struct tracker *tracker, uint64_t offset, const struct flow_step *step,
-                       uint64_t address)
-{
-    const struct legs *legs = step->legs;
-    size_t rank = array_rank(&legs->items->crossing.to.address, legs->count, sizeof *legs->items, address);
-    if (rank && legs->items[rank - 1].crossing.to.address == address)
-        list_leg(tracker, offset, &legs->items[rank - 1]);
 }

@@ -1,5 +1,4 @@
 #include "core/execution/execution.h"
-#include "core/execution/crossings.h"
 
 /* Whoever takes sums keeps each block too, so the graph may then hold about two million. */
 enum { MOST_GRAPH_SIZE = 96 << 20, MOST_SUMMED_GRAPH_SIZE = 384 << 20 };
@@ -18,18 +17,24 @@ static bool allocated(struct execution *execution, bool is_allocated)
 struct execution *execution_create(struct job *job)
 {
     struct execution *execution = calloc(1, sizeof *execution);
-    if (!execution || !paths_init(&execution->paths)) {
+    struct crossing_writer *crossings = job->scopes ? calloc(1, sizeof *crossings) : NULL;
+    if (!execution || (job->scopes && !crossings) || !paths_init(&execution->paths)) {
+        free(crossings);
         free(execution);
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
         return NULL;
     }
+    if (crossings)
+        crossings->graph = &execution->graph;
     execution->job = job;
     execution->items = (struct flow_items){.job = job,
                                            .graph = &execution->graph,
+                                           .crossings = crossings,
                                            .levels = job->selection->levels,
                                            .last_identity = job->first_identity};
     execution->sums = selection_sums_flow(job->selection);
-    execution->has_only_stacks = !(job->selection->levels & TRACE_LEVELS & ~(uint32_t)STACK_LEVELS);
+    execution->has_only_stacks =
+        crossings && !(job->selection->levels & TRACE_LEVELS & ~(uint32_t)STACK_LEVELS);
     execution->shows_cycles = !execution->sums && job->selection->levels & FLOW_LEVELS;
     execution->remembers_paths = selection_allows(job->selection, TD_FAST_PATHS);
     return execution;
@@ -40,6 +45,7 @@ void execution_free(struct execution *execution)
     if (!execution)
         return;
     disassembler_free(&execution->items.disassembler);
+    free(execution->items.crossings);
     paths_free(&execution->paths);
     graph_free(&execution->graph);
     code_regions_free(&execution->regions);
@@ -226,7 +232,8 @@ static ALWAYS_INLINE void run_steps(struct execution *execution, enum treatment 
     } else if (treatment == DROP) {
         tracker_drop_cycles(execution->tracker, flow_items_levels(steps, count));
     } else if (execution->has_only_stacks) {
-        crossings_list(&execution->graph, execution->tracker, execution->offset, steps, count);
+        crossing_writer_add_steps(execution->items.crossings, execution->tracker, execution->offset, steps,
+                                  count);
     } else {
         uint32_t awaited = execution->job->levels & BLOCK_LEVELS;
         if (execution->sums && count && !(awaited & ~flow_items_levels(steps, count)))
@@ -278,7 +285,11 @@ void execution_replay(struct execution *execution, struct path *path)
         return;
     }
     execution->paths.reuses++;
-    run_steps(execution, treatment, path_steps(path), path->body->step_count);
+    if (execution->has_only_stacks && treatment == LIST)
+        crossing_writer_add_path(execution->items.crossings, execution->tracker, execution->offset,
+                                 &execution->paths, path);
+    else
+        run_steps(execution, treatment, path_steps(path), path->body->step_count);
 }
 
 void execution_remember(struct execution *execution, struct path_end end)
@@ -298,12 +309,18 @@ void execution_remember(struct execution *execution, struct path_end end)
 
 uint64_t execution_counting_limit(struct execution *execution)
 {
-    if (!execution->sums || !execution->remembers_paths || execution->job->selection->slices_by_time ||
-        !is_selected(execution))
+    if (!(execution->sums || execution->has_only_stacks) || !execution->remembers_paths ||
+        execution->job->selection->slices_by_time || !is_selected(execution))
         return 0;
     code_regions_follow(&execution->regions, &execution->tracker->moment);
+    struct job *job = execution->job;
+    if (execution->has_only_stacks) {
+        struct crossing_writer *writer = execution->items.crossings;
+        crossing_writer_open(writer, execution->tracker, execution->offset);
+        return min_u64(job->open_begin + job->open_size, writer->end.offset + MOST_ROW_DISTANCE);
+    }
     choose_sums(execution);
     return awaits_landmark(execution)
                ? 0
-               : min_u64(execution->next_landmark, job_keeps_until(execution->job, execution->offset));
+               : min_u64(execution->next_landmark, job_keeps_until(job, execution->offset));
 }

@@ -27,13 +27,13 @@ struct execution {
     struct code_regions regions;
     struct graph graph;
     struct paths paths;
-    bool sums;
+    bool sums, has_only_stacks;
     bool shows_cycles; /* else the tracker need not be given any */
     bool is_recording; /* the steps may yet be kept as a path */
 
     /* The rest is the core's. */
     struct flow_items items;
-    bool remembers_paths, has_only_stacks;
+    bool remembers_paths;
     uint64_t stream_size;
 
     flow_steps steps; /* since the last commit */
@@ -103,9 +103,9 @@ void execution_replay(struct execution *execution, struct path *path);
 /* Commits the steps, and keeps them as the path that execution_recall has just failed to find. */
 void execution_remember(struct execution *execution, struct path_end end);
 
-/* For a backend's innermost loop: the offset up to which it may add to `times` by itself, for paths that
- * bear the present stamp, while the thread stays the same and the moment stays within regions.now. It is 0
- * where that is not allowed at all. */
+/* For a backend's innermost loop: the offset up to which it may add to `times`, or to the open row of
+ * crossings, by itself, for paths that bear the present stamp, while the thread stays the same and the moment
+ * stays within regions.now. It is 0 where that is not allowed at all. */
 uint64_t execution_counting_limit(struct execution *execution);
 
 #endif

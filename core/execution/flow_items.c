@@ -1,5 +1,4 @@
 #include "core/execution/flow_items.h"
-#include "core/execution/crossings.h"
 
 /* Items point straight at these values. */
 struct insn {
@@ -153,7 +152,6 @@ struct listing_position {
     struct tracker *tracker;
     uint64_t offset;
     enum { CYCLES_ON_NONE, CYCLES_ON_FIRST, CYCLES_ON_LAST } cycles;
-    bool has_crossings;
 };
 
 static ALWAYS_INLINE void offer_cycles(const struct listing_position *at, struct td_item *item, bool is_last)
@@ -176,8 +174,9 @@ static ALWAYS_INLINE void list_block(struct flow_items *items, const struct list
         offer_cycles(at, item, true);
     }
     for (struct insn *insn = items->levels & TD_LEVEL_INSN ? first : end; insn < end; insn++) {
-        if (UNLIKELY(at->has_crossings) && insn != first)
-            crossings_list_at(at->tracker, at->offset, &block->step, insn->values[TD_PLACE_ADDRESS].number);
+        if (UNLIKELY(items->crossings) && insn != first)
+            crossing_writer_add_at(items->crossings, at->tracker, at->offset, &block->step,
+                                   insn->values[TD_PLACE_ADDRESS].number);
         struct td_item *item = emit(job, &insn_kind, at->offset);
         item->values = insn->values;
         item->present = insn->fields.present;
@@ -213,9 +212,9 @@ list_with_crossings(struct flow_items *items, const struct listing_position *at,
     if (!block && items->levels & TD_LEVEL_BRANCH)
         list_branch(items, at, (struct branch *)step);
     if (!block || !(items->levels & TD_LEVEL_INSN))
-        crossings_list(items->graph, at->tracker, at->offset, &step, 1);
-    else if (crossings_describe(items->graph, items->job, step))
-        crossings_list_at(at->tracker, at->offset, step, block->is.address);
+        crossing_writer_add_steps(items->crossings, at->tracker, at->offset, &step, 1);
+    else
+        crossing_writer_add_at(items->crossings, at->tracker, at->offset, step, block->is.address);
     if (block && items->levels & BLOCK_LEVELS && !items->job->stopped)
         list_block(items, at, block);
 }
@@ -231,7 +230,7 @@ static bool is_last_of_its_sort(struct flow_step *const *steps, size_t count)
 void flow_items_list(struct flow_items *items, struct tracker *tracker, uint64_t offset,
                      struct flow_step *const *steps, size_t count, bool covers_steps)
 {
-    struct listing_position at = {tracker, offset, CYCLES_ON_NONE, items->job->scopes};
+    struct listing_position at = {tracker, offset, CYCLES_ON_NONE};
     for (size_t i = 0; i < count; i++) {
         if (UNLIKELY(tracker->levels_with_cycles))
             at.cycles = !covers_steps                               ? CYCLES_ON_FIRST
@@ -239,7 +238,7 @@ void flow_items_list(struct flow_items *items, struct tracker *tracker, uint64_t
                                                                     : CYCLES_ON_NONE;
         tracker_set_assumed(tracker, flow_step_is_assumed(steps[i]));
         tracker_publish(tracker);
-        if (UNLIKELY(at.has_crossings))
+        if (UNLIKELY(items->crossings))
             list_with_crossings(items, &at, steps[i]);
         else if (steps[i]->is_branch)
             list_branch(items, &at, (struct branch *)steps[i]);

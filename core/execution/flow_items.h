@@ -7,8 +7,8 @@
 #ifndef EXECUTION_FLOW_ITEMS_H
 #define EXECUTION_FLOW_ITEMS_H
 
+#include "core/execution/crossing_writer.h"
 #include "core/execution/disassembler.h"
-#include "core/execution/graph.h"
 
 enum { BLOCK_LEVELS = TD_LEVEL_INSN | TD_LEVEL_RANGE | TD_LEVEL_SAMPLE };
 
@@ -16,7 +16,8 @@ struct flow_items {
     struct job *job;
     struct graph *graph; /* keeps what items point to */
     struct disassembler disassembler;
-    uint32_t levels; /* that are shown */
+    struct crossing_writer *crossings; /* NULL unless stacks are followed */
+    uint32_t levels;                   /* that are shown */
     uint64_t last_identity;
 };
 

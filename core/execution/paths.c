@@ -103,15 +103,20 @@ static void make_room(struct paths *paths)
         paths_clear(paths);
 }
 
+void *paths_allocate(struct paths *paths, size_t size)
+{
+    paths->body_size += size;
+    return arena_alloc(&paths->bodies, size);
+}
+
 struct path *paths_add(struct paths *paths, struct path_key key, struct code_region *const *regions,
                        size_t region_count, const flow_steps *steps)
 {
     make_room(paths);
     size_t size = sizeof(struct path_body) + (region_count + steps->count) * sizeof(void *);
-    struct path_body *body = arena_alloc(&paths->bodies, size);
+    struct path_body *body = paths_allocate(paths, size);
     if (!body)
         return NULL;
-    paths->body_size += size;
     body->region_count = (uint32_t)region_count;
     body->step_count = (uint32_t)steps->count;
     for (size_t i = 0; i < region_count; i++)

@@ -30,7 +30,8 @@ enum { MAX_PATH_REGIONS = 6 };
 /* A path holds wherever its process has all of the regions that were looked at to find it. */
 struct path_body {
     uint32_t region_count, step_count;
-    void *parts[]; /* each code_region, then each flow_step */
+    const struct path_crossings *crossings; /* NULL until stacks need them */
+    void *parts[];                          /* each code_region, then each flow_step */
 };
 
 /* One cache line. */
@@ -40,7 +41,7 @@ struct path {
     uint32_t stamp; /* under which its regions were last checked, or 0 */
     uint64_t times; /* that it ran and that its steps do not count yet */
     struct path_end end;
-    const struct path_body *body;
+    struct path_body *body;
 };
 
 typedef ARRAY(struct flow_step *) flow_steps;
@@ -99,6 +100,9 @@ static inline bool paths_admit(struct paths *paths)
  * memory runs out. */
 struct path *paths_add(struct paths *paths, struct path_key key, struct code_region *const *regions,
                        size_t region_count, const flow_steps *steps);
+
+/* Zeroed memory that lasts as long as the paths. NULL when memory runs out. */
+void *paths_allocate(struct paths *paths, size_t size);
 
 /* A path must have a stamp before it is counted. */
 void paths_stamp(struct paths *paths, struct path *path, uint32_t stamp);

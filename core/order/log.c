@@ -24,6 +24,7 @@ static struct page *page_with_room(struct log *log)
     else
         memset(page, 0, offsetof(struct page, entries));
     page->next = NULL;
+    page->number = ++log->page_count;
     if (last)
         last->end = log->count;
     *(last ? &last->next : &log->oldest) = page;
@@ -54,11 +55,24 @@ struct log_entry *log_add_slowly(struct log *log)
     return &page->entries[page->count++];
 }
 
+static bool hold_tape(struct log *log, struct page *page, struct tape *tape)
+{
+    if (tape->last_page == page->number)
+        return true;
+    if (!ARRAY_PUSH(page->tapes, tape)) {
+        log->is_exhausted = true;
+        return false;
+    }
+    tape->last_page = page->number;
+    tape->users++;
+    return true;
+}
+
 void log_add_items(struct log *log, struct item_run items)
 {
     while (items.begin < items.end) {
         struct page *page = page_with_room(log);
-        if (!page)
+        if (!page || !hold_tape(log, page, items.tape))
             return;
         uint32_t end = (uint32_t)min_u64(items.end, (uint64_t)items.begin + PAGE_ITEMS);
         struct log_entry *last = page->count ? &page->entries[page->count - 1] : NULL;
@@ -70,7 +84,6 @@ void log_add_items(struct log *log, struct item_run items)
             last = &page->entries[page->count++];
             last->type = LOG_ITEMS;
             last->items = (struct item_run){items.tape, items.span, items.begin, end};
-            items.tape->users++;
         }
         log->count += end - items.begin;
         items.begin = end;
@@ -136,14 +149,13 @@ struct page *log_take_page(struct log *log)
 
 void log_recycle(struct log *log, struct page *page)
 {
-    for (size_t i = 0; i < page->count; i++)
-        if (page->entries[i].type == LOG_ITEMS)
-            tape_release(page->entries[i].items.tape);
+    ARRAY_EACH (tape, page->tapes)
+        tape_release(*tape);
     ARRAY_EACH (context, page->contexts)
         episode_release(context->episode);
     ARRAY_EACH (insertion, page->insertions)
         free(insertion->entries.items);
-    page->count = page->contexts.count = page->insertions.count = 0;
+    page->count = page->tapes.count = page->contexts.count = page->insertions.count = 0;
     page->next = log->spare;
     log->spare = page;
 }
@@ -154,6 +166,7 @@ void log_free(struct log *log)
         log_recycle(log, page);
     for (struct page *page; (page = log->spare); free(page)) {
         log->spare = page->next;
+        free(page->tapes.items);
         free(page->contexts.items);
         free(page->insertions.items);
     }

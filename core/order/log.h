@@ -79,9 +79,11 @@ struct insertion {
 
 struct page {
     struct page *next;
+    uint64_t number; /* from 1 */
     uint64_t end;    /* the log's count of items after it */
     uint64_t weight; /* bytes of trace, for showing progress */
     ARRAY(struct event_context) contexts;
+    ARRAY(struct tape *) tapes;         /* that its runs of items lie on */
     ARRAY(struct insertion) insertions; /* in order, once the page is ready */
     size_t count;
     struct log_entry entries[PAGE_ENTRIES];
@@ -96,7 +98,7 @@ struct bookmark_in_log {
 /* Zero it to start. */
 struct log {
     struct page *oldest, *newest, *spare;
-    uint64_t count, count_before_page, serial;
+    uint64_t count, count_before_page, page_count, serial;
     uint64_t held_items;          /* 0 or HELD_ITEMS */
     struct event_context context; /* of the events that come next */
     bool has_context;             /* it is the newest page's last */

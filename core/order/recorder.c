@@ -1,4 +1,5 @@
 #include "core/order/recorder.h"
+#include "core/execution/crossing_writer.h"
 #include "core/execution/crossings.h"
 
 static bool share_graph(struct recorder *recorder, struct tape *tape)
@@ -69,7 +70,7 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
 {
     const struct trace_traits *trace = &recorder->job->recording->trace;
     const struct stream *stream = recorder->piece->stream;
-    head->span_size = UINT32_MAX;
+    head->span_size = MOST_ROW_DISTANCE;
     span->key = 0;
     span->timing = TIMED;
     if (follows(item) || head == &recorder->heads[SHARED_LANE]) {
@@ -78,7 +79,8 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
     } else if (!trace->has_timestamps) {
         struct time_bounds bounds = stream_time_bounds(stream, min_u64(span->offset, stream->info.bytes - 1));
         span->key = bounds.latest;
-        head->span_size = min_u64(UINT32_MAX, max_u64(bounds.end - min_u64(bounds.end, span->offset), 1));
+        head->span_size =
+            min_u64(MOST_ROW_DISTANCE, max_u64(bounds.end - min_u64(bounds.end, span->offset), 1));
     } else if (item->context->known & (trace->timed ? TD_KNOWN_TIME : TD_KNOWN_TICKS)) {
         span->key = trace->timed ? span->context.context.time : span->context.ticks;
     } else {
@@ -86,24 +88,30 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
     }
 }
 
+static const struct crossing_row *row_of(const struct td_item *item)
+{
+    return (const struct crossing_row *)item->values;
+}
+
 static bool has_same_thread(const struct td_full_context *a, const struct td_full_context *b)
 {
     return !memcmp(a, b, offsetof(struct td_context, time)) && a->comm == b->comm;
 }
 
-/* Whether an item only counts more instructions of the function that its lane is in. */
+/* Whether an item starts by counting more instructions of the function that its lane is in. */
 static bool repeats(const struct tape *tape, const struct td_item *item)
 {
     const struct tape_entry *last = ARRAY_LAST(tape->entries);
     if (item->kind != &crossing_kind || last->count >= ENTRY_IS_COPY / 4 || !last->count)
         return false;
-    const struct crossing *crossing = ((const struct crossing_values *)item->values)->crossing;
+    const struct crossing *crossing = row_of(item)->begin->crossing;
     return crossing->type == CROSS_FALL &&
            crossing->to.scope == ((const struct crossing *)last->what)->to.scope &&
            has_same_thread(&ARRAY_LAST(tape->spans)->context, td_context_full(item->context));
 }
 
-/* Makes the lane's last span one that takes the item. Returns how many instructions the item inherits. */
+/* Makes the lane's last span one that takes the item. It may inherit the instructions of a span that it
+ * replaces. */
 static bool open_span(struct recorder *recorder, struct tape_head *head, const struct td_item *item,
                       uint32_t *inherited)
 {
@@ -194,13 +202,8 @@ static const struct td_item *fill_span(struct recorder *recorder, const struct t
         if (td_item_identity(item)) {
             entry->what = lasting_fields_of(item);
             entry->count = ENTRY_IS_LASTING;
-        } else if (item->kind == &crossing_kind) {
-            const struct crossing_values *values = (const struct crossing_values *)item->values;
-            entry->what = values->crossing;
-            entry->count = (uint32_t)values->count;
-            span->last_offset = values->last_offset;
-            span->last_address = values->last_address;
-        } else if (item->kind->level == TD_LEVEL_BUFFER || (entry != first && follows(item))) {
+        } else if (item->kind == &crossing_kind || item->kind->level == TD_LEVEL_BUFFER ||
+                   (entry != first && follows(item))) {
             break;
         } else {
             entry->count = ENTRY_IS_COPY;
@@ -212,6 +215,27 @@ static const struct td_item *fill_span(struct recorder *recorder, const struct t
     recorder->size += (size_t)(entry - first) * sizeof *entry;
     tape->entries.count = span->end = (uint32_t)(entry - tape->entries.items);
     return item;
+}
+
+static bool add_row(struct recorder *recorder, struct tape *tape, const struct td_item *item,
+                    uint32_t inherited)
+{
+    const struct crossing_row *row = row_of(item);
+    size_t count = (size_t)(row->end - row->begin);
+    if (!ARRAY_RESERVE(tape->entries, tape->entries.count + count))
+        return false;
+    struct span *span = ARRAY_LAST(tape->spans);
+    struct tape_entry *entries = tape->entries.items + tape->entries.count;
+    uint32_t distance = (uint32_t)(item->offset - span->offset);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (struct tape_entry){row->begin[i].crossing, distance + row->begin[i].distance,
+                                         row->begin[i].count};
+    entries->count += inherited;
+    span->last_offset = row->last_offset;
+    span->last_address = row->last_address;
+    span->end = (uint32_t)(tape->entries.count += count);
+    recorder->size += count * sizeof *entries;
+    return true;
 }
 
 bool recorder_take(struct recorder *recorder, const struct td_batch *batch)
@@ -227,17 +251,17 @@ bool recorder_take(struct recorder *recorder, const struct td_batch *batch)
         bool is_heading = item->kind->level == TD_LEVEL_BUFFER;
         for (size_t other = 0; lane == SHARED_LANE && !is_heading && other < MAX_LANES; other++)
             recorder->heads[other].span_size = 0;
-        if (is_heading || !head->is_wanted) {
+        bool is_row = item->kind == &crossing_kind;
+        if (is_heading || !head->is_wanted || (is_row && row_of(item)->begin == row_of(item)->end)) {
             item++;
             continue;
         }
         uint32_t inherited = 0;
         if (!open_span(recorder, head, item, &inherited))
             return false;
-        size_t first = head->tape->entries.count;
-        if (!(item = fill_span(recorder, head, item, end)))
+        if (is_row ? !add_row(recorder, head->tape, item++, inherited)
+                   : !(item = fill_span(recorder, head, item, end)))
             return false;
-        head->tape->entries.items[first].count += inherited;
     }
     return true;
 }

@@ -49,7 +49,8 @@ struct tape {
     ARRAY(struct graph_memory *) graphs;
     const struct stream *stream;
     const struct run *run;
-    size_t users; /* only the merging thread counts them */
+    uint64_t last_page; /* the number of the latest that uses it */
+    size_t users;       /* only the merging thread counts them */
 };
 
 static inline size_t tape_size(const struct tape *tape)

@@ -1,5 +1,16 @@
 #include "backends/pt/libipt/counting.h"
 
+/* For call stacks, a path is not counted, and its crossings are listed. A new time needs a new row, which is
+ * started only when there is a crossing to put in it. */
+struct stack_listing {
+    struct follower *follower;
+    struct row_end end;
+    uint64_t offset;                       /* of the packet in hand */
+    const struct path_crossings *absorbed; /* the last path, if it ran later than its row's time */
+    uint64_t absorbed_tsc;
+    bool is_assumed;
+};
+
 /* The copies here are ones that the compiler can keep in registers. */
 struct counter {
     struct paths memo;
@@ -7,6 +18,7 @@ struct counter {
     struct call_depths depths;
     uint64_t mark; /* of a path that can be counted, but for its sort of packet */
     uint64_t ip, outcomes;
+    struct stack_listing *listing; /* NULL for sums; the loop is compiled once for each */
 };
 
 /* One comparison then checks both. */
@@ -28,12 +40,61 @@ static ALWAYS_INLINE struct path *find_path(const struct counter *counter, unsig
     return path->stamp == mark >> 32 ? path : NULL;
 }
 
+static __attribute__((noinline)) void start_row(struct follower *follower, uint64_t offset, uint64_t tsc)
+{
+    if (tsc != follower->tsc)
+        tracker_set_ticks(&follower->tracker, follower->ticks_base + tsc);
+    follower->tsc = tsc;
+    crossing_writer_open(follower->walk.execution->items.crossings, &follower->tracker, offset);
+}
+
+static ALWAYS_INLINE void move_row_on(struct stack_listing *listing, uint64_t offset, uint64_t tsc)
+{
+    struct crossing_writer *writer = listing->follower->walk.execution->items.crossings;
+    crossing_writer_update(writer, &listing->end);
+    start_row(listing->follower, offset, tsc);
+    listing->end = writer->end;
+    listing->absorbed = NULL;
+}
+
+/* False if the follower must list the path. */
+static ALWAYS_INLINE bool list_crossings(struct stack_listing *listing, const struct path_crossings *path)
+{
+    if (UNLIKELY(!path || (path->is_assumed != listing->is_assumed && path->count)))
+        return false;
+    uint64_t tsc = listing->follower->decisions.scanner.timing.tsc;
+    if (UNLIKELY(tsc != listing->follower->tsc || !row_has_room(&listing->end))) {
+        if (!row_absorbs(&listing->end, path) || !row_has_room(&listing->end)) {
+            move_row_on(listing, listing->offset, tsc);
+        } else if (path->count) {
+            listing->absorbed = path;
+            listing->absorbed_tsc = tsc;
+        }
+    }
+    row_add_path(&listing->end, path, listing->offset);
+    return true;
+}
+
+/* Gives the last instructions the time at which they ran. */
+static ALWAYS_INLINE void end_listing(struct stack_listing *listing)
+{
+    const struct path_crossings *absorbed = listing->absorbed;
+    if (absorbed) {
+        uint64_t offset = listing->end.offset + listing->end.last_distance;
+        listing->end.next[-1].count -= absorbed->items->count;
+        move_row_on(listing, offset, listing->absorbed_tsc);
+        row_add_path(&listing->end, absorbed, offset);
+    }
+    crossing_writer_update(listing->follower->walk.execution->items.crossings, &listing->end);
+}
+
 static ALWAYS_INLINE struct path *count_path(struct counter *counter, unsigned sort, uint64_t operand)
 {
     struct path *path = find_path(counter, sort, operand);
-    if (UNLIKELY(!path))
+    if (UNLIKELY(!path) || (counter->listing && !list_crossings(counter->listing, path->body->crossings)))
         return NULL;
-    path->times++;
+    if (!counter->listing)
+        path->times++;
     counter->ip = path->end.address;
     replay_calls(counter->calls, &counter->depths, &path->end);
     return path;
@@ -98,7 +159,8 @@ static bool may_count(const struct follower *follower)
 }
 
 /* Returns where it stopped, and in `unfinished` the packet whose outcomes it left over, if any. */
-static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limit, const uint8_t **unfinished)
+static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const uint8_t *limit,
+                                                const uint8_t **unfinished, struct stack_listing *listing)
 {
     struct scanner *scanner = &follower->decisions.scanner;
     struct walk *walk = &follower->walk;
@@ -108,15 +170,19 @@ static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limi
         .depths = walk->calls.depths,
         .mark = mark_of((uint32_t)walk->isa << TAG_ISA_SHIFT, walk->execution->regions.now.stamp),
         .ip = walk->ip,
-        .outcomes = follower->outcomes};
+        .outcomes = follower->outcomes,
+        .listing = listing};
     const uint8_t *next = scanner->reader.bytes + scanner->position;
     const uint8_t *end = scanner->reader.bytes + scanner->reader.size;
     uint64_t last_ip = scanner->last_ip, first_tsc = follower->tsc, tsc_room = ticks_to_next_change(follower);
     /* A switch that is due is made where tracing next starts. */
     unsigned barred_opcode = tracker_switch_is_due(&follower->tracker) ? OPCODE_TIP_PGD : 0;
+    uint64_t first_offset = follower->segment->offset;
     uint8_t last_tnt = follower->was_full ? UINT8_MAX : 0;
     while (next < limit) {
         uint8_t first = *next;
+        if (listing)
+            listing->offset = first_offset + (uint64_t)(next - scanner->reader.bytes);
         if (!(first & 1)) {
             if (!first) {
                 next += count_padding(next);
@@ -126,7 +192,7 @@ static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limi
                 break;
             counter.outcomes = first >> 1;
             last_tnt = first;
-            if (UNLIKELY(load_le(next, 8) == load_le(next + 1, 8)))
+            if (!listing && UNLIKELY(load_le(next, 8) == load_le(next + 1, 8)))
                 next = count_loop(find_path(&counter, TAG_OUTCOMES, counter.outcomes), next, limit);
             if (UNLIKELY(!count_outcomes(&counter))) {
                 *unfinished = next++;
@@ -172,6 +238,25 @@ static const uint8_t *count_up_to(struct follower *follower, const uint8_t *limi
     return next;
 }
 
+static __attribute__((noinline)) const uint8_t *sum_up_to(struct follower *follower, const uint8_t *limit,
+                                                          const uint8_t **unfinished)
+{
+    return count_up_to(follower, limit, unfinished, NULL);
+}
+
+static __attribute__((noinline)) const uint8_t *list_up_to(struct follower *follower, const uint8_t *limit,
+                                                           const uint8_t **unfinished)
+{
+    struct execution *execution = follower->walk.execution;
+    struct stack_listing listing = {follower, execution->items.crossings->end,
+                                    .is_assumed = follower->tracker.shown.context.known & TD_KNOWN_ASSUMED};
+    const uint8_t *first = follower->segment->bytes + follower->decisions.scanner.position;
+    const uint8_t *next = count_up_to(follower, limit, unfinished, &listing);
+    end_listing(&listing);
+    execution->paths.reuses += (uint64_t)(next - first) / 2; /* near enough */
+    return next;
+}
+
 bool count_common_packets(struct follower *follower, struct decision *decision)
 {
     const struct segment *segment = follower->segment;
@@ -187,9 +272,9 @@ bool count_common_packets(struct follower *follower, struct decision *decision)
         return false;
 
     const uint8_t *unfinished = NULL;
-    scanner->position =
-        (size_t)(count_up_to(follower, segment->bytes + (limit - segment->offset), &unfinished) -
-                 segment->bytes);
+    scanner->position = (size_t)((walk->execution->sums ? sum_up_to : list_up_to)(
+                                     follower, segment->bytes + (limit - segment->offset), &unfinished) -
+                                 segment->bytes);
     scanner->is_enabled = follower->is_enabled = walk->ip != NO_ADDRESS;
     follower->in_kernel = follower->is_enabled && is_kernel_address(walk->ip);
     walk->state = follower->is_enabled ? WALK_ON : WALK_OFF;

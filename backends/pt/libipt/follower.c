@@ -336,7 +336,8 @@ void follow_segment(struct follower *follower, const struct segment *segment)
     struct decision decision = {0};
     begin_segment(follower, segment);
     while (!decision_is_last(&decision) && !follower->job->stopped) {
-        if (!walk->execution->sums || !count_common_packets(follower, &decision))
+        if (!(walk->execution->sums || walk->execution->has_only_stacks) ||
+            !count_common_packets(follower, &decision))
             decisions_take(&follower->decisions, &decision);
         take_decision(follower, &decision);
         if (decision.type == DECISION_EVENT || UNLIKELY(follower->exception))
