@@ -9,9 +9,8 @@ struct thread_stack {
     struct stack stack;          /* first, so that the rules' callbacks find the rest */
     struct source_state *source; /* on which it last ran */
     struct bookmark_in_log last_seen;
-    struct td_full_context last_context;
     struct last_insn last_insn;
-    uint64_t last_time, last_offset;
+    uint64_t last_offset;
     uint64_t closed_spots; /* the blind spots' count when it last ran */
     bool can_move;         /* it is a thread's, and not a source's */
     bool is_anonymous;     /* it stands for threads that nothing tells apart */
@@ -37,6 +36,8 @@ struct entry {
     void *state;
 };
 
+enum { RECENT_SOURCES = 256 };
+
 struct calls {
     const struct view *view;
     struct log *log;
@@ -46,7 +47,10 @@ struct calls {
     struct backtraces backtraces;
     struct table stacks, sources, losses;
     struct arena arena;
-    const struct thread_stack *arriving; /* that of the span in hand */
+    struct entry recent_sources[RECENT_SOURCES];
+    const struct thread_stack *arriving;   /* that of the span in hand */
+    struct td_full_context context_before; /* with the next, what it had when it last ran */
+    uint64_t time_before;
     uint64_t count_on_arrival;          /* the log's, so that it shows whether that has logged anything yet */
     const struct thread_stack *in_hand; /* set once the span in hand has changed or run its stack */
 };
@@ -73,13 +77,17 @@ static struct stream_losses *losses_of(struct calls *calls, const struct td_cont
                        sizeof(struct stream_losses));
 }
 
-static struct source_state *source_of(struct calls *calls, const struct td_context *context)
+static ALWAYS_INLINE struct source_state *source_of(struct calls *calls, const struct td_context *context)
 {
-    struct source_state *source =
-        find_or_add(calls, &calls->sources, key_of_source(calls, context), sizeof *source);
+    struct table_key key = key_of_source(calls, context);
+    struct entry *recent = &calls->recent_sources[(key.a + key.b) % RECENT_SOURCES];
+    if (LIKELY(recent->state && recent->key.a == key.a && recent->key.b == key.b))
+        return recent->state;
+    struct source_state *source = find_or_add(calls, &calls->sources, key, sizeof *source);
     if (source && !source->losses)
         source->losses = losses_of(calls, context);
-    return source && source->losses ? source : NULL;
+    *recent = (struct entry){key, source && source->losses ? source : NULL};
+    return recent->state;
 }
 
 static struct table_key key_of_thread(int32_t tid)
@@ -121,8 +129,10 @@ static void close_frames(struct calls *calls, struct thread_stack *thread, size_
     stack->offset = thread->last_offset;
     if (thread != calls->in_hand &&
         (thread != calls->arriving || calls->log->count == calls->count_on_arrival)) {
-        stack->shown.context = thread->last_context;
-        stack->time = thread->last_time;
+        if (thread == calls->arriving) {
+            stack->shown.context = calls->context_before;
+            stack->time = calls->time_before;
+        }
         if (calls->room.logs_calls && log_holds(calls->log, &thread->last_seen)) {
             stack->closing_page = thread->last_seen.page;
             stack->closing_insertion = log_begin_insertion(calls->log, &thread->last_seen, false);
@@ -291,13 +301,21 @@ static bool is_stale(const struct thread_stack *thread, const struct source_stat
     return !crossing->to.scope && thread->source && thread->source != source;
 }
 
+static bool is_running(const struct source_state *source, const struct td_context *context)
+{
+    return source->running &&
+           !memcmp(&source->running->stack.shown.context.context, context, offsetof(struct td_context, time));
+}
+
 /* False if the crossing is to be passed over. */
 static bool begin_visit(struct visit *visit, const struct crossing *crossing)
 {
     struct calls *calls = visit->calls;
     const struct td_context *context = &visit->span->context.context;
     struct source_state *source = source_of(calls, context);
-    struct thread_stack *thread = source ? stack_of(calls, context) : NULL;
+    struct thread_stack *thread = !source                       ? NULL
+                                  : is_running(source, context) ? source->running
+                                                                : stack_of(calls, context);
     if (!thread || is_stale(thread, source, crossing))
         return false;
     const struct stream_losses *losses = source->losses;
@@ -314,6 +332,8 @@ static bool begin_visit(struct visit *visit, const struct crossing *crossing)
     thread->source = source;
     calls->arriving = thread;
     calls->count_on_arrival = calls->log->count;
+    calls->context_before = thread->stack.shown.context;
+    calls->time_before = thread->stack.time;
     show_span(&thread->stack, visit->span, calls->view->recording->trace.timed);
     return true;
 }
@@ -351,7 +371,10 @@ static ALWAYS_INLINE void take_crossing(struct visit *visit, const struct tape_e
     stack->offset = visit->span->offset + entry->distance;
     if (crossing->type != CROSS_FALL)
         rules_cross(&calls->rules, stack, crossing);
-    bool is_elsewhere = entry->count && crossing->to.scope != stack->scope;
+    const struct scope *scope = crossing->to.scope;
+    bool is_elsewhere =
+        scope != stack->scope &&
+        (entry->count || (scope && stack->scope && scope->function == stack->scope->function));
     if (UNLIKELY(is_elsewhere))
         rules_settle(&calls->rules, stack, crossing, !visit->has_moved || crossing->type != CROSS_FALL);
     if (crossing->type != CROSS_FALL || is_elsewhere || visit->has_moved)
@@ -370,8 +393,6 @@ static void end_visit(struct visit *visit)
     const struct crossing *crossing = visit->last_crossing;
     visit->calls->in_hand = visit->calls->arriving = visit->thread = NULL;
     thread->last_seen = log_bookmark(visit->calls->log);
-    thread->last_context = thread->stack.shown.context;
-    thread->last_time = thread->stack.time;
     if (crossing->to.scope) {
         thread->last_insn = (struct last_insn){crossing->to, visit->span->last_offset};
         thread->last_insn.at.dso_offset += visit->span->last_address - crossing->to.address;

@@ -83,10 +83,10 @@ static ALWAYS_INLINE bool row_has_room(const struct row_end *end)
     return end->next < end->limit && end->next[-1].count < MOST_JOINED_COUNT;
 }
 
-/* Whether a path only runs on in the function that flow is in. */
+/* Whether a path only runs on in a function that has begun to run. */
 static ALWAYS_INLINE bool row_absorbs(const struct row_end *end, const struct path_crossings *path)
 {
-    return path->count <= (path->first_scope == end->scope);
+    return path->count == 1 && path->first_scope == end->scope && end->next[-1].count;
 }
 
 /* The row must have room. */

@@ -4,10 +4,8 @@
 
 #include "core/format/spell_values.h"
 
-static inline char *put_who(char *out, const struct td_context *context)
+static inline char *put_cpu_and_thread(char *out, const struct td_context *context)
 {
-    if (context->known & TD_KNOWN_TIME)
-        out = PUT_LITERAL(put_seconds(out, context->time), " ");
     if (context->known & TD_KNOWN_CPU) {
         out = PUT_LITERAL(out, "[00") - (context->cpu >= 10) - (context->cpu >= 100);
         out = PUT_LITERAL(put_signed(out, context->cpu), "] ");
@@ -17,6 +15,19 @@ static inline char *put_who(char *out, const struct td_context *context)
     if (context->known & TD_KNOWN_TID)
         out = put_signed(out, context->tid);
     return context->known & (TD_KNOWN_PID | TD_KNOWN_TID) ? PUT_LITERAL(out, " ") : out;
+}
+
+/* Time changes far more often than the rest, which is kept for a few streams. */
+static inline char *put_who(struct speller *speller, char *out, const struct td_context *context)
+{
+    struct spelled_thread *kept = &speller->threads[(uint32_t)context->cpu % COUNT_OF(speller->threads)];
+    if (UNLIKELY(memcmp(kept->context, context, sizeof kept->context) != 0)) {
+        memcpy(kept->context, context, sizeof kept->context);
+        kept->size = (size_t)(put_cpu_and_thread(kept->text, context) - kept->text);
+    }
+    if (context->known & TD_KNOWN_TIME)
+        out = PUT_LITERAL(put_seconds(out, context->time), " ");
+    return put_padded(out, kept->text, kept->size);
 }
 
 static ALWAYS_INLINE char *put_trace_id(char *out, uint32_t id)
@@ -30,8 +41,9 @@ static ALWAYS_INLINE char *put_trace_id(char *out, uint32_t id)
     return PUT_LITERAL(out, "; ");
 }
 
-static inline char *put_json_context(char *out, const struct td_context *context)
+static inline char *put_json_context(struct speller *speller, char *out, const struct td_context *context)
 {
+    (void)speller;
     if (context->known & TD_KNOWN_STREAM)
         out = put_decimal(PUT_LITERAL(out, ",\"stream\":"), context->stream);
     if (context->known & TD_KNOWN_CPU)
@@ -81,11 +93,12 @@ static inline char *extend_text_line(char *out, const struct td_full_context *fu
 
 /* Neighbouring items share a context, so it is spelled once for all of them. */
 static ALWAYS_INLINE char *put_context(struct speller *speller, char *out, const struct td_context *context,
-                                       char *(*spell)(char *, const struct td_context *))
+                                       char *(*spell)(struct speller *, char *, const struct td_context *))
 {
     if (speller->spelled_context != context) {
         speller->spelled_context = context;
-        speller->context_size = (size_t)(spell(speller->context_text, context) - speller->context_text);
+        speller->context_size =
+            (size_t)(spell(speller, speller->context_text, context) - speller->context_text);
     }
     return put_padded(out, speller->context_text, speller->context_size);
 }

@@ -11,12 +11,19 @@
 
 enum { CONTEXT_TEXT_SIZE = 128 };
 
+struct spelled_thread {
+    char context[offsetof(struct td_context, time)];
+    size_t size;
+    char text[2 * LITERAL_CHUNK + DIGITS_SLACK];
+};
+
 struct speller {
     enum output_format format;
     uint32_t safe_traits; /* of text that needs no escaping */
     bool can_shuffle;
     const struct td_context *spelled_context;
     size_t context_size;
+    struct spelled_thread threads[16];
     char context_text[CONTEXT_TEXT_SIZE + DIGITS_SLACK];
 };
 

@@ -64,7 +64,7 @@ static ALWAYS_INLINE bool list_crossings(struct stack_listing *listing, const st
         return false;
     uint64_t tsc = listing->follower->decisions.scanner.timing.tsc;
     if (UNLIKELY(tsc != listing->follower->tsc || !row_has_room(&listing->end))) {
-        if (!row_absorbs(&listing->end, path) || !row_has_room(&listing->end)) {
+        if (!row_has_room(&listing->end) || (path->count && !row_absorbs(&listing->end, path))) {
             move_row_on(listing, listing->offset, tsc);
         } else if (path->count) {
             listing->absorbed = path;
