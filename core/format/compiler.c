@@ -143,6 +143,8 @@ bool program_compile(struct program *program, const struct td_kind *kind, const 
          : style->format == FORMAT_CSV ? compile_csv
                                        : compile_text)(&builder);
     builder_directive(&builder, OP_END, 0);
+    ARRAY_EACH (directive, builder.directives)
+        directive->is_optional = !directive->literal_size_unmet && directive->operation != OP_SKIP_IF_UNMET;
     if (!builder.failed)
         program->directives = (const void *)arena_copy(
             arena, builder.directives.items, builder.directives.count * sizeof *program->directives);

@@ -129,6 +129,9 @@ static ALWAYS_INLINE char *run_program(struct speller *speller, const struct dir
             if (directive->literal_size_unmet)
                 out = copy_literal(out, directive) + directive->literal_size_unmet;
             directive += directive->operation == OP_SKIP_IF_UNMET ? directive->width : 0;
+            /* A record lacks most of the fields that it can have, and they come in rows. */
+            while (absent & directive[1].needed_fields && directive[1].is_optional)
+                directive++;
             continue;
         }
         out = copy_literal(out, directive) + directive->literal_size;

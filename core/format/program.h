@@ -75,6 +75,7 @@ struct directive {
     bool needs_truth;
     uint16_t width;
     uint16_t name_count;
+    bool is_optional; /* where its needs are unmet, there is nothing at all to do */
     uint8_t cell_run; /* in CSV: how many directives from this one on show consecutive fields, each after a
                          comma */
     union {
