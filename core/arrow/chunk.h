@@ -11,7 +11,7 @@
 
 #include <tracedump/arrow.h>
 
-enum { CHUNK_ROWS = 32 * 1024 };
+enum { CHUNK_ROWS = 16 * 1024 };
 
 struct chunk_column {
     /* These two are NULL until the column has a value. A cell is a number, a bit, an index into the

@@ -11,7 +11,7 @@ from ._arguments import Path, Spans
 from ._problems import BadCall, Error, IncompleteWarning, Problem
 
 PROBLEMS_IN_A_WARNING = 5
-BATCHES_IN_A_ROW_GROUP = 4
+BATCHES_IN_A_ROW_GROUP = 8
 
 
 class Source(NamedTuple):
