@@ -124,7 +124,22 @@ static PyObject *open_reader(PyObject *module, PyObject *arguments)
 {
     (void)module;
     struct arena arena = {0};
-    struct td_open_options options = {.size = sizeof options};
+    static const char *const keywords[] = {"`cpus`",
+                                           "`cpu`",
+                                           "`pids`",
+                                           "`pid`",
+                                           "`tids`",
+                                           "`tid`",
+                                           "`ids`",
+                                           "`id`",
+                                           "`times`",
+                                           "`time`",
+                                           "`offsets`",
+                                           "`offset`",
+                                           "into `td_reader_open_fd`",
+                                           "first",
+                                           NULL};
+    struct td_open_options options = {.size = sizeof options, .wording = keywords};
     const char *path;
     PyObject *capsule = NULL;
     if (PyArg_ParseTuple(arguments, "yO&O&O&O&O&O&O&O&", &path, TEXT(options.raw_format),

@@ -156,3 +156,78 @@ Test(api, no_kind_repeats_a_field_name)
         }
     }
 }
+
+struct opener {
+    unsigned allowed, opened, closed, consumed;
+};
+
+static void *open_while_allowed(void *context)
+{
+    struct opener *opener = context;
+    return opener->opened < opener->allowed && ++opener->opened ? opener : NULL;
+}
+
+static bool count_consumed(void *worker, const struct td_batch *batch, struct td_output *output)
+{
+    (void)batch, (void)output;
+    return ++((struct opener *)worker)->consumed;
+}
+
+static void count_closed(void *context, void *worker)
+{
+    (void)worker;
+    ((struct opener *)context)->closed++;
+}
+
+Test(api, a_worker_that_does_not_open_stops_the_run_whichever_it_is)
+{
+    struct td_reader *reader = open_built("spe; trace { repeat 40000 { spe.load pc=4 ts=i } }");
+    cr_assert_eq(select_levels(reader, TD_LEVEL_PACKET), TD_OK);
+    for (unsigned allowed = 0; allowed < 2; allowed++) {
+        struct opener opener = {.allowed = allowed};
+        const struct td_sink sink = {sizeof sink, &opener, open_while_allowed, count_consumed,
+                                     .worker_close = count_closed};
+        cr_expect_eq(td_reader_run(reader, &sink, 2, NULL), TD_STOPPED);
+        cr_expect(opener.closed == allowed && !opener.consumed);
+    }
+    td_reader_close(reader);
+}
+
+Test(api, a_struct_is_filled_as_far_as_its_caller_has_it)
+{
+    struct {
+        struct td_format format;
+        uint64_t newer;
+    } larger = {.newer = 1};
+    cr_expect(td_format_get_sized(0, &larger.format, sizeof larger) && larger.format.levels && !larger.newer);
+    struct td_format smaller = {.levels = 12345};
+    cr_expect(td_format_get_sized(0, &smaller, offsetof(struct td_format, levels)));
+    cr_expect(smaller.title == larger.format.title && smaller.levels == 12345);
+}
+
+Test(api, messages_name_members_or_the_callers_own_words)
+{
+    struct td_open_options options = {.size = sizeof options, .raw_format = "spe"};
+    struct td_error error;
+    cr_expect_null(td_reader_open(SPE_FILE, &options, &error));
+    cr_expect_str_eq(error.message, "this is a perf.data, not bare trace: leave out `raw_format`");
+    options.wording =
+        (const char *const[]){"", "nothing", "out `raw_format`", "%s out", "`raw_format`", "later", NULL};
+    cr_expect_null(td_reader_open(SPE_FILE, &options, &error));
+    cr_expect_str_eq(error.message, "this is a perf.data, not bare trace: leave %s out");
+}
+
+Test(api, a_search_that_finds_nothing_gives_empty_batches_only_on_request)
+{
+    struct td_reader *reader = open_built("spe; trace { repeat 40000 { spe.load pc=4 ts=i } }");
+    struct td_selection selection = {
+        .size = sizeof selection, .levels = TD_LEVEL_RECORD, .where = (const char *const[]){"op=ST", NULL}};
+    cr_expect(td_reader_select(reader, &selection, NULL) == TD_OK && !td_reader_next(reader, NULL));
+    selection.flags = TD_SELECT_EMPTY_BATCHES;
+    cr_assert_eq(td_reader_select(reader, &selection, NULL), TD_OK);
+    for (int i = 0; i < 3; i++) {
+        const struct td_batch *batch = td_reader_next(reader, NULL);
+        cr_expect(batch && !batch->count);
+    }
+    td_reader_close(reader);
+}

@@ -9,7 +9,7 @@ Test(exports, each_public_function_is_named_under_a_version)
     struct command_result result =
         workspace_run(&workspace,
                       "cd '%s' && diff <(cat include/tracedump/*.h | tr '\\n' ' ' | grep -oP 'TD_API "
-                      "[^;(#]*\\b\\Ktd_\\w+(?=\\()' | "
+                      "[^;#]*?\\b\\Ktd_\\w+(?=\\)?\\()' | "
                       "sort) <(grep -oP '\\btd_\\w+(?=;)' scripts/cmake/exports.map | sort)",
                       TRACEDUMP_SOURCE_DIR);
     cr_expect_eq(result.status, 0,

@@ -204,8 +204,8 @@ static void write_omissions(const struct collector *collector)
     ARRAY_EACH (hole, collector->holes)
         extraction_print(extraction,
                          "0x%" PRIx64 "-0x%" PRIx64
-                         " is left out, since different code ran there. --pid keeps "
-                         "the code of one process.\n",
+                         " is left out, since different code ran there. Selecting one process keeps "
+                         "its code.\n",
                          hole->address, hole->address + hole->size);
 }
 

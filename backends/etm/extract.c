@@ -161,8 +161,8 @@ void etm_extract(struct extraction *extraction)
             find_sources(extraction, file, &sources);
         if (++buffer_count > MAX_SNAPSHOT_BUFFERS || sources.count > MAX_SNAPSHOT_SOURCES)
             extraction_refuse(extraction,
-                              "a snapshot holds at most %d buffers and %d sources; choose fewer with --cpu, "
-                              "--tid or --offset",
+                              "a snapshot holds at most %d buffers and %d sources; choose fewer with `cpus`, "
+                              "`tids` or `offsets`",
                               MAX_SNAPSHOT_BUFFERS, MAX_SNAPSHOT_SOURCES);
     }
     size_t core_count = 0;

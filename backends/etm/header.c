@@ -250,7 +250,8 @@ bool etm_header_suffices(const struct recording *recording, char *reason, size_t
     bool lacks_framing = recording->container == CONTAINER_BARE && coresight->framing == FRAMING_UNSTATED;
     if (!length && !lacks_framing)
         return true;
-    snprintf(reason, size, "%s trace with no header needs a value for %s%s%s: give each as --set KEY=VALUE",
+    snprintf(reason, size,
+             "%s trace with no header needs a value for %s%s%s: give each in `settings` as KEY=VALUE",
              protocol_facts[coresight->units.items->protocol].name, missing,
              length && lacks_framing ? ", " : "", lacks_framing ? "framed (0 or 1)" : "");
     return false;

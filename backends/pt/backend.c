@@ -41,7 +41,8 @@ static bool can_decode(const struct recording *recording, uint32_t levels, char 
         return false;
     }
     if (levels & PLACED_LEVELS && setup->missing_for_time) {
-        snprintf(reason, size, "the time settings are incomplete: add --set %s=N", setup->missing_for_time);
+        snprintf(reason, size, "the time settings are incomplete: add the `settings` entry %s=N",
+                 setup->missing_for_time);
         return false;
     }
     return true;

@@ -37,7 +37,7 @@ static struct word settle(struct header *header, const char *key, enum td_field_
     if (!word.known || word.value <= highest)
         return word;
     if (recorded.known && word.value == recorded.value)
-        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "give the right value with --set",
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "give the right value with `settings`",
                        "the Intel PT header's %s is out of range", key);
     else
         recording_fail(recording, TD_BAD_CALL, "%s is at most %" PRIu64, key, highest);
@@ -135,7 +135,8 @@ static void read_filter(struct header *header)
         return;
     header->setup->filter_count = 0;
     if (recorded && !strcmp(text, recorded))
-        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "give it with --set filter=...",
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET,
+                       "give it with the `settings` entry filter=...",
                        "the address filter in the Intel PT header is malformed");
     else
         recording_fail(recording, TD_BAD_CALL, "a filter looks like 'filter 0x1000/0x200@/bin/ls'");
@@ -204,7 +205,7 @@ static void state_unused_timing(struct recording *recording, const struct pt_set
     if (!lacks_mtc && !lacks_cyc)
         return;
     const char *text = arena_format(
-        &recording->arena, "to give times, %s%s%s: add each with --set",
+        &recording->arena, "to give times, %s%s%s: add each with `settings`",
         lacks_mtc ? "MTC packets need mtc_freq, tsc_ctc_ratio_n and tsc_ctc_ratio_d" : "",
         lacks_mtc && lacks_cyc ? "; " : "", lacks_cyc ? "CYC packets need max_non_turbo_ratio" : "");
     if (recording_allocated(recording, text))
@@ -220,7 +221,7 @@ void pt_read_header(struct recording *recording)
     recording->backend_state = setup;
     struct header header = {recording, setup, recording->aux_info};
     if (recording->has_aux_info && header.words.left < OLDEST_WORDS * sizeof(uint64_t))
-        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "give what it lacks with --set",
+        recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "give what it lacks with `settings`",
                        "the Intel PT header is cut short");
 
     read_cpu(recording, setup);

@@ -26,7 +26,7 @@ struct models {
 
 static void note_damage(struct recording *recording, const char *what)
 {
-    recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "--set midr=VALUE names the CPU",
+    recording_note(recording, TD_CAUSE_DAMAGED, TD_NO_OFFSET, "the `settings` entry midr=VALUE names the CPU",
                    "the SPE header %s", what);
 }
 
@@ -143,7 +143,8 @@ static void read_header(struct recording *recording, struct models *models)
         settings_show_words(recording, words);
         recording->trace.undecodable = true;
         recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET,
-                       "--dump raw shows the bytes; --extract, then -r, decodes them without the header",
+                       "the level `raw` shows the bytes; `td_reader_extract`, then `raw_format`, decodes "
+                       "them without the header",
                        "the SPE header has version %" PRIu64 "; versions 1 and 2 are supported", version);
     }
 }

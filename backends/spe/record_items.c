@@ -382,7 +382,7 @@ static void emit_fault(struct spe_window *window, const struct spe_record *recor
     };
     if (record->fault != RECORD_UNFINISHED || !window->piece->run->ends_in_loss)
         emit_error(window->job, record->begin, TD_CAUSE_DAMAGED, messages[record->fault],
-                   "damaged records are left out; --dump raw,packet shows what is there");
+                   "damaged records are left out; the levels `raw` and `packet` show what is there");
 }
 
 void spe_emit_record(struct spe_window *window, const struct spe_record *record)

@@ -4,25 +4,27 @@
 #include "core/items/feature_items.h"
 #include "core/items/overview.h"
 #include "core/items/record_items.h"
+#include "core/model/error.h"
 
 const char *td_version(void)
 {
     return TD_VERSION;
 }
 
-void describe_backend(const struct backend *backend, struct td_format *format)
+void describe_backend(const struct backend *backend, struct td_format *format, size_t size)
 {
-    *format = (struct td_format){backend->name,           backend->title,   backend->levels,
-                                 backend->library_levels, backend->library, ""};
+    struct td_format ours = {backend->name,           backend->title,   backend->levels,
+                             backend->library_levels, backend->library, ""};
     if (backend->library_version)
-        backend->library_version(format->library_version, sizeof format->library_version);
+        backend->library_version(ours.library_version, sizeof ours.library_version);
+    fill_sized(format, size, &ours, sizeof ours);
 }
 
-bool td_format_get(size_t index, struct td_format *format)
+bool td_format_get_sized(size_t index, struct td_format *format, size_t size)
 {
     for (size_t i = 0; backends[i]; i++)
         if (i == index) {
-            describe_backend(backends[i], format);
+            describe_backend(backends[i], format, size);
             return true;
         }
     return false;

@@ -4,6 +4,6 @@
 
 #include "core/model/backend.h"
 
-void describe_backend(const struct backend *backend, struct td_format *format);
+void describe_backend(const struct backend *backend, struct td_format *format, size_t size);
 
 #endif

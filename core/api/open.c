@@ -47,6 +47,7 @@ static void keep_options(struct recording *recording, const struct td_open_optio
     keep_list(recording, &options->settings);
     keep_list(recording, &options->symdirs);
     keep_list(recording, &options->images);
+    keep_list(recording, &options->wording);
     keep_text(recording, &options->raw_format);
     keep_text(recording, &options->symfs);
     keep_text(recording, &options->buildid_dir);
@@ -80,8 +81,8 @@ static void refuse_foreign_file(struct recording *recording, const uint8_t *star
         snprintf(hex + 3 * i, 4, " %02x", start[i]);
         text[i] = (char)(start[i] >= ' ' && start[i] <= '~' ? start[i] : '.');
     }
-    const char *ways_out = "For bare trace add -r and a --dump-spe, --dump-etm or --dump-pt option; "
-                           "for a compressed file, decompress it into `tracedump -`";
+    const char *ways_out = "For bare trace set `raw_format` to its format; "
+                           "for a compressed file, decompress it into `td_reader_open_fd`";
     if (size)
         recording_fail(recording, TD_BAD_INPUT, "not a perf.data: it starts with%s \"%s\"%s. %s", hex, text,
                        guess_contents(start, size), ways_out);
@@ -118,13 +119,12 @@ static void open_bare(struct recording *recording, const struct input *input, bo
         recording_fail(recording, TD_BAD_CALL, "there is no trace format '%s'",
                        recording->options.raw_format);
     else if (is_perf_data)
-        recording_fail(recording, TD_BAD_CALL, "this is a perf.data, not bare trace: leave out -r");
+        recording_fail(recording, TD_BAD_CALL, "this is a perf.data, not bare trace: leave out `raw_format`");
     else if (!input->size)
         recording_fail(recording, TD_BAD_INPUT, "the file is empty");
     else if (!recording->backend)
-        recording_fail(
-            recording, TD_BAD_CALL,
-            "its first bytes do not tell the trace's format: add --dump-spe, --dump-etm or --dump-pt");
+        recording_fail(recording, TD_BAD_CALL,
+                       "its first bytes do not tell the trace's format: name it in `raw_format`");
     else
         collect_whole_input(recording, -1, "trace", input);
 }
@@ -159,7 +159,7 @@ static void open_directory(struct recording *recording, const char *path)
     recording->directory = path;
     keep_text(recording, &recording->directory);
     if (recording->options.raw_format) {
-        recording_fail(recording, TD_BAD_CALL, "this is a directory, not bare trace: leave out -r");
+        recording_fail(recording, TD_BAD_CALL, "this is a directory, not bare trace: leave out `raw_format`");
         return;
     }
     const char *data = arena_format(&recording->arena, "%s/data", path);
@@ -197,7 +197,7 @@ static void open_source(struct recording *recording, const struct recording_orig
 
 static void explain_unknown_format(struct recording *recording)
 {
-    const char *advice = "--dump raw shows the bytes";
+    const char *advice = "the level `raw` shows the bytes";
     if (recording->has_aux_info) {
         recording_note(recording, TD_CAUSE_NO_BACKEND, TD_NO_OFFSET, advice,
                        "AUXTRACE_INFO gives the unknown AUX type %" PRIu32, recording->aux_type);

@@ -7,6 +7,7 @@
 #include "core/job/selection_setup.h"
 #include "core/model/backend.h"
 #include "core/model/error.h"
+#include "core/model/wording.h"
 #include "core/places/places.h"
 #include "core/scheduler/pull.h"
 #include "core/scheduler/thread_probe.h"
@@ -34,6 +35,7 @@ static struct td_reader *open_reader(struct recording_origin source, const struc
         recording_allocated(recording, header_init(&reader->header, recording));
     if (error_copy(error, &recording->failure) == TD_OK)
         return reader;
+    reword_error(recording, error);
     td_reader_close(reader);
     return NULL;
 }
@@ -79,9 +81,9 @@ void td_reader_close(struct td_reader *reader)
     free(reader);
 }
 
-bool td_reader_format(const struct td_reader *reader, struct td_format *format)
+bool td_reader_format_sized(const struct td_reader *reader, struct td_format *format, size_t size)
 {
-    describe_backend(reader->recording.backend, format);
+    describe_backend(reader->recording.backend, format, size);
     return reader->recording.backend != &unknown_backend;
 }
 
@@ -129,12 +131,18 @@ bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels, struc
         recording->backend->can_decode(recording, levels_to_decode(levels), message, sizeof message))
         return true;
     error_set(reason, TD_BAD_CALL, "%s", message);
+    reword_error(recording, reason);
     return false;
 }
 
-bool td_reader_next_absence(const struct td_reader *reader, size_t *position, struct td_absence *absence)
+bool td_reader_next_absence_sized(const struct td_reader *reader, size_t *position,
+                                  struct td_absence *absence, size_t size)
 {
-    return reader->machine && machine_next_absence(reader->machine, position, absence);
+    struct td_absence ours;
+    if (!reader->machine || !machine_next_absence(reader->machine, position, &ours))
+        return false;
+    fill_sized(absence, size, &ours, sizeof ours);
+    return true;
 }
 
 const char *td_reader_warning(const struct td_reader *reader, size_t index)
@@ -170,6 +178,8 @@ enum td_status td_reader_select(struct td_reader *reader, const struct td_select
     if (status == TD_OK)
         reader->view = (struct view){&reader->recording, selection, &reader->header,
                                      .machine = selection->attributes_packets ? reader->machine : NULL};
+    else
+        reword_error(&reader->recording, error);
     return status;
 }
 
@@ -252,6 +262,7 @@ enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_
               : status == TD_BAD_CALL  ? extraction.refusal
               : status                 ? "stopped by the caller"
                                        : "");
+    reword_error(&reader->recording, error);
     arena_free(&extraction.arena);
     return status;
 }

@@ -110,6 +110,7 @@ static enum td_status prepare(struct export *export, const struct td_selection *
         return error_set(error, TD_BAD_CALL,
                          "only the level 'sample' has a column for what a sum stands for");
     const char *const *columns = export->options.columns;
+    selection.flags |= TD_SELECT_EMPTY_BATCHES; /* so that a watch gets its turn */
     selection.flags |= columns ? TD_SELECT_NO_INLINE_FRAMES : TD_SELECT_SAMPLE_VARIABLES;
     for (const char *const *name = columns; name && *name; name++)
         selection.flags = flags_for_field(selection.flags, *name);

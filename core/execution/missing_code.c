@@ -75,12 +75,12 @@ static struct td_item *report_unmapped(const struct tracker *tracker, uint64_t o
     struct job *job = tracker->job;
     if (tracker_in_guest(tracker))
         return emit_error(job, offset, TD_CAUSE_NO_IMAGE, "the trace reaches a guest's code",
-                          "give the guest's code with --image FILE@ADDRESS");
+                          "give the guest's code in `images` as FILE@ADDRESS");
     if (tracker->may_be_guest)
         return emit_error(
             job, offset, TD_CAUSE_NO_SETTING,
             "a thread that runs a guest enters user code, which may be the guest's or the host's",
-            "give the code that ran with --image FILE@ADDRESS");
+            "give the code that ran in `images` as FILE@ADDRESS");
     if (has_disputed_process(tracker))
         return emit_error(job, offset, TD_CAUSE_NO_SETTING,
                           "the trace's context ID names one process, and the records another",

@@ -4,6 +4,7 @@
 
 #include "core/items/folded_line.h"
 #include "core/model/error.h"
+#include "core/model/wording.h"
 
 #include <inttypes.h>
 
@@ -155,7 +156,9 @@ static void emit_sorts(struct job *job, const struct header *header, const struc
     if (!left_out)
         return;
     struct line line = {.size = 0};
-    line_append(&line, "  and %zu more, which --verbose shows", left_out);
+    struct line room;
+    line_append(&line, "  and %zu more, which %s shows", left_out,
+                reword(job->recording, "a selection without `TD_SELECT_BRIEF`", &room));
     emit_line(job, TD_LEVEL_HEADER, &line);
 }
 

@@ -4,6 +4,7 @@
 #include "core/items/folded_line.h"
 #include "core/items/overview.h"
 #include "core/job/job_private.h"
+#include "core/model/wording.h"
 #include "core/perf/filters.h"
 
 #include <inttypes.h>
@@ -155,7 +156,8 @@ static void emit_essential_features(struct job *job)
     if (!filter.count)
         return;
     struct line line = {.size = 0};
-    line_append(&line, "  with --verbose:");
+    struct line room;
+    line_append(&line, "  with %s:", reword(job->recording, "a selection without `TD_SELECT_BRIEF`", &room));
     for (size_t i = 0; i < filter.count; i++) {
         struct line word = {.size = 0};
         line_append(&word, "%s", filter.held_back[i]->name);

@@ -5,6 +5,7 @@
  * room is used again. */
 #include "core/job/job_private.h"
 #include "core/model/error.h"
+#include "core/model/wording.h"
 #include "core/places/places.h"
 
 #include <inttypes.h>
@@ -185,7 +186,11 @@ struct td_item *emit_error(struct job *job, uint64_t offset, enum td_cause cause
 {
     struct td_item *item = emit_problem(job, &error_kind, offset);
     item_set(item, TD_ERROR_CAUSE, cause);
+    struct line room;
+    /* The other messages give no advice, and can hold names from the file, which must stay as they are. */
+    message = cause == TD_CAUSE_NO_SETTING ? reword(job->recording, message, &room) : message;
     item_set_text(item, TD_ERROR_MESSAGE, job_copy_text(job, message, strlen(message)));
+    advice = reword(job->recording, advice, &room);
     if (advice)
         item_set_text(item, TD_ERROR_ADVICE, job_copy_text(job, advice, strlen(advice)));
     return item;

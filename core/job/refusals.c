@@ -49,12 +49,14 @@ static void withhold_levels(struct selection *selection, const struct recording 
     const struct backend *wanted = selection->asked.format ? backend_named(selection->asked.format) : backend;
     if (backend == &unknown_backend && !recording->has_aux_info && !census->bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
-                 "--records shows what it does hold; a trace needs an event such as arm_spe//, cs_etm// or "
+                 "the level `records` shows what it does hold; a trace needs an event such as arm_spe//, "
+                 "cs_etm// or "
                  "intel_pt//",
                  "the file holds no %s trace: it has no AUXTRACE_INFO record and no trace buffers",
                  wanted == backend ? "hardware" : wanted->title);
     else if (backend != wanted && backend != &unknown_backend)
-        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "--dump takes whichever format the file holds",
+        withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
+                 "a selection with no `format` takes whichever format the file holds",
                  "the file holds no %s trace, but %s", wanted->title, backend->title);
     else if (!census->bytes && census->announced_bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_SAVED_TRACE],
@@ -74,7 +76,7 @@ static void withhold_levels(struct selection *selection, const struct recording 
                      backend->library_package),
                  "decoding %s needs %s, which this build lacks", backend->title, backend->library);
     else if (selection->levels & DECODED_LEVELS && !(backend->levels & DECODED_LEVELS))
-        withhold(selection, DECODED_LEVELS, TD_CAUSE_NO_BACKEND, "--dump raw shows the bytes",
+        withhold(selection, DECODED_LEVELS, TD_CAUSE_NO_BACKEND, "the level `raw` shows the bytes",
                  "there is no decoder for %s trace", backend->title);
     else if (!census->any_taken)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "the overview lists the streams",
@@ -90,22 +92,22 @@ static const char *meaningless_slice(const struct selection *selection, const st
         return "times and offsets take one span each";
     if (!(asked->levels & TRACE_LEVELS))
         return asked->offsets.count || asked->ids.count
-                   ? "--offset and --id slice a trace, and no trace level was asked for"
+                   ? "`offsets` and `ids` slice a trace, and no trace level was asked for"
                    : NULL;
     if (!(selection->levels & TRACE_LEVELS))
         return NULL;
     if (asked->ids.count && !recording->backend->has_source_ids)
-        return "--id needs a format with trace IDs, such as CoreSight";
+        return "`ids` needs a format with trace IDs, such as CoreSight";
     if (asked->cpus.count && !census->any_cpu && !recording->trace.mixes_cpus)
-        return "--cpu cannot apply: this trace does not say which CPU it ran on";
+        return "`cpus` cannot apply: this trace does not say which CPU it ran on";
     if (selection->levels & TD_LEVEL_RAW &&
         (asked->times.count || asked->pids.count || (by_thread && !census->per_thread)))
-        return "--time, --pid and --tid cannot apply to raw bytes, which have no time or thread; use "
-               "--offset, or a decoded level";
+        return "`times`, `pids` and `tids` cannot apply to raw bytes, which have no time or thread; use "
+               "`offsets`, or a decoded level";
     if (asked->times.count && !recording->trace.timed)
-        return "--time cannot apply: this trace has no timestamps on perf's clock";
+        return "`times` cannot apply: this trace has no timestamps on perf's clock";
     if (asked->pids.count && recording->container != CONTAINER_PERF)
-        return "--pid cannot apply: only a perf.data says which process a thread belongs to";
+        return "`pids` cannot apply: only a perf.data says which process a thread belongs to";
     return NULL;
 }
 

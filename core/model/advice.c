@@ -1,8 +1,9 @@
 #include "core/model/advice.h"
 
 #include "base/os.h"
+#include "core/model/wording.h"
 
-#define GIVE_MEMORY "give a copy of that memory with --image FILE@ADDRESS"
+#define GIVE_MEMORY "give a copy of that memory in `images` as FILE@ADDRESS"
 
 enum { FEATURE_ETM_BRANCH_LIST = 133 };
 
@@ -88,8 +89,8 @@ static void advise_on_recording(struct recording *recording, struct advice *advi
     advice->for_lack[TD_LACK_SAVED_TRACE] = for_dropped_trace(recording);
     advice->for_lack[TD_LACK_SYNC] =
         recording->trace.snapshots || recording->perf.samples_hold_trace
-            ? advice_format(recording, "--dump raw shows the bytes; record with %s", larger_buffer)
-            : "--dump raw shows the bytes; record for longer, so that the trace holds a sync point";
+            ? advice_format(recording, "the level `raw` shows the bytes; record with %s", larger_buffer)
+            : "the level `raw` shows the bytes; record for longer, so that the trace holds a sync point";
     advice->for_lack[TD_LACK_RECORDS] =
         "records were lost, so code may be tied to the wrong thread or binary: "
         "record with a larger buffer for them (-m PAGES)";
@@ -115,21 +116,21 @@ static void advise_on_code(struct recording *recording, struct advice *advice)
     const char *kernel_memory = can_add_kcore ? "record with --kcore, or " GIVE_MEMORY : GIVE_MEMORY;
     advice->kernel_memory = kernel_memory;
     advice->kernel = options->vmlinux ? kernel_memory
-                     : can_add_kcore  ? "record with --kcore, or give the kernel with --vmlinux FILE"
-                                      : "give the kernel with --vmlinux FILE";
+                     : can_add_kcore  ? "record with --kcore, or give the kernel with `vmlinux`"
+                                      : "give the kernel with `vmlinux`";
     advice->generated = recorder == TD_RECORDER_PERF ? "run perf inject --jit, or " GIVE_MEMORY : GIVE_MEMORY;
     advice->vdso = recorder == TD_RECORDER_PERF
                        ? "perf archive on the traced machine packs its vdso: unpack that, and give it with "
-                         "--buildid-dir DIR"
+                         "`buildid_dir`"
                        : GIVE_MEMORY;
     const char *where = options->symdirs && *options->symdirs
-                            ? "it is under no --symdir: add the directory that has it"
-                            : "give its directory with --symdir DIR";
+                            ? "it is under none of `symdirs`: add the directory that has it"
+                            : "give its directory with `symdirs`";
     advice->binary =
         advice_format(recording, "%s%s", where,
                       recorder == TD_RECORDER_SIMPLEPERF
                           ? "; simpleperf's binary_cache_builder.py pulls binaries from the device"
-                      : recorder == TD_RECORDER_PERF ? "; perf archive packs binaries for --buildid-dir"
+                      : recorder == TD_RECORDER_PERF ? "; perf archive packs binaries for `buildid_dir`"
                                                      : "");
 }
 
@@ -144,13 +145,17 @@ void advice_prepare(struct recording *recording)
     } else {
         advice->for_lack[TD_LACK_BINARY] =
             recording->container == CONTAINER_BARE
-                ? "give the code with --image FILE[@ADDRESS]"
-                : "no memory dump of the snapshot holds it: give the code with --image FILE[@ADDRESS]";
+                ? "give the code in `images` as FILE[@ADDRESS]"
+                : "no memory dump of the snapshot holds it: give the code in `images` as FILE[@ADDRESS]";
         advice->for_lack[TD_LACK_SYNC] =
-            "--dump raw shows the bytes; check their format, or capture enough to hold a sync point";
+            "the level `raw` shows the bytes; check their format, or capture enough to hold a sync point";
         advice->for_gap[TD_GAP_OVERFLOW] = "the CPU made trace faster than it could be stored: trace less";
     }
     const char *for_time = advice->for_lack[TD_LACK_TIME];
-    advice->two_binaries = advice_format(recording, "give the one that ran with --image FILE@ADDRESS%s%s",
+    advice->two_binaries = advice_format(recording, "give the one that ran in `images` as FILE@ADDRESS%s%s",
                                          for_time ? "; as for time, " : "", for_time ? for_time : "");
+    struct line room; /* td_reader_lack_advice gives these out as they are */
+    for (size_t lack = 0; lack < TD_LACK_COUNT; lack++)
+        if (reword(recording, advice->for_lack[lack], &room) == room.text)
+            advice->for_lack[lack] = advice_format(recording, "%s", room.text);
 }

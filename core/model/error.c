@@ -43,3 +43,8 @@ bool copy_sized(void *ours, size_t our_size, const void *theirs)
     memcpy(ours, theirs, min_u64(our_size, their_size));
     return their_size >= sizeof(size_t);
 }
+
+void fill_sized(void *theirs, size_t their_size, const void *ours, size_t our_size)
+{
+    memcpy(memset(theirs, 0, their_size), ours, min_u64(our_size, their_size));
+}

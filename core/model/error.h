@@ -19,4 +19,7 @@ enum td_status error_copy(struct td_error *error, const struct td_error *from);
 /* Copies a caller's struct, which starts with its size, into ours. False if it sets members we lack. */
 bool copy_sized(void *ours, size_t our_size, const void *theirs);
 
+/* The other way, into a struct that may be older or newer than ours. Members that we lack are zeroed. */
+void fill_sized(void *theirs, size_t their_size, const void *ours, size_t our_size);
+
 #endif

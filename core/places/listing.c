@@ -1,4 +1,5 @@
 #include "core/places/listing.h"
+#include "core/model/error.h"
 
 #include "core/places/elf_symbols.h"
 #include "core/places/search.h"
@@ -83,7 +84,8 @@ int image_arm_marker(struct image *image, uint64_t offset, uint64_t *reach)
     return rank ? image->markers[rank - 1].letter : 0;
 }
 
-bool td_image_function(const struct td_image *shown, uint64_t dso_offset, struct td_function *function)
+bool td_image_function_sized(const struct td_image *shown, uint64_t dso_offset, struct td_function *function,
+                             size_t size)
 {
     struct image *image = image_of(shown);
     uint64_t into;
@@ -93,12 +95,14 @@ bool td_image_function(const struct td_image *shown, uint64_t dso_offset, struct
         return false;
     const struct symbol *symbol = symbols_find(&image->code_symbols.table, address);
     into = min_u64(address - symbol->address, dso_offset);
-    *function = (struct td_function){name, symbol->name, dso_offset - into,
-                                     symbol->end == UINT64_MAX ? 0 : into + (symbol->end - address)};
+    const struct td_function found = {name, symbol->name, dso_offset - into,
+                                      symbol->end == UINT64_MAX ? 0 : into + (symbol->end - address)};
+    fill_sized(function, size, &found, sizeof found);
     return true;
 }
 
-bool td_image_next_function(const struct td_image *shown, size_t *position, struct td_function *function)
+bool td_image_next_function_sized(const struct td_image *shown, size_t *position,
+                                  struct td_function *function, size_t size)
 {
     struct image *image = image_of(shown);
     image_load(image, STAGE_SYMBOLS);
@@ -108,14 +112,14 @@ bool td_image_next_function(const struct td_image *shown, size_t *position, stru
         const struct segment *segment =
             symbols->are_linked ? segment_at_address(&image->segments, address) : NULL;
         uint64_t offset = segment ? segment->offset + (address - segment->address) : address - symbols->base;
-        if ((segment || !symbols->are_linked) && td_image_function(shown, offset, function))
+        if ((segment || !symbols->are_linked) && td_image_function_sized(shown, offset, function, size))
             return true;
     }
     return false;
 }
 
-bool td_image_line(const struct td_image *image, uint64_t dso_offset, uint32_t flags,
-                   struct td_source_line *line)
+bool td_image_line_sized(const struct td_image *image, uint64_t dso_offset, uint32_t flags,
+                         struct td_source_line *line, size_t size)
 {
     struct source_texts texts =
         image_source(image_of(image), dso_offset, NULL, flags | TD_SELECT_NO_INLINE_FRAMES);
@@ -123,8 +127,9 @@ bool td_image_line(const struct td_image *image, uint64_t dso_offset, uint32_t f
         return false;
     const char *end = texts.source->data + texts.source->size;
     const char *colon = memrchr(texts.source->data, ':', texts.source->size);
-    *line = (struct td_source_line){texts.source, texts.file, 0};
+    struct td_source_line found = {texts.source, texts.file, 0};
     for (const char *digit = colon ? colon + 1 : end; digit < end; digit++)
-        line->number = 10 * line->number + (uint32_t)(*digit - '0');
+        found.number = 10 * found.number + (uint32_t)(*digit - '0');
+    fill_sized(line, size, &found, sizeof found);
     return true;
 }

@@ -119,7 +119,7 @@ static void place_sections(struct image *image, Elf *elf, const struct section_a
             place(image, key, elf, &header, image->is.base + next.first);
         else if (!strcmp(name, ".text") && header.sh_size)
             catalog_warn(image->catalog,
-                         "nothing says where the .text of %s lay; give --kallsyms of the recorded boot",
+                         "nothing says where the .text of %s lay; give the kallsyms of the recorded boot",
                          image->origin);
         uint64_t growth = grows ? MOST_SLACK + (is_plt ? veneer_bytes : 0) : 0;
         next.first = add_saturating(next.first, header.sh_size);

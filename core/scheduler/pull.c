@@ -23,6 +23,14 @@ static bool hand_over(void *receiver, const struct td_batch *batch)
     return !pull->abandoned;
 }
 
+static void give_empty_batch(struct pull *pull)
+{
+    struct job *job = pull->job;
+    if (job->selection->asked.flags & TD_SELECT_EMPTY_BATCHES && !job->stopped &&
+        !hand_over(pull, &(struct td_batch){job->items, .sequence = job->core->sequence}))
+        job_fail(job, TD_STOPPED, "stopped by the caller");
+}
+
 static void execute_tasks(void *argument)
 {
     struct pull *pull = argument;
@@ -30,8 +38,15 @@ static void execute_tasks(void *argument)
         if (pull->planner.cutter.reader.failed)
             job_fail(pull->job, TD_IO_FAILED, READ_FAILED);
         task_execute(pull->job, &pull->task);
+        give_empty_batch(pull);
     }
-    time_order_emit_all(pull->planner.order, pull->job);
+    struct time_order *order = pull->planner.order;
+    uint64_t number;
+    for (struct page *page;
+         order && !pull->job->stopped && (page = time_order_next(order, pull->job, &number));) {
+        time_order_emit(order, pull->job, page);
+        give_empty_batch(pull);
+    }
     job_finish(pull->job);
 }
 

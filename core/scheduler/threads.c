@@ -238,7 +238,9 @@ static struct task_thread *task_thread_create(struct schedule *schedule, const s
     thread->job = job_create(view, receive, thread);
     thread->chunk = malloc(sizeof *thread->chunk);
     thread->sink_worker = sink->worker_open ? sink->worker_open(sink->context) : sink->context;
-    if (!thread->job || !thread->chunk || (sink->worker_open && !thread->sink_worker)) {
+    if (sink->worker_open && !thread->sink_worker)
+        error_set(&schedule->failure, TD_STOPPED, "the sink could not open a worker");
+    if (!thread->job || !thread->chunk || schedule->failure.status) {
         task_thread_destroy(thread);
         return NULL;
     }
@@ -260,13 +262,14 @@ static void execute_on_threads(struct schedule *schedule, const struct view *vie
     size_t count = 0, started = 1;
     while (count < wanted && (pool[count] = task_thread_create(schedule, view)))
         count++;
-    if (!count) {
+    /* Short of memory, fewer threads will do. */
+    if (!count && !schedule->failure.status)
         error_set(&schedule->failure, TD_NO_MEMORY, OUT_OF_MEMORY);
-        return;
+    if (!schedule->failure.status) {
+        while (started < count && os_thread_start(&pool[started]->handle, execute_tasks, pool[started]))
+            started++;
+        execute_tasks(pool[0]);
     }
-    while (started < count && os_thread_start(&pool[started]->handle, execute_tasks, pool[started]))
-        started++;
-    execute_tasks(pool[0]);
     for (size_t i = 1; i < started; i++)
         os_thread_join(pool[i]->handle);
     for (size_t i = 0; i < count; i++)

@@ -2,6 +2,7 @@
 
 #include "base/os.h"
 #include "cli/values.h"
+#include "cli/wording.h"
 #include "complain.h"
 
 #include <getopt.h>
@@ -459,8 +460,8 @@ static void take_dump_command(struct options *options)
 
 bool options_parse(struct options *options, int argc, char **argv)
 {
-    *options =
-        (struct options){.open.size = sizeof options->open, .selection.size = sizeof options->selection};
+    *options = (struct options){.open = {.size = sizeof options->open, .wording = option_wording},
+                                .selection.size = sizeof options->selection};
     struct parser parser = {.options = options};
     const char *first_argument = argc > 1 ? argv[1] : NULL; /* getopt moves it behind the options */
     if (!build_table(&parser))

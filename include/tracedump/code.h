@@ -18,12 +18,16 @@ struct td_function {
 };
 
 /* The function that a `dso_offset` lies in. False if no symbol holds it. */
-TD_API bool td_image_function(const struct td_image *image, uint64_t dso_offset,
-                              struct td_function *function);
+TD_API bool td_image_function_sized(const struct td_image *image, uint64_t dso_offset,
+                                    struct td_function *function, size_t size);
+#define td_image_function(image, dso_offset, function)                                                       \
+    td_image_function_sized(image, dso_offset, function, sizeof(struct td_function))
 
 /* Steps through the functions by address, with a `position` that starts at 0. False past the last. */
-TD_API bool td_image_next_function(const struct td_image *image, size_t *position,
-                                   struct td_function *function);
+TD_API bool td_image_next_function_sized(const struct td_image *image, size_t *position,
+                                         struct td_function *function, size_t size);
+#define td_image_next_function(image, position, function)                                                    \
+    td_image_next_function_sized(image, position, function, sizeof(struct td_function))
 
 enum td_code_sort {
     TD_CODE_INSTRUCTION,
@@ -71,8 +75,10 @@ struct td_source_line {
 
 /* The line that the code at a `dso_offset` came from. Of the td_select_flags, TD_SELECT_OUTERMOST_LINE
  * applies. False if the binary does not say. */
-TD_API bool td_image_line(const struct td_image *image, uint64_t dso_offset, uint32_t flags,
-                          struct td_source_line *line);
+TD_API bool td_image_line_sized(const struct td_image *image, uint64_t dso_offset, uint32_t flags,
+                                struct td_source_line *line, size_t size);
+#define td_image_line(image, dso_offset, flags, line)                                                        \
+    td_image_line_sized(image, dso_offset, flags, line, sizeof(struct td_source_line))
 
 #ifdef __cplusplus
 }

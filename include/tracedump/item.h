@@ -2,7 +2,7 @@
  *
  * An item is a kind, a place and typed values. A kind is constant data that names the fields, so one
  * piece of code can print or store any item. The library owns all of it: kinds last until the reader
- * closes, items until the next batch. */
+ * closes, items until the next batch. None of the functions here can fail. */
 #ifndef TRACEDUMP_ITEM_H
 #define TRACEDUMP_ITEM_H
 

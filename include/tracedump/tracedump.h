@@ -2,7 +2,11 @@
  *
  * The library never prints or exits. One thread uses a reader at a time; readers share nothing but a
  * td_file_index that they were given.
- * Structs that a caller fills start with their size: zero them, then set `size` to sizeof. */
+ *
+ * A function that can fail lists its errors. One that lists none cannot fail, whatever the recording holds.
+ *
+ * Structs can grow. One that the caller fills starts with its size: zero it, then set `size` to sizeof. One
+ * that the library fills for the caller is passed through a macro, which adds its size. */
 #ifndef TRACEDUMP_H
 #define TRACEDUMP_H
 
@@ -24,7 +28,8 @@ enum td_status {
 
 #define TD_NO_OFFSET UINT64_MAX
 
-/* Why a call failed. Damage that reading can get past comes as error items instead. May be NULL. */
+/* Why a call failed. Damage that reading can get past comes as error items instead. A caller that needs no
+ * reason passes NULL. This struct never grows. */
 struct td_error {
     enum td_status status;
     uint64_t offset; /* in the file, or TD_NO_OFFSET */
@@ -43,7 +48,8 @@ struct td_format {
 TD_API const char *td_version(void);
 
 /* Describes the index-th trace format. False past the last. */
-TD_API bool td_format_get(size_t index, struct td_format *format);
+TD_API bool td_format_get_sized(size_t index, struct td_format *format, size_t size);
+#define td_format_get(index, format) td_format_get_sized(index, format, sizeof(struct td_format))
 
 /* The index-th kind of the named format, or of those that all share if `format` is NULL. NULL past the
  * last. Header items have kinds of their own, made from the file, which are not listed. */
@@ -66,28 +72,37 @@ struct td_open_options {
     const char *vmlinux;
     const char *kallsyms;
     struct td_file_index *file_index; /* if set, it takes the place of `symdirs` */
+    /* Messages and advice name the members of these structs, as in "give its directory with `symdirs`". This
+     * list has pairs: some of those words, and what to say instead. Where two could match, the earlier does.
+     */
+    const char *const *wording;
 };
 
 /* A reader lists the files under `symdirs`, and unpacks archives, when it first looks for a binary. Readers
  * that are given one index, made from their options, do that once between them, on any threads. Free it after
- * they have closed. NULL if memory runs out or the options' size is wrong. */
+ * they have closed.
+ * Errors: NULL if memory runs out or the options' size is wrong. */
 TD_API struct td_file_index *td_file_index_create(const struct td_open_options *options);
 TD_API void td_file_index_free(struct td_file_index *index);
 
 struct td_reader;
 
-/* Each returns NULL on failure. `options` may be NULL. A descriptor stays the caller's; memory must last
- * until the reader closes. */
+/* `options` may be NULL. A descriptor stays the caller's; memory must last until the reader closes.
+ * Errors, with NULL: TD_BAD_CALL for wrong options or settings, or a negative descriptor; TD_BAD_INPUT if it
+ * is no recording, or past a limit; TD_IO_FAILED if it cannot be read or unpacked; TD_NO_MEMORY. */
 TD_API struct td_reader *td_reader_open(const char *path, const struct td_open_options *options,
                                         struct td_error *error);
 TD_API struct td_reader *td_reader_open_fd(int fd, const struct td_open_options *options,
                                            struct td_error *error);
 TD_API struct td_reader *td_reader_open_memory(const void *data, size_t size,
                                                const struct td_open_options *options, struct td_error *error);
+
+/* `reader` may be NULL. */
 TD_API void td_reader_close(struct td_reader *reader);
 
 /* False if the recording holds no trace of a known format. */
-TD_API bool td_reader_format(const struct td_reader *reader, struct td_format *format);
+TD_API bool td_reader_format_sized(const struct td_reader *reader, struct td_format *format, size_t size);
+#define td_reader_format(reader, format) td_reader_format_sized(reader, format, sizeof(struct td_format))
 
 /* The trace of one CPU or thread: its buffers, joined. */
 struct td_stream {
@@ -149,7 +164,8 @@ enum td_lack {
 TD_API const char *td_reader_gap_advice(const struct td_reader *reader, enum td_gap gap);
 TD_API const char *td_reader_lack_advice(const struct td_reader *reader, enum td_lack lack);
 
-/* False, with the reason, if the way in which it was recorded or a missing setting rules out the levels. */
+/* Errors, with false: TD_BAD_CALL if the way in which it was recorded, or a missing setting, rules out the
+ * levels. */
 TD_API bool td_reader_can_decode(const struct td_reader *reader, uint32_t levels, struct td_error *reason);
 
 /* The file that stands for a binary, or NULL if none was found. */
@@ -168,7 +184,8 @@ TD_API bool td_image_address(const struct td_image *image, uint64_t dso_offset, 
 TD_API bool td_image_file_offset(const struct td_image *image, uint64_t dso_offset, uint64_t *file_offset);
 
 /* Copies a binary's code from a `dso_offset` on, without what the running system changed in it. Returns how
- * many bytes were there: 0 without the binary. Each call opens the file, so read much at a time. */
+ * many bytes were there: 0 without the binary. Each call opens the file, so read much at a time.
+ * Errors: a file that can no longer be read gives fewer bytes. */
 TD_API size_t td_image_read(const struct td_image *image, uint64_t dso_offset, void *code, size_t size);
 
 /* A binary in which symbols were looked for, with no file and no other source of them. */
@@ -179,8 +196,10 @@ struct td_absence {
 };
 
 /* Steps through those met so far, with a `position` that starts at 0. False past the last. */
-TD_API bool td_reader_next_absence(const struct td_reader *reader, size_t *position,
-                                   struct td_absence *absence);
+TD_API bool td_reader_next_absence_sized(const struct td_reader *reader, size_t *position,
+                                         struct td_absence *absence, size_t size);
+#define td_reader_next_absence(reader, position, absence)                                                    \
+    td_reader_next_absence_sized(reader, position, absence, sizeof(struct td_absence))
 
 /* Says of an archive, a symbol list or debug information that it was there but could not be read. These are
  * the ones met so far; NULL past the last. */
@@ -220,6 +239,9 @@ enum td_select_flags {
      * comes from one source, as are the raw level and perf records. `tail` then counts from the end of the
      * whole, there are no sums, and buffers have no headings. */
     TD_SELECT_TIME_ORDER = 1 << 11,
+    /* td_reader_next also gives an empty batch now and then, so that a caller can stop a long search for the
+     * few items that meet its conditions. */
+    TD_SELECT_EMPTY_BATCHES = 1 << 12,
 };
 
 /* Quicker ways to the same output. To check a doubtful result, turn them off. */
@@ -248,16 +270,18 @@ struct td_selection {
     const char *under; /* if not NULL, only the calls of the function with this name and those below them */
 };
 
-/* Chooses what the calls below deliver, and goes back to the start. Fails with TD_BAD_CALL for a level, slice
- * or condition that is wrong or cannot apply, and with TD_IO_FAILED or TD_NO_MEMORY. */
+/* Chooses what the calls below deliver, and goes back to the start. After a failure nothing is selected.
+ * Errors: TD_BAD_CALL for a level, slice, order or condition that is wrong or cannot apply, or an image or
+ * symbol list of the options that cannot be used; TD_IO_FAILED if the file cannot be read or the disassembler
+ * loaded; TD_NO_MEMORY. */
 TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *selection,
                                        struct td_error *error);
 
 /* Whether the selection takes in any of a stream. */
 TD_API bool td_reader_selects(const struct td_reader *reader, const struct td_stream *stream);
 
-/* The next batch in file order, valid until the next call. NULL at the end, where error->status is TD_OK,
- * and on failure. */
+/* The next batch, valid until the next call. NULL at the end, where error->status is TD_OK.
+ * Errors, with NULL: TD_BAD_CALL if nothing is selected; TD_IO_FAILED; TD_NO_MEMORY. */
 TD_API const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error *error);
 
 /* Where a sink's worker puts bytes that must come out in file order. Append at `next`, up to `limit`. */
@@ -282,7 +306,9 @@ struct td_sink {
     void (*progress)(void *context, uint64_t done, uint64_t total);
 };
 
-/* Runs the selection through a sink on `threads` threads; 0 is one for each core. */
+/* Runs the selection through a sink on `threads` threads; 0 is one for each core.
+ * Errors: TD_BAD_CALL if nothing is selected, or the sink lacks its size or `consume`; TD_STOPPED if
+ * `worker_open` gave NULL, or `consume` or `write` false; TD_IO_FAILED; TD_NO_MEMORY. */
 TD_API enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *sink, unsigned threads,
                                     struct td_error *error);
 
@@ -294,9 +320,19 @@ struct td_file_sink {
     bool (*write)(void *context, const char *data, size_t size);
 };
 
-/* Hands over the bytes of each selected stream, and what other tools need beside them. */
+/* Hands over the bytes of each selected stream, and what other tools need beside them.
+ * Errors: TD_BAD_CALL if nothing is selected, the selection has conditions or more than a snapshot can hold,
+ * or the sink lacks its size or a function; TD_STOPPED if one of those gave false; TD_IO_FAILED;
+ * TD_NO_MEMORY. */
 TD_API enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *sink,
                                         struct td_error *error);
+
+/* The functions behind three of the macros, for a pointer to one or a binding from another language. They
+ * fill in the members that version 0.1.0 had. */
+TD_API bool(td_format_get)(size_t index, struct td_format *format);
+TD_API bool(td_reader_format)(const struct td_reader *reader, struct td_format *format);
+TD_API bool(td_reader_next_absence)(const struct td_reader *reader, size_t *position,
+                                    struct td_absence *absence);
 
 #ifdef __cplusplus
 }

@@ -159,6 +159,7 @@ def test_memory_does_not_grow_with_the_trace(many: Path) -> None:
         "pandas.DataFrame.from_arrow(source)",
         "polars.DataFrame(source)",
         "source.problems",
+        "pyarrow.table(tracedump.read(sys.argv[1], 'insn', images=image, where='ip=1'))",
         "source.to_parquet(sys.argv[1] + '.parquet')",
     ],
 )
@@ -169,7 +170,8 @@ def test_ctrl_c_stops_a_reading(reading: str, build: Build) -> None:
     code.write_bytes(b"\x90" * 4000 + b"\x0f\x85" + (-4006).to_bytes(4, "little", signed=True))
     script = f"""if True:
         import signal, sys, pandas, polars, pyarrow.parquet, tracedump
-        source = tracedump.read(sys.argv[1], "insn", fields="guest", images="{code}@0x400000")
+        image = "{code}@0x400000"
+        source = tracedump.read(sys.argv[1], "insn", fields="guest", images=image)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         try:

@@ -126,7 +126,7 @@ static struct obstacle obstacle_of(const struct unit *unit, const struct source 
             (struct obstacle){TD_CAUSE_NO_BACKEND, "there is no decoder for this kind of source", NULL, ""};
     else if (unit_list_missing(unit, obstacle.detail, sizeof obstacle.detail))
         obstacle.message = "registers of this source's trace unit are missing",
-        obstacle.advice = "give each as --set KEY=VALUE";
+        obstacle.advice = "give each in `settings` as KEY=VALUE";
     else if (source && !source->tree)
         obstacle =
             (struct obstacle){TD_CAUSE_NO_BACKEND, "OpenCSD refuses this source's registers", NULL, ""};

@@ -290,7 +290,8 @@ static void report_disorder(struct follower *follower, uint64_t error_code)
     tracker_publish(&follower->tracker);
     struct td_item *item = emit_error(
         job, follower->walk.execution->offset, TD_CAUSE_DAMAGED, "the packets that follow are out of order",
-        follower->library->setup->has_cpu ? NULL : "name the CPU for its errata: --set cpu=6/85/4");
+        follower->library->setup->has_cpu ? NULL
+                                          : "name the CPU for its errata: the `settings` entry cpu=6/85/4");
     item_set_text(item, TD_ERROR_DETAIL,
                   job_format_text(job, "libipt: %s; decoding resumes at the next PSB",
                                   pt_errstr((enum pt_error_code)error_code)));

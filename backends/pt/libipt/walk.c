@@ -46,10 +46,11 @@ static struct td_item *report(struct walk *walk, enum td_cause cause, uint64_t a
 
 void walk_mismatch(struct walk *walk, const char *trace_has)
 {
-    struct td_item *item = report(
-        walk, TD_CAUSE_DAMAGED, walk->ip, "the trace does not match the code",
-        walk->route.setup->has_cpu ? "check that the binary is the one that ran, and does not patch itself"
-                                   : "check the binary, and name the CPU for its errata: --set cpu=6/85/4");
+    struct td_item *item =
+        report(walk, TD_CAUSE_DAMAGED, walk->ip, "the trace does not match the code",
+               walk->route.setup->has_cpu
+                   ? "check that the binary is the one that ran, and does not patch itself"
+                   : "check the binary, and name the CPU for its errata: the `settings` entry cpu=6/85/4");
     item_set_text(item, TD_ERROR_DETAIL,
                   job_format_text(walk->execution->job, "the trace has %s", trace_has));
 }
