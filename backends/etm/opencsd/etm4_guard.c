@@ -51,8 +51,10 @@ static ALWAYS_INLINE void note_address(struct source *source, struct etm4_guard 
         guard->exceptions[guard->exception_count - 1].return_address = address;
     } else {
         guard->has_address = true;
-        if (guard->is_at_target && !max_speculation(source))
+        if (guard->is_at_target && !max_speculation(source)) {
+            guard->awaits_target = false;
             trail_announce_target(&source->follower->trail, address);
+        }
     }
     guard->awaits = AWAITS_NOTHING;
     guard->followed_by_address |= 1;

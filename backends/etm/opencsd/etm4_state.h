@@ -42,6 +42,10 @@ struct etm4_guard {
     enum { AWAITS_SYNC, AWAITS_TRACE_INFO, AWAITS_NOTHING, AWAITS_RETURN_ADDRESS, AWAITS_Q_ADDRESS } awaits;
     bool has_address;
     bool is_at_target; /* the next address is where the last branch went */
+    /* Missing code has pushed and popped the unit's return stack, and not the library's copy of it. */
+    bool has_stale_returns;
+    bool awaits_target; /* while it has: an indirect branch has had no address packet, and so far is a pop */
+    uint32_t sound_returns; /* likewise: the entries that have been pushed since */
     struct first_id context_id, vmid;
     uint64_t element_count;   /* of P0 elements, less those cancelled */
     uint64_t committed_count; /* at least so many of them are past cancelling */

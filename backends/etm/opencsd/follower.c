@@ -304,6 +304,10 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+        follower->guard.has_stale_returns =
+            unit_is_etm4(follower->source->unit) && unit_has_return_stack(follower->source->unit);
+        follower->guard.awaits_target = false;
+        follower->guard.sound_returns = 0;
         note_flow(follower, element->st_addr);
         execution_region(follower->trail.execution, element->st_addr);
         if (follower->ran_into_padding && element->st_addr == follower->padded_end)
@@ -384,6 +388,28 @@ static void explain(struct follower *follower, const ocsd_generic_trace_elem *el
     }
 }
 
+/* For use while the return stack is stale. False if the element starts at an address that the library took
+ * from that part of it. */
+static bool check_return(struct follower *follower, const ocsd_generic_trace_elem *element)
+{
+    struct etm4_guard *guard = &follower->guard;
+    ocsd_gen_trc_elem_t type = element->elem_type;
+    guard->has_stale_returns = type != OCSD_GEN_TRC_ELEM_TRACE_ON; /* which empties both stacks */
+    if (type != OCSD_GEN_TRC_ELEM_INSTR_RANGE && type != OCSD_GEN_TRC_ELEM_ADDR_NACC)
+        return true;
+    if (guard->awaits_target && !guard->sound_returns) {
+        complain(follower, TD_CAUSE_NO_IMAGE, "a return goes to a call that could not be decoded",
+                 "mend the errors before it, or record without retstack");
+        follower->running = false;
+        return false;
+    }
+    bool branches = type == OCSD_GEN_TRC_ELEM_INSTR_RANGE && element->last_instr_exec;
+    guard->sound_returns -= guard->awaits_target;
+    guard->sound_returns += branches && element->last_i_subtype == OCSD_S_INSTR_BR_LINK;
+    guard->awaits_target = branches && element->last_i_type == OCSD_INSTR_BR_INDIRECT;
+    return true;
+}
+
 static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t index, uint8_t id,
                                        const ocsd_generic_trace_elem *element)
 {
@@ -394,6 +420,8 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     if (!follower->running || follower->walk.is_muted)
         return OCSD_RESP_CONT;
     execution_make_room(trail_attend(&follower->trail));
+    if (UNLIKELY(follower->guard.has_stale_returns) && !check_return(follower, element))
+        return OCSD_RESP_CONT;
     ocsd_generic_trace_elem corrected = *element;
     if (LIKELY(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
         if (accept_range(follower, (uint32_t)index, &corrected))
@@ -448,6 +476,7 @@ void follower_begin(struct follower *follower)
 {
     struct source *source = follower->source;
     follower->has_flow_since_sync = follower->foresees_fresh_time = false;
+    follower->guard.has_stale_returns = false;
     if (follower->running)
         return;
     tracker_begin(&follower->tracker, source->position, NO_TICKS);
