@@ -3,7 +3,7 @@
 
 /* A search that does not end in leaving the frames that it passed is kept short, so that time stays linear.
  */
-enum { NEAR_FRAMES = 8, MOST_COMPARED_FRAMES = 4096, MOST_COMPARED_TARGETS = 256 };
+enum { NEAR_FRAMES = 8, SCHEDULER_FRAMES = 32, MOST_COMPARED_FRAMES = 4096, MOST_COMPARED_TARGETS = 256 };
 
 enum { LONGEST_INSN = 15 };
 
@@ -107,6 +107,15 @@ static void jump(struct stack *stack, const struct location *at)
     stack_replace(stack, at, is_new_call ? TD_CALL_TAIL_CALL : TD_CALL_JUMP);
 }
 
+/* The kernel's retpolines leave their return to a thunk, which then finds the same target on the stack. */
+static void jump_directly(struct stack *stack, const struct location *at)
+{
+    bool has_local_call = stack_top(stack)->has_local_call;
+    jump(stack, at);
+    if (stack->frames.count)
+        stack_top(stack)->has_local_call = has_local_call;
+}
+
 static void jump_indirectly(const struct rules *rules, struct stack *stack, const struct location *at)
 {
     const struct call_frame *top = stack_top(stack);
@@ -139,20 +148,27 @@ static bool return_through_thunk(struct stack *stack, uint64_t address)
 }
 
 /* From a frame whose call was not seen. */
-static void return_to_unknown(struct stack *stack, const struct location *at)
+static void return_to_unknown(struct stack *stack, const struct crossing *crossing)
 {
+    const struct location *at = &crossing->to;
     const struct call_frame *top = stack_top(stack), *below = stack_below(stack, top);
-    if (below && below->type == FRAME_UNKNOWN)
-        stack_pop(stack, top->owner, TD_CALL_RETURN);
-    else if (below || location_is_function_start(at))
+    if (below && below->type == FRAME_UNKNOWN) {
+        /* The scheduler never runs twice on one stack, so a return into it finds the frame that is known. */
+        const struct call_frame *known = stack_below(stack, below);
+        bool rejoins = at->scope->function->traits & SCOPE_SWITCHES && known &&
+                       frame_function_of(known) == at->scope->function;
+        stack_pop(stack, rejoins ? below->owner : top->owner, TD_CALL_RETURN);
+    } else if (below || location_is_function_start(at) || crossing->is_disguised_jump) {
         stack_replace(stack, at, TD_CALL_JUMP); /* such as a signal handler's way out */
-    else
+    } else {
         stack_return_to_caller(stack, at);
+    }
 }
 
 static __attribute__((noinline)) void return_elsewhere(const struct rules *rules, struct stack *stack,
-                                                       const struct location *at)
+                                                       const struct crossing *crossing)
 {
+    const struct location *at = &crossing->to;
     struct call_frame *top = stack_top(stack), *below = stack_below(stack, top);
     bool unwinds = top->entry.scope->traits & SCOPE_UNWINDS;
     if (top->has_local_call) {
@@ -167,7 +183,7 @@ static __attribute__((noinline)) void return_elsewhere(const struct rules *rules
     if (find_jump_target(stack, at->address, &frame) != NOT_FOUND || unwinds) {
         unwind(rules, stack, at);
     } else if (top->return_address == NO_ADDRESS) {
-        return_to_unknown(stack, at);
+        return_to_unknown(stack, crossing);
     } else if (return_through_thunk(stack, at->address)) {
         return;
     } else if (!top->entry.scope->name && stack->position - top->position <= 2 && below &&
@@ -200,7 +216,7 @@ static bool resumes(const struct interruption *interruption, uint64_t address)
                                                                             : crossing->exception ? 4U
                                                                                                   : 0U));
     default:
-        return distance - 1 < LONGEST_INSN;
+        return crossing->isa == ISA_A64 ? distance == 4 : distance - 1 < LONGEST_INSN;
     }
 }
 
@@ -239,40 +255,6 @@ static struct interruption *pending_interruption(const struct stack *stack, cons
     return crossing->type == CROSS_EXCEPTION_RETURN || top->type == FRAME_INTERRUPTION ? last : NULL;
 }
 
-/* False if the interruption does not explain where flow is now. */
-static bool come_back(const struct rules *rules, struct stack *stack, struct interruption *interruption,
-                      const struct crossing *crossing)
-{
-    const struct location *at = &crossing->to;
-    enum crossing_type type = interruption->crossing.type;
-    const struct interruption *outer = interruption > stack->interruptions.items ? interruption - 1 : NULL;
-    if (type == CROSS_SYSCALL && outer && is_served_by(stack, outer, interruption->frame) &&
-        (resumes(outer, at->address) || is_in_same_function(outer, at))) {
-        end_interruption(rules, stack, outer); /* by sigreturn */
-        return true;
-    }
-    if (resumes(interruption, at->address)) {
-        end_interruption(rules, stack, interruption);
-        return true;
-    }
-    if ((type != CROSS_SYSCALL && type != CROSS_EXCEPTION) || crossing->starts_program)
-        return false;
-    if (location_is_function_start(at) && !is_in_upper_half(at->address) && rules->has_signals) {
-        stack_pop(stack, interruption->frame + 1, TD_CALL_RETURN);
-        interruption->has_signal = true;
-        if (rules->report)
-            rules->report(rules->context, stack, interruption, at);
-        stack_push(stack, at, TD_CALL_SIGNAL, NULL, NO_ADDRESS);
-        return true;
-    }
-    /* The kernel mends its own faults by going on elsewhere in the function. */
-    if (crossing->type != CROSS_EXCEPTION_RETURN || !is_in_upper_half(at->address) ||
-        !is_in_same_function(interruption, at))
-        return false;
-    end_interruption(rules, stack, interruption);
-    return true;
-}
-
 /* Flow comes back from code that was not traced, or could not be read. */
 static void reappear(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
 {
@@ -305,9 +287,79 @@ static void reappear(const struct rules *rules, struct stack *stack, const struc
     }
 }
 
+/* A handler's trampoline, which nothing calls, only loads the system call's number and makes it. */
+static bool may_be_sigreturn(const struct stack *stack, const struct interruption *interruption)
+{
+    enum { TRAMPOLINE_INSNS = 2 };
+    const struct call_frame *frame = &stack->frames.items[interruption->frame],
+                            *caller = stack_below(stack, frame);
+    return interruption->crossing.type == CROSS_SYSCALL && caller && caller->return_address == NO_ADDRESS &&
+           frame->position - caller->position <= TRAMPOLINE_INSNS;
+}
+
+/* False if the interruption does not explain where flow is now. */
+static bool come_back(const struct rules *rules, struct stack *stack, struct interruption *interruption,
+                      const struct crossing *crossing)
+{
+    const struct location *at = &crossing->to;
+    enum crossing_type type = interruption->crossing.type;
+    const struct interruption *outer = interruption > stack->interruptions.items ? interruption - 1 : NULL;
+    if (type == CROSS_SYSCALL && outer && is_served_by(stack, outer, interruption->frame) &&
+        (resumes(outer, at->address) || is_in_same_function(outer, at))) {
+        end_interruption(rules, stack, outer); /* by sigreturn */
+        return true;
+    }
+    if (resumes(interruption, at->address)) {
+        bool reappears = interruption->was_absent && !crossing->lacks_code;
+        end_interruption(rules, stack, interruption);
+        if (reappears && stack->frames.count) {
+            stack->is_absent = true;
+            reappear(rules, stack, crossing);
+            stack->is_absent = false;
+        }
+        return true;
+    }
+    if ((type != CROSS_SYSCALL && type != CROSS_EXCEPTION) || crossing->starts_program ||
+        may_be_sigreturn(stack, interruption))
+        return false;
+    if (location_is_function_start(at) && !is_in_upper_half(at->address) && rules->has_signals) {
+        stack_pop(stack, interruption->frame + 1, TD_CALL_RETURN);
+        interruption->has_signal = true;
+        if (rules->report)
+            rules->report(rules->context, stack, interruption, at);
+        stack_push(stack, at, TD_CALL_SIGNAL, NULL, NO_ADDRESS);
+        return true;
+    }
+    /* The kernel mends its own faults by going on elsewhere in the function. */
+    if (crossing->type != CROSS_EXCEPTION_RETURN || !is_in_upper_half(at->address) ||
+        !is_in_same_function(interruption, at))
+        return false;
+    end_interruption(rules, stack, interruption);
+    return true;
+}
+
 static void begin(struct stack *stack, const struct crossing *crossing)
 {
     stack_begin(stack, &crossing->to, crossing->starts_program ? TD_CALL_CALL : TD_CALL_OPEN);
+}
+
+/* perf stops a task's trace some calls below the scheduler, and starts it again below others, perhaps in the
+ * very same function. Only the scheduler's own frame, and those beneath it, have stayed. */
+static bool restart_in_scheduler(const struct rules *rules, struct stack *stack, const struct location *at)
+{
+    if (!is_in_upper_half(at->address) || at->scope->function->traits & SCOPE_SWITCHES)
+        return false;
+    const struct call_frame *callee = stack_top(stack), *frame;
+    for (size_t i = 0; i < SCHEDULER_FRAMES && (frame = stack_below(stack, callee)); i++, callee = frame) {
+        if (frame->type != FRAME_FUNCTION || !(frame->entry.scope->traits & SCOPE_SWITCHES))
+            continue;
+        rules->lose(rules->context, stack, frame->owner + 1);
+        stack->absences++;
+        stack_push_unknown(stack);
+        stack_push(stack, at, TD_CALL_OPEN, NULL, NO_ADDRESS);
+        return true;
+    }
+    return false;
 }
 
 /* Flow starts, or comes back from an exception. */
@@ -319,8 +371,10 @@ static void resume(const struct rules *rules, struct stack *stack, const struct 
             begin(stack, crossing);
         return;
     }
-    struct interruption *interruption = pending_interruption(stack, crossing);
     bool is_return = crossing->type == CROSS_EXCEPTION_RETURN;
+    if (!is_return && !stack->is_absent && restart_in_scheduler(rules, stack, at))
+        return;
+    struct interruption *interruption = pending_interruption(stack, crossing);
     if (interruption && come_back(rules, stack, interruption, crossing))
         return;
     if ((crossing->lacks_code && stack->is_absent) ||
@@ -432,9 +486,9 @@ static ALWAYS_INLINE void leave_by(const struct rules *rules, struct stack *stac
     else if (crossing->type == CROSS_RETURN && LIKELY(top->return_address == to->address))
         stack_pop(stack, top->owner, TD_CALL_RETURN);
     else if (crossing->type == CROSS_RETURN)
-        return_elsewhere(rules, stack, to);
+        return_elsewhere(rules, stack, crossing);
     else if (crossing->type == CROSS_JUMP)
-        jump(stack, to);
+        jump_directly(stack, to);
     else if (crossing->type == CROSS_INDIRECT_JUMP)
         jump_indirectly(rules, stack, to);
     else if (crossing->type == CROSS_LOCAL_CALL)

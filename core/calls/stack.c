@@ -187,8 +187,8 @@ void stack_push_interruption(struct stack *stack, const struct crossing *crossin
 {
     if (stack->room->frame_count >= MAX_FRAMES)
         overflow(stack, &crossing->from);
-    struct interruption interruption = {stack->frames.count, *crossing, stack->shown.context, stack->offset,
-                                        false};
+    struct interruption interruption = {stack->frames.count, *crossing, stack->shown.context,
+                                        stack->offset,       false,     stack->is_absent};
     struct call_frame *frame = add_frame(stack, FRAME_INTERRUPTION, (struct location){0}, TD_CALL_EXCEPTION);
     if (frame) {
         frame->site = crossing->from;

@@ -33,6 +33,7 @@ struct interruption {
     struct td_full_context context;
     uint64_t offset;
     bool has_signal; /* a handler was entered above it */
+    bool was_absent; /* flow was in code that cannot be followed, or had only just left it */
 };
 
 /* Where a call of setjmp returns to. */

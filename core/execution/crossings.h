@@ -28,6 +28,7 @@ struct crossing {
     uint8_t size, isa, exception; /* as in its branch_shape */
     bool lacks_code;              /* at `to` */
     bool starts_program;          /* `to` is an ELF file's entry point */
+    bool is_disguised_jump;       /* a return to where no call could return, as from a trampoline */
 };
 
 /* A crossing, and the instructions of one scope that follow it. */

@@ -56,10 +56,11 @@ static uint32_t traits_of(const struct scopes *scopes, const struct td_text *nam
         {"kthread", SCOPE_IS_OUTERMOST},
         {"__pthread_start", SCOPE_IS_OUTERMOST},
         {"cpu_startup_entry", SCOPE_IS_OUTERMOST},
+        {"__schedule", SCOPE_SWITCHES},
     };
     uint32_t traits = name && scopes->chosen && is_named(name, scopes->chosen) ? SCOPE_IS_CHOSEN : 0;
     for (size_t i = 0; name && i < COUNT_OF(words); i++)
-        if (words[i].trait == SCOPE_IS_OUTERMOST
+        if (words[i].trait & (SCOPE_IS_OUTERMOST | SCOPE_SWITCHES)
                 ? is_named(name, words[i].word)
                 : memmem(name->data, name->size, words[i].word, strlen(words[i].word)) != NULL)
             traits |= words[i].trait;
