@@ -10,6 +10,7 @@
  * RING_SEEDS in the environment sets how many seeds each test plays, and RING_FIRST_SEED the first. A failure
  * prints its description, which tracedump-fixture builds again.
  */
+#include "support/environment.h"
 #include "support/needs.h"
 #include "support/ring_truth.h"
 #include "support/workspace.h"
@@ -145,18 +146,12 @@ static void play(const struct workspace *workspace, const struct setup *setup, u
     ring_truth_free(truth);
 }
 
-static unsigned from_environment(const char *name, unsigned fallback)
-{
-    const char *text = getenv(name);
-    return text ? (unsigned)strtoul(text, NULL, 10) : fallback;
-}
-
 static void play_seeds(struct setup setup)
 {
     struct workspace workspace = workspace_create();
     struct ring_tally tally = {0};
-    unsigned first = from_environment("RING_FIRST_SEED", 0);
-    unsigned count = from_environment("RING_SEEDS", QUICK_SEEDS);
+    unsigned first = number_from_environment("RING_FIRST_SEED", 0);
+    unsigned count = number_from_environment("RING_SEEDS", QUICK_SEEDS);
     for (unsigned seed = first; seed < first + count; seed++)
         play(&workspace, &setup, seed, &tally);
     if (count >= QUICK_SEEDS) {

@@ -16,15 +16,13 @@ static bool happens(const struct fx_kernel *kernel, uint64_t one_in)
     return one_in > 0 && fx_random(kernel->builder) % one_in == 0;
 }
 
-/* Adds a kernel step whose stack lies on that of `below`, which may be NULL. */
+/* Adds a kernel step whose stack lies on that of `below`. */
 static struct fx_step *add_above(struct fx_thread *out, const struct fx_step *step,
                                  const struct fx_step *below)
 {
     struct fx_step *added = fx_add_step(out, step);
-    if (below) {
-        memcpy(added->stacks, below->stacks, sizeof added->stacks);
-        added->stacks[below->stacks[1] ? 2 : 1] = step->stacks[0];
-    }
+    memcpy(added->stacks, below->stacks, sizeof added->stacks);
+    added->stacks[below->stacks[1] ? 2 : 1] = step->stacks[0];
     return added;
 }
 
@@ -82,7 +80,7 @@ struct fx_thread fx_add_kernel(const struct fx_kernel *kernel, const struct fx_t
     if (fx_is_traced(kernel)) {
         const struct fx_thread *birth = &kernel->paths.threads[NEW_THREAD];
         for (size_t i = fx_find_mark(birth, 0, FX_MARK_SWITCH); i < birth->count; i++)
-            fx_add_step(&out, &birth->steps[i]);
+            add_above(&out, &birth->steps[i], thread->steps);
     }
     const struct fx_step *end = thread->steps + thread->count;
     for (const struct fx_step *step = thread->steps; step < end; step++) {

@@ -14,9 +14,6 @@
 
 enum { TICKS_IN_KERNEL = 500 };
 
-/* In a traced kernel, how far the two switch records lie before and after the switch itself. */
-enum { SWITCH_RECORD_DISTANCE = 10 * FX_TICKS_PER_STEP };
-
 struct tracer {
     struct fx_unit unit;
     struct fx_trace trace;
@@ -30,13 +27,14 @@ struct replay {
     const struct fx_encoder *encoder;
     struct fx_run run;
     struct fx_kernel kernel;
-    struct fx_thread *threads; /* Those of the run, with what the kernel adds. */
-    struct tracer *tracers;    /* One for each CPU, or for each thread. */
+    struct fx_run playing;  /* The run, with what the kernel adds in this loop. */
+    struct tracer *tracers; /* One for each CPU, or for each thread. */
     size_t tracer_count;
     struct fx_rings *rings;     /* One for each tracer, or NULL. */
     struct fx_identity running; /* Its time is the replay's clock; its tid is 0 when idle. */
     uint64_t pid, mean_slice, sync_period, buffer_size, lost_steps;
     uint64_t steps_to_overflow, overflow_period, skipped_steps;
+    uint64_t switch_distance; /* Steps from a switch record to the switch in a whole system's trace. */
     bool with_switches, is_system_wide;
     FILE *truth;
 };
@@ -101,10 +99,8 @@ static void switch_to(struct replay *replay, uint64_t tid)
     replay->running.tid = tid;
     replay->running.pid = tid ? replay->pid : 0;
     struct fx_identity arriving = replay->running;
-    if (replay->is_system_wide) {
-        leaving.time -= SWITCH_RECORD_DISTANCE;
-        arriving.time += SWITCH_RECORD_DISTANCE;
-    }
+    leaving.time -= replay->switch_distance * FX_TICKS_PER_STEP;
+    arriving.time += replay->switch_distance * FX_TICKS_PER_STEP;
     if (replay->with_switches && tid != leaving.tid)
         fx_write_context_switch(replay->builder, &leaving, &arriving);
 }
@@ -154,7 +150,7 @@ static enum fx_stretch_end cut_before(const struct replay *replay, const struct 
 }
 
 /* Decoders agree on where the trace stops only if it stops at a branch that left a packet. The thread must
- * still be running where it resumes. */
+ * still be running where it resumes, and not be past the record of its leaving. */
 static bool overflows_after(const struct replay *replay, const struct fx_thread *thread, size_t index)
 {
     size_t resumed = index + replay->lost_steps + 1;
@@ -162,7 +158,8 @@ static bool overflows_after(const struct replay *replay, const struct fx_thread 
         !fx_step_runs(&thread->steps[index]) || resumed >= thread->count ||
         !fx_step_runs(&thread->steps[resumed]))
         return false;
-    for (size_t i = index + 1; i <= resumed; i++)
+    size_t last = resumed + replay->switch_distance;
+    for (size_t i = index + 1; i <= last && i < thread->count; i++)
         if (cut_before(replay, &thread->steps[i]) != FX_END_INTERRUPT)
             return false;
     return true;
@@ -241,8 +238,8 @@ static struct tracer *schedule(struct replay *replay, const struct fx_thread *th
 {
     struct fx_builder *builder = replay->builder;
     bool is_per_thread = builder->streams->is_per_thread;
-    size_t index =
-        is_per_thread ? (size_t)(thread - replay->threads) : fx_random(builder) % replay->tracer_count;
+    size_t index = is_per_thread ? (size_t)(thread - replay->playing.threads)
+                                 : fx_random(builder) % replay->tracer_count;
     /* A traced kernel was seen to switch the thread out, so it cannot simply run on. */
     if (fx_is_traced(&replay->kernel) && thread->tid == replay->running.tid)
         fall_idle(replay);
@@ -282,25 +279,24 @@ static void run_slice(struct replay *replay, struct fx_thread *thread)
 
 static void run_threads_to_their_ends(struct replay *replay)
 {
-    size_t thread_count = replay->run.thread_count;
-    for (size_t i = 0; i < thread_count; i++) {
-        replay->threads[i] = fx_add_kernel(&replay->kernel, &replay->run.threads[i]);
-        replay->threads[i].next = replay->skipped_steps;
-        skip_to_next_slice(replay, &replay->threads[i]);
+    size_t count = replay->run.thread_count;
+    struct fx_thread *threads = fx_resize(NULL, 0, count, sizeof *threads);
+    replay->playing = (struct fx_run){.threads = threads, .thread_count = count};
+    for (size_t i = 0; i < count; i++) {
+        threads[i] = fx_add_kernel(&replay->kernel, &replay->run.threads[i]);
+        threads[i].next = replay->skipped_steps;
+        skip_to_next_slice(replay, &threads[i]);
     }
     for (bool any_ran = true; any_ran && !replay->builder->failed;) {
         any_ran = false;
-        for (size_t i = 0; i < thread_count; i++) {
-            if (replay->threads[i].next < replay->threads[i].count) {
-                run_slice(replay, &replay->threads[i]);
+        for (size_t i = 0; i < count; i++) {
+            if (threads[i].next < threads[i].count) {
+                run_slice(replay, &threads[i]);
                 any_ran = true;
             }
         }
     }
-    for (size_t i = 0; i < thread_count; i++) {
-        free(replay->threads[i].steps);
-        replay->threads[i].steps = NULL;
-    }
+    fx_run_free(&replay->playing);
 }
 
 /* A whole system's recording ends with every CPU waiting in its idle thread. */
@@ -345,6 +341,7 @@ static void read_options(struct replay *replay)
     replay->is_system_wide = fx_flag(builder, "system_wide", false);
     if (replay->is_system_wide && (has_ring || builder->streams->is_per_thread || !fx_has(builder, "kernel")))
         fx_fail(builder, "system_wide needs kernel=, and goes with neither a ring nor per_thread");
+    replay->switch_distance = fx_number(builder, "switch_distance", 10) * replay->is_system_wide;
     replay->lost_steps = fx_number(builder, "lost", 50);
     replay->with_switches =
         fx_flag(builder, "switches", !builder->streams->is_per_thread && !builder->container->is_bare);
@@ -359,7 +356,6 @@ void fx_replay(struct fx_builder *builder, const struct fx_encoder *encoder)
     replay.run = fx_read_run(builder, fx_required_text(builder), encoder->classify);
     check_ends(&replay);
     fx_kernel_open(&replay.kernel, builder, encoder->classify);
-    replay.threads = fx_resize(NULL, 0, replay.run.thread_count, sizeof *replay.threads);
     replay.tracer_count =
         builder->streams->is_per_thread ? replay.run.thread_count : fx_positive(builder, "cpus", 1);
     replay.tracers = fx_resize(NULL, 0, replay.tracer_count, sizeof *replay.tracers);
@@ -380,6 +376,5 @@ void fx_replay(struct fx_builder *builder, const struct fx_encoder *encoder)
         fx_fail(builder, "cannot write the list of steps");
     fx_run_free(&replay.run);
     fx_kernel_close(&replay.kernel);
-    free(replay.threads);
     free(replay.tracers);
 }
