@@ -289,6 +289,8 @@ static void show_span(struct stack *stack, const struct span *span, bool keys_ar
         context->known |= TD_KNOWN_TIME;
         context->time = span->key;
     }
+    if (stack->position && stack->time != NO_TIME && context->time < stack->time)
+        context->time = stack->time; /* the source's time lags what the thread has shown on another */
     stack->time = context->known & TD_KNOWN_TIME ? context->time : NO_TIME;
     stack_publish(stack);
 }
@@ -424,16 +426,36 @@ static uint32_t log_items(const struct visit *visit, struct tape *tape, uint32_t
     return end;
 }
 
-void calls_take_span(struct calls *calls, struct tape *tape, const struct span *span)
+static __attribute__((noinline)) bool is_early(struct calls *calls, const struct span *span,
+                                               const struct crossing *start)
+{
+    const struct thread_stack *thread = stack_of(calls, &span->context.context);
+    if (!thread || !thread->can_move || !thread->stack.frames.count || thread->stack.is_absent ||
+        thread->is_doubtful)
+        return false;
+    if (stack_top(&thread->stack)->type != FRAME_INTERRUPTION)
+        return thread->source != source_of(calls, &span->context.context);
+    /* A signal's handler or a return from one can lead anywhere. */
+    const struct interruption *last = ARRAY_LAST(thread->stack.interruptions);
+    return start->to.address - last->crossing.from.address > sizeof(uint32_t) &&
+           !location_is_function_start(&start->to) && thread->stack.interruptions.count == 1;
+}
+
+uint32_t calls_take_span(struct calls *calls, struct tape *tape, const struct span *span, uint32_t begin,
+                         bool may_wait)
 {
     /* A stack is last seen after its instructions, and before any other item. */
     const uint32_t instruction_levels = FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH;
     struct visit visit = {calls, .span = span};
     const struct tape_entry *entries = tape->entries.items;
     bool takes_crossings = is_in_slice(calls, span);
-    for (uint32_t next = span_begin(tape, span); next < span->end && !calls->log->is_exhausted;) {
+    uint32_t next = begin;
+    while (next < span->end && !calls->log->is_exhausted) {
         const struct tape_entry *entry = &entries[next];
         if (LIKELY(entry->count < ENTRY_IS_COPY)) {
+            const struct crossing *crossing = entry->what;
+            if (UNLIKELY(crossing->type == CROSS_START) && may_wait && is_early(calls, span, crossing))
+                break;
             if (takes_crossings)
                 take_crossing(&visit, entry);
             next++;
@@ -448,6 +470,7 @@ void calls_take_span(struct calls *calls, struct tape *tape, const struct span *
         }
     }
     end_visit(&visit);
+    return next;
 }
 
 static int compare_last_seen(const void *a, const void *b)

@@ -87,6 +87,11 @@ static inline enum td_recorder recording_recorder(const struct recording *record
     return recording->perf.from_simpleperf ? TD_RECORDER_SIMPLEPERF : TD_RECORDER_PERF;
 }
 
+static inline bool recording_excludes_kernel(const struct recording *recording)
+{
+    return recording->trace.trace_event && recording->trace.trace_event->flags & EVENT_EXCLUDE_KERNEL;
+}
+
 /* Makes opening fail, unless it has already. Returns false. */
 bool recording_fail(struct recording *recording, enum td_status status, const char *format, ...)
     PRINTF_LIKE(3);

@@ -124,13 +124,13 @@ static bool open_span(struct recorder *recorder, struct tape_head *head, const s
         !memcmp(&last->context, item->context, sizeof last->context))
         return true;
 
-    /* While a loop makes no call, only its latest time matters. */
+    /* While a loop makes no call, only its first and its latest time matter. */
     bool is_repeat = is_open && repeats(tape, item);
-    if (is_repeat && head->ends_in_repeats && last->end - span_begin(tape, last) == 1) {
+    if (is_repeat && head->repeated_spans > 1 && last->end - span_begin(tape, last) == 1) {
         *inherited = tape->entries.items[--tape->entries.count].count;
         tape->spans.count--;
     }
-    head->ends_in_repeats = is_repeat;
+    head->repeated_spans = is_repeat ? head->repeated_spans + 1 : 0;
     if (!ARRAY_RESERVE(tape->spans, tape->spans.count + 1))
         return false;
     struct span *span = &tape->spans.items[tape->spans.count];

@@ -13,8 +13,8 @@ enum { SHARED_LANE = 128, MAX_LANES };
 struct tape_head {
     struct tape *tape; /* NULL until it has an item */
     bool is_wanted;
-    uint64_t span_size;   /* how many offsets the last span still takes; 0 once it is closed */
-    bool ends_in_repeats; /* that span only counts more instructions of the function that flow was in */
+    uint64_t span_size;    /* how many offsets the last span still takes; 0 once it is closed */
+    size_t repeated_spans; /* how many in a row began by counting more of the function that flow was in */
     size_t expected_entries, expected_spans;
 };
 

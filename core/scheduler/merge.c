@@ -24,6 +24,9 @@ static uint64_t window_start(const struct lane *lane, uint64_t size)
 bool merge_init(struct merge *merge)
 {
     struct lanes *lanes = merge->lanes;
+    const struct recording *recording = lanes->view->recording;
+    merge->times_lag = recording->backend->has_source_ids && recording->trace.has_timestamps &&
+                       recording_excludes_kernel(recording);
     size_t count = lanes->list.count;
     merge->cursors = calloc(count + 1, sizeof *merge->cursors);
     if (!merge->cursors || !ARRAY_RESERVE(merge->heap, count) || !ARRAY_RESERVE(merge->hungry, count))
@@ -77,36 +80,74 @@ static void replace_first_contender(struct merge *merge, struct contender conten
     heap[at] = contender;
 }
 
-/* Finds a key for the spans at the end of the tape in hand. False if that takes a tape that is not there yet.
- * The lock is held. */
-static bool settle_times(const struct merge *merge, const struct lane_cursor *cursor)
+/* Looks for a span from `span` on that has a time, other than `not_key`. */
+static bool find_key_in(const struct tape *tape, const struct span *span, uint64_t not_key, uint64_t *key)
 {
-    const struct lane *lane = cursor->lane;
-    struct tape *tape = cursor->tape;
-    const struct tape_slot *slot = lane->oldest;
-    for (; slot && slot->tape && slot->tape->run == tape->run; slot = slot->next) {
-        const struct span *span = slot->tape->spans.items, *last = ARRAY_LAST(slot->tape->spans);
-        while (span < last && span->timing == FOLLOWS)
-            span++;
-        if (span->timing <= TIMED_BY_NEXT) {
-            tape_settle_times(tape, TIMED_BY_NEXT, span->key);
+    for (; span <= ARRAY_LAST(tape->spans); span++)
+        if (span->timing <= TIMED_BY_NEXT && span->key != not_key) {
+            *key = span->key;
             return true;
         }
-    }
+    return false;
+}
+
+enum look_ahead { KEY_FOUND, KEY_NEEDS_TAPE, KEY_ABSENT };
+
+/* The same in the rest of the cursor's run. The lock is held. */
+static enum look_ahead find_next_key(struct lane_cursor *cursor, uint64_t not_key, uint64_t *key)
+{
+    const struct lane *lane = cursor->lane;
+    const struct run *run = cursor->tape->run;
+    const struct tape_slot *slot = lane->oldest;
+    if (find_key_in(cursor->tape, cursor->span, not_key, key))
+        return KEY_FOUND;
+    for (; slot && slot->tape && slot->tape->run == run; slot = slot->next)
+        if (find_key_in(slot->tape, slot->tape->spans.items, not_key, key))
+            return KEY_FOUND;
     uint64_t next = slot ? slot->begin : lane->progress.done;
-    bool needs_key = merge->lanes->list.count > 1 || merge->lanes->view->recording->trace.timed;
-    if (needs_key && next < min_u64(tape->run->end, lane->end) && lane->queued_size < MOST_UNTIMED_SIZE &&
-        cursor->untimed_run != tape->run)
+    if (next < min_u64(run->end, lane->end) && lane->queued_size < MOST_UNTIMED_SIZE &&
+        cursor->untimed_run != run)
+        return KEY_NEEDS_TAPE;
+    cursor->untimed_run = run;
+    return KEY_ABSENT;
+}
+
+/* Finds the key of a span that has none, or must wait. False if that takes a tape that is not there yet. */
+static bool settle_key(const struct merge *merge, struct lane_cursor *cursor)
+{
+    struct tape *tape = cursor->tape;
+    bool is_timed = merge->lanes->view->recording->trace.timed;
+    uint64_t key = 0;
+    enum look_ahead result =
+        merge->lanes->list.count == 1 && !is_timed
+            ? KEY_ABSENT
+            : find_next_key(cursor, cursor->must_wait ? cursor->lagging_key : NO_TIME, &key);
+    if (result == KEY_NEEDS_TAPE)
         return false;
-    uint64_t latest =
-        stream_time_bounds(tape->stream, min_u64(cursor->span->offset, tape->run->end - 1)).latest;
-    tape_settle_times(tape, NEVER_TIMED,
-                      merge->lanes->view->recording->trace.timed && latest != NO_TIME ? latest : 0);
+    if (result == KEY_ABSENT && is_timed)
+        key = stream_time_bounds(tape->stream, min_u64(cursor->span->offset, tape->run->end - 1)).latest;
+    key = key == NO_TIME ? 0 : key;
+    if (cursor->must_wait)
+        cursor->waits_until = max_u64(key, cursor->lagging_key);
+    else
+        tape_settle_times(tape, result == KEY_FOUND ? TIMED_BY_NEXT : NEVER_TIMED, key);
+    cursor->must_wait = false;
     return true;
+}
+
+static bool lags(const struct lane_cursor *cursor)
+{
+    return cursor->waits_until && cursor->span->key == cursor->lagging_key;
+}
+
+static struct contender contender_of(struct lane_cursor *cursor)
+{
+    return (struct contender){lags(cursor) ? cursor->waits_until : cursor->span->key, cursor};
 }
 
 static void pass_span(struct lane_cursor *cursor)
 {
+    cursor->taken = 0;
     if (cursor->span++ < ARRAY_LAST(cursor->tape->spans))
         return;
     tape_release(cursor->tape);
@@ -122,13 +163,9 @@ static enum supply find_span(struct merge *merge, struct lane_cursor *cursor)
         cursor->span = cursor->tape->spans.items;
     if (!cursor->tape)
         return lane_has_ended(cursor->lane) ? HAS_ENDED : NEEDS_TAPE;
-    if (cursor->span->timing != AWAITS_TIME)
-        return HAS_SPAN;
-    if (!settle_times(merge, cursor))
-        return NEEDS_TAPE;
-    if (cursor->span->timing == NEVER_TIMED)
-        cursor->untimed_run = cursor->tape->run;
-    return HAS_SPAN;
+    return (cursor->span->timing != AWAITS_TIME && !cursor->must_wait) || settle_key(merge, cursor)
+               ? HAS_SPAN
+               : NEEDS_TAPE;
 }
 
 /* Widens the windows of a stream's lanes that have turned out empty, so that they go back together. */
@@ -203,7 +240,7 @@ static bool feed_lanes(struct merge *merge)
         }
         merge->hungry.count--;
         if (supply == HAS_SPAN)
-            push_contender(merge, (struct contender){cursor->span->key, cursor});
+            push_contender(merge, contender_of(cursor));
         else if (shared && shared != cursor && !--shared->live_siblings && merge->has_started)
             merge->hungry.items[merge->hungry.count++] = shared;
     }
@@ -250,7 +287,15 @@ static void show_span(struct merge *merge, struct lane_cursor *cursor)
     const struct span *span = cursor->span;
     merge->is_hiding &= span->key <= merge->whole_after || span->timing > TIMED_BY_NEXT;
     if (!merge->is_hiding && merge->calls) {
-        calls_take_span(merge->calls, cursor->tape, span);
+        bool may_wait = merge->times_lag && span->timing == TIMED && !lags(cursor);
+        cursor->taken =
+            calls_take_span(merge->calls, cursor->tape, span,
+                            cursor->taken ? cursor->taken : span_begin(cursor->tape, span), may_wait);
+        if (UNLIKELY(cursor->taken < span->end)) {
+            cursor->must_wait = true;
+            cursor->lagging_key = span->key;
+            return;
+        }
     } else if (!merge->is_hiding) {
         check_time(merge, cursor);
         log_add_items(merge->log,
@@ -297,8 +342,8 @@ enum merge_result merge_run(struct merge *merge)
             continue;
         }
         show_span(merge, cursor);
-        if (cursor->tape && cursor->span->timing != AWAITS_TIME) {
-            replace_first_contender(merge, (struct contender){cursor->span->key, cursor});
+        if (cursor->tape && cursor->span->timing != AWAITS_TIME && !cursor->must_wait) {
+            replace_first_contender(merge, contender_of(cursor));
         } else {
             merge->hungry.items[merge->hungry.count++] = cursor;
             replace_first_contender(merge, merge->heap.items[--merge->heap.count]);

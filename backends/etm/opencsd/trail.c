@@ -181,6 +181,10 @@ void trail_take(struct trail *trail, const ocsd_generic_trace_elem *element)
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION:
         take_exception(trail, element);
+        /* The thread may go on elsewhere before this source next traces anything, and its stack must know. */
+        if (trail->tracker->job->scopes && !element->excep_data_marker &&
+            recording_excludes_kernel(trail->tracker->job->recording))
+            trail_break(trail);
         break;
     case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
         if (trail->state == TRAIL_BRANCHING && !trail->is_direct_a64 && trail->kind != TD_BRANCH_EXCEPTION)
