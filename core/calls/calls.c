@@ -399,6 +399,8 @@ static void end_visit(struct visit *visit)
         thread->last_insn = (struct last_insn){crossing->to, visit->span->last_offset};
         thread->last_insn.at.dso_offset += visit->span->last_address - crossing->to.address;
         thread->last_insn.at.address = visit->span->last_address;
+    } else {
+        thread->last_insn = (struct last_insn){crossing->from, visit->span->last_offset};
     }
 }
 

@@ -22,7 +22,7 @@ struct selection {
     struct td_span bytes;   /* the offsets, or all */
     bool is_in_time_order;  /* which stacks need too */
     bool decodes;           /* the backend has work to do */
-    bool slices_by_context; /* by time, process or thread */
+    bool slices_by_context; /* or orders: by time, process or thread */
     bool slices_by_time;
     bool filters_items;      /* by a slice or a flag */
     struct where *where;     /* NULL without conditions */

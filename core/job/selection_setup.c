@@ -44,7 +44,7 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     selection->is_in_time_order =
         selection->levels & (asked->flags & TD_SELECT_TIME_ORDER ? DECODED_LEVELS : STACK_LEVELS);
     bool by_context = asked->pids.count || asked->tids.count || asked->times.count;
-    selection->slices_by_context = by_context;
+    selection->slices_by_context = by_context || selection->is_in_time_order;
     selection->slices_by_time = asked->times.count;
     enum td_status status = where_init(selection, recording, error);
     if (status != TD_OK)
@@ -52,7 +52,7 @@ enum td_status selection_init(struct selection *selection, const struct recordin
     selection->decodes =
         selection->levels & DECODED_LEVELS ||
         (selection->levels & TD_LEVEL_RAW && recording->backend->emits_raw && !recording->trace.undecodable);
-    selection->attributes_packets = selection->levels & PLACED_LEVELS || selection->is_in_time_order ||
+    selection->attributes_packets = selection->levels & PLACED_LEVELS ||
                                     (selection->slices_by_context && selection->levels & DECODED_LEVELS);
     selection->filters_items = by_context || asked->cpus.count || asked->ids.count ||
                                asked->flags & (TD_SELECT_NO_PADDING | TD_SELECT_NO_TIMING);
