@@ -92,79 +92,79 @@ static void aim_at(struct planner *planner, const struct arrival *arrival)
 }
 
 /* The preface has the notes that come before any section. */
-static bool next_note(struct planner *planner, size_t sections_before, struct task_step *step)
+static bool next_note(struct planner *planner, size_t sections_before, struct task_part *part)
 {
     const struct recording *recording = planner->cutter.view->recording;
     while (planner->note < recording->notes.count &&
            recording->notes.items[planner->note].sections_before <= sections_before) {
-        *step = (struct task_step){.type = STEP_NOTE, .note = &recording->notes.items[planner->note++]};
-        if (step->note->sections_before)
+        *part = (struct task_part){.type = PART_NOTE, .note = &recording->notes.items[planner->note++]};
+        if (part->note->sections_before)
             return true;
     }
     return false;
 }
 
-static bool next_tail(struct planner *planner, struct task_step *step)
+static bool next_tail(struct planner *planner, struct task_part *part)
 {
     const struct view *view = planner->cutter.view;
     if (planner->tail == 0) {
         planner->tail++;
-        *step = (struct task_step){.type = STEP_TAIL};
+        *part = (struct task_part){.type = PART_TAIL};
         if (shows(planner, TD_LEVEL_PERF_RECORD))
             return true;
     }
     while (shows(planner, TRACE_LEVELS) && planner->tail <= view->recording->streams.count) {
-        *step = (struct task_step){.type = STEP_TAIL,
+        *part = (struct task_part){.type = PART_TAIL,
                                    .piece.stream = &view->recording->streams.items[planner->tail++ - 1]};
-        if (selection_takes_stream(view->selection, view->recording, step->piece.stream))
+        if (selection_takes_stream(view->selection, view->recording, part->piece.stream))
             return true;
     }
-    return next_note(planner, SIZE_MAX, step);
+    return next_note(planner, SIZE_MAX, part);
 }
 
 /* The records up to the next selected buffer, or to the end of the section in hand. */
-static bool next_records(struct planner *planner, const struct arrival *arrival, struct task_step *step)
+static bool next_records(struct planner *planner, const struct arrival *arrival, struct task_part *part)
 {
     const struct section *section = &planner->cutter.view->recording->perf.sections.items[planner->section];
     uint64_t begin = max_u64(planner->position, section->begin);
     planner->position = arrival ? arrival->record_end : section->end;
-    *step = (struct task_step){
-        .type = STEP_RECORDS, .section = section, .piece = {.begin = begin, .end = planner->position}};
+    *part = (struct task_part){
+        .type = PART_RECORDS, .section = section, .piece = {.begin = begin, .end = planner->position}};
     return shows(planner, TD_LEVEL_PERF_RECORD) && begin < planner->position;
 }
 
-static bool next_step(struct planner *planner, struct task_step *step)
+static bool next_part(struct planner *planner, struct task_part *part)
 {
     const struct view *view = planner->cutter.view;
     if (!planner->preface_given) {
         planner->preface_given = true;
-        *step = (struct task_step){.type = STEP_PREFACE};
+        *part = (struct task_part){.type = PART_PREFACE};
         return true;
     }
     if (view->selection->is_in_time_order) {
-        if (next_note(planner, SIZE_MAX, step))
+        if (next_note(planner, SIZE_MAX, part))
             return true;
-        *step = (struct task_step){.type = STEP_TAIL};
+        *part = (struct task_part){.type = PART_TAIL};
         return view->selection->asked.tail && !planner->tail++;
     }
     if (view->selection->asked.tail)
-        return next_tail(planner, step);
+        return next_tail(planner, part);
     for (;;) {
         struct stream_progress *progress =
             planner->stream ? &planner->streams[planner->stream->info.context.stream].progress : NULL;
         if (progress && progress->done < planner->goal) {
-            *step = (struct task_step){
-                .type = STEP_PIECE,
+            *part = (struct task_part){
+                .type = PART_PIECE,
                 .piece = cutter_next(&planner->cutter, planner->stream, progress, planner->goal)};
             return true;
         }
-        if (next_note(planner, planner->section, step))
+        if (next_note(planner, planner->section, part))
             return true;
         const struct arrival *arrival = next_arrival(planner);
         bool in_sections = planner->section < view->recording->perf.sections.count;
         if (arrival && in_sections && arrival->section > planner->section)
             arrival = NULL;
-        if (in_sections && next_records(planner, arrival, step))
+        if (in_sections && next_records(planner, arrival, part))
             return true;
         if (arrival) {
             aim_at(planner, arrival);
@@ -177,24 +177,24 @@ static bool next_step(struct planner *planner, struct task_step *step)
     }
 }
 
-static uint64_t weight_of(const struct planner *planner, const struct task_step *step)
+static uint64_t weight_of(const struct planner *planner, const struct task_part *part)
 {
-    if (step->type == STEP_TAIL)
+    if (part->type == PART_TAIL)
         return planner->cutter.piece_size;
-    uint64_t size = step->piece.end - step->piece.begin;
-    if (step->type != STEP_RECORDS)
+    uint64_t size = part->piece.end - part->piece.begin;
+    if (part->type != PART_RECORDS)
         return size;
     /* A section's span takes in its trace payloads, which are not its work. */
-    return (uint64_t)((double)step->section->weight * (double)size /
-                      (double)(step->section->end - step->section->begin));
+    return (uint64_t)((double)part->section->weight * (double)size /
+                      (double)(part->section->end - part->section->begin));
 }
 
 bool planner_next(struct planner *planner, struct task *task)
 {
-    task->step_count = 0;
+    task->part_count = 0;
     task->weight = 0;
-    while (task->step_count < TASK_STEPS && task->weight < planner->cutter.piece_size &&
-           next_step(planner, &task->steps[task->step_count]))
-        task->weight += weight_of(planner, &task->steps[task->step_count++]);
-    return task->step_count;
+    while (task->part_count < TASK_PARTS && task->weight < planner->cutter.piece_size &&
+           next_part(planner, &task->parts[task->part_count]))
+        task->weight += weight_of(planner, &task->parts[task->part_count++]);
+    return task->part_count;
 }

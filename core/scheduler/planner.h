@@ -7,21 +7,21 @@
 #include "core/scheduler/cuts.h"
 #include "core/scheduler/time_order.h"
 
-enum step_type { STEP_PREFACE, STEP_NOTE, STEP_RECORDS, STEP_PIECE, STEP_TAIL };
+enum part_type { PART_PREFACE, PART_NOTE, PART_RECORDS, PART_PIECE, PART_TAIL };
 
-struct task_step {
-    enum step_type type;
+struct task_part {
+    enum part_type type;
     const struct note *note;
     const struct section *section;
     struct piece piece; /* for records, only begin and end; for a tail, only the stream */
 };
 
-enum { TASK_STEPS = 128 };
+enum { TASK_PARTS = 128 };
 
 struct task {
-    size_t step_count;
+    size_t part_count;
     uint64_t weight; /* bytes of input */
-    struct task_step steps[TASK_STEPS];
+    struct task_part parts[TASK_PARTS];
 };
 
 struct planned_stream {

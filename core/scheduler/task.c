@@ -1,4 +1,4 @@
-/* Running the steps of a task. */
+/* Running the parts of a task. */
 #include "core/items/brief_header.h"
 #include "core/items/brief_overview.h"
 #include "core/items/overview.h"
@@ -27,23 +27,23 @@ static void emit_preface(struct job *job)
 
 void task_execute(struct job *job, const struct task *task)
 {
-    for (const struct task_step *step = task->steps; step < task->steps + task->step_count && !job->stopped;
-         step++) {
-        switch (step->type) {
-        case STEP_PREFACE:
+    for (const struct task_part *part = task->parts; part < task->parts + task->part_count && !job->stopped;
+         part++) {
+        switch (part->type) {
+        case PART_PREFACE:
             emit_preface(job);
             break;
-        case STEP_NOTE:
-            emit_note(job, step->note);
+        case PART_NOTE:
+            emit_note(job, part->note);
             break;
-        case STEP_RECORDS:
-            emit_records(job, step->section, step->piece.begin, step->piece.end);
+        case PART_RECORDS:
+            emit_records(job, part->section, part->piece.begin, part->piece.end);
             break;
-        case STEP_PIECE:
-            job_decode_piece(job, &step->piece);
+        case PART_PIECE:
+            job_decode_piece(job, &part->piece);
             break;
-        case STEP_TAIL:
-            emit_tail(job, step->piece.stream);
+        case PART_TAIL:
+            emit_tail(job, part->piece.stream);
             break;
         }
     }
