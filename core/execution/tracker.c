@@ -300,9 +300,9 @@ void tracker_change_context_id(struct tracker *tracker, uint64_t context_id)
     tracker->awaits_context_id = tracker->source.has_exact_times; /* so that the next item comes here too */
 }
 
-void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
+static void switch_at(struct tracker *tracker, uint64_t time, uint64_t offset, bool runs)
 {
-    struct moment moment = moment_at(NO_THREAD, tracker->shown.context.time);
+    struct moment moment = moment_at(NO_THREAD, time);
     struct thread_interval thread = thread_on_record(tracker, &moment);
     /* The trace's time lags. Code that runs when no thread is on record is that of the next to arrive. */
     if (runs && thread.tid == NO_THREAD && thread.until != NO_TIME && thread.until <= tracker->horizon) {
@@ -321,6 +321,24 @@ void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
     take_thread(tracker, thread);
     tracker_publish(tracker);
     emit_sideband(tracker->job, offset, thread.record_type, thread.file_offset);
+}
+
+void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
+{
+    switch_at(tracker, tracker->shown.context.time, offset, runs);
+}
+
+bool tracker_is_in_switch(const struct tracker *tracker)
+{
+    return threads_are_switching(places_threads(tracker->job->places), tracker->source.context.cpu,
+                                 tracker->shown.context.time);
+}
+
+void tracker_postpone_switch(struct tracker *tracker, uint64_t offset)
+{
+    struct moment now = moment_at(NO_THREAD, tracker->shown.context.time);
+    uint64_t switch_time = thread_on_record(tracker, &now).from;
+    switch_at(tracker, switch_time - (switch_time > 0), offset, false);
 }
 
 void tracker_init(struct tracker *tracker, struct job *job, const struct trace_source *source)

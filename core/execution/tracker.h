@@ -199,6 +199,12 @@ static inline bool tracker_switch_is_due(const struct tracker *tracker)
 /* Makes a switch that is due. `runs` says that the trace shows code running at `offset`. */
 void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs);
 
+/* Whether the switch that is due may not have happened yet: its switch-in record comes later. */
+bool tracker_is_in_switch(const struct tracker *tracker);
+
+/* Takes the thread that is leaving, so that the switch stays due. */
+void tracker_postpone_switch(struct tracker *tracker, uint64_t offset);
+
 /* Code. */
 
 /* What lies at an address that the trace shows running. The trace's time lags, so if nothing is mapped there

@@ -8,7 +8,11 @@ enum { TRACEPOINT_PMU = 2, USUAL_NEXT_PID_OFFSET = 56 };
 struct thread_change {
     uint64_t time, file_offset;
     int32_t pid, tid;
-    uint32_t record_type, order;
+    uint32_t record_type;
+    union {
+        uint32_t order;    /* in which they were added, until they are sorted */
+        uint32_t duration; /* after that: from a CPU's switch-out record to the switch-in record, or 0 */
+    };
 };
 
 /* From this time on, a thread has this name. */
@@ -76,7 +80,7 @@ static struct thread_change change_of(const struct threads *threads, const struc
                                       int32_t tid)
 {
     return (struct thread_change){
-        record_time(threads, record), record->file_offset, pid, tid, record->type, 0};
+        record_time(threads, record), record->file_offset, pid, tid, record->type, {0}};
 }
 
 static void note_time(struct history *history, uint64_t time)
@@ -284,10 +288,15 @@ bool threads_finish(struct threads *threads)
         size_t kept = 0;
         ARRAY_EACH (change, history->changes) {
             complete_change(threads, change);
-            const struct thread_change *last = kept ? &history->changes.items[kept - 1] : NULL;
+            change->duration = 0;
+            struct thread_change *last = kept ? &history->changes.items[kept - 1] : NULL;
             if (!last || last->tid != change->tid || last->pid != change->pid ||
                 has_departure(history, last->time, change->time))
                 history->changes.items[kept++] = *change;
+            else if (last->record_type == RECORD_SWITCH_CPU_WIDE &&
+                     change->record_type == last->record_type && !last->duration &&
+                     change->time - last->time <= UINT32_MAX)
+                last->duration = (uint32_t)(change->time - last->time);
         }
         history->changes.count = kept;
     }
@@ -369,6 +378,13 @@ struct thread_interval threads_on_cpu_between(const struct threads *threads, int
         }
     }
     return shared;
+}
+
+bool threads_are_switching(const struct threads *threads, int32_t cpu, uint64_t time)
+{
+    const struct history *history = history_of(&threads->by_cpu, cpu);
+    size_t rank = ARRAY_RANK(history->changes, time, time);
+    return rank && time - history->changes.items[rank - 1].time < history->changes.items[rank - 1].duration;
 }
 
 void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time)

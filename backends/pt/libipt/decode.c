@@ -53,6 +53,7 @@ static bool start_follower(struct pt_decoder *decoder, struct job *job)
     follower->job = job;
     follower->library = &decoder->library;
     follower->listing = &decoder->listing;
+    follower->far_reader = &decoder->scout;
     follower->walk.execution = decoder->execution;
     follower->walk.tracker = &follower->tracker;
     follower->walk.route = (struct route){.code = &decoder->code, .setup = decoder->library.setup};

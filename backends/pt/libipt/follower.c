@@ -3,6 +3,7 @@
 #include "backends/pt/exceptions.h"
 #include "backends/pt/libipt/counting.h"
 #include "backends/pt/libipt/deferral.h"
+#include "backends/pt/libipt/handover.h"
 
 enum { TSC_BITS = 56 };
 
@@ -319,10 +320,14 @@ static void begin_segment(struct follower *follower, const struct segment *segme
                             tracker_widen_ticks(tracker, segment->offset, segment->next->tsc, TSC_BITS));
     else
         tracker_set_horizon(tracker, NO_TICKS);
-    if (tracker_switch_is_due(tracker))
-        tracker_switch(tracker, segment->offset, follower->is_enabled);
-
     walk->execution->offset = segment->offset;
+    if (tracker_switch_is_due(tracker)) {
+        if (handover_lies_ahead(follower))
+            tracker_postpone_switch(tracker, segment->offset);
+        else
+            tracker_switch(tracker, segment->offset, follower->is_enabled);
+    }
+
     walk->execution->has_new_cycles = false;
     walk_begin_segment(walk);
     walk->next_isa = isa_of_mode(header->mode_bits);

@@ -11,6 +11,7 @@ struct follower {
     struct job *job;
     struct library *library;
     struct listing *listing;
+    struct stream_reader *far_reader; /* reads past the segment without disturbing its bytes */
     struct tracker tracker;
     struct decisions decisions;
     struct walk walk;

@@ -1,5 +1,6 @@
 #include "backends/pt/libipt/walk.h"
 
+#include "backends/pt/libipt/switch_side.h"
 #include "core/execution/missing_code.h"
 #include "core/execution/sideband.h"
 
@@ -82,22 +83,10 @@ static void report_fault(struct walk *walk, enum code_fault fault)
         report_missing(walk);
 }
 
-/* The kernel hands over to the next thread in __switch_to. Without its symbols, time alone must do. */
+/* Without the kernel's symbols, time alone must do. */
 static bool reaches_switch(const struct walk *walk, uint64_t address)
 {
-    static const char *const names[] = {"__switch_to", "finish_task_switch"};
-    if (!is_kernel_address(address))
-        return false;
-    const struct place *place = tracker_place(walk->tracker, address);
-    if (!(place->present & BIT(TD_PLACE_SYMBOL)))
-        return true;
-    const struct td_text *symbol = place->values[TD_PLACE_SYMBOL].text;
-    const char *suffix = memchr(symbol->data, '.', symbol->size);
-    size_t size = suffix ? (size_t)(suffix - symbol->data) : symbol->size;
-    for (size_t index = 0; index < COUNT_OF(names); index++)
-        if (size == strlen(names[index]) && !memcmp(symbol->data, names[index], size))
-            return true;
-    return false;
+    return is_kernel_address(address) && switch_side_before(walk->tracker, address) != SIDE_OPEN;
 }
 
 static void switch_thread(struct walk *walk)
