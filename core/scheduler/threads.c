@@ -265,7 +265,7 @@ static void execute_on_threads(struct schedule *schedule, const struct view *vie
     /* Short of memory, fewer threads will do. */
     if (!count && !schedule->failure.status)
         error_set(&schedule->failure, TD_NO_MEMORY, OUT_OF_MEMORY);
-    if (!schedule->failure.status) {
+    if (count && !schedule->failure.status) {
         while (started < count && os_thread_start(&pool[started]->handle, execute_tasks, pool[started]))
             started++;
         execute_tasks(pool[0]);
