@@ -66,7 +66,7 @@ static size_t list_kinds(const struct td_kind *kinds[MOST_KINDS])
 /* False after a complaint. */
 static bool is_key(const char *word, const struct td_kind *const *kinds, size_t kind_count)
 {
-    const char *names[MOST_NAMES] = {"symbol", "line", "pc", "dso", "data", "page", "sharing"}, *name;
+    const char *names[MOST_NAMES] = {"symbol", "line", "pc", "dso", "data", "page", "sharing", "call"}, *name;
     size_t count = 0;
     while (names[count])
         count++;
@@ -78,8 +78,8 @@ static bool is_key(const char *word, const struct td_kind *const *kinds, size_t 
             if (is_new)
                 names[count++] = name;
         }
-    if (strcmp(word, "sharing") == 0) {
-        complain("--top=sharing is a report of its own, and takes no other key");
+    if (IS_ONE_OF(word, "sharing", "call")) {
+        complain("--top=%s is a report of its own, and takes no other key", word);
         return false;
     }
     return choose("key for --top", word, names, count) >= 0;
