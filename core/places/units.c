@@ -132,6 +132,11 @@ static bool read_rows(struct unit_walk *walk)
             !offset_of(walk->image, address, &row.dso_offset))
             continue;
         row.size = min_u64(next, overlay_find(&lines->unit_ranges, address)->end) - address;
+        /* libdw sorts a row that lies at the very end of a sequence in with the function that starts there.
+         */
+        const struct td_line_row *last = ARRAY_LAST(walk->rows);
+        if (!row.size && !row.is_statement && (!last || last->dso_offset != row.dso_offset))
+            continue;
         row.source = (struct td_location){
             lines_spell_file(lines, &walk->unit->entry, dwarf_linesrc(stated, NULL, NULL)), (uint32_t)line};
         row.column = (uint32_t)column;
