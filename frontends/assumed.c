@@ -8,8 +8,9 @@ static void add(struct assumed_share *share, const struct td_item *item, uint64_
     share->assumed += item->context->known & TD_KNOWN_ASSUMED ? count : 0;
 }
 
-void assumed_add(struct assumed_flow *flow, const struct td_batch *batch)
+void assumed_add(struct assumed_flow *total, const struct td_batch *batch)
 {
+    struct assumed_flow sum = *total, *flow = &sum; /* which the compiler can keep in registers */
     for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
         uint32_t level = item->kind->level;
         if (level == TD_LEVEL_INSN)
@@ -23,6 +24,7 @@ void assumed_add(struct assumed_flow *flow, const struct td_batch *batch)
         else if (level == TD_LEVEL_ELEMENT)
             add(&flow->elements, item, 1);
     }
+    *total = sum;
 }
 
 static void merge(struct assumed_share *into, const struct assumed_share *from)

@@ -362,7 +362,7 @@ static __attribute__((noinline)) void check_continuity(struct visit *visit, cons
 static ALWAYS_INLINE void take_crossing(struct visit *visit, const struct tape_entry *entry)
 {
     struct calls *calls = visit->calls;
-    const struct crossing *crossing = entry->what;
+    const struct crossing *crossing = entry->crossing;
     if (UNLIKELY(!visit->thread) && !begin_visit(visit, crossing))
         return;
     struct thread_stack *thread = visit->thread;
@@ -411,18 +411,16 @@ static bool is_in_slice(const struct calls *calls, const struct span *span)
            (span->timing == TIMED_BY_NEXT && set_contains(times, span->key));
 }
 
-static uint32_t level_of(const struct tape_entry *entry)
+static uint32_t level_of(const struct tape *tape, const struct tape_entry *entry)
 {
-    return entry->count == ENTRY_IS_LASTING ? ((const struct lasting_fields *)entry->what)->kind->level
-           : entry->count == ENTRY_IS_COPY  ? ((const struct td_item *)entry->what)->kind->level
-                                            : CROSSING_LEVEL;
+    return entry->count < ENTRY_IS_COPY ? CROSSING_LEVEL : tape_fields(tape, entry)->kind->level;
 }
 
 /* Logs the items from an entry on, for as long as they are of some levels. Returns the next entry's index. */
 static uint32_t log_items(const struct visit *visit, struct tape *tape, uint32_t begin, uint32_t levels)
 {
     uint32_t end = begin;
-    while (end < visit->span->end && level_of(&tape->entries.items[end]) & levels)
+    while (end < visit->span->end && level_of(tape, &tape->entries.items[end]) & levels)
         end++;
     log_add_items(visit->calls->log, (struct item_run){tape, visit->span, begin, end});
     return end;
@@ -455,18 +453,19 @@ uint32_t calls_take_span(struct calls *calls, struct tape *tape, const struct sp
     while (next < span->end && !calls->log->is_exhausted) {
         const struct tape_entry *entry = &entries[next];
         if (LIKELY(entry->count < ENTRY_IS_COPY)) {
-            const struct crossing *crossing = entry->what;
+            const struct crossing *crossing = entry->crossing;
             if (UNLIKELY(crossing->type == CROSS_START) && may_wait && is_early(calls, span, crossing))
                 break;
             if (takes_crossings)
                 take_crossing(&visit, entry);
             next++;
-        } else if (level_of(entry) & instruction_levels) {
+        } else if (level_of(tape, entry) & instruction_levels) {
             next = log_items(&visit, tape, next, instruction_levels);
         } else {
             end_visit(&visit);
-            if (level_of(entry) & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
-                take_problem(&visit, tape, entry->what);
+            struct td_item item = tape_item(tape, span, entry);
+            if (item.kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
+                take_problem(&visit, tape, &item);
             log_add_items(calls->log, (struct item_run){tape, span, next, next + 1});
             next++;
         }

@@ -87,6 +87,8 @@ void log_add_items(struct log *log, struct item_run items)
         }
         log->count += end - items.begin;
         items.begin = end;
+        while (end < items.end && items.span->end < end)
+            items.span++;
     }
 }
 

@@ -28,25 +28,20 @@ bool recorder_keep_graph(struct recorder *recorder, struct arena *arena)
 
 static bool start_tape(struct recorder *recorder, struct tape_head *head)
 {
-    struct tape *tape = head->tape = malloc(sizeof *tape);
+    struct tape *tape = head->tape = tape_create(recorder->pool);
     if (!tape)
         return false;
-    *tape = (struct tape){.stream = recorder->piece->stream, .run = recorder->piece->run, .users = 1};
-    uint64_t bytes = recorder->piece->end - recorder->piece->begin;
-    /* A lane's tapes are much alike, so this spares most of the copying that growth takes. */
-    return share_graph(recorder, tape) &&
-           ARRAY_RESERVE(tape->entries, min_u64(head->expected_entries, 64 * bytes)) &&
-           ARRAY_RESERVE(tape->spans, min_u64(head->expected_spans, 4 * bytes));
+    tape->stream = recorder->piece->stream;
+    tape->run = recorder->piece->run;
+    return share_graph(recorder, tape);
 }
 
 struct tape *recorder_cut(struct recorder *recorder, size_t lane)
 {
     struct tape_head *head = &recorder->heads[lane];
     struct tape *tape = head->tape;
-    if (tape) {
-        head->expected_entries = tape->entries.count * 9 / 8;
-        head->expected_spans = tape->spans.count * 9 / 8;
-    }
+    if (tape)
+        tape_trim(tape);
     head->tape = NULL;
     head->span_size = recorder->size = 0;
     return tape;
@@ -82,7 +77,7 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
         head->span_size =
             min_u64(MOST_ROW_DISTANCE, max_u64(bounds.end - min_u64(bounds.end, span->offset), 1));
     } else if (item->context->known & (trace->timed ? TD_KNOWN_TIME : TD_KNOWN_TICKS)) {
-        span->key = trace->timed ? span->context.context.time : span->context.ticks;
+        span->key = trace->timed ? item->context->time : td_context_full(item->context)->ticks;
     } else {
         span->timing = AWAITS_TIME;
     }
@@ -105,23 +100,25 @@ static bool repeats(const struct tape *tape, const struct td_item *item)
     if (item->kind != &crossing_kind || last->count >= ENTRY_IS_COPY / 4 || !last->count)
         return false;
     const struct crossing *crossing = row_of(item)->begin->crossing;
-    return crossing->type == CROSS_FALL &&
-           crossing->to.scope == ((const struct crossing *)last->what)->to.scope &&
+    return crossing->type == CROSS_FALL && crossing->to.scope == last->crossing->to.scope &&
            has_same_thread(&ARRAY_LAST(tape->spans)->context, td_context_full(item->context));
 }
 
 /* Makes the lane's last span one that takes the item. It may inherit the instructions of a span that it
  * replaces. */
-static bool open_span(struct recorder *recorder, struct tape_head *head, const struct td_item *item,
-                      uint32_t *inherited)
+static ALWAYS_INLINE bool open_span(struct recorder *recorder, struct tape_head *head,
+                                    const struct td_item *item, uint32_t *inherited)
 {
     if (!head->tape && !start_tape(recorder, head))
         return false;
     struct tape *tape = head->tape;
     const struct span *last = ARRAY_LAST(tape->spans);
     bool is_open = last && head->span_size;
-    if (is_open && item->offset - last->offset < head->span_size && !follows(item) &&
-        !memcmp(&last->context, item->context, sizeof last->context))
+    const struct td_full_context *context = td_context_full(item->context);
+    if (is_open && last->context.ticks == context->ticks &&
+        last->context.context.known == context->context.known &&
+        item->offset - last->offset < head->span_size && !follows(item) &&
+        !memcmp(&last->context, context, sizeof *context))
         return true;
 
     /* While a loop makes no call, only its first and its latest time matter. */
@@ -134,7 +131,7 @@ static bool open_span(struct recorder *recorder, struct tape_head *head, const s
     if (!ARRAY_RESERVE(tape->spans, tape->spans.count + 1))
         return false;
     struct span *span = &tape->spans.items[tape->spans.count];
-    span->context = *td_context_full(item->context);
+    span->context = *context;
     span->offset = item->offset;
     span->end = (uint32_t)tape->entries.count;
     time_span(recorder, head, span, item);
@@ -145,45 +142,52 @@ static bool open_span(struct recorder *recorder, struct tape_head *head, const s
     return true;
 }
 
-static void *allocate(struct recorder *recorder, struct tape *tape, size_t size)
-{
-    recorder->size += size;
-    tape->copied_size += size;
-    return arena_alloc(&tape->copies, size);
-}
-
 /* Texts that are not in the job's scratch last until the reader closes. */
-static bool copy_texts(struct recorder *recorder, struct tape *tape, struct td_item *copy)
+static __attribute__((noinline)) bool copy_texts(struct recorder *recorder, struct tape *tape,
+                                                 const struct lasting_fields *copy)
 {
+    union td_value *values = lasting_values(copy);
     for (uint64_t present = copy->present; present; present &= present - 1) {
         unsigned field = (unsigned)__builtin_ctzll(present);
         enum td_field_type type = copy->kind->fields[field].type;
-        const struct td_text *text = copy->values[field].text;
+        const struct td_text *text = values[field].text;
         if (type < TD_FIELD_TEXT || type > TD_FIELD_ADDRESSES || !arena_holds(&recorder->job->scratch, text))
             continue;
-        struct td_text *kept = allocate(recorder, tape, sizeof *kept + text->size + TD_BYTES_SLACK);
+        size_t size = sizeof *text + text->size + TD_BYTES_SLACK;
+        struct td_text *kept = arena_alloc(&tape->texts, size);
         if (!kept)
             return false;
         *kept = (struct td_text){memcpy(kept + 1, text->data, text->size), text->size, text->traits};
-        copy->values[field].text = kept;
+        values[field].text = kept;
+        tape->text_size += size;
+        recorder->size += size;
     }
     return true;
 }
 
-static const struct td_item *copy_item(struct recorder *recorder, struct tape *tape,
-                                       const struct td_item *item)
+/* Most items have few values and bytes, for which copies of a fixed size are quickest. */
+static ALWAYS_INLINE bool copy_item(struct recorder *recorder, struct tape *tape, const struct td_item *item)
 {
-    size_t head_size = sizeof *item + (item->kind->flags & TD_KIND_IDENTITY ? sizeof *item->values : 0);
-    size_t value_size = item->kind->field_count * sizeof *item->values;
-    char *room =
-        allocate(recorder, tape, head_size + value_size + (item->bytes ? item->size + TD_BYTES_SLACK : 0));
-    if (!room)
-        return NULL;
-    struct td_item *copy = memcpy(room, item, sizeof *item);
-    copy->values = memcpy(room + head_size, item->values, value_size);
-    if (item->bytes)
-        copy->bytes = memcpy(room + head_size + value_size, item->bytes, item->size);
-    return arena_is_empty(&recorder->job->scratch) || copy_texts(recorder, tape, copy) ? copy : NULL;
+    enum { FEW_VALUES = 4, WORD = sizeof(union td_value) };
+    size_t value_count = item->kind->field_count, byte_count = item->bytes ? item->size : 0;
+    size_t size = sizeof(struct lasting_fields) + (value_count + (byte_count + WORD - 1) / WORD) * WORD;
+    if (UNLIKELY(
+            !ARRAY_RESERVE(tape->copies, tape->copies.count + size + FEW_VALUES * WORD + TD_BYTES_SLACK)))
+        return false;
+    struct lasting_fields *copy = (void *)(tape->copies.items + tape->copies.count);
+    *copy = (struct lasting_fields){item->kind, item->present, item->bytes, item->size, {0}};
+    union td_value *values = lasting_values(copy);
+    if (value_count <= FEW_VALUES) /* the job's values lie in an array with room to spare */
+        memcpy(values, item->values, FEW_VALUES * WORD);
+    else
+        memcpy(values, item->values, value_count * WORD);
+    if (byte_count > TD_BYTES_SLACK)
+        memcpy(values + value_count, item->bytes, byte_count);
+    else if (byte_count)
+        memcpy(values + value_count, item->bytes, TD_BYTES_SLACK);
+    tape->copies.count += size;
+    recorder->size += size;
+    return LIKELY(arena_is_empty(&recorder->job->scratch)) || copy_texts(recorder, tape, copy);
 }
 
 /* Takes items for as long as they fit the last span, and returns the first that does not, or NULL. */
@@ -200,14 +204,15 @@ static const struct td_item *fill_span(struct recorder *recorder, const struct t
     do {
         entry->distance = (uint32_t)(item->offset - offset);
         if (td_item_identity(item)) {
-            entry->what = lasting_fields_of(item);
+            entry->lasting = lasting_fields_of(item);
             entry->count = ENTRY_IS_LASTING;
         } else if (item->kind == &crossing_kind || item->kind->level == TD_LEVEL_BUFFER ||
                    (entry != first && follows(item))) {
             break;
         } else {
             entry->count = ENTRY_IS_COPY;
-            if (!(entry->what = copy_item(recorder, tape, item)))
+            entry->copy = tape->copies.count;
+            if (!copy_item(recorder, tape, item))
                 return NULL;
         }
         entry++;
@@ -228,8 +233,8 @@ static bool add_row(struct recorder *recorder, struct tape *tape, const struct t
     struct tape_entry *entries = tape->entries.items + tape->entries.count;
     uint32_t distance = (uint32_t)(item->offset - span->offset);
     for (size_t i = 0; i < count; i++)
-        entries[i] = (struct tape_entry){row->begin[i].crossing, distance + row->begin[i].distance,
-                                         row->begin[i].count};
+        entries[i] = (struct tape_entry){
+            {row->begin[i].crossing}, distance + row->begin[i].distance, row->begin[i].count};
     entries->count += inherited;
     span->last_offset = row->last_offset;
     span->last_address = row->last_address;

@@ -15,12 +15,12 @@ struct tape_head {
     bool is_wanted;
     uint64_t span_size;    /* how many offsets the last span still takes; 0 once it is closed */
     size_t repeated_spans; /* how many in a row began by counting more of the function that flow was in */
-    size_t expected_entries, expected_spans;
 };
 
-/* Zero it, then set `job`. */
+/* Zero it, then set `job` and `pool`. */
 struct recorder {
     struct job *job;
+    struct tape_pool *pool;
     const struct piece *piece;
     struct graph_memory *graph;
     size_t size; /* of all its tapes, roughly */

@@ -8,17 +8,67 @@ void graph_memory_release(struct graph_memory *memory)
     free(memory);
 }
 
+struct tape *tape_create(struct tape_pool *pool)
+{
+    os_lock(&pool->mutex);
+    struct tape *tape = pool->count ? pool->spares[--pool->count] : calloc(1, sizeof *tape);
+    os_unlock(&pool->mutex);
+    if (tape) {
+        tape->pool = pool;
+        tape->users = 1;
+    }
+    return tape;
+}
+
+static void destroy(struct tape *tape)
+{
+    free(tape->graphs.items);
+    free(tape->spans.items);
+    free(tape->entries.items);
+    free(tape->copies.items);
+    free(tape);
+}
+
+void tape_pool_free(struct tape_pool *pool)
+{
+    while (pool->count)
+        destroy(pool->spares[--pool->count]);
+}
+
+static void *trim(void *items, size_t *capacity, size_t count, size_t item_size)
+{
+    void *smaller =
+        *capacity / 8 > count + KIB(1) / item_size ? realloc(items, (count + 1) * item_size) : NULL;
+    *capacity = smaller ? count + 1 : *capacity;
+    return smaller ? smaller : items;
+}
+
+void tape_trim(struct tape *tape)
+{
+    tape->spans.items =
+        trim(tape->spans.items, &tape->spans.capacity, tape->spans.count, sizeof(struct span));
+    tape->entries.items =
+        trim(tape->entries.items, &tape->entries.capacity, tape->entries.count, sizeof(struct tape_entry));
+    tape->copies.items =
+        trim(tape->copies.items, &tape->copies.capacity, tape->copies.count + TD_BYTES_SLACK, 1);
+}
+
 void tape_release(struct tape *tape)
 {
     if (!tape || --tape->users)
         return;
     ARRAY_EACH (memory, tape->graphs)
         graph_memory_release(*memory);
-    free(tape->graphs.items);
-    free(tape->spans.items);
-    free(tape->entries.items);
-    arena_free(&tape->copies);
-    free(tape);
+    arena_free(&tape->texts);
+    tape->last_page = tape->graphs.count = tape->spans.count = tape->entries.count = tape->copies.count =
+        tape->text_size = 0;
+    struct tape_pool *pool = tape->pool;
+    os_lock(&pool->mutex);
+    if (pool->count < COUNT_OF(pool->spares))
+        pool->spares[pool->count++] = tape;
+    else
+        destroy(tape);
+    os_unlock(&pool->mutex);
 }
 
 void tape_settle_times(struct tape *tape, enum span_timing timing, uint64_t key)
@@ -32,32 +82,23 @@ void tape_settle_times(struct tape *tape, enum span_timing timing, uint64_t key)
     }
 }
 
-static ALWAYS_INLINE void replay_entry(struct job *job, struct td_item *item, const struct span *span,
-                                       const struct tape_entry *entry)
-{
-    if (LIKELY(entry->count == ENTRY_IS_LASTING)) {
-        const struct lasting_fields *fields = entry->what;
-        *item = (struct td_item){fields->kind,    &span->context.context,         lasting_values(fields),
-                                 fields->present, span->offset + entry->distance, fields->bytes,
-                                 fields->size};
-        return;
-    }
-    *item = *(const struct td_item *)entry->what;
-    item->context = &span->context.context;
-    job->problem_count += (item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR)) != 0;
-}
-
 void tape_replay(struct job *job, const struct item_run *run)
 {
-    const struct tape_entry *entries = run->tape->entries.items;
+    const struct tape *tape = run->tape;
+    const struct tape_entry *entries = tape->entries.items;
     const struct span *span = run->span;
-    for (size_t next = run->begin; next < run->end; span += next == span->end) {
+    for (size_t next = run->begin; next < run->end;) {
         if (job->count == BATCH_ITEMS)
             job_flush(job);
-        size_t end = min_u64(min_u64(span->end, run->end), next + BATCH_ITEMS - job->count);
+        size_t end = min_u64(run->end, next + BATCH_ITEMS - job->count), problem_count = 0;
         struct td_item *item = &job->items[job->count];
         job->count += end - next;
-        while (next < end)
-            replay_entry(job, item++, span, &entries[next++]);
+        for (; next < end; next++, item++) {
+            span += next == span->end;
+            *item = tape_item(tape, span, &entries[next]);
+            if (entries[next].count != ENTRY_IS_LASTING)
+                problem_count += (item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR)) != 0;
+        }
+        job->problem_count += problem_count;
     }
 }

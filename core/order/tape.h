@@ -5,6 +5,7 @@
 #ifndef ORDER_TAPE_H
 #define ORDER_TAPE_H
 
+#include "base/os.h"
 #include "core/job/job.h"
 
 #include <stdatomic.h>
@@ -30,7 +31,11 @@ struct span {
 enum { ENTRY_IS_COPY = INT32_MAX - 1, ENTRY_IS_LASTING };
 
 struct tape_entry {
-    const void *what;  /* a td_item, a lasting_fields or a crossing */
+    union {
+        const struct crossing *crossing;
+        const struct lasting_fields *lasting;
+        size_t copy; /* where its lasting_fields lie among the tape's copies; its values and bytes follow */
+    };
     uint32_t distance; /* from its span's offset */
     uint32_t count;    /* of the instructions after a crossing, or one of the two values above */
 };
@@ -41,11 +46,20 @@ struct graph_memory {
     struct arena arena; /* empty until the decoder lets go */
 };
 
+/* Tapes that are done with. To use them again spares the kernel from handing out fresh pages for each. */
+struct tape_pool {
+    os_mutex mutex;
+    struct tape *spares[8];
+    size_t count;
+};
+
 struct tape {
+    struct tape_pool *pool;
     ARRAY(struct span) spans;
     ARRAY(struct tape_entry) entries;
-    struct arena copies;
-    size_t copied_size;
+    ARRAY(char) copies;
+    struct arena texts; /* of copied items */
+    size_t text_size;
     ARRAY(struct graph_memory *) graphs;
     const struct stream *stream;
     const struct run *run;
@@ -56,13 +70,44 @@ struct tape {
 static inline size_t tape_size(const struct tape *tape)
 {
     return sizeof *tape + tape->spans.count * sizeof(struct span) +
-           tape->entries.count * sizeof(struct tape_entry) + tape->copied_size;
+           tape->entries.count * sizeof(struct tape_entry) + tape->copies.count + tape->text_size;
 }
 
 static inline uint32_t span_begin(const struct tape *tape, const struct span *span)
 {
     return span == tape->spans.items ? 0 : span[-1].end;
 }
+
+static ALWAYS_INLINE const struct lasting_fields *tape_fields(const struct tape *tape,
+                                                              const struct tape_entry *entry)
+{
+    return entry->count == ENTRY_IS_LASTING ? entry->lasting
+                                            : (const void *)(tape->copies.items + entry->copy);
+}
+
+/* For an entry that is no crossing. */
+static ALWAYS_INLINE struct td_item tape_item(const struct tape *tape, const struct span *span,
+                                              const struct tape_entry *entry)
+{
+    const struct lasting_fields *fields = tape_fields(tape, entry);
+    union td_value *values = lasting_values(fields);
+    bool has_own_bytes = entry->count != ENTRY_IS_LASTING && fields->bytes;
+    return (struct td_item){fields->kind,
+                            &span->context.context,
+                            values,
+                            fields->present,
+                            span->offset + entry->distance,
+                            has_own_bytes ? (const uint8_t *)(values + fields->kind->field_count)
+                                          : fields->bytes,
+                            fields->size};
+}
+
+/* An empty tape with one user, or NULL when memory runs out. */
+struct tape *tape_create(struct tape_pool *pool);
+void tape_pool_free(struct tape_pool *pool);
+
+/* Gives back most of any room that a finished tape has not used. */
+void tape_trim(struct tape *tape);
 
 /* Each takes NULL too. */
 void graph_memory_release(struct graph_memory *memory);
@@ -71,7 +116,7 @@ void tape_release(struct tape *tape);
 /* Gives the spans that await a time, at the tape's end, their key. */
 void tape_settle_times(struct tape *tape, enum span_timing timing, uint64_t key);
 
-/* Entries of a tape that are items. The first lies in `span`. */
+/* Entries of a tape that are items. The first lies in `span`, or starts the span after it. */
 struct item_run {
     struct tape *tape;
     const struct span *span;

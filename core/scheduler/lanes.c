@@ -56,8 +56,8 @@ void lanes_seek(struct lanes *lanes, struct lane *lane, uint64_t begin)
 bool lanes_init(struct lanes *lanes, const struct view *view, unsigned threads)
 {
     const struct recording *recording = view->recording;
-    *lanes =
-        (struct lanes){view, .per_stream = lanes_per_stream(recording), .most_read_ahead = 2 * threads - 1};
+    *lanes = (struct lanes){view, .pool.mutex = OS_MUTEX_INIT, .per_stream = lanes_per_stream(recording),
+                            .most_read_ahead = 2 * threads - 1};
     cutter_init(&lanes->cutter, view);
     size_t count = 0;
     ARRAY_EACH (stream, recording->streams)
@@ -134,6 +134,7 @@ void lanes_free(struct lanes *lanes)
         }
     ARRAY_EACH (decoder, lanes->decoders)
         dismiss(*decoder);
+    tape_pool_free(&lanes->pool);
     free(lanes->decoders.items);
     free(lanes->list.items);
     stream_reader_free(&lanes->cutter.reader);
@@ -150,6 +151,7 @@ static struct lane_decoder *add_decoder(struct lanes *lanes)
         dismiss(decoder);
         return NULL;
     }
+    decoder->recorder.pool = &lanes->pool;
     job->core->keep_graph = keep_graph;
     job->skipped_ids = lanes->per_stream > 1 ? decoder->skipped_ids : NULL;
     /* A worker gets the items of every decoder. The low bits keep them apart in tables that go by those. */

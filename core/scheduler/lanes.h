@@ -43,6 +43,7 @@ struct lanes {
     size_t per_stream, most_read_ahead;
     struct lane *first_waiting, *last_waiting;
     ARRAY(struct lane_decoder *) decoders;
+    struct tape_pool pool;
     uint64_t decoded_bytes;
     struct td_error failure;
 };

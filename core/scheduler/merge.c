@@ -282,6 +282,34 @@ static void check_time(struct merge *merge, struct lane_cursor *cursor)
     cursor->has_had_time = true;
 }
 
+/* Where another lane's turn comes, if that in the heap's first place goes on. */
+static uint64_t rival_key(const struct merge *merge)
+{
+    const struct contender *heap = merge->heap.items;
+    return merge->heap.count < 2   ? UINT64_MAX
+           : merge->heap.count < 3 ? heap[1].key
+                                   : min_u64(heap[1].key, heap[2].key);
+}
+
+/* Logs the span in hand with those after it that plainly come next, and leaves the last of them in hand. */
+static void log_spans(struct merge *merge, struct lane_cursor *cursor)
+{
+    const struct span *first = cursor->span, *last = first, *end = ARRAY_LAST(cursor->tape->spans);
+    const struct lane_cursor *shared = shared_cursor(merge, cursor->lane);
+    uint64_t rival = rival_key(merge), clear_until = !shared        ? UINT64_MAX
+                                                     : shared->tape ? shared->span->offset
+                                                                    : shared->clear_until;
+    if (first->timing == TIMED) {
+        while (last < end && last[1].timing == TIMED && last[1].key >= last->key && last[1].key < rival &&
+               last[1].offset <= clear_until)
+            last++;
+        merge->latest_key = cursor->last_key = last->key;
+    }
+    cursor->span = last;
+    log_add_items(merge->log,
+                  (struct item_run){cursor->tape, first, span_begin(cursor->tape, first), last->end});
+}
+
 static void show_span(struct merge *merge, struct lane_cursor *cursor)
 {
     const struct span *span = cursor->span;
@@ -298,8 +326,7 @@ static void show_span(struct merge *merge, struct lane_cursor *cursor)
         }
     } else if (!merge->is_hiding) {
         check_time(merge, cursor);
-        log_add_items(merge->log,
-                      (struct item_run){cursor->tape, span, span_begin(cursor->tape, span), span->end});
+        log_spans(merge, cursor);
     }
     pass_span(cursor);
 }
