@@ -406,11 +406,16 @@ static void resume(const struct rules *rules, struct stack *stack, const struct 
     }
 }
 
-void rules_miss_code(const struct rules *rules, struct stack *stack, uint64_t address)
+static void go_absent(struct stack *stack)
 {
     stack->absences++;
     stack->is_absent = true;
     stack->scope = NULL;
+}
+
+void rules_miss_code(const struct rules *rules, struct stack *stack, uint64_t address)
+{
+    go_absent(stack);
     if (!rules->hides_returns)
         return;
     if (is_in_upper_half(address) && kernel_entry(stack))
@@ -529,5 +534,5 @@ void rules_cross(const struct rules *rules, struct stack *stack, const struct cr
         leave_by(rules, stack, crossing);
     stack->crossing_position = stack->position;
     if (UNLIKELY(crossing->lacks_code))
-        rules_miss_code(rules, stack, crossing->to.address);
+        go_absent(stack);
 }
