@@ -29,6 +29,8 @@ Test(digits, numbers_of_every_length)
             expect_spelling(power * 10 - 1 + near);
     for (unsigned i = 0; i < 64000; i++)
         expect_spelling(((uint64_t)jrand48(seed) << 32 ^ (uint32_t)jrand48(seed)) >> i % 64);
+    for (uint64_t value = 0; value <= COUNT_OF(short_decimals); value++)
+        expect_spelling(value);
     expect_spelling(BIT(63));
     expect_spelling(UINT64_MAX);
 }
@@ -43,6 +45,19 @@ Test(digits, cells_with_and_without_vector_shuffles)
             *put_cells(ours, bytes, size, shuffles) = '\0';
             for (size_t i = 0; i < 16; i++)
                 snprintf(theirs + 3 * i, 4, i < size ? " %02x" : "   ", bytes[i]);
+            cr_expect_str_eq(ours, theirs);
+        }
+}
+
+Test(digits, short_columns_with_and_without_vector_shuffles)
+{
+    const uint8_t bytes[16] = {0x00, 0x19, 0x2a, 0x3b, 0x4c, 0x5d, 0x6e, 0x7f, 0xf0, 0x91, 0xa2, 0xb3};
+    for (size_t size = 1; size <= MOST_SHORT_CELLS; size++)
+        for (int shuffles = 0; shuffles <= vector_can_shuffle(); shuffles++) {
+            char ours[128], theirs[128] = ".  fedc0a98: ";
+            *put_short_columns(ours, 0xfedc0a98, bytes, size, shuffles) = '\0';
+            for (size_t i = 0; i <= 16; i++)
+                snprintf(theirs + 13 + 3 * i, i < 16 ? 4 : 2, i < size ? " %02x" : "   ", bytes[i % 16]);
             cr_expect_str_eq(ours, theirs);
         }
 }

@@ -2,6 +2,7 @@
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,4 +59,50 @@ Test(print, wrong_options_are_refused)
         struct td_error error;
         cr_expect(!td_printer_create(&wrong[i], &error) && error.status == TD_BAD_CALL);
     }
+}
+
+static void never_refill(struct td_output *output)
+{
+    (void)output;
+    cr_assert_fail("a line asked for too much room");
+}
+
+/* Enough packets for the printer to cache their text, from enough streams that it drops its variants. Many
+ * differ only in one value, in which fields they have, or in their trace ID. */
+Test(print, kept_text_is_only_for_its_like)
+{
+    static const struct td_field fields[] = {
+        {.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d", .type = TD_FIELD_WIDE}, {.name = "e"}};
+    static const struct td_kind kind = {.type = "test",
+                                        .level = TD_LEVEL_PACKET,
+                                        .flags = TD_KIND_BYTES | TD_KIND_PACKET_LINE,
+                                        .text = "{trace_id}P{*}",
+                                        .fields = fields,
+                                        .field_count = 5};
+    static const uint8_t bytes[1 + TD_BYTES_SLACK] = {0xab};
+    static char text[TD_OUTPUT_MAX_RESERVE];
+    struct td_printer *printer = td_printer_create(NULL, NULL);
+    cr_assert(printer);
+    unsigned short seed[3] = {4, 5, 6};
+    for (uint32_t i = 0; i < 100000; i++) {
+        uint64_t bits = (uint64_t)nrand48(seed);
+        union td_value values[5];
+        struct td_context context = {
+            .known = TD_KNOWN_STREAM | TD_KNOWN_ID, .stream = i / 500, .id = bits >> 5 & 1};
+        struct td_item item = {&kind, &context, values, bits & 31, i, bytes, 1};
+        char expected[256],
+            *end = expected + sprintf(expected, ".  %08x:  ab%46sID:%x; P", i, "", context.id);
+        for (unsigned field = 0; field < 5; field++) {
+            values[field].number = (bits >> (6 + 2 * field) & 3) * (field == 3 ? 99999999 : 1);
+            if (td_item_has(&item, field))
+                end += sprintf(end, " %s=%" PRIu64, fields[field].name, values[field].number);
+        }
+        sprintf(end, "\n");
+        struct td_output output = {text, text + sizeof text};
+        bool is_printed = td_printer_print(printer, &item, 1, &output, never_refill);
+        *output.next = '\0';
+        if (!is_printed || strcmp(text, expected) != 0)
+            cr_assert_fail("%s, not %s", text, expected);
+    }
+    td_printer_free(printer);
 }

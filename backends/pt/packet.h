@@ -132,6 +132,11 @@ static inline unsigned ip_packet_size(const uint8_t *bytes)
     return 0x09077531U >> 4 * ip_form_of(bytes) & 15;
 }
 
+static inline uint64_t sign_extend_ip(uint64_t payload)
+{
+    return (uint64_t)((int64_t)(payload << 16) >> 16);
+}
+
 /* The whole address, or `last_ip` if the packet has none. It reads 9 bytes. The form is hard to predict, so
  * there is no branch on it. */
 static inline uint64_t expand_ip(const uint8_t *bytes, uint64_t last_ip)
@@ -143,7 +148,7 @@ static inline uint64_t expand_ip(const uint8_t *bytes, uint64_t last_ip)
                                          [IP_FULL] = UINT64_MAX};
     uint64_t payload = load_le(bytes + 1, 8);
     if (LIKELY(ip_form_of(bytes) != IP_FULL))
-        payload = (uint64_t)((int64_t)(payload << 16) >> 16);
+        payload = sign_extend_ip(payload);
     return last_ip ^ ((last_ip ^ payload) & replaced[ip_form_of(bytes)]);
 }
 

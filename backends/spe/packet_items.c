@@ -1,10 +1,12 @@
 #include "backends/spe/packet_items.h"
 
 #include "backends/spe/packet.h"
+#include "core/job/emitter.h"
 
 #include <stdio.h>
 
 enum { PC, TGT, VA, PA, PBT, ADDR, LAT, OTHER_LAT, CONTEXT, EV, SOURCE, TS, END, PAD, OPERATION };
+enum { MOST_FIELDS = 5 };
 _Static_assert(OPERATION + FORM_UNKNOWN + 1 == SPE_PACKET_KINDS, "each form of operation has a kind");
 
 #define COMMON_EVENTS (low_bits(COUNT_OF(event_names)) & ~UINT64_C(0xf000))
@@ -72,14 +74,14 @@ static ALWAYS_INLINE struct td_item *emit_packet(struct job *job, unsigned kind,
     return item;
 }
 
-static ALWAYS_INLINE void set_first(struct td_item *item, unsigned count, uint64_t a, uint64_t b, uint64_t c,
-                                    uint64_t d)
+static ALWAYS_INLINE void set_first(struct td_item *item, unsigned kind, unsigned count, uint64_t a,
+                                    uint64_t b, uint64_t c, uint64_t d)
 {
     const uint64_t values[] = {a, b, c, d};
-    union td_value *into = item->values;
+    item->kind = &spe_packet_kinds[kind];
     item->present = low_bits(count);
     for (unsigned i = 0; i < count; i++)
-        into[i].number = values[i];
+        item->values[i].number = values[i];
 }
 
 void spe_emit_unknown_packet(struct spe_window *window, uint64_t at, unsigned size)
@@ -90,75 +92,106 @@ void spe_emit_unknown_packet(struct spe_window *window, uint64_t at, unsigned si
     item_set_bytes(item, spe_bytes_at(window, at), size);
 }
 
-static ALWAYS_INLINE void emit_known_packet(struct spe_window *window, struct spe_packet packet, uint64_t at,
-                                            const uint8_t *bytes)
+/* Sets the kind and the fields of a packet of known type. */
+static ALWAYS_INLINE void describe(const struct spe_window *window, struct spe_packet packet,
+                                   struct td_item *item)
 {
-    struct job *job = window->job;
     uint64_t payload = packet.payload;
-#define EMIT(kind) emit_packet(job, kind, at, bytes, packet.size)
     switch ((unsigned)packet.slot) {
     case SLOT_PC:
     case SLOT_TARGET:
-    case SLOT_PBT: {
-        struct td_item *item = EMIT(packet.slot);
-        set_first(item, 3, spe_address(payload), spe_exception_level(payload), spe_non_secure(payload), 0);
+    case SLOT_PBT:
+        set_first(item, packet.slot, 3, spe_address(payload), spe_exception_level(payload),
+                  spe_non_secure(payload), 0);
         if (UNLIKELY(spe_realm_extension(payload)))
             item_set(item, 3, 1);
         break;
-    }
     case SLOT_VA:
-        set_first(EMIT(VA), 1, payload, 0, 0, 0);
+        set_first(item, VA, 1, payload, 0, 0, 0);
         break;
-    case SLOT_PA: {
-        struct td_item *item = EMIT(PA);
-        set_first(item, 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1),
+    case SLOT_PA:
+        set_first(item, PA, 4, spe_address(payload), spe_non_secure(payload), bit_field(payload, 62, 1),
                   bit_field(payload, 56, 4));
         item_set_if(item, 4, spe_realm_extension(payload), 1);
         break;
-    }
     case SLOT_TOTAL:
     case SLOT_ISSUE:
     case SLOT_XLAT:
-        set_first(EMIT(LAT), 2, payload, packet.index, 0, 0);
+        set_first(item, LAT, 2, payload, packet.index, 0, 0);
         break;
     case SLOT_CONTEXT:
     case SLOT_CONTEXT + 1:
     case SLOT_CONTEXT + 2:
     case SLOT_CONTEXT + 3:
-        set_first(EMIT(CONTEXT), 2, payload, packet.slot - SLOT_CONTEXT + 1, 0, 0);
+        set_first(item, CONTEXT, 2, payload, packet.slot - SLOT_CONTEXT + 1, 0, 0);
         break;
     case SLOT_OPERATION: {
         const struct operation *operation = &window->setup->operations[operation_code(packet.index, payload)];
-        struct td_item *item = EMIT(OPERATION + operation->form);
-        set_first(item, 2, payload, operation->form == FORM_UNKNOWN ? packet.index & 3 : operation->flags, 0,
-                  0);
+        set_first(item, OPERATION + operation->form, 2, payload,
+                  operation->form == FORM_UNKNOWN ? packet.index & 3 : operation->flags, 0, 0);
         if (operation->bits)
             item_set(item, 2, operation->bits);
         break;
     }
     case SLOT_EVENTS: {
         uint64_t own = payload & window->model->own_events, unnamed = payload & ~(COMMON_EVENTS | own);
-        struct td_item *item = EMIT(EV);
-        set_first(item, 3, payload & COMMON_EVENTS, own, unnamed, 0);
+        set_first(item, EV, 3, payload & COMMON_EVENTS, own, unnamed, 0);
         item->present = 1 | (own ? 2U : 0) | (unnamed ? 4U : 0);
         break;
     }
     case SLOT_SOURCE:
     case SLOT_TIMESTAMP:
-        set_first(EMIT(packet.slot == SLOT_SOURCE ? SOURCE : TS), 1, payload, 0, 0, 0);
+        set_first(item, packet.slot == SLOT_SOURCE ? SOURCE : TS, 1, payload, 0, 0, 0);
         break;
     case SLOT_END:
     case SLOT_ALIGNMENT:
-        EMIT(packet.slot == SLOT_END ? END : PAD);
-        break;
-    case SLOT_UNKNOWN:
-        spe_emit_unknown_packet(window, at, packet.size);
+        set_first(item, packet.slot == SLOT_END ? END : PAD, 0, 0, 0, 0, 0);
         break;
     default:
-        set_first(EMIT(packet.slot < SLOT_TOTAL || packet.slot == SLOT_FAR_ADDRESS ? ADDR : OTHER_LAT), 2,
+        set_first(item, packet.slot < SLOT_TOTAL || packet.slot == SLOT_FAR_ADDRESS ? ADDR : OTHER_LAT, 2,
                   payload, packet.index, 0, 0);
     }
-#undef EMIT
+}
+
+static void emit_any_packet(struct spe_window *window, struct spe_packet packet, uint64_t at,
+                            const uint8_t *bytes)
+{
+    if (packet.slot == SLOT_UNKNOWN) {
+        spe_emit_unknown_packet(window, at, packet.size);
+        return;
+    }
+    union td_value values[MOST_FIELDS] = {0};
+    struct td_item described = {.values = values};
+    describe(window, packet, &described);
+    struct td_item *item =
+        emit_packet(window->job, (unsigned)(described.kind - spe_packet_kinds), at, bytes, packet.size);
+    item->present = described.present;
+    memcpy(item->values, values, described.kind->field_count * sizeof *values);
+}
+
+/* The usual case: short headers of known type, well before any end. Returns where it stops. */
+static __attribute__((noinline)) uint64_t emit_usual_packets(const struct spe_window *window, uint64_t at,
+                                                             uint64_t limit)
+{
+    struct emitter emitter = emitter_open(window->job, at, limit);
+    for (const uint8_t *bytes = spe_bytes_at(window, at); emitter_has_room(&emitter, at);) {
+        struct td_item item = {.kind = &spe_packet_kinds[PAD], .values = emitter.values};
+        size_t size;
+        if (*bytes == 0) {
+            size = spe_leading_zeros(bytes);
+        } else if (LIKELY(spe_slot_of_header[*bytes] < SLOT_COUNT)) {
+            struct spe_packet packet = spe_read_packet(bytes, at);
+            describe(window, packet, &item);
+            size = packet.size;
+        } else {
+            break;
+        }
+        emitter_add(&emitter, item.kind, item.present, at, bytes, size, MOST_FIELDS);
+        bytes += size;
+        at += size;
+    }
+    emitter_close(&emitter, window->job);
+    return at;
 }
 
 static const uint8_t zeros[MAX_PACKET_SIZE + TD_BYTES_SLACK];
@@ -193,10 +226,12 @@ uint64_t spe_emit_packets(struct spe_window *window, uint64_t at, uint64_t limit
         while (at >= window->buffer->offset + window->buffer->size)
             window->buffer++;
         const uint64_t buffer_end = window->buffer->offset + window->buffer->size, end = window->end;
-        for (uint64_t stop = min_u64(limit, buffer_end); at < stop;) {
+        const uint64_t stop = min_u64(limit, buffer_end), first_end = min_u64(buffer_end, end);
+        const uint64_t usual_limit = min_u64(stop, first_end - min_u64(first_end, MAX_PACKET_SIZE));
+        while ((at = emit_usual_packets(window, at, usual_limit)) < stop) {
             const uint8_t *bytes = spe_bytes_at(window, at);
             if (*bytes == 0) {
-                unsigned count = (unsigned)min_u64(spe_leading_zeros(bytes), min_u64(buffer_end, end) - at);
+                unsigned count = (unsigned)min_u64(spe_leading_zeros(bytes), first_end - at);
                 if (UNLIKELY(at + count == buffer_end)) {
                     at = emit_last_zeros(window, at, count);
                 } else {
@@ -208,7 +243,7 @@ uint64_t spe_emit_packets(struct spe_window *window, uint64_t at, uint64_t limit
             struct spe_packet packet = spe_read_packet(bytes, at);
             if (UNLIKELY(packet.size > end - at))
                 return emit_cut_packet(window, at);
-            emit_known_packet(window, packet, at, bytes);
+            emit_any_packet(window, packet, at, bytes);
             at += packet.size;
             if (UNLIKELY(at == buffer_end))
                 emit_last_zeros(window, at, 0);

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 
-enum { DIGITS_SLACK = 64, MAX_DECIMAL = 21, CELLS_WIDTH = 48 };
+enum { DIGITS_SLACK = 64, MAX_DECIMAL = 21, CELLS_WIDTH = 48, MOST_SHORT_CELLS = 9 };
 
 /* The 32 hex digits of 16 bytes. */
 struct hex_digits {
@@ -72,19 +72,37 @@ static ALWAYS_INLINE char *put_cells(char *out, const uint8_t *bytes, size_t siz
     return out + CELLS_WIDTH;
 }
 
-/* The usual start of a packet's line in one go: eight digits of offset, a colon and a space, then the cells
- * of up to eight bytes. Reads 8 bytes. */
-static ALWAYS_INLINE char *put_short_cells(char *out, uint32_t offset, const uint8_t *bytes, size_t size,
-                                           bool can_shuffle)
+/* The usual start of a packet's line in one go: a dot and two spaces, eight digits of offset, a colon and a
+ * space, the cells of up to MOST_SHORT_CELLS bytes, and a space. Reads 12 bytes. */
+static ALWAYS_INLINE char *put_short_columns(char *out, uint32_t offset, const uint8_t *bytes, size_t size,
+                                             bool can_shuffle)
 {
+    enum { X = 0x80, WIDTH = 14 + CELLS_WIDTH };
     typedef uint64_t words __attribute__((vector_size(16)));
-    struct hex_digits digits = hex_of_bytes((vector)(words){load_le(bytes, 8), __builtin_bswap32(offset)});
-    vector_store(out, digits.second);
-    out[8] = ':';
-    out[9] = ' ';
-    put_eight_cells(out + 10, digits.first, (int)size, can_shuffle);
-    memset(out + 10 + CELLS_WIDTH / 2, ' ', 32);
-    return out + 10 + CELLS_WIDTH;
+    const vector digit_of = vector_load("0123456789abcdef"), punctuation = vector_load(".          :    ");
+    static const vector start = {X, X, X, 0, 1, 2, 3, 4, 5, 6, 7, X, X, X, 8, 9};
+    /* The later cells for each size: those of the next three bytes, and those of the last five. */
+#define CELL(size, byte, digit) X, (size) > (byte) ? (digit) : X, (size) > (byte) ? (digit) + 1 : X
+#define CELLS(size)                                                                                          \
+    {                                                                                                        \
+        {CELL(size, 1, 10), CELL(size, 2, 12), CELL(size, 3, 14), X, X, X, X, X, X, X},                      \
+        {                                                                                                    \
+            CELL(size, 4, 0), CELL(size, 5, 2), CELL(size, 6, 4), CELL(size, 7, 6), CELL(size, 8, 8), X      \
+        }                                                                                                    \
+    }
+    static const vector later[MOST_SHORT_CELLS + 1][2] = {CELLS(0), CELLS(1), CELLS(2), CELLS(3), CELLS(4),
+                                                          CELLS(5), CELLS(6), CELLS(7), CELLS(8), CELLS(9)};
+#undef CELLS
+#undef CELL
+    vector all = (vector)(words){__builtin_bswap32(offset) | load_le(bytes, 4) << 32, load_le(bytes + 4, 8)};
+    vector high = all >> 4, low = all & 15;
+    vector first = vector_pick(digit_of, vector_zip_first(high, low), can_shuffle);
+    vector second = vector_pick(digit_of, vector_zip_second(high, low), can_shuffle);
+    vector_store(out, vector_pick(first, start, can_shuffle) | punctuation);
+    vector_store(out + 16, vector_pick(first, later[size][0], can_shuffle) | ' ');
+    vector_store(out + 25, vector_pick(second, later[size][1], can_shuffle) | ' ');
+    memset(out + 41, ' ', 32);
+    return out + WIDTH;
 }
 
 #define EIGHT_ZEROS UINT64_C(0x3030303030303030)
@@ -117,11 +135,16 @@ static ALWAYS_INLINE char *put_leading_digits(char *out, uint64_t value)
     return out + 8 - zeros;
 }
 
+extern const struct short_decimal {
+    char digits[3];
+    uint8_t size;
+} short_decimals[1000];
+
 static ALWAYS_INLINE char *put_decimal(char *out, uint64_t value)
 {
-    if (value < 10) {
-        *out = (char)('0' + value);
-        return out + 1;
+    if (value < COUNT_OF(short_decimals)) {
+        memcpy(out, &short_decimals[value], sizeof *short_decimals);
+        return out + short_decimals[value].size;
     }
     if (LIKELY(value < TEN_TO_THE_8))
         return put_leading_digits(out, value);

@@ -56,7 +56,6 @@ struct directive *builder_directive(struct builder *builder, enum operation oper
     struct directive directive = builder->next;
     builder->next = (struct directive){0};
     directive.operation = (uint8_t)operation;
-    directive.literal_size_unmet = directive.literal_size;
     builder->program->fixed_size += directive.literal_size + size + 1;
     builder->failed |= !ARRAY_PUSH(builder->directives, directive);
     return builder->failed ? &builder->next : ARRAY_LAST(builder->directives);
@@ -103,10 +102,10 @@ static struct padded spell(struct builder *builder, const char *before, const ch
 static size_t spell_names(struct builder *builder, struct directive *directive, const char *const *names,
                           uint32_t named_count, const char *before, const char *after, const char *unnamed)
 {
-    struct padded *spelled = arena_alloc(builder->arena, directive->name_count * sizeof *spelled);
+    struct padded *spelled = arena_alloc(builder->arena, directive->spelling.name_count * sizeof *spelled);
     builder->failed |= !spelled;
     size_t total = 0, longest = 0;
-    for (uint32_t i = 0; spelled && i < directive->name_count; i++) {
+    for (uint32_t i = 0; spelled && i < directive->spelling.name_count; i++) {
         char number[24];
         bool named = i < named_count && names[i];
         if (!named)
@@ -115,7 +114,7 @@ static size_t spell_names(struct builder *builder, struct directive *directive, 
         total += spelled[i].size;
         longest = max_u64(longest, spelled[i].size);
     }
-    directive->names = spelled;
+    directive->spelling.names = spelled;
     return directive->operation == OP_FLAGS ? total : longest;
 }
 
@@ -128,10 +127,10 @@ static void add_names(struct builder *builder, struct directive *directive, stru
         column.source == COLUMN_FIELD ? &builder->kind->fields[column.index] : NULL;
     size_t *size = &builder->program->fixed_size;
     if (!field || column.type == TD_FIELD_BOOL) {
-        directive->name_count = 2;
+        directive->spelling.name_count = 2;
         *size += spell_names(builder, directive, format == FORMAT_TEXT ? digits : truths, 2, "", "", "");
     } else if (column.type == TD_FIELD_NAME) {
-        directive->name_count = (uint16_t)min_u64(field->name_count, UINT16_MAX);
+        directive->spelling.name_count = (uint16_t)min_u64(field->name_count, UINT16_MAX);
         *size += spell_names(builder, directive, field->names, field->name_count, "", "", "");
     } else {
         /* In a joined list each name brings the separator after it, and the last one is taken back. */
@@ -139,8 +138,8 @@ static void add_names(struct builder *builder, struct directive *directive, stru
                             : format == FORMAT_CSV ? ":"
                             : *spelling == ','     ? ","
                                                    : "";
-        directive->name_count = 64;
-        directive->separator = *after;
+        directive->spelling.name_count = 64;
+        directive->spelling.separator = *after;
         *size += spell_names(builder, directive, field->names, field->name_count,
                              format == FORMAT_JSONL ? "\""
                              : *after               ? ""
@@ -200,7 +199,6 @@ void builder_value(struct builder *builder, struct column column, const char *le
     }
     if (builder->next.literal_size + strlen(opening) > sizeof builder->next.literal)
         builder_directive(builder, OP_LITERAL, 0);
-    uint8_t size_unmet = builder->next.literal_size;
     builder_string(builder, opening);
 
     enum operation operation = operation_for(column, spelling, format);
@@ -208,14 +206,14 @@ void builder_value(struct builder *builder, struct column column, const char *le
         builder_directive(builder, column.source == COLUMN_MEMBER ? OP_MEMBER : operation,
                           operation == OP_CUSTOM ? ESCAPED_SIZE(TD_MAX_APPEND) : 32);
     builder_require(directive, column);
-    directive->then = (uint8_t)operation;
-    directive->literal_size_unmet = size_unmet;
-    directive->closer = brackets[1];
-    directive->width = (uint16_t)min_u64(max_u64(strtoul(spelling, NULL, 10), 1), 16);
+    directive->spelling.then = (uint8_t)operation;
+    directive->spelling.opening_size = (uint8_t)strlen(opening);
+    directive->spelling.closer = brackets[1];
+    directive->spelling.width = (uint16_t)min_u64(max_u64(strtoul(spelling, NULL, 10), 1), 16);
     if (operation == OP_NAME || operation == OP_FLAGS) {
         add_names(builder, directive, column, spelling);
     } else if (operation == OP_CUSTOM) {
-        directive->append = builder->kind->fields[column.index].append;
+        directive->spelling.append = builder->kind->fields[column.index].append;
     } else if (operation >= OP_TEXT) {
         builder->program->shows_comm |= column.source == COLUMN_MEMBER;
         builder->program->sized_fields |= directive->needed_fields;

@@ -55,18 +55,6 @@ static void compile_json(struct builder *builder)
     builder_string(builder, "}\n");
 }
 
-/* Most cells of a wide row are empty, and the printer passes over a run of them at once. */
-static void mark_cell_runs(struct builder *builder)
-{
-    for (size_t i = builder->directives.count; i--;) {
-        struct directive *directive = &builder->directives.items[i];
-        if (!directive->needed_fields || directive->literal_size_unmet != 1 || directive->literal[0] != ',')
-            continue;
-        bool goes_on = i + 1 < builder->directives.count && directive[1].field == directive->field + 1;
-        directive->cell_run = (uint8_t)min_u64(goes_on ? directive[1].cell_run + 1U : 1, LITERAL_CHUNK);
-    }
-}
-
 static void compile_csv(struct builder *builder)
 {
     if (!(builder->kind->level & builder->style->csv_levels))
@@ -75,7 +63,6 @@ static void compile_csv(struct builder *builder)
         builder_value(builder, find(builder, *name), "", "");
         builder_string(builder, name[1] ? "," : "\n");
     }
-    mark_cell_runs(builder);
 }
 
 static void compile_text(struct builder *builder)
@@ -104,33 +91,35 @@ static bool needs_only_fields(const struct directive *directive)
             directive->operation == OP_PLACE || directive->operation >= OP_SKIP);
 }
 
-static const struct directive *copy_part(struct arena *arena, const struct directive *directives,
-                                         size_t count)
-{
-    struct directive *part =
-        arena_alloc(arena, (count + 1) * sizeof *part); /* a zeroed directive is an end */
-    return part ? memcpy(part, directives, count * sizeof *part) : NULL;
-}
-
 /* The middle is the longest row of directives that need only the fields. */
-static void split_program(struct program *program, size_t count, struct arena *arena)
+static void split_program(struct program *program)
 {
     const struct directive *directives = program->directives;
-    size_t begin = 0, end = 0;
+    size_t count = program->count, begin = 0, end = 0;
     for (size_t i = 0, first = 0; i < count; i++) {
         first = needs_only_fields(&directives[i]) ? first : i + 1;
         if (i + 1 - first > end - begin)
             begin = first, end = i + 1;
     }
     for (size_t i = 0; i < end; i++)
-        if (directives[i].operation >= OP_SKIP && i + directives[i].width >= (i < begin ? begin : end))
+        if (directives[i].operation >= OP_SKIP &&
+            i + directives[i].spelling.width >= (i < begin ? begin : end))
             return; /* a section lies across two parts */
-    program->head = copy_part(arena, directives, begin);
-    program->tail = copy_part(arena, directives + end, count - end);
-    program->middle =
-        program->head && program->tail ? copy_part(arena, directives + begin, end - begin) : NULL;
+    program->middle_begin = begin;
+    program->middle_end = end;
     program->has_usual_ends =
         begin == 1 && directives->operation == OP_WHO && !directives->literal_size && end == count;
+}
+
+static bool is_packet_line(const struct program *program)
+{
+    const struct directive *first = program->directives;
+    for (const struct directive *directive = first + 1; directive < first + program->count; directive++)
+        if (directive->operation != OP_TRACE_ID &&
+            (!needs_only_fields(directive) || directive->operation == OP_ITEM_BYTES))
+            return false;
+    return first->operation == OP_PACKET_COLUMNS && !first->literal_size && !program->sized_fields &&
+           !program->trailing;
 }
 
 bool program_compile(struct program *program, const struct td_kind *kind, const struct print_style *style,
@@ -142,14 +131,14 @@ bool program_compile(struct program *program, const struct td_kind *kind, const 
         (style->format == FORMAT_JSONL ? compile_json
          : style->format == FORMAT_CSV ? compile_csv
                                        : compile_text)(&builder);
-    builder_directive(&builder, OP_END, 0);
-    ARRAY_EACH (directive, builder.directives)
-        directive->is_optional = !directive->literal_size_unmet && directive->operation != OP_SKIP_IF_UNMET;
+    builder_directive(&builder, OP_LITERAL, 0);
+    program->count = builder.directives.count;
     if (!builder.failed)
         program->directives = (const void *)arena_copy(
             arena, builder.directives.items, builder.directives.count * sizeof *program->directives);
     if (program->directives && kind->flags & TD_KIND_IDENTITY)
-        split_program(program, builder.directives.count, arena);
+        split_program(program);
+    program->is_packet_line = program->directives && is_packet_line(program);
     free(builder.directives.items);
     return program->directives;
 }

@@ -1,6 +1,5 @@
 /* A kind, compiled for one style: a list of directives, each of which copies a literal and then appends a
- * value.
- */
+ * value. variant.h cuts it down to the steps that are run. */
 #ifndef CORE_FORMAT_PROGRAM_H
 #define CORE_FORMAT_PROGRAM_H
 
@@ -51,6 +50,9 @@ enum member {
     MEMBER_ASSUMED
 };
 
+/* Multiplying by it spreads keys over the top bits. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 #define SYMBOL_COLOR "\033[36m"
 #define RESET "\033[0m"
 
@@ -62,39 +64,44 @@ struct padded {
     size_t size;
 };
 
-struct directive {
-    char literal[2 * LITERAL_CHUNK];
-    uint64_t needed_fields;
-    uint16_t needed_context; /* td_known bits */
-    uint8_t literal_size;
-    uint8_t literal_size_unmet; /* without the value, the part that opens it is left out */
-    uint8_t operation, then;
-    uint8_t field;
-    char closer; /* follows the value, unless it is NUL */
+/* How a value is spelled, beside its operation. */
+struct spelling {
+    uint8_t then;
+    uint8_t opening_size; /* the end of the literal, which is left out without the value */
+    char closer;          /* follows the value, unless it is NUL */
     char separator;
-    bool needs_truth;
     uint16_t width;
     uint16_t name_count;
-    bool is_optional; /* where its needs are unmet, there is nothing at all to do */
-    uint8_t cell_run; /* in CSV: how many directives from this one on show consecutive fields, each after a
-                         comma */
     union {
         const struct padded *names;
         char *(*append)(char *out, uint64_t value);
     };
 };
 
+struct directive {
+    char literal[2 * LITERAL_CHUNK];
+    uint64_t needed_fields;
+    uint16_t needed_context; /* td_known bits */
+    uint8_t literal_size;
+    uint8_t operation;
+    uint8_t field;
+    bool needs_truth;
+    struct spelling spelling;
+};
+
 struct program {
     const struct directive *directives;
-    /* For a kind whose items have identities, the same directives in three parts, of which the middle one
-     * needs only the fields and bytes. NULL otherwise. */
-    const struct directive *head, *middle, *tail;
+    size_t count;
+    /* For a kind whose items have identities, the directives fall into a head, a middle and a tail. The
+     * middle needs only the fields and bytes. Otherwise its end is 0. */
+    size_t middle_begin, middle_end;
     bool has_usual_ends;   /* the head is {who} alone, and the tail is empty */
     size_t fixed_size;     /* the most that it writes, but for texts and bytes */
     uint64_t sized_fields; /* whose length only the item tells */
     size_t repeats;        /* the most times that it shows one of those */
     uint32_t trailing;     /* td_known bits of the members that end its line, where an item has them */
     bool shows_comm;
+    bool is_packet_line; /* the offset and bytes, and then only the trace ID and fields that are numbers */
 };
 
 #endif

@@ -30,20 +30,13 @@ static inline char *put_who(struct speller *speller, char *out, const struct td_
     return put_padded(out, kept->text, kept->size);
 }
 
-static ALWAYS_INLINE char *put_trace_id(char *out, uint32_t id)
+static inline char *put_trace_id(char *out, uint32_t id)
 {
-    out = PUT_LITERAL(out, "ID:");
-    if (UNLIKELY(id > UINT8_MAX))
-        return PUT_LITERAL(put_hex(out, id, 1), "; ");
-    *out = "0123456789abcdef"[id >> 4];
-    out += id > 15;
-    *out++ = "0123456789abcdef"[id & 15];
-    return PUT_LITERAL(out, "; ");
+    return PUT_LITERAL(put_hex(PUT_LITERAL(out, "ID:"), id, 1), "; ");
 }
 
 static inline char *put_json_context(struct speller *speller, char *out, const struct td_context *context)
 {
-    (void)speller;
     if (context->known & TD_KNOWN_STREAM)
         out = put_decimal(PUT_LITERAL(out, ",\"stream\":"), context->stream);
     if (context->known & TD_KNOWN_CPU)
@@ -55,19 +48,19 @@ static inline char *put_json_context(struct speller *speller, char *out, const s
     if (context->known & TD_KNOWN_TID)
         out = put_signed(PUT_LITERAL(out, ",\"tid\":"), context->tid);
     if (context->known & TD_KNOWN_TIME)
-        out = PUT_LITERAL(put_decimal(PUT_LITERAL(out, ",\"time\":\""), context->time), "\"");
+        out = PUT_LITERAL(put_recent_decimal(speller, PUT_LITERAL(out, ",\"time\":\""), context->time), "\"");
     return context->known & TD_KNOWN_STREAM ? PUT_LITERAL(out, ",\"offset\":") : out;
 }
 
 /* Each adds to a finished line those of the later members that are `known`. */
-static inline char *extend_json_line(const struct speller *speller, char *out,
-                                     const struct td_full_context *full, uint32_t known)
+static inline char *extend_json_line(struct speller *speller, char *out, const struct td_full_context *full,
+                                     uint32_t known)
 {
     out -= strlen("}\n");
     if (known & TD_KNOWN_COMM)
         out = PUT_LITERAL(put_text(speller, PUT_LITERAL(out, ",\"comm\":\""), full->comm), "\"");
     if (known & TD_KNOWN_TICKS)
-        out = PUT_LITERAL(put_decimal(PUT_LITERAL(out, ",\"ticks\":\""), full->ticks), "\"");
+        out = PUT_LITERAL(put_recent_decimal(speller, PUT_LITERAL(out, ",\"ticks\":\""), full->ticks), "\"");
     if (known & TD_KNOWN_CYCLES)
         out = put_decimal(PUT_LITERAL(out, ",\"cycles\":"), full->cycles);
     if (known & TD_KNOWN_GUEST)
@@ -103,20 +96,35 @@ static ALWAYS_INLINE char *put_context(struct speller *speller, char *out, const
     return put_padded(out, speller->context_text, speller->context_size);
 }
 
+static ALWAYS_INLINE uint64_t offset_in_buffer(const struct td_item *item)
+{
+    return item->offset - item->context->buffer_start;
+}
+
+static ALWAYS_INLINE bool has_short_cells(uint64_t offset, size_t size)
+{
+    return size - 1 < MOST_SHORT_CELLS && offset <= UINT32_MAX;
+}
+
 static ALWAYS_INLINE char *put_offset_and_cells(const struct speller *speller, char *out,
                                                 const struct td_item *item)
 {
     static const uint8_t none[16];
-    uint64_t offset = item->offset - item->context->buffer_start;
-    if (LIKELY(item->size - 1 < 8 && offset <= UINT32_MAX))
-        return PUT_LITERAL(
-            put_short_cells(out, (uint32_t)offset, item->bytes, item->size, speller->can_shuffle), " ");
-    out = PUT_LITERAL(put_hex(out, offset, 8), ": ");
+    out = PUT_LITERAL(put_hex(out, offset_in_buffer(item), 8), ": ");
     size_t at = 0;
     for (; UNLIKELY(item->size - at > 16); at += 16)
         out = put_cells(out, item->bytes + at, 16, speller->can_shuffle);
     char *end = put_cells(out, item->size ? item->bytes + at : none, item->size - at, speller->can_shuffle);
     return PUT_LITERAL(at ? out + 3 * (item->size - at) : end, " ");
+}
+
+static ALWAYS_INLINE char *put_packet_columns(const struct speller *speller, char *out,
+                                              const struct td_item *item)
+{
+    if (LIKELY(has_short_cells(offset_in_buffer(item), item->size)))
+        return put_short_columns(out, (uint32_t)offset_in_buffer(item), item->bytes, item->size,
+                                 speller->can_shuffle);
+    return put_offset_and_cells(speller, PUT_LITERAL(out, ".  "), item);
 }
 
 static inline char *put_hexdump(const struct speller *speller, char *out, const struct td_item *item)
@@ -206,17 +214,24 @@ static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum m
     }
 }
 
-static ALWAYS_INLINE char *put_member(const struct speller *speller, char *out,
-                                      const struct directive *directive, union td_value value)
+static ALWAYS_INLINE char *put_number(char *out, const struct spelling *spelling, union td_value value)
 {
-    if (directive->then == OP_TEXT)
+    return spelling->then == OP_SIGNED    ? put_signed(out, value.signed_number)
+           : spelling->then == OP_SECONDS ? put_seconds(out, value.number)
+           : spelling->then == OP_HEX     ? put_hex(out, value.number, spelling->width)
+                                          : put_decimal(out, value.number);
+}
+
+static ALWAYS_INLINE char *put_member(struct speller *speller, char *out, const struct spelling *spelling,
+                                      union td_value value)
+{
+    if (spelling->then == OP_DECIMAL)
+        return put_recent_decimal(speller, out, value.number);
+    if (spelling->then == OP_TEXT)
         return put_text(speller, out, value.text);
-    if (directive->then == OP_NAME)
-        return put_padded(out, directive->names[true].text, directive->names[true].size);
-    return directive->then == OP_HEX       ? put_hex(out, value.number, directive->width)
-           : directive->then == OP_SECONDS ? put_seconds(out, value.number)
-           : directive->then == OP_SIGNED  ? put_signed(out, value.signed_number)
-                                           : put_decimal(out, value.number);
+    if (spelling->then == OP_NAME)
+        return put_padded(out, spelling->names[true].text, spelling->names[true].size);
+    return put_number(out, spelling, value);
 }
 
 #endif

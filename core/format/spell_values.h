@@ -17,6 +17,13 @@ struct spelled_thread {
     char text[2 * LITERAL_CHUNK + DIGITS_SLACK];
 };
 
+/* A number of nine digits or more, spelled in two parts. */
+struct spelled_number {
+    uint64_t value, high;
+    size_t high_size;
+    char low_text[8], high_text[16 + DIGITS_SLACK];
+};
+
 struct speller {
     enum output_format format;
     uint32_t safe_traits; /* of text that needs no escaping */
@@ -24,6 +31,7 @@ struct speller {
     const struct td_context *spelled_context;
     size_t context_size;
     struct spelled_thread threads[16];
+    struct spelled_number numbers[16];
     char context_text[CONTEXT_TEXT_SIZE + DIGITS_SLACK];
 };
 
@@ -36,6 +44,34 @@ static ALWAYS_INLINE char *put_padded(char *out, const char *text, size_t size)
         memcpy(out + at, text + at, LITERAL_CHUNK);
     while ((at += LITERAL_CHUNK) < size);
     return out + size;
+}
+
+/* The same for text that is seldom long, such as a name. Stores are what a line's time goes on. */
+static ALWAYS_INLINE char *put_brief(char *out, const char *text, size_t size)
+{
+    memcpy(out, text, sizeof(vector));
+    for (size_t at = sizeof(vector); UNLIKELY(at < size); at += sizeof(vector))
+        memcpy(out + at, text + at, sizeof(vector));
+    return out + size;
+}
+
+/* Long numbers are mostly times. These come twice on a line, or differ from the last in the low digits. */
+static ALWAYS_INLINE char *put_recent_decimal(struct speller *speller, char *out, uint64_t value)
+{
+    if (value < TEN_TO_THE_8)
+        return put_decimal(out, value);
+    struct spelled_number *kept = &speller->numbers[(value >> 36) % COUNT_OF(speller->numbers)];
+    if (kept->value != value) {
+        uint64_t high = value / TEN_TO_THE_8;
+        if (UNLIKELY(kept->high != high)) {
+            kept->high = high;
+            kept->high_size = (size_t)(put_decimal(kept->high_text, high) - kept->high_text);
+        }
+        kept->value = value;
+        put_eight_digits(kept->low_text, value % TEN_TO_THE_8);
+    }
+    out = (char *)memcpy(out, kept->high_text, 16) + kept->high_size;
+    return (char *)memcpy(out, kept->low_text, 8) + 8;
 }
 
 /* Most names are short enough for a few moves that overlap, which cost less than a call. */
@@ -77,10 +113,10 @@ static ALWAYS_INLINE char *put_place(const struct speller *speller, char *out, c
     return out;
 }
 
-static inline char *put_custom(const struct speller *speller, char *out, const struct directive *directive,
+static inline char *put_custom(const struct speller *speller, char *out, const struct spelling *spelling,
                                uint64_t value)
 {
-    char *end = directive->append(out, value);
+    char *end = spelling->append(out, value);
     if (speller->format != FORMAT_CSV)
         return end;
     char copy[TD_MAX_APPEND];
@@ -96,12 +132,12 @@ static inline char *put_real(char *out, double value)
     return out + snprintf(out, 32, fabs(value) < 1e20 ? "%.2f" : "%.6g", isfinite(value) ? value : 0);
 }
 
-static ALWAYS_INLINE char *put_flags(char *out, const struct directive *directive, uint64_t flags)
+static ALWAYS_INLINE char *put_flags(char *out, const struct spelling *spelling, uint64_t flags)
 {
-    bool takes_back = flags && directive->separator;
+    bool takes_back = flags && spelling->separator;
     for (; flags; flags &= flags - 1) {
-        const struct padded *name = &directive->names[__builtin_ctzll(flags)];
-        out = put_padded(out, name->text, name->size);
+        const struct padded *name = &spelling->names[__builtin_ctzll(flags)];
+        out = put_brief(out, name->text, name->size);
     }
     return out - takes_back;
 }

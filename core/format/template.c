@@ -54,30 +54,10 @@ static void open_section(struct template *template, struct column column, bool i
     struct directive *directive =
         builder_directive(builder, if_present != never ? OP_SKIP_IF_UNMET : OP_SKIP, 0);
     builder_require(directive, column);
-    directive->needs_truth = column.type == TD_FIELD_BOOL;
+    directive->needs_truth = column.source == COLUMN_FIELD && column.type == TD_FIELD_BOOL;
     builder->failed |= template->depth == MAX_DEPTH;
     if (!builder->failed)
         template->open_sections[template->depth++] = builder->directives.count - 1;
-}
-
-/* A section that holds only its own field, some text before it and a character after it, is one directive. */
-static bool fuse_section(struct builder *builder, size_t opening)
-{
-    struct directive *test = &builder->directives.items[opening], *value = test + 1;
-    if (opening + 2 != builder->directives.count || test->operation != OP_SKIP_IF_UNMET ||
-        test->needs_truth || !test->needed_fields || value->needed_fields != test->needed_fields ||
-        value->operation > OP_TEXT || value->closer || builder->next.literal_size > 1 ||
-        test->literal_size + value->literal_size > (int)sizeof test->literal)
-        return false;
-    memmove(value->literal + test->literal_size, value->literal, value->literal_size);
-    memcpy(value->literal, test->literal, test->literal_size);
-    value->literal_size += test->literal_size;
-    value->literal_size_unmet = test->literal_size;
-    value->closer = builder->next.literal[0];
-    builder->next = (struct directive){0};
-    *test = *value;
-    builder->directives.count--;
-    return true;
 }
 
 static void close_section(struct template *template)
@@ -86,11 +66,9 @@ static void close_section(struct template *template)
     if (!template->depth || builder->failed)
         return;
     size_t opening = template->open_sections[--template->depth];
-    if (fuse_section(builder, opening))
-        return;
     if (builder->next.literal_size)
         builder_directive(builder, OP_LITERAL, 0);
-    builder->directives.items[opening].width = (uint16_t)(builder->directives.count - 1 - opening);
+    builder->directives.items[opening].spelling.width = (uint16_t)(builder->directives.count - 1 - opening);
 }
 
 static struct column column_of(const struct builder *builder, const char *tag)
@@ -126,7 +104,7 @@ static void add_place(struct builder *builder, struct column column)
 {
     struct directive *directive = builder_directive(builder, OP_PLACE, 64);
     builder_require(directive, column);
-    directive->width = builder->style->color && !line_color(builder);
+    directive->spelling.width = builder->style->color && !line_color(builder);
     builder->program->sized_fields |= (BIT(TD_PLACE_DSO) | BIT(TD_PLACE_SYMBOL) | BIT(TD_PLACE_SOURCE))
                                       << column.index;
 }
@@ -135,7 +113,7 @@ static void add_place(struct builder *builder, struct column column)
 static void add_call(struct builder *builder)
 {
     struct directive *directive = builder_directive(builder, OP_CALL, 2 * MOST_INDENTED_DEPTH + 256);
-    directive->width = builder->style->color;
+    directive->spelling.width = builder->style->color;
     builder->program->sized_fields |= (BIT(TD_PLACE_DSO) | BIT(TD_PLACE_SYMBOL) | BIT(TD_PLACE_SOURCE))
                                       << TD_CALL_PLACE;
 }
@@ -158,7 +136,7 @@ static void add_tag(struct template *template, const char *tag)
         add_remaining(template, tag[1] == '*');
     } else if (*tag == '>') {
         uint16_t column = (uint16_t)strtoul(tag + 1, NULL, 10);
-        builder_directive(builder, OP_COLUMN, column)->width = column;
+        builder_directive(builder, OP_COLUMN, column)->spelling.width = column;
     } else if (strncmp(tag, "who}", 4) == 0) {
         add_dimmed(builder, OP_WHO);
     } else if (strncmp(tag, "trace_id}", 9) == 0) {

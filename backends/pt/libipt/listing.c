@@ -1,5 +1,7 @@
 #include "backends/pt/libipt/listing.h"
 
+#include "core/job/emitter.h"
+
 #include <inttypes.h>
 
 enum { FOLDED_SIZE = 8, WINDOW_SIZE = 256 * 1024, LOOKAHEAD = 2 * MAX_PACKET_SIZE };
@@ -84,16 +86,25 @@ static void show_padding(struct job *job, struct td_item *last, uint64_t buffer_
     }
 }
 
-/* As in perf, a short packet takes in the zeros that follow it, within `room`. */
+/* The part of a word that follows a packet of fewer than FOLDED_SIZE bytes. */
+static ALWAYS_INLINE uint64_t mask_after(size_t size)
+{
+    return UINT64_MAX << 8 * size;
+}
+
+/* As in perf, such a packet takes in the zeros that follow it. */
+static ALWAYS_INLINE size_t folded_size(const uint8_t *bytes, uint64_t after)
+{
+    uint64_t following = load_le(bytes, FOLDED_SIZE) & after;
+    return (unsigned)__builtin_ctzll(following | BIT(63)) / 8 + !following;
+}
+
 static ALWAYS_INLINE struct td_item *show_packet(struct listing *listing, uint64_t offset,
                                                  const struct packet *packet, const uint8_t *bytes,
                                                  uint64_t room)
 {
-    size_t size = packet->size;
-    if (size < FOLDED_SIZE) {
-        uint64_t following = load_le(bytes, FOLDED_SIZE) >> 8 * size | BIT(64 - 8 * size);
-        size = min_u64(size + (size_t)__builtin_ctzll(following) / 8, room);
-    }
+    size_t size = packet->size < FOLDED_SIZE ? min_u64(folded_size(bytes, mask_after(packet->size)), room)
+                                             : packet->size;
     struct td_item *item = emit(listing->job, &packet_kinds[packet->type], offset);
     item_set_bytes(item, bytes, size);
     set_fields(listing, item, packet, bytes);
@@ -150,6 +161,59 @@ static uint64_t window_limit(const struct listing *listing)
     return end == listing->end || !listing->reader.size ? end : end - LOOKAHEAD;
 }
 
+/* Shows each first byte to the ordinary reader, with a payload of ones. */
+static void learn_forms(struct listing *listing)
+{
+    struct listing trial;
+    for (unsigned first = 0; first <= UINT8_MAX; first++) {
+        uint8_t bytes[LOOKAHEAD];
+        memset(bytes, UINT8_MAX, sizeof bytes);
+        bytes[0] = (uint8_t)first;
+        struct packet packet;
+        if (first == OPCODE_EXTENDED || first == OPCODE_MODE || !read_common_packet(bytes, &packet) ||
+            packet.size >= FOLDED_SIZE)
+            continue;
+        union td_value values[MAX_PACKET_FIELDS] = {0};
+        struct td_item item = {.kind = &packet_kinds[packet.type], .values = values};
+        trial.last_ip = 0;
+        trial.has_last_ip = true;
+        set_fields(&trial, &item, &packet, bytes);
+        struct packet_form *form = &listing->forms[first];
+        *form = (struct packet_form){.kind = item.kind,
+                                     .present = (uint8_t)item.present,
+                                     .replaced_ip = trial.last_ip,
+                                     .ip_mask = trial.last_ip ? -1 : 0};
+        listing->masks_after[first] = mask_after(packet.size);
+        if (packet.size > 1)
+            form->payload_mask = values[0].number;
+        for (unsigned field = 0; field < COUNT_OF(form->constants) && packet.size == 1; field++)
+            form->constants[field] = (uint8_t)values[field].number;
+    }
+}
+
+/* Lists the packets that have forms, and returns how many bytes they take. */
+static __attribute__((noinline)) size_t list_by_form(struct listing *listing, const uint8_t *first,
+                                                     uint64_t offset, uint64_t limit)
+{
+    struct emitter emitter = emitter_open(listing->job, offset, limit);
+    uint64_t ip = listing->last_ip;
+    const uint8_t *bytes = first;
+    for (const struct packet_form *form;
+         emitter_has_room(&emitter, offset) && (form = &listing->forms[*bytes])->kind;) {
+        size_t size = folded_size(bytes, listing->masks_after[*bytes]);
+        union td_value *values = emitter_add(&emitter, form->kind, form->present, offset, bytes, size, 2);
+        uint64_t payload = load_le(bytes + 1, 8);
+        ip ^= (ip ^ sign_extend_ip(payload)) & form->replaced_ip;
+        values[0].number = (payload & form->payload_mask) | form->constants[0];
+        values[1].number = (ip & (uint64_t)(int64_t)form->ip_mask) | form->constants[1];
+        bytes += size;
+        offset += size;
+    }
+    listing->last_ip = ip;
+    emitter_close(&emitter, listing->job);
+    return (size_t)(bytes - first);
+}
+
 /* The usual case: common packets that are shown, far from any end. It stops at anything else. */
 static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t limit)
 {
@@ -157,7 +221,11 @@ static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t 
     uint64_t end = min_u64(listing->buffer->offset + listing->buffer->size, listing->end);
     limit = min_u64(limit, end - min_u64(end, LOOKAHEAD));
     const uint8_t *bytes = reader->bytes + (offset - listing->reader_offset);
+    if (UNLIKELY(!listing->forms[0].kind))
+        learn_forms(listing);
     for (size_t size; offset < limit && !reader->item_size; offset += size, bytes += size) {
+        if (listing->has_last_ip && (size = list_by_form(listing, bytes, offset, limit)))
+            continue;
         struct packet packet;
         if (!read_common_packet(bytes, &packet))
             break;

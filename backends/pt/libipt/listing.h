@@ -7,6 +7,17 @@
 #include "core/job/job.h"
 #include "core/model/error.h"
 
+/* What its first byte says of one of the commonest packets. These come in no order that the processor could
+ * foresee, so they are all read by the same steps. */
+struct packet_form {
+    const struct td_kind *kind; /* NULL for any other packet */
+    uint64_t payload_mask;      /* of the first field, in the bytes after the first */
+    uint64_t replaced_ip;       /* the bits of the last address that it replaces */
+    uint8_t present;
+    uint8_t constants[2]; /* its fields, if it has no payload */
+    int8_t ip_mask;       /* all ones if the second field is the address */
+};
+
 struct listing {
     struct job *job;
     const struct piece *piece;
@@ -16,6 +27,8 @@ struct listing {
     const struct buffer *buffer;
     uint64_t last_ip;
     bool has_last_ip;
+    struct packet_form forms[UINT8_MAX + 1]; /* filled in when packets are first shown */
+    uint64_t masks_after[UINT8_MAX + 1];     /* for each form; apart, since the next packet waits for it */
 };
 
 void listing_begin(struct listing *listing, uint64_t begin, uint64_t end);
