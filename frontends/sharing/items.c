@@ -5,7 +5,7 @@
 #include <tracedump/code.h>
 
 static const char *const sharing_names[] = {"false", "true"};
-static const char *const doubt_names[DOUBT_COUNT] = {"thread", "process", "size", "time"};
+static const char *const doubt_names[DOUBT_COUNT] = {"thread", "process", "size", "time", "overlap", "cpu"};
 
 /* clang-format off */
 #define COST_FIELD_LIST \

@@ -27,6 +27,8 @@ struct finder {
     struct shared_lines *lines;
     const struct access_gathering *gathering;
     struct table facts, translations;
+    int32_t cpu; /* of any access */
+    bool has_several_cpus;
 };
 
 void cost_add(struct cost *cost, const struct use *use)
@@ -147,7 +149,9 @@ static bool note_facts(struct finder *finder, struct use *use)
     if (!facts->first_user) {
         facts->first_user = user_of(actor);
         facts->first_cpu = actor->cpu;
+        finder->cpu = finder->facts.count == 1 ? actor->cpu : finder->cpu;
     }
+    finder->has_several_cpus |= finder->cpu != actor->cpu;
     facts->has_several_users |= facts->first_user != user_of(actor);
     facts->has_several_cpus |= facts->first_cpu != actor->cpu || actor->cpu == NOT_KNOWN;
     facts->is_written |= (actor->traits & TRAIT_WRITES) != 0;
@@ -155,28 +159,36 @@ static bool note_facts(struct finder *finder, struct use *use)
     return true;
 }
 
-/* Threads that take turns on one CPU use one cache. */
-static bool may_be_contended(const struct line_facts *facts)
+static bool leaves_its_cpu(const struct line_facts *facts)
 {
-    return facts->has_several_users && facts->is_written && (facts->has_several_cpus || facts->has_transfers);
+    return facts->has_several_cpus || facts->has_transfers;
+}
+
+/* Threads that take turns on one CPU use one cache. But samples of one CPU alone cannot show that they do. */
+static bool may_be_contended(const struct finder *finder, const struct line_facts *facts)
+{
+    return facts->has_several_users && facts->is_written &&
+           (leaves_its_cpu(facts) || !finder->has_several_cpus);
 }
 
 static bool collect(struct finder *finder, struct use *use)
 {
     const struct line_facts *facts = table_find(&finder->facts, sizeof *facts, line_of(finder, use));
     use->line = (uint32_t)(facts - (const struct line_facts *)finder->facts.entries);
-    return !may_be_contended(facts) || ARRAY_PUSH(finder->lines->uses, *use);
+    return !may_be_contended(finder, facts) || ARRAY_PUSH(finder->lines->uses, *use);
 }
 
-static bool count_lines(struct shared_lines *lines, const struct table *all)
+static bool count_lines(const struct finder *finder)
 {
+    struct shared_lines *lines = finder->lines;
     bool any_may_be_contended = false;
-    lines->sampled = all->count;
-    TABLE_EACH (const struct line_facts, facts, *all) {
-        any_may_be_contended |= may_be_contended(facts);
+    lines->sampled = finder->facts.count;
+    TABLE_EACH (const struct line_facts, facts, finder->facts) {
+        any_may_be_contended |= may_be_contended(finder, facts);
         lines->unwritten += facts->has_transfers && !facts->is_written;
         lines->of_one_thread += facts->has_transfers && facts->is_written && !facts->has_several_users;
-        lines->of_one_cpu += facts->has_several_users && facts->is_written && !may_be_contended(facts);
+        lines->of_one_cpu +=
+            facts->has_several_users && facts->is_written && !may_be_contended(finder, facts);
     }
     return any_may_be_contended;
 }
@@ -230,8 +242,9 @@ static void set_times(struct use *uses, size_t count)
     }
 }
 
-static bool judge(struct shared_lines *lines, struct shared_line line)
+static bool judge(struct shared_lines *lines, const struct line_facts *facts, struct use *uses, size_t count)
 {
+    struct shared_line line = {facts->key, uses, .use_count = count};
     set_times(line.uses, line.use_count);
     if (!judge_line(line.uses, line.use_count, &line.verdict))
         return false;
@@ -240,6 +253,8 @@ static bool judge(struct shared_lines *lines, struct shared_line line)
         return true;
     if (line.identity.b == (uint32_t)NOT_KNOWN || line.identity.b & SPACE_GUEST)
         line.verdict.doubts |= BIT(DOUBT_PROCESS);
+    if (!leaves_its_cpu(facts))
+        line.verdict.doubts |= BIT(DOUBT_CPU);
     qsort(line.uses, line.use_count, sizeof *line.uses, compare_uses);
     for (size_t i = 0; i < line.use_count; i++)
         cost_add(&line.cost, &line.uses[i]);
@@ -250,15 +265,14 @@ bool shared_lines_find(struct shared_lines *lines, struct access_gathering *gath
 {
     struct finder finder = {.lines = lines, .gathering = gathering};
     bool fits = look_up_sizes(gathering) && note_translations(&finder) && visit_uses(&finder, note_facts) &&
-                (!count_lines(lines, &finder.facts) || visit_uses(&finder, collect));
+                (!count_lines(&finder) || visit_uses(&finder, collect));
     ARRAY_SORT(lines->uses, compare_lines_of_uses);
     struct use *uses = lines->uses.items;
     const struct line_facts *all = finder.facts.entries;
     for (size_t first = 0, end = 0; fits && all && first < lines->uses.count; first = end) {
         while (end < lines->uses.count && uses[end].line == uses[first].line)
             end++;
-        fits = judge(lines,
-                     (struct shared_line){all[uses[first].line].key, uses + first, .use_count = end - first});
+        fits = judge(lines, &all[uses[first].line], uses + first, end - first);
     }
     table_free(&finder.facts);
     table_free(&finder.translations);

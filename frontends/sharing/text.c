@@ -47,13 +47,18 @@ static void print_summary(const struct sharing *sharing, const struct basis *bas
 {
     const struct access_totals *totals = &sharing->gathering.totals;
     const struct shared_lines *lines = &sharing->lines;
+    size_t sure = 0;
+    ARRAY_EACH (line, lines->contended)
+        sure += !(line->verdict.doubts & ~BIT(DOUBT_SIZE)); /* sizes bear only on the verdict */
     console_print(console, "%" PRIu64 " record%s", totals->records, plural(totals->records));
     if (sharing->weights.differ)
         console_print(console, " when weighted to the period %" PRIu64, sharing->weights.unit);
     console_print(console,
-                  ": %" PRIu64 " loads and stores on %" PRIu64 " cache line%s, of which %zu %s contended\n",
-                  totals->accesses, lines->sampled, plural(lines->sampled), lines->contended.count,
-                  lines->contended.count == 1 ? "is" : "are");
+                  ": %" PRIu64 " loads and stores on %" PRIu64 " cache line%s, of which %zu %s contended",
+                  totals->accesses, lines->sampled, plural(lines->sampled), sure, sure == 1 ? "is" : "are");
+    if (sure < lines->contended.count)
+        console_print(console, " and %zu may be", lines->contended.count - sure);
+    console_print(console, "\n");
     basis_print_text(basis, console, false);
     const struct {
         uint64_t count;
@@ -103,6 +108,8 @@ static void print_heading(const struct td_item *line, struct console *console)
         [DOUBT_PROCESS] = "the process is not known, so these may be the private memory of several",
         [DOUBT_SIZE] = "some sizes are not known, and the accesses may overlap; a binary gives most sizes",
         [DOUBT_TIME] = "there are no timestamps, so the threads may have used it one after another",
+        [DOUBT_OVERLAP] = "the threads' samples do not overlap in time, so it may only have been handed over",
+        [DOUBT_CPU] = "only one CPU was sampled, and threads contend only while they run on several",
     };
     const union td_value *values = line->values;
     bool has_verdict = td_item_has(line, LINE_SHARING), is_true = has_verdict && values[LINE_SHARING].number;

@@ -1,6 +1,10 @@
 #include "sharing/verdict.h"
 
-enum { WIDEST_GENERAL_ACCESS = 16 };
+enum {
+    WIDEST_GENERAL_ACCESS = 16,
+    READ_MOSTLY = 8,      /* reads for each write or transfer, on a line that was only set up */
+    NEAR_TICKS = 1 << 20, /* 1 to 42 ms, as the generic timer runs at 25 MHz to 1 GHz */
+};
 
 static bool writes(const struct use *use)
 {
@@ -50,15 +54,16 @@ static int compare_ends(const void *left, const void *right)
     return compare_u64((*a)->last_time, (*b)->last_time);
 }
 
-/* One sweep: as each use ends, all that began by then have been seen. With `ignores_time` all overlap. */
+/* One sweep: as each use ends, all that began by then have been seen. */
 static bool mark_contended(const struct use *by_start, struct use *const *by_end, size_t count,
-                           bool takes_unknown_threads, bool ignores_time)
+                           bool takes_unknown_threads, uint64_t leeway)
 {
     struct latest of_writes = {0}, of_all = {0};
     bool any = false;
     for (size_t i = 0, begun = 0; i < count; i++) {
         struct use *use = by_end[i];
-        for (; begun < count && (ignores_time || by_start[begun].first_time <= use->last_time); begun++) {
+        for (; begun < count && by_start[begun].first_time <= add_saturating(use->last_time, leeway);
+             begun++) {
             const struct use *next = &by_start[begun];
             if (!takes_part(next, takes_unknown_threads))
                 continue;
@@ -68,21 +73,33 @@ static bool mark_contended(const struct use *by_start, struct use *const *by_end
         }
         any |= use->is_contended = takes_part(use, takes_unknown_threads) &&
                                    another_lasts_until(writes(use) ? &of_all : &of_writes, user(use),
-                                                       ignores_time ? 0 : use->first_time);
+                                                       use->first_time - min_u64(use->first_time, leeway));
     }
     return any;
 }
 
-/* A few samples can fail to overlap in time. But if the line was gone for half the loads, something kept
- * taking it away. */
-static bool is_mostly_transferred(const struct use *uses, size_t count)
+/* How far apart spans of time may lie and still be taken to overlap, and the doubts that then remain. */
+struct leeway {
+    uint64_t ticks;
+    uint32_t doubts;
+};
+
+/* Samples show only a few of the accesses, so their spans can fail to overlap where the real ones do. */
+static struct leeway leeway_of(const struct use *uses, size_t count)
 {
-    uint64_t loads = 0, transfers = 0;
+    uint64_t reads = 0, written = 0, with_source = 0, transfers = 0;
     for (const struct use *use = uses; use < uses + count; use++) {
-        loads += use->actor->is.traits & TRAIT_HAS_SOURCE ? use->access->count : 0;
+        *(writes(use) ? &written : &reads) += use->access->count;
+        with_source += use->actor->is.traits & TRAIT_HAS_SOURCE ? use->access->count : 0;
         transfers += use->actor->is.traits & TRAIT_FROM_PEER ? use->access->count : 0;
     }
-    return transfers && 2 * transfers >= loads;
+    /* If the line was gone for half the loads, something kept taking it away. */
+    if (transfers && 2 * transfers >= with_source)
+        return (struct leeway){UINT64_MAX, 0};
+    if (reads > READ_MOSTLY * (written + transfers))
+        return (struct leeway){0, 0};
+    /* Handing a line over takes one transfer. */
+    return (struct leeway){transfers > 1 ? UINT64_MAX : NEAR_TICKS, BIT(DOUBT_OVERLAP)};
 }
 
 /* One bit for each byte. An access of unknown size has the least that it can have, or the most. */
@@ -190,11 +207,11 @@ static bool find_contention(struct use *uses, size_t count, struct verdict *verd
     for (size_t i = 0; i < count; i++)
         by_end[i] = &uses[i];
     qsort(by_end, count, sizeof *by_end, compare_ends);
-    bool may_ignore_time = is_mostly_transferred(uses, count);
+    struct leeway leeway = leeway_of(uses, count);
     for (int takes_unknown = 0; takes_unknown < 2 && !verdict->is_contended; takes_unknown++) {
-        verdict->is_contended = mark_contended(uses, by_end, count, takes_unknown, false) ||
-                                (may_ignore_time && mark_contended(uses, by_end, count, takes_unknown, true));
-        verdict->doubts = takes_unknown ? BIT(DOUBT_THREAD) : 0;
+        bool overlaps = mark_contended(uses, by_end, count, takes_unknown, 0);
+        verdict->is_contended = overlaps || mark_contended(uses, by_end, count, takes_unknown, leeway.ticks);
+        verdict->doubts = (takes_unknown ? BIT(DOUBT_THREAD) : 0) | (overlaps ? 0 : leeway.doubts);
     }
     free(by_end);
     return true;
@@ -206,7 +223,7 @@ bool judge_line(struct use *uses, size_t count, struct verdict *verdict)
     if (!find_contention(uses, count, verdict))
         return false;
     /* It may be one thread that moves between CPUs. */
-    if (!verdict->is_contended || verdict->doubts)
+    if (!verdict->is_contended || verdict->doubts & BIT(DOUBT_THREAD))
         return true;
     qsort(uses, count, sizeof *uses, compare_users);
     size_t contended = 0;

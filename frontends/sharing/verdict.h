@@ -1,7 +1,8 @@
 /* Whether one cache line is contended, and whether its sharing is true or false.
  *
- * Two uses contend if they are of different threads, one of them writes, and their spans of time overlap.
- * That leaves out data that one thread sets up for others to read, and memory that is freed and used again.
+ * Two uses contend if they are of different threads, one of them writes, and their spans of time overlap or
+ * nearly do. That leaves out data that one thread sets up for others to read, and memory that is freed and
+ * used again.
  *
  * What a thread pays comes from the other threads' writes. The part of those that fall on bytes which it
  * uses is true sharing, and the rest is false. So counters that lie side by side are falsely shared, even if
@@ -28,7 +29,7 @@ struct use {
 };
 
 /* What the recording does not say, and a line's listing or verdict depends on. */
-enum doubt { DOUBT_THREAD, DOUBT_PROCESS, DOUBT_SIZE, DOUBT_TIME, DOUBT_COUNT };
+enum doubt { DOUBT_THREAD, DOUBT_PROCESS, DOUBT_SIZE, DOUBT_TIME, DOUBT_OVERLAP, DOUBT_CPU, DOUBT_COUNT };
 
 struct verdict {
     bool is_contended;
