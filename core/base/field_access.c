@@ -92,6 +92,11 @@ bool field_needs_binary(const char *name)
     return strstr(name, "symbol") || flags_for_field(0, name) & TD_SELECT_SOURCE_LINES;
 }
 
+bool field_names_thread(const char *name)
+{
+    return IS_ONE_OF(name, "pid", "tid", "comm");
+}
+
 bool field_needs_sampling(const char *name)
 {
     return IS_ONE_OF(name, "op", "events", "issue_lat", "xlat_lat", "total_lat", "vaddr") ||

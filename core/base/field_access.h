@@ -64,6 +64,8 @@ uint32_t flags_to_tell_apart(uint32_t flags, const char *name);
 /* Whether the field's value comes from a binary's symbols or debug information. */
 bool field_needs_binary(const char *name);
 
+bool field_names_thread(const char *name);
+
 /* Whether it is a field of the shared kinds that sampled trace fills in, and traced flow never does. */
 bool field_needs_sampling(const char *name);
 

@@ -153,11 +153,13 @@ static void take_numbers(struct test *test, struct condition *condition)
         if (!read_operand(test, condition->alternatives[i].text.data, &number))
             continue;
         condition->alternatives[i].is_usable = true;
-        if ((relation == BELOW && !number) || (relation == ABOVE && number == UINT64_MAX))
+        uint64_t first = number & ~condition->block_mask, last = number | condition->block_mask;
+        if ((relation == BELOW && !first) || (relation == ABOVE && last == UINT64_MAX))
             continue;
-        test->spans[test->span_count++] = (struct td_span){
-            relation == BELOW || relation == AT_MOST ? 0 : number + (relation == ABOVE),
-            relation == ABOVE || relation == AT_LEAST ? UINT64_MAX : number - (relation == BELOW)};
+        const struct td_span spans[RELATION_COUNT] = {
+            [IS] = {first, last},     [IS_NOT] = {first, last},         [AT_MOST] = {0, last},
+            [BELOW] = {0, first - 1}, [AT_LEAST] = {first, UINT64_MAX}, [ABOVE] = {last + 1, UINT64_MAX}};
+        test->spans[test->span_count++] = spans[relation];
     }
 }
 
@@ -165,6 +167,8 @@ static void take_texts(struct test *test, struct condition *condition)
 {
     bool is_of_kind = test->access.is_common && test->access.index <= COMMON_NAME;
     test->method = TEST_TEXT;
+    test->is_path = test->access.field->type == TD_FIELD_IMAGE ||
+                    IS_ONE_OF(test->access.field->name, "file", "from_file", "to_file");
     for (size_t i = 0; i < condition->alternative_count; i++) {
         struct alternative *alternative = &condition->alternatives[i];
         bool is_hex = strspn(alternative->text.data, "0123456789abcdef") == alternative->text.size;

@@ -28,6 +28,7 @@ struct condition {
     size_t alternative_count;
     bool names_absence; /* one of them is [unknown] */
     bool has_pattern;
+    uint64_t block_mask; /* a number stands for all that differ from it only in these bits */
     regex_t pattern;
 };
 
@@ -48,7 +49,7 @@ struct test {
     const struct condition *condition;
     struct field_access access;
     enum test_method method;
-    bool is_negated, passes_absent;
+    bool is_negated, passes_absent, is_path;
     uint64_t bits; /* for spans, the bit to flip so that signed numbers are in order */
     struct td_span *spans;
     size_t span_count;

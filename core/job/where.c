@@ -1,5 +1,7 @@
 #include "core/job/where.h"
 
+#include "core/job/selection.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -68,7 +70,7 @@ static bool matches_pattern(const struct condition *condition, struct where_stat
     return verdict->matches;
 }
 
-/* A binary goes by its path, or by the end of that after any slash. */
+/* A binary or source file goes by its path, or by the end of that after any slash. */
 static bool is_same(struct td_text text, struct td_text wanted, bool is_path)
 {
     size_t start = (size_t)text.size - wanted.size;
@@ -82,12 +84,11 @@ static bool has_text(const struct test *test, struct where_state *state, union t
     struct td_text text = spell(state, test->access.field, value);
     if (condition->has_pattern)
         return matches_pattern(condition, state, text);
-    bool is_path = test->access.field->type == TD_FIELD_IMAGE;
     for (size_t i = 0; i < condition->alternative_count; i++)
-        if (is_same(text, condition->alternatives[i].text, is_path))
+        if (is_same(text, condition->alternatives[i].text, test->is_path))
             return true;
     /* The commas may be the text's own. */
-    return condition->alternative_count > 1 && is_same(text, condition->value, is_path);
+    return condition->alternative_count > 1 && is_same(text, condition->value, test->is_path);
 }
 
 static ALWAYS_INLINE bool is_in_spans(const struct test *test, uint64_t number)
@@ -148,7 +149,8 @@ size_t where_apply(const struct where *where, struct where_state *state, struct 
                                                                   ? found->sum_count
                                                                   : found->all.count},
                              state, item)
-                  : !(item->kind->level & where->levels))
+            : kind->level == CROSSING_LEVEL ? all_pass(where->of_thread, state, item)
+                                            : !(kind->level & where->levels))
             items[kept++] = *item;
     }
     return kept;

@@ -1,11 +1,13 @@
 /* A selection's conditions on fields, and the items that meet them.
  *
  * Each condition becomes a test for each selected kind when the selection is made, so an item costs a few
- * comparisons. Most tests run when a batch is flushed. Two sorts cannot wait until then:
+ * comparisons. Most tests run when a batch is flushed. Three sorts cannot wait until then:
  *
  * - A sum has no thread or time, so flow is tested on its context before it is counted.
  * - A sample, range or branch that is made from a sampled record has few of that record's fields. The backend
- *   tests the record for the others, and emits nothing of one that fails. */
+ *   tests the record for the others, and emits nothing of one that fails.
+ * - Calls are tested on their thread before stacks are made of them, as for a slice. A thread that changes
+ * its name would otherwise have calls without returns. */
 #ifndef CORE_JOB_WHERE_H
 #define CORE_JOB_WHERE_H
 
@@ -29,7 +31,7 @@ struct where {
     size_t condition_count;
     uint32_t levels;    /* whose items are tested */
     struct table kinds; /* of kind_tests. A kind that lacks one of the fields is not there */
-    struct tests of_context, of_record;
+    struct tests of_context, of_record, of_thread;
 };
 
 /* What one thread keeps between tests. Zero it to start. */

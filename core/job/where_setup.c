@@ -87,7 +87,11 @@ static bool bind_kind(struct binder *binder, const struct td_kind *kind)
             if (kind->level & (FLOW_LEVELS | TD_LEVEL_RECORD) && is_of_record(binder, condition))
                 continue;
             struct field_access access = find_field(binder, kind, condition->field);
-            if (!access.field)
+            if (kind->level == TD_LEVEL_CALL && field_names_thread(condition->field) &&
+                !(where->levels & TD_LEVEL_BACKTRACE)) {
+                if (takes_context && !add_test(binder, &where->of_thread, condition, kind, access))
+                    return false;
+            } else if (!access.field)
                 can_pass &= condition->names_absence && condition->relation == IS;
             else if (is_of_context(access) == takes_context &&
                      !add_test(binder, &bound.all, condition, kind, access))
@@ -103,10 +107,39 @@ static bool bind_kind(struct binder *binder, const struct td_kind *kind)
     return entry || !can_pass;
 }
 
+/* Reports show some fields under other names, and a row's value should lead to its items. */
+static void resolve_alias(const struct binder *binder, struct condition *condition)
+{
+    static const struct {
+        const char *name, *field;
+        uint64_t block_mask;
+    } aliases[] = {{"line", "source", 0}, {"data", "vaddr", 63}, {"page", "vaddr", 4095}};
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        if (strcmp(condition->field, aliases[i].name) == 0 &&
+            !(condition->has_pattern && aliases[i].block_mask) &&
+            !count_kinds_with(binder, condition->field, UINT32_MAX)) {
+            condition->field = aliases[i].field;
+            condition->block_mask = aliases[i].block_mask;
+        }
+    }
+}
+
+/* Has the decoders work out the field, and keep apart what differs in it. */
+static void ask_for_field(struct selection *selection, const char *name)
+{
+    selection->asked.flags = flags_to_tell_apart(selection->asked.flags, name);
+    selection->slices_by_context |= IS_ONE_OF(name, "pid", "tid", "time");
+    selection->slices_by_time |= IS_ONE_OF(name, "time");
+}
+
 static bool bind(struct binder *binder)
 {
     struct where *where = binder->where;
-    bool fits = make_tests(binder, &where->of_record);
+    for (size_t i = 0; i < where->condition_count; i++) {
+        resolve_alias(binder, &where->conditions[i]);
+        ask_for_field(binder->selection, where->conditions[i].field);
+    }
+    bool fits = make_tests(binder, &where->of_record) && make_tests(binder, &where->of_thread);
     for (struct condition *condition = where->conditions;
          fits && condition < where->conditions + where->condition_count; condition++)
         fits = !is_of_record(binder, condition) ||
@@ -177,14 +210,6 @@ static enum td_status check(struct binder *binder, struct td_error *error)
     return TD_OK;
 }
 
-/* Has the decoders work out the field, and keep apart what differs in it. */
-static void ask_for_field(struct selection *selection, const char *name)
-{
-    selection->asked.flags = flags_to_tell_apart(selection->asked.flags, name);
-    selection->slices_by_context |= IS_ONE_OF(name, "pid", "tid", "time");
-    selection->slices_by_time |= IS_ONE_OF(name, "time");
-}
-
 enum td_status where_init(struct selection *selection, const struct recording *recording,
                           struct td_error *error)
 {
@@ -203,7 +228,6 @@ enum td_status where_init(struct selection *selection, const struct recording *r
             condition_parse(&where->conditions[where->condition_count++], &selection->arena, texts[i], error);
         if (status != TD_OK)
             return status;
-        ask_for_field(selection, where->conditions[i].field);
     }
     /* Beside other levels, the overview is their surroundings, as the header always is. */
     uint32_t asked = selection->asked.levels, tested = asked & (TRACE_LEVELS | TD_LEVEL_PERF_RECORD);

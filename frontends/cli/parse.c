@@ -1,11 +1,13 @@
 #include "cli/parse.h"
 
+#include "base/field_access.h"
 #include "base/os.h"
 #include "cli/values.h"
 #include "cli/wording.h"
 #include "complain.h"
 
 #include <getopt.h>
+#include <stdio.h>
 
 enum option_id {
     FIRST_LONG = 256,
@@ -354,6 +356,15 @@ bool options_play_calls(const struct options *options)
            (options->action == ACTION_TOP && options->top_key && strcmp(options->top_key, "call") == 0);
 }
 
+static bool are_all_of_threads(const char *const *conditions)
+{
+    char field[32];
+    for (; conditions && *conditions; conditions++)
+        if (sscanf(*conditions, " %31[a-z0-9_]", field) == 1 && !field_names_thread(field))
+            return false;
+    return true;
+}
+
 static const char *misuse_with_calls(const struct parser *parser)
 {
     const struct options *options = parser->options;
@@ -367,9 +378,10 @@ static const char *misuse_with_calls(const struct parser *parser)
         return "a timeline has a format of its own: leave out --format and --fields";
     if (plays_calls && options->binary)
         return "call stacks run through every binary: leave out --binary, or choose a function with --under";
-    if (plays_calls && (options->selection.where || options->selection.tail))
-        return "--where and --tail would part calls from their returns: use --tid, --time, --under or "
-               "--depth";
+    if (plays_calls && (options->selection.tail || !are_all_of_threads(options->selection.where)))
+        return "--tail, and --where on anything but pid, tid or comm, would part calls from their returns: "
+               "use "
+               "--cpu, --time, --under or --depth";
     return NULL;
 }
 
