@@ -1,10 +1,11 @@
 #include "findings.h"
 
-struct findings findings_start(const struct td_reader *reader)
+struct findings findings_start(const struct td_reader *reader, const struct td_selection *selection)
 {
     struct td_format format;
     td_reader_format(reader, &format);
-    return (struct findings){.traces_flow = format.levels & TD_LEVEL_INSN};
+    return (struct findings){.traces_flow = format.levels & TD_LEVEL_INSN,
+                             .needs_symbols = conditions_name_symbols(selection->where)};
 }
 
 bool findings_add(struct findings *findings, const struct td_batch *batch)
@@ -60,10 +61,12 @@ PyObject *findings_list(struct findings *findings, const struct td_reader *reade
 {
     PyObject *list = PyList_New(0);
     struct td_absence absence;
-    /* Samples are whole without their binaries. One is worth a note only where a file was passed over. */
+    /* Samples are whole without their binaries. One is worth a note only where a file was passed over, or a
+     * condition needs it. */
     for (size_t position = 0; td_reader_next_absence(reader, &position, &absence);)
-        if (absence.has_namesake && !table_find(&findings->problems.table, sizeof(struct problem),
-                                                table_key_of(absence.message, strlen(absence.message))))
+        if ((absence.has_namesake || findings->needs_symbols) &&
+            !table_find(&findings->problems.table, sizeof(struct problem),
+                        table_key_of(absence.message, strlen(absence.message))))
             add_note(&list, "no-symbols", absence.message);
     for (size_t i = 0; td_reader_warning(reader, i); i++)
         add_note(&list, "unreadable", td_reader_warning(reader, i));

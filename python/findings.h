@@ -11,12 +11,12 @@
 
 struct findings {
     struct problems problems;
-    bool traces_flow;
+    bool traces_flow, needs_symbols;
     struct assumed_flow assumed;
 };
 
 /* These three need no GIL. Adding is false when memory runs out. */
-struct findings findings_start(const struct td_reader *reader);
+struct findings findings_start(const struct td_reader *reader, const struct td_selection *selection);
 bool findings_add(struct findings *findings, const struct td_batch *batch);
 void findings_free(struct findings *findings);
 

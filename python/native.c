@@ -261,7 +261,7 @@ static PyObject *start_pass(PyObject *reader_capsule, PyObject *report_function,
     }
     shared->is_busy = true;
     *pass = (struct pass){Py_NewRef(reader_capsule), Py_NewRef(report_function), shared,
-                          .findings = findings_start(shared->reader),
+                          .findings = findings_start(shared->reader, selection),
                           .next_signal_check = os_seconds() + seconds_between_signal_checks};
     struct td_export_options options = {sizeof options, columns, pass, watch, end_pass};
     struct td_error error;

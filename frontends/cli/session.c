@@ -1,6 +1,5 @@
 #include "cli/session.h"
 
-#include "base/field_access.h"
 #include "base/os.h"
 #include "problems.h"
 
@@ -133,19 +132,6 @@ static void list_problem(const struct session *session, const struct problem *pr
              problem->advice ? problem->advice : "");
 }
 
-/* Whether one of the words that a text starts with, as far as commas join them, is read from a binary. */
-static bool names_symbols(const char *text)
-{
-    char word[32];
-    for (int size; sscanf(text, " %31[a-z0-9_]%n", word, &size) == 1; text += size + 1) {
-        if (strcmp(word, "line") == 0 || field_needs_binary(word))
-            return true;
-        if (text[size] != ',')
-            break;
-    }
-    return false;
-}
-
 /* Samples are whole without their binaries, so a missing one leaves the output short only if that is grouped
  * or filtered by symbols or lines. Returns whether it does, or whether a source of names could not be read.
  */
@@ -154,8 +140,7 @@ static bool list_absences(const struct session *session, const struct problems *
     const struct options *options = session->options;
     bool needs_symbols =
         options->action == ACTION_TOP && (!options->top_key || names_symbols(options->top_key));
-    for (const char *const *where = options->selection.where; where && *where; where++)
-        needs_symbols |= names_symbols(*where);
+    needs_symbols |= conditions_name_symbols(options->selection.where);
     bool any = false;
     struct td_absence absence;
     for (size_t position = 0; td_reader_next_absence(session->reader, &position, &absence); any = true)

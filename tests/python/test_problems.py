@@ -121,3 +121,9 @@ def test_missing_code_is_a_problem() -> None:
 def test_a_misspelt_directory_is_a_note() -> None:
     [note] = tracedump.read(TESTDATA / "spe.data", "record", symdirs="biuld").problems
     assert note.type == "note" and "biuld does not exist" in str(note)
+
+
+def test_a_binary_that_a_condition_needs_is_a_note() -> None:
+    assert not tracedump.read(TESTDATA / "spe.data", "record", where="op=LD").problems
+    [note] = tracedump.read(TESTDATA / "spe.data", "record", where="symbol=sum_bytes").problems
+    assert note.cause == "no-symbols" and "hotspots" in str(note)
