@@ -1,10 +1,33 @@
-/* The figures that reports work out, and putting them in items. */
+/* What reports read from items, the figures that they work out, and putting those in items. */
 #ifndef FRONTENDS_FIGURES_H
 #define FRONTENDS_FIGURES_H
 
 #include "base/fields.h"
 
 #include <math.h>
+#include <tracedump/tracedump.h>
+
+enum miss { MISS_L1D, MISS_LLC, MISS_TLB, MISS_REMOTE, MISS_BRANCH, MISS_COUNT };
+
+static const uint32_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
+                                                 TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
+
+/* Which fields a sample has varies at random, so this has no branch. */
+static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *item, unsigned field)
+{
+    return (union td_value){item->values[field].number & -(item->present >> field & 1)};
+}
+
+static ALWAYS_INLINE const struct td_text *comm_of(const struct td_context *context)
+{
+    return context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL;
+}
+
+static inline int compare_names(const struct td_text *a, const struct td_text *b)
+{
+    int order = a->size && b->size ? memcmp(a->data, b->data, min_u64(a->size, b->size)) : 0;
+    return order ? order : compare_u64(a->size, b->size);
+}
 
 static inline double percentage(uint64_t part, uint64_t whole)
 {

@@ -42,4 +42,14 @@ struct options {
     const char *extract_directory;
 };
 
+/* How many of `count` rows a report shows. Without --limit, text has `screenful` and other formats have all.
+ */
+static inline size_t rows_to_show(const struct options *options, size_t count, size_t screenful)
+{
+    uint64_t limit = options->has_limit                     ? options->limit
+                     : options->style.format == FORMAT_TEXT ? screenful
+                                                            : 0;
+    return limit && limit < count ? limit : count;
+}
+
 #endif

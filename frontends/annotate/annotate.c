@@ -64,18 +64,12 @@ static bool offer_all_functions(const struct code_gathering *gathering, function
     return fits;
 }
 
-static int compare_texts(const struct td_text *a, const struct td_text *b)
-{
-    int order = memcmp(a->data, b->data, min_u64(a->size, b->size));
-    return order ? order : compare_u64(a->size, b->size);
-}
-
 /* The costliest first. */
 static int compare_functions(const void *left, const void *right)
 {
     const struct counted_function *a = left, *b = right;
     int order = a->cycles != b->cycles ? compare_u64(b->cycles, a->cycles) : compare_u64(b->count, a->count);
-    order = order ? order : compare_texts(&a->image->name, &b->image->name);
+    order = order ? order : compare_names(&a->image->name, &b->image->name);
     order = order ? order : compare_u64(a->is.dso_offset, b->is.dso_offset);
     return order ? order
                  : strcmp(a->image->build_id ? a->image->build_id : "",

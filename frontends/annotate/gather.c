@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-static const uint64_t miss_events[MISS_SORTS] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
-                                                 TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
+enum { MOST_AT_ONCE = 256 };
 
 static void *open_worker(void *context)
 {
@@ -14,20 +13,36 @@ static void *open_worker(void *context)
     return worker;
 }
 
-/* The item starts with a place that has a binary. NULL when memory runs out. */
+/* The item starts with a place that has a binary. */
+static ALWAYS_INLINE struct table_key function_key(const struct td_item *item)
+{
+    const union td_value *place = item->values;
+    return (struct table_key){(uintptr_t)place[TD_PLACE_DSO].image,
+                              td_item_has(item, TD_PLACE_SYMBOL)
+                                  ? place[TD_PLACE_DSO_OFFSET].number - place[TD_PLACE_SYMBOL_OFFSET].number
+                                  : UINT64_MAX};
+}
+
+static ALWAYS_INLINE struct table_key *unwanted_slot(struct code_gathering *worker, struct table_key key)
+{
+    return &worker->unwanted[(key.a + key.b) * 0x9e3779b97f4a7c15 >> (64 - UNWANTED_BITS)];
+}
+
+/* NULL when memory runs out. */
 static struct counted_function *function_of(struct code_gathering *worker, const struct td_item *item)
 {
     const struct td_image *image = item->values[TD_PLACE_DSO].image;
     uint64_t offset = item->values[TD_PLACE_DSO_OFFSET].number;
     bool has_symbol = td_item_has(item, TD_PLACE_SYMBOL);
-    struct table_key key = {(uintptr_t)image,
-                            has_symbol ? offset - item->values[TD_PLACE_SYMBOL_OFFSET].number : UINT64_MAX};
+    struct table_key key = function_key(item);
     struct counted_function *function = table_find(&worker->functions, sizeof *function, key);
     if (!function && (function = table_add(&worker->functions, sizeof *function, key))) {
         function->image = image;
         if (has_symbol && td_image_function(image, offset, &function->is))
             function->match = match_function(&function->is, worker->wanted);
     }
+    if (function && !function->match)
+        *unwanted_slot(worker, key) = key;
     return function;
 }
 
@@ -56,7 +71,7 @@ static struct counts *counts_at(struct code_gathering *worker, const struct coun
 static void add_events(struct counts *counts, const struct td_item *sample, uint64_t weight)
 {
     uint64_t events = sample->values[TD_SAMPLE_EVENTS].number;
-    for (size_t i = 0; i < MISS_SORTS; i++)
+    for (size_t i = 0; i < MISS_COUNT; i++)
         counts->misses[i] += events & miss_events[i] ? weight : 0;
     if (td_item_has(sample, TD_SAMPLE_OP) && sample->values[TD_SAMPLE_OP].number == TD_OP_BRANCH &&
         events & TD_EVENT_RETIRED) {
@@ -65,16 +80,16 @@ static void add_events(struct counts *counts, const struct td_item *sample, uint
     }
 }
 
+static ALWAYS_INLINE uint64_t weight_of(const struct code_gathering *worker, const struct td_item *sample)
+{
+    return sample->values[TD_SAMPLE_WEIGHT].number *
+           (worker->weights ? worker->weights[sample->context->stream] : 1);
+}
+
 static bool take_sample(struct code_gathering *worker, const struct td_item *sample)
 {
-    uint64_t weight = sample->values[TD_SAMPLE_WEIGHT].number *
-                      (worker->weights ? worker->weights[sample->context->stream] : 1);
-    bool has_latency = td_item_has(sample, TD_SAMPLE_TOTAL_LAT);
-    uint64_t cycles = has_latency ? sample->values[TD_SAMPLE_TOTAL_LAT].number * weight : 0;
-    worker->count += weight;
-    worker->cycles += cycles;
-    if (!td_item_has(sample, TD_PLACE_DSO))
-        return true;
+    uint64_t weight = weight_of(worker, sample);
+    uint64_t cycles = value_or_zero(sample, TD_SAMPLE_TOTAL_LAT).number * weight;
     struct counted_function *function = function_of(worker, sample);
     if (!function || !function->match)
         return function;
@@ -85,7 +100,7 @@ static bool take_sample(struct code_gathering *worker, const struct td_item *sam
     function->cycles += cycles;
     counts->count += weight;
     counts->cycles += cycles;
-    counts->with_latency += has_latency ? weight : 0;
+    counts->with_latency += td_item_has(sample, TD_SAMPLE_TOTAL_LAT) ? weight : 0;
     if (td_item_has(sample, TD_SAMPLE_EVENTS)) {
         worker->has_events = true;
         add_events(counts, sample, weight);
@@ -109,23 +124,47 @@ static bool take_traced_branch(struct code_gathering *worker, const struct td_it
     return counts;
 }
 
+/* Samples come in no order, so those that may be wanted are first set apart without a branch. */
+static bool take_items(struct code_gathering *worker, const struct td_item *items, size_t count)
+{
+    const struct td_item *samples[MOST_AT_ONCE];
+    size_t sample_count = 0;
+    uint64_t weights = 0, cycles = 0;
+    bool fits = true;
+    for (const struct td_item *item = items; item < items + count; item++) {
+        if (item->kind->level != TD_LEVEL_SAMPLE) {
+            fits &= item->kind->level != TD_LEVEL_BRANCH || take_traced_branch(worker, item);
+            continue;
+        }
+        uint64_t weight = weight_of(worker, item);
+        weights += weight;
+        cycles += value_or_zero(item, TD_SAMPLE_TOTAL_LAT).number * weight;
+        if (!td_item_has(item, TD_PLACE_DSO))
+            continue;
+        struct table_key key = function_key(item), unwanted = *unwanted_slot(worker, key);
+        samples[sample_count] = item;
+        sample_count += ((key.a ^ unwanted.a) | (key.b ^ unwanted.b)) != 0;
+    }
+    worker->count += weights;
+    worker->cycles += cycles;
+    for (size_t i = 0; i < sample_count; i++)
+        fits &= take_sample(worker, samples[i]);
+    return fits;
+}
+
 static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
 {
     (void)output;
     bool fits = true;
-    for (const struct td_item *item = batch->items; fits && item < batch->items + batch->count; item++) {
-        if (item->kind->level == TD_LEVEL_SAMPLE)
-            fits = take_sample(state, item);
-        else if (item->kind->level == TD_LEVEL_BRANCH)
-            fits = take_traced_branch(state, item);
-    }
+    for (size_t done = 0; fits && done < batch->count; done += MOST_AT_ONCE)
+        fits = take_items(state, batch->items + done, min_u64(batch->count - done, MOST_AT_ONCE));
     return fits;
 }
 
 static void counts_add(struct counts *sum, const struct counts *part)
 {
     sum->count += part->count;
-    for (size_t i = 0; i < MISS_SORTS; i++)
+    for (size_t i = 0; i < MISS_COUNT; i++)
         sum->misses[i] += part->misses[i];
     sum->cycles += part->cycles;
     sum->with_latency += part->with_latency;

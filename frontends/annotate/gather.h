@@ -4,12 +4,13 @@
 
 #include "annotate/names.h"
 #include "base/table.h"
+#include "figures.h"
 
-enum { MISS_SORTS = 5 };
+enum { UNWANTED_BITS = 8 };
 
 /* All are weighted. */
 struct counts {
-    uint64_t count, misses[MISS_SORTS];
+    uint64_t count, misses[MISS_COUNT];
     uint64_t cycles, with_latency;
     uint64_t taken, sampled_branches; /* of samples, only those that retired */
 };
@@ -36,6 +37,7 @@ struct code_gathering {
     struct table functions, instructions;
     uint64_t count, cycles; /* of the whole selection */
     bool has_events, exhausted;
+    struct table_key unwanted[1 << UNWANTED_BITS]; /* of the functions last seen not to match */
 };
 
 /* Fills in the sink. */

@@ -56,7 +56,7 @@ static void set_counts(struct td_item *item, const struct annotation *annotation
     const struct counts counts = instruction->counted ? instruction->counted->counts : (struct counts){0};
     item_set(item, ANNOTATION_COUNT, counts.count);
     item_set_percentage(item, ANNOTATION_SHARE, counts.count, function->count);
-    for (unsigned i = 0; i < MISS_SORTS; i++)
+    for (unsigned i = 0; i < MISS_COUNT; i++)
         item_set_if(item, ANNOTATION_MISSES + i, annotation->gathering.has_events && counts.count,
                     counts.misses[i]);
     if (counts.with_latency) {

@@ -1,25 +1,18 @@
 #include "annotate/names.h"
 
-#include "base/common.h"
-
-/* In a C++ name, these demangle as " [clone .NAME]". Any other dot may part a Go package from its function.
- */
-static bool is_compiler_suffix(const char *rest, size_t size)
-{
-    static const char *const starts[] = {" [clone ",   ".cold",  ".part.",       ".isra.",   ".constprop.",
-                                         ".lto_priv.", ".llvm.", ".specialized", ".__uniq.", ".localalias"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        if (size >= strlen(starts[i]) && !memcmp(rest, starts[i], strlen(starts[i])))
-            return true;
-    }
-    return size > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9';
-}
+#include "table/names.h"
 
 static bool is_whole(const char *name, size_t size, const char *wanted)
 {
     size_t wanted_size = strlen(wanted);
-    return wanted_size <= size && !memcmp(name, wanted, wanted_size) &&
-           (wanted_size == size || is_compiler_suffix(name + wanted_size, size - wanted_size));
+    if (wanted_size > size || memcmp(name, wanted, wanted_size) != 0)
+        return false;
+    const char *rest = name + wanted_size;
+    /* GCC numbers nested functions. */
+    bool is_numbered = size - wanted_size > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9';
+    return wanted_size == size || is_numbered ||
+           ((*rest == '.' || *rest == ' ') &&
+            without_clone_suffix(td_text_make(name, size)).size <= wanted_size);
 }
 
 /* Steps over template arguments or an ABI tag. */

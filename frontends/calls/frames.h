@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
+#include "figures.h"
 
 #include <tracedump/tracedump.h>
 
@@ -38,12 +39,6 @@ struct call_frames {
 static inline const struct call_frame *call_frames_at(const struct call_frames *frames, uint32_t frame)
 {
     return (const struct call_frame *)frames->list.entries + frame;
-}
-
-static inline int compare_names(const struct td_text *a, const struct td_text *b)
-{
-    int order = a->size && b->size ? memcmp(a->data, b->data, min_u64(a->size, b->size)) : 0;
-    return order ? order : compare_u64(a->size, b->size);
 }
 
 /* These three give NO_FRAME when memory runs out. */

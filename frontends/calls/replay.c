@@ -2,6 +2,7 @@
 
 #include "base/line.h"
 #include "complain.h"
+#include "figures.h"
 
 #include <inttypes.h>
 
@@ -51,11 +52,6 @@ static ALWAYS_INLINE char *put_record(char *out, uint64_t flags, uint64_t number
 {
     out = put_word(out, flags | (context->known & TD_KNOWN_TIME ? HAS_TIME : 0) | number << NUMBER_SHIFT);
     return put_word(put_word(out, position), context->time);
-}
-
-static const struct td_text *comm_of(const struct td_context *context)
-{
-    return context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL;
 }
 
 static char *pack_owner(char *out, enum record_type type, uint64_t number, const struct td_context *context)

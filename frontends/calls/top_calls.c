@@ -288,9 +288,8 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     }
     ARRAY_SORT(top->rows, compare_rows);
     bool is_text = options->style.format == FORMAT_TEXT;
-    uint64_t limit = options->has_limit ? options->limit : is_text ? SCREEN_ROWS : 0;
-    (is_text ? print_table : print_items)(top, limit ? min_u64(limit, top->rows.count) : top->rows.count,
-                                          basis, console);
+    (is_text ? print_table : print_items)(top, rows_to_show(options, top->rows.count, SCREEN_ROWS), basis,
+                                          console);
     return EXIT_WHOLE;
 }
 

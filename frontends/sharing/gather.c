@@ -1,5 +1,7 @@
 #include "sharing/gather.h"
 
+#include "figures.h"
+
 enum { OP, SUBCLASS, ATOMIC, EVENTS, LATENCY, VIRTUAL, PHYSICAL, SOURCE, TICKS, VARIABLE };
 
 static const char *const field_names[RECORD_FIELD_COUNT] = {
@@ -22,12 +24,6 @@ static void *open_worker(void *context)
     if (worker)
         worker->whole = context;
     return worker;
-}
-
-/* Loads and stores come in no order and have different fields, so nothing here branches on them. */
-static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *record, unsigned field)
-{
-    return (union td_value){record->values[field].number & -(record->present >> field & 1)};
 }
 
 static uint32_t traits_of(const struct access_gathering *whole, const struct td_item *record)
@@ -55,11 +51,6 @@ static ALWAYS_INLINE uint64_t variable_address(const unsigned *fields, const str
     const unsigned offset = fields[VARIABLE] + TD_VARIABLE_OFFSET;
     return (record->values[fields[VIRTUAL]].number - record->values[offset].number) &
            -(record->present >> offset & 1);
-}
-
-static ALWAYS_INLINE const struct td_text *comm_of(const struct td_context *context)
-{
-    return context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL;
 }
 
 static struct actor describe_actor(const struct access_gathering *whole, const struct td_item *record)

@@ -68,8 +68,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
         line->rank = rank_of(sharing, line);
     ARRAY_SORT(sharing->lines.contended, compare_lines);
     bool is_text = options->style.format == FORMAT_TEXT;
-    uint64_t limit = options->has_limit ? options->limit : is_text ? SCREEN_LINES : 0;
-    size_t count = min_u64(limit ? limit : UINT64_MAX, sharing->lines.contended.count);
+    size_t count = rows_to_show(options, sharing->lines.contended.count, SCREEN_LINES);
     if (!sharing->exhausted)
         (is_text ? sharing_print_text : sharing_print_items)(sharing, basis, console, count);
     if (sharing->exhausted)

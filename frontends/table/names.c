@@ -1,5 +1,7 @@
 #include "table/names.h"
 
+#include <ctype.h>
+
 #define CUT "..."
 
 enum { CUT_SIZE = sizeof CUT - 1, MOST_FOLDERS = 32, MOST_DEPTH = 4 };
@@ -128,4 +130,25 @@ struct td_text shorten_symbol(struct arena *arena, struct td_text symbol, unsign
     if (clone)
         text = td_text_make(text.data, (size_t)(clone - text.data));
     return text.size > width ? cut_out(arena, text, width / 4, width) : text;
+}
+
+struct td_text without_clone_suffix(struct td_text symbol)
+{
+    /* A number must follow, since Java's and Go's names have such words between dots too. */
+    const char *const marks[] = {".isra.",     ".constprop.", ".part.",   ".cold.",
+                                 ".lto_priv.", ".llvm.",      ".__uniq.", ".specialized."};
+    const char *end = memmem(symbol.data, symbol.size, " [clone ", strlen(" [clone "));
+    size_t size = end ? (size_t)(end - symbol.data) : symbol.size;
+    const char *const endings[] = {".localalias", ".cold"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t ending = strlen(endings[i]);
+        size -= size > ending && memcmp(symbol.data + size - ending, endings[i], ending) == 0 ? ending : 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *mark = memmem(symbol.data, size - !!size, marks[i], strlen(marks[i]));
+        if (mark && mark > symbol.data && isdigit((unsigned char)mark[strlen(marks[i])]))
+            size = (size_t)(mark - symbol.data);
+    }
+    symbol.size = (uint32_t)size;
+    return symbol;
 }

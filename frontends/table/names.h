@@ -10,6 +10,10 @@
 /* The last part of a path. */
 struct td_text file_name_of(struct td_text path);
 
+/* Leaves out what a compiler adds to the name of a function that it specialises or splits, as it may not do
+ * in the next build. */
+struct td_text without_clone_suffix(struct td_text symbol);
+
 /* Notes each ending of a source file's path, so that files of one name can be told apart. */
 void file_endings_add(struct table *endings, const struct td_text *file);
 

@@ -218,7 +218,7 @@ static int compare_changes(const void *left, const void *right, void *context)
 
 static void set_real(struct td_item *item, unsigned field, bool is_present, double value)
 {
-    item->values[field].real = round(value * 100) / 100 + 0.0; /* not -0 */
+    item->values[field].real = rounded(value) + 0.0; /* not -0 */
     item->present |= is_present ? BIT(field) : 0;
 }
 

@@ -1,6 +1,6 @@
 #include "top/labels.h"
 
-#include <ctype.h>
+#include "figures.h"
 
 struct entry {
     struct table_key key;
@@ -31,26 +31,6 @@ int labels_compare(const struct label *a, const struct label *b)
 {
     if (!a || !b || a == b)
         return !a - !b;
-    const struct td_text *x = &a->image.name, *y = &b->image.name;
-    int order = memcmp(x->data, y->data, min_u64(x->size, y->size));
-    order = order ? order : compare_u64(x->size, y->size);
+    int order = compare_names(&a->image.name, &b->image.name);
     return order ? order : compare_u64(a->digest.b, b->digest.b);
-}
-
-struct td_text without_clone_suffix(struct td_text symbol)
-{
-    /* A number must follow, since Java's and Go's names have such words between dots too. */
-    const char *const marks[] = {".isra.",     ".constprop.", ".part.",  ".cold.",
-                                 ".lto_priv.", ".llvm.",      ".__uniq."};
-    const char *end = memmem(symbol.data, symbol.size, " [clone ", strlen(" [clone "));
-    size_t size = end ? (size_t)(end - symbol.data) : symbol.size, cold = strlen(".cold");
-    if (size > cold && memcmp(symbol.data + size - cold, ".cold", cold) == 0)
-        size -= cold;
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        const char *mark = memmem(symbol.data, size - !!size, marks[i], strlen(marks[i]));
-        if (mark && mark > symbol.data && isdigit((unsigned char)mark[strlen(marks[i])]))
-            size = (size_t)(mark - symbol.data);
-    }
-    symbol.size = (uint32_t)size;
-    return symbol;
 }

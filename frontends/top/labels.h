@@ -26,8 +26,4 @@ void labels_free(struct labels *labels);
 /* By their texts. NULL comes last. */
 int labels_compare(const struct label *a, const struct label *b);
 
-/* Leaves out what a compiler adds to the name of a function that it specialises or splits, as it may not do
- * in the next build. */
-struct td_text without_clone_suffix(struct td_text symbol);
-
 #endif

@@ -8,8 +8,6 @@ static unsigned find_field(const struct td_kind *kind, const char *name)
 
 void meter_init(struct meter *meter, const struct td_kind *kind)
 {
-    static const uint32_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
-                                                     TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
     meter->layout = (struct layout){
         find_field(kind, "weight"),    find_field(kind, "op"),          find_field(kind, "events"),
         find_field(kind, "issue_lat"), find_field(kind, "xlat_lat"),    find_field(kind, "total_lat"),

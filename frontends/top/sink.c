@@ -1,5 +1,6 @@
 #include "top/sink.h"
 
+#include "figures.h"
 #include "table/names.h"
 
 enum { MOST_WORKER_ROWS = 32 * 1024, MOST_PENDING = 32 };
@@ -68,11 +69,6 @@ static bool hand_over(struct worker *worker)
     return fits;
 }
 
-static ALWAYS_INLINE uint64_t value_or_zero(const struct td_item *item, unsigned field)
-{
-    return item->values[field].number & -(item->present >> field & 1);
-}
-
 static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *part,
                                     const struct td_item *item, uint64_t *word)
 {
@@ -85,7 +81,7 @@ static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *pa
         has &= !td_item_has(item, TD_PLACE_SYMBOL);
     *word = value.number & part->mask & -(uint64_t)has;
     if (part->rule == PART_OFFSET_OR_ADDRESS && !has)
-        *word = value_or_zero(item, TD_PLACE_ADDRESS);
+        *word = value_or_zero(item, TD_PLACE_ADDRESS).number;
     if (LIKELY(!part->is_fleeting) || !has)
         return has;
     *word = (uintptr_t)labels_add(&worker->fleeting_texts, *value.text, NULL);
@@ -100,7 +96,7 @@ static ALWAYS_INLINE void read_part_of_each(struct worker *worker, unsigned inde
     const uint32_t bit = 1U << index;
     const uint64_t factor = index < worker->rows.compared ? row_key_factor(index) : 0;
     for (struct pending *pending = worker->pending; pending < worker->pending + count; pending++) {
-        uint64_t word = is_plain ? value_or_zero(pending->item, part.access.index) & part.mask : 0;
+        uint64_t word = is_plain ? value_or_zero(pending->item, part.access.index).number & part.mask : 0;
         bool has = is_plain ? td_item_has(pending->item, part.access.index)
                             : read_part(worker, &part, pending->item, &word);
         pending->words[index] = word;
@@ -192,7 +188,8 @@ static bool add_samples_by_symbol(struct worker *worker, const struct td_batch *
     for (const struct td_item *item = batch->items, *end = item + batch->count; item < end; item++) {
         if (UNLIKELY(item->kind->level != TD_LEVEL_SAMPLE))
             continue;
-        const uint64_t words[] = {value_or_zero(item, TD_PLACE_SYMBOL), value_or_zero(item, TD_PLACE_DSO)};
+        const uint64_t words[] = {value_or_zero(item, TD_PLACE_SYMBOL).number,
+                                  value_or_zero(item, TD_PLACE_DSO).number};
         struct row *row =
             rows_find_or_add(&worker->rows, words, (words[0] ? 1U : 0) | (words[1] ? 2U : 0),
                              row_key_mix(words[0] * row_key_factor(0) + words[1] * row_key_factor(1)), 2, 2);

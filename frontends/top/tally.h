@@ -2,9 +2,7 @@
 #ifndef TOP_TALLY_H
 #define TOP_TALLY_H
 
-#include "base/common.h"
-
-enum miss { MISS_L1D, MISS_LLC, MISS_TLB, MISS_REMOTE, MISS_BRANCH, MISS_COUNT };
+#include "figures.h"
 
 /* Execution is what the total leaves after issue and translation. */
 enum latency { LATENCY_ISSUE, LATENCY_XLAT, LATENCY_EXEC, LATENCY_TOTAL, LATENCY_COUNT };

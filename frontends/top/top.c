@@ -120,11 +120,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
 
 size_t top_limit(const struct top *top, size_t count)
 {
-    const struct options *options = top->options;
-    uint64_t limit = options->has_limit                     ? options->limit
-                     : options->style.format == FORMAT_TEXT ? SCREEN_ROWS
-                                                            : 0;
-    return limit ? min_u64(limit, count) : count;
+    return rows_to_show(top->options, count, SCREEN_ROWS);
 }
 
 const char *top_unit(const struct top *top)
