@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+enum { PREFETCHED_ENTRIES = 16 };
+
 static void set_source(struct td_item *item, unsigned first_field, unsigned file_field,
                        struct source_texts texts)
 {
@@ -65,6 +67,9 @@ const struct log_entry *emit_calls(struct job *job, const struct page *page, con
     const struct td_selection *asked = &job->selection->asked;
     for (; entry < end && (entry->type == LOG_ENTER || entry->type == LOG_LEAVE); entry++) {
         const struct event_context *shown = &page->contexts.items[entry->context];
+        /* The page was written long ago, and perhaps by another core. */
+        __builtin_prefetch(entry + PREFETCHED_ENTRIES);
+        __builtin_prefetch(shown + PREFETCHED_ENTRIES / 2);
         int64_t depth;
         if (!find_depth(asked, shown, entry, &depth))
             continue;

@@ -282,17 +282,24 @@ static void take_problem(struct visit *visit, const struct tape *tape, const str
 /* Flow that comes before its run's first timestamp has that one's time. */
 static void show_span(struct stack *stack, const struct span *span, bool keys_are_times)
 {
-    struct td_context *context = &stack->shown.context.context;
-    stack->shown.context = span->context;
-    context->known &= ~(uint32_t)TD_KNOWN_CYCLES;
-    if (span->timing == TIMED_BY_NEXT && keys_are_times) {
-        context->known |= TD_KNOWN_TIME;
-        context->time = span->key;
-    }
-    if (stack->position && stack->time != NO_TIME && context->time < stack->time)
-        context->time = stack->time; /* the source's time lags what the thread has shown on another */
-    stack->time = context->known & TD_KNOWN_TIME ? context->time : NO_TIME;
+    uint32_t known = span->context.context.known & ~(uint32_t)TD_KNOWN_CYCLES;
+    bool borrows_time = span->timing == TIMED_BY_NEXT && keys_are_times;
+    uint64_t time = borrows_time ? span->key : span->context.context.time;
+    known |= borrows_time ? TD_KNOWN_TIME : 0;
+    if (stack->position && stack->time != NO_TIME)
+        time =
+            max_u64(time, stack->time); /* the source's time may lag what the thread has shown on another */
+    stack->time = known & TD_KNOWN_TIME ? time : NO_TIME;
+    /* To copy one of these from the other would stall on the members that were only just stored. */
     stack_publish(stack);
+    struct td_full_context *const copies[] = {&stack->shown.context, &stack->room->log->context.context};
+    for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        *copies[i] = span->context;
+        if (UNLIKELY(known != span->context.context.known || time != span->context.context.time)) {
+            copies[i]->context.known = known;
+            copies[i]->context.time = time;
+        }
+    }
 }
 
 /* ETM can tell of a thread's stop only when its source next traces something, which may be after the thread
@@ -441,37 +448,67 @@ static __attribute__((noinline)) bool is_early(struct calls *calls, const struct
            !location_is_function_start(&start->to) && thread->stack.interruptions.count == 1;
 }
 
-uint32_t calls_take_span(struct calls *calls, struct tape *tape, const struct span *span, uint32_t begin,
-                         bool may_wait)
+/* Returns the index after the last entry that it took. */
+static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tape, uint32_t next,
+                                           bool may_wait)
 {
     /* A stack is last seen after its instructions, and before any other item. */
     const uint32_t instruction_levels = FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH;
-    struct visit visit = {calls, .span = span};
-    const struct tape_entry *entries = tape->entries.items;
+    struct calls *calls = visit->calls;
+    const struct span *span = visit->span;
     bool takes_crossings = is_in_slice(calls, span);
-    uint32_t next = begin;
     while (next < span->end && !calls->log->is_exhausted) {
-        const struct tape_entry *entry = &entries[next];
+        const struct tape_entry *entry = &tape->entries.items[next];
         if (LIKELY(entry->count < ENTRY_IS_COPY)) {
-            const struct crossing *crossing = entry->crossing;
-            if (UNLIKELY(crossing->type == CROSS_START) && may_wait && is_early(calls, span, crossing))
+            if (UNLIKELY(entry->crossing->type == CROSS_START) && may_wait &&
+                is_early(calls, span, entry->crossing))
                 break;
             if (takes_crossings)
-                take_crossing(&visit, entry);
+                take_crossing(visit, entry);
             next++;
         } else if (level_of(tape, entry) & instruction_levels) {
-            next = log_items(&visit, tape, next, instruction_levels);
+            next = log_items(visit, tape, next, instruction_levels);
         } else {
-            end_visit(&visit);
+            end_visit(visit);
             struct td_item item = tape_item(tape, span, entry);
             if (item.kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
-                take_problem(&visit, tape, &item);
+                take_problem(visit, tape, &item);
             log_add_items(calls->log, (struct item_run){tape, span, next, next + 1});
             next++;
         }
     }
-    end_visit(&visit);
     return next;
+}
+
+/* Most spans only give the thread in hand a later time, and its visit can then go on. */
+static ALWAYS_INLINE void go_on_to(struct visit *visit, const struct tape *tape, const struct span *span)
+{
+    struct stack *stack = visit->thread ? &visit->thread->stack : NULL;
+    const struct tape_entry *first = &tape->entries.items[span[-1].end];
+    if (stack && first->count < ENTRY_IS_COPY && first->crossing->type == CROSS_FALL &&
+        first->crossing->to.scope == stack->scope && !visit->source->losses->offsets.count &&
+        has_same_thread(&span[-1].context, &span->context) &&
+        span->context.context.time >= stack->shown.context.context.time) {
+        struct log *log = visit->calls->log;
+        log->context.context.context.time = stack->shown.context.context.time = span->context.context.time;
+        log->context.context.ticks = stack->shown.context.ticks = span->context.ticks;
+        log->has_context = false;
+        stack->time = stack->time == NO_TIME ? NO_TIME : span->context.context.time;
+        visit->source->last_key = span->key;
+    } else {
+        end_visit(visit);
+    }
+    visit->span = span;
+}
+
+void calls_take_spans(struct calls *calls, struct item_run *run, bool may_wait)
+{
+    struct visit visit = {calls, .span = run->span};
+    while ((run->begin = take_entries(&visit, run->tape, run->begin, may_wait)) == visit.span->end &&
+           run->begin < run->end)
+        go_on_to(&visit, run->tape, visit.span + 1);
+    end_visit(&visit);
+    run->span = visit.span;
 }
 
 static int compare_last_seen(const void *a, const void *b)

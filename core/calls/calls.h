@@ -15,14 +15,13 @@ struct calls;
 struct calls *calls_create(const struct view *view, struct log *log);
 void calls_free(struct calls *calls);
 
-/* Takes a span from an entry on, and returns the index after the last that it took. The span's items go to
+/* Takes the next entries in time order, which end with a span, and moves the run past them. Their items go to
  * the log among the events.
  *
  * Where ETM resumes, a few instructions come before the next timestamp, and so carry the time at which the
  * source last ran. If the thread's stack does not lead to them, they are early. With `may_wait` they are then
  * not taken, and the caller should offer them again at that timestamp. */
-uint32_t calls_take_span(struct calls *calls, struct tape *tape, const struct span *span, uint32_t begin,
-                         bool may_wait);
+void calls_take_spans(struct calls *calls, struct item_run *run, bool may_wait);
 
 /* After the last span: leaves the open frames, and gives the last backtraces. */
 void calls_finish(struct calls *calls);

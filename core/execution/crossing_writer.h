@@ -72,7 +72,11 @@ void crossing_writer_open(struct crossing_writer *writer, struct tracker *tracke
 
 static ALWAYS_INLINE void crossing_writer_update(struct crossing_writer *writer, const struct row_end *end)
 {
-    writer->end = *end;
+    /* Member by member, since a wide load of what was only just stored stalls the processor. */
+    writer->end.next = end->next;
+    writer->end.scope = end->scope;
+    writer->end.last_address = end->last_address;
+    writer->end.last_distance = end->last_distance;
     writer->row->end = end->next;
     writer->row->last_offset = end->offset + end->last_distance;
     writer->row->last_address = end->last_address;

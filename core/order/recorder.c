@@ -88,11 +88,6 @@ static const struct crossing_row *row_of(const struct td_item *item)
     return (const struct crossing_row *)item->values;
 }
 
-static bool has_same_thread(const struct td_full_context *a, const struct td_full_context *b)
-{
-    return !memcmp(a, b, offsetof(struct td_context, time)) && a->comm == b->comm;
-}
-
 /* Whether an item starts by counting more instructions of the function that its lane is in. */
 static bool repeats(const struct tape *tape, const struct td_item *item)
 {

@@ -73,6 +73,12 @@ static inline size_t tape_size(const struct tape *tape)
            tape->entries.count * sizeof(struct tape_entry) + tape->copies.count + tape->text_size;
 }
 
+/* Whether they differ only in time. */
+static inline bool has_same_thread(const struct td_full_context *a, const struct td_full_context *b)
+{
+    return !memcmp(a, b, offsetof(struct td_context, time)) && a->comm == b->comm;
+}
+
 static inline uint32_t span_begin(const struct tape *tape, const struct span *span)
 {
     return span == tape->spans.items ? 0 : span[-1].end;

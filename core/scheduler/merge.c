@@ -190,6 +190,8 @@ static enum supply place_lane(struct merge *merge, struct lane_cursor *cursor)
     while ((supply = find_span(merge, cursor)) != NEEDS_TAPE && !cursor->is_placed) {
         if (supply == HAS_ENDED) {
             widen_windows(merge, cursor);
+        } else if (merge->lanes->list.count == 1) {
+            cursor->is_placed = merge->is_partial = true; /* nothing can be missing between its items */
         } else if (cursor->span->timing > TIMED_BY_NEXT) {
             pass_span(cursor);
         } else {
@@ -263,7 +265,7 @@ static void note_disorder(struct merge *merge, const struct span *span, const ch
 }
 
 /* Says where the order among lanes cannot be trusted. Stacks see to that themselves. */
-static void check_time(struct merge *merge, struct lane_cursor *cursor)
+static void check_time(struct merge *merge, struct lane_cursor *cursor, const struct span *last)
 {
     const struct span *span = cursor->span;
     if (span->timing == NEVER_TIMED && !span->key && !cursor->has_had_time && !cursor->has_told_untimed &&
@@ -278,7 +280,7 @@ static void check_time(struct merge *merge, struct lane_cursor *cursor)
     if (UNLIKELY(span->key < cursor->last_key) && span->key < merge->latest_key_elsewhere)
         note_disorder(merge, span, "time runs backwards in a source");
     merge->last_cursor = cursor;
-    merge->latest_key = cursor->last_key = span->key;
+    merge->latest_key = cursor->last_key = last->key;
     cursor->has_had_time = true;
 }
 
@@ -291,44 +293,46 @@ static uint64_t rival_key(const struct merge *merge)
                                    : min_u64(heap[1].key, heap[2].key);
 }
 
-/* Logs the span in hand with those after it that plainly come next, and leaves the last of them in hand. */
-static void log_spans(struct merge *merge, struct lane_cursor *cursor)
+/* The last of the spans from the one in hand on that plainly come next. */
+static const struct span *last_in_turn(const struct merge *merge, const struct lane_cursor *cursor)
 {
-    const struct span *first = cursor->span, *last = first, *end = ARRAY_LAST(cursor->tape->spans);
+    enum { MOST_SPANS = 256 };
+    const struct span *last = cursor->span, *end = ARRAY_LAST(cursor->tape->spans);
     const struct lane_cursor *shared = shared_cursor(merge, cursor->lane);
-    uint64_t rival = rival_key(merge), clear_until = !shared        ? UINT64_MAX
-                                                     : shared->tape ? shared->span->offset
-                                                                    : shared->clear_until;
-    if (first->timing == TIMED) {
-        while (last < end && last[1].timing == TIMED && last[1].key >= last->key && last[1].key < rival &&
-               last[1].offset <= clear_until)
-            last++;
-        merge->latest_key = cursor->last_key = last->key;
-    }
-    cursor->span = last;
-    log_add_items(merge->log,
-                  (struct item_run){cursor->tape, first, span_begin(cursor->tape, first), last->end});
+    uint64_t rival = rival_key(merge);
+    uint64_t clear_until = !shared ? UINT64_MAX : shared->tape ? shared->span->offset : shared->clear_until;
+    end = end - last > MOST_SPANS ? last + MOST_SPANS : end;
+    while (last < end && last->timing == TIMED && last[1].timing == TIMED && last[1].key >= last->key &&
+           last[1].key < rival && last[1].offset <= clear_until && !lags(cursor))
+        last++;
+    return last;
 }
 
-static void show_span(struct merge *merge, struct lane_cursor *cursor)
+static void show_spans(struct merge *merge, struct lane_cursor *cursor)
 {
     const struct span *span = cursor->span;
     merge->is_hiding &= span->key <= merge->whole_after || span->timing > TIMED_BY_NEXT;
-    if (!merge->is_hiding && merge->calls) {
-        bool may_wait = merge->times_lag && span->timing == TIMED && !lags(cursor);
-        cursor->taken =
-            calls_take_span(merge->calls, cursor->tape, span,
-                            cursor->taken ? cursor->taken : span_begin(cursor->tape, span), may_wait);
-        if (UNLIKELY(cursor->taken < span->end)) {
-            cursor->must_wait = true;
-            cursor->lagging_key = span->key;
-            return;
-        }
-    } else if (!merge->is_hiding) {
-        check_time(merge, cursor);
-        log_spans(merge, cursor);
+    if (merge->is_hiding) {
+        pass_span(cursor);
+        return;
     }
-    pass_span(cursor);
+    const struct span *last = last_in_turn(merge, cursor);
+    struct item_run run = {cursor->tape, span, cursor->taken ? cursor->taken : span_begin(cursor->tape, span),
+                           last->end};
+    if (merge->calls) {
+        calls_take_spans(merge->calls, &run, merge->times_lag && span->timing == TIMED && !lags(cursor));
+    } else {
+        check_time(merge, cursor, last);
+        log_add_items(merge->log, run);
+    }
+    cursor->must_wait = merge->calls && run.begin < run.end;
+    cursor->span = cursor->must_wait ? run.span : last;
+    if (LIKELY(!cursor->must_wait)) {
+        pass_span(cursor);
+        return;
+    }
+    cursor->taken = run.begin;
+    cursor->lagging_key = run.span->key;
 }
 
 /* Whether the shared lane's next span lies before an offset. NEEDS_TAPE if that is not known yet. */
@@ -365,10 +369,10 @@ enum merge_result merge_run(struct merge *merge)
         if (before == HAS_SPAN) {
             merge->is_hiding &=
                 cursor->span->key <= merge->whole_after || cursor->span->timing > TIMED_BY_NEXT;
-            show_span(merge, shared);
+            show_spans(merge, shared);
             continue;
         }
-        show_span(merge, cursor);
+        show_spans(merge, cursor);
         if (cursor->tape && cursor->span->timing != AWAITS_TIME && !cursor->must_wait) {
             replace_first_contender(merge, contender_of(cursor));
         } else {

@@ -20,13 +20,14 @@ struct lane_cursor {
     struct lane *lane;
     struct tape *tape; /* NULL between tapes */
     const struct span *span;
-    uint32_t taken;                    /* the index after its entries that stacks have taken, or 0 */
-    uint64_t lagging_key, waits_until; /* spans with the first have the second instead; see calls_take_span */
-    bool must_wait;                    /* the second is yet to be found */
-    uint64_t last_key;                 /* of its latest timed span */
-    size_t live_siblings;              /* for a shared lane: how many of its stream's others have not ended */
-    uint64_t clear_until;              /* for a shared lane: it has nothing left before this offset */
-    const struct run *untimed_run;     /* in which it has given up waiting for a timestamp */
+    uint32_t taken; /* the index after its entries that stacks have taken, or 0 */
+    uint64_t lagging_key,
+        waits_until;               /* spans with the first have the second instead; see calls_take_spans */
+    bool must_wait;                /* the second is yet to be found */
+    uint64_t last_key;             /* of its latest timed span */
+    size_t live_siblings;          /* for a shared lane: how many of its stream's others have not ended */
+    uint64_t clear_until;          /* for a shared lane: it has nothing left before this offset */
+    const struct run *untimed_run; /* in which it has given up waiting for a timestamp */
     bool has_had_time, has_told_untimed;
     bool is_placed; /* its window holds a timed item, or all that it has */
 };
