@@ -21,14 +21,10 @@ struct written_source {
 
 typedef ARRAY(struct written_source) source_list;
 
-/* A buffer has one format. Where runs differ, that of the longest is taken. */
+/* The core starts a new file where the format changes, so the first run speaks for all. */
 static enum framing framing_of_file(const struct recording *recording, const struct trace_file *file)
 {
-    const struct run *longest = file->runs;
-    for (const struct run *run = file->runs; run < file->runs + file->run_count; run++)
-        if (run->end - run->begin > longest->end - longest->begin)
-            longest = run;
-    return framing_of_run(recording, file->stream, longest);
+    return framing_of_run(recording, file->stream, file->runs);
 }
 
 static void add_source(struct extraction *extraction, source_list *sources, struct written_source source)

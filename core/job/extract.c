@@ -82,9 +82,18 @@ static void add_trace_file(struct extraction *extraction, struct trace_file file
         extraction->status = TD_NO_MEMORY;
 }
 
-/* Records that stand alone, as SPE's do, mind a gap only if it ends in the middle of one. */
-static bool starts_trace_file(const struct recording *recording, const struct run *run)
+static uint64_t format_of_run(const struct stream *stream, const struct run *run)
 {
+    return bit_field(run->described ? run->aux_flags : stream->aux_flags, AUX_FORMAT_SHIFT, 8);
+}
+
+/* A bare file can show neither a gap nor a change of format, such as from CoreSight's frames to none. Records
+ * that stand alone, as SPE's do, mind a gap only if it ends in the middle of one. */
+static bool starts_trace_file(const struct recording *recording, const struct stream *stream,
+                              const struct run *run)
+{
+    if (format_of_run(stream, run) != format_of_run(stream, run - 1))
+        return true;
     bool cuts_record = run->starts_anywhere || run[-1].aux_flags & AUX_PARTIAL;
     return run[-1].ends_in_loss && (cuts_record || recording->backend->levels & TD_LEVEL_INSN);
 }
@@ -96,7 +105,7 @@ static void list_trace_files(struct extraction *extraction, const struct stream 
     const struct run *runs = stream->runs.items;
     size_t count = stream->runs.count, number = 0;
     for (size_t from = 0, to = 0; to < count && !extraction->status; from = to) {
-        while (++to < count && !starts_trace_file(extraction->recording, &runs[to]))
+        while (++to < count && !starts_trace_file(extraction->recording, stream, &runs[to]))
             ;
         /* Padding alone is worth no new file, and the rest of a cut frame would put later frames out of step.
          */
