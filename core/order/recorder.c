@@ -33,6 +33,7 @@ static bool start_tape(struct recorder *recorder, struct tape_head *head)
         return false;
     tape->stream = recorder->piece->stream;
     tape->run = recorder->piece->run;
+    tape->piece_end = recorder->piece->end;
     return share_graph(recorder, tape);
 }
 

@@ -63,6 +63,7 @@ struct tape {
     ARRAY(struct graph_memory *) graphs;
     const struct stream *stream;
     const struct run *run;
+    uint64_t piece_end;
     uint64_t last_page; /* the number of the latest that uses it */
     size_t users;       /* only the merging thread counts them */
 };

@@ -335,9 +335,12 @@ static void show_spans(struct merge *merge, struct lane_cursor *cursor)
     cursor->lagging_key = run.span->key;
 }
 
-/* Whether the shared lane's next span lies before an offset. NEEDS_TAPE if that is not known yet. */
-static enum supply find_shared_span(struct merge *merge, struct lane_cursor *shared, uint64_t offset)
+/* Whether the shared lane's next span lies before a cursor's. NEEDS_TAPE if that is not known yet. A gap is
+ * reported only where it ends, so that takes all of the cursor's piece. */
+static enum supply find_shared_span(struct merge *merge, struct lane_cursor *shared,
+                                    const struct lane_cursor *cursor)
 {
+    uint64_t offset = cursor->tape->piece_end;
     if (!shared->tape && offset > shared->clear_until) {
         const struct lane *lane = shared->lane;
         os_lock(merge->mutex);
@@ -349,7 +352,7 @@ static enum supply find_shared_span(struct merge *merge, struct lane_cursor *sha
         if (supply == NEEDS_TAPE && offset > shared->clear_until)
             return NEEDS_TAPE;
     }
-    return shared->tape && shared->span->offset < offset ? HAS_SPAN : HAS_ENDED;
+    return shared->tape && shared->span->offset < cursor->span->offset ? HAS_SPAN : HAS_ENDED;
 }
 
 enum merge_result merge_run(struct merge *merge)
@@ -360,8 +363,7 @@ enum merge_result merge_run(struct merge *merge)
         if (!merge->heap.count)
             return MERGE_ENDED;
         struct lane_cursor *cursor = merge->heap.items->cursor, *shared = shared_cursor(merge, cursor->lane);
-        enum supply before =
-            shared && shared != cursor ? find_shared_span(merge, shared, cursor->span->offset) : HAS_ENDED;
+        enum supply before = shared && shared != cursor ? find_shared_span(merge, shared, cursor) : HAS_ENDED;
         if (before == NEEDS_TAPE) {
             merge->needed = shared->lane;
             return MERGE_NEEDS_TAPE;
