@@ -3,17 +3,13 @@
  * A call pushes a frame, and a return to that frame's return address pops it. A jump to another function
  * takes the top frame's place, as an unwinder would see it. Everything else is settled by evidence: the
  * addresses at which frames return, flow was interrupted, setjmp was called or an exception would land. Where
- * there is none, or it allows two answers, the frames in doubt are given up as lost. */
+ * there is none, or it allows two answers, the frames in doubt are given up as lost.
+ *
+ * Plain calls and returns are dealt with here; the rest goes to jumps.h, unwinding.h and resuming.h. */
 #ifndef CALLS_RULES_H
 #define CALLS_RULES_H
 
 #include "core/calls/stack.h"
-
-/* Linux keeps the upper half of a 64-bit address space for itself. */
-static inline bool is_in_upper_half(uint64_t address)
-{
-    return address >> 63;
-}
 
 struct rules {
     bool hides_returns; /* the trace leaves out returns that follow from the code */
@@ -34,7 +30,7 @@ void rules_cross(const struct rules *rules, struct stack *stack, const struct cr
 void rules_settle(const struct rules *rules, struct stack *stack, const struct crossing *crossing,
                   bool is_unbroken);
 
-/* Flow goes on at an address whose code cannot be read. */
+/* Traced flow goes on at an address whose code cannot be read. */
 void rules_miss_code(const struct rules *rules, struct stack *stack, uint64_t address);
 
 #endif

@@ -56,6 +56,7 @@ static ALWAYS_INLINE struct call_frame *add_frame(struct stack *stack, enum fram
     frame->position = stack->position;
     frame->time = stack->time;
     frame->absences = stack->absences;
+    frame->call_sites = kind == TD_CALL_OPEN || kind == TD_CALL_LATE ? UINT64_MAX : 0;
     frame->depth = stack->depth;
     frame->owner = type == FRAME_INLINE ? frame[-1].owner : (uint32_t)index;
     frame->type = (uint8_t)type;
@@ -183,6 +184,23 @@ void stack_push_unknown(struct stack *stack)
         log_enter(stack, frame);
 }
 
+void stack_push_above_unknown(struct stack *stack, const struct location *at, enum td_call_kind kind)
+{
+    if (stack_top(stack)->type != FRAME_UNKNOWN)
+        stack_push_unknown(stack);
+    stack_push(stack, at, kind, NULL, NO_ADDRESS);
+}
+
+struct interruption *stack_kernel_entry(const struct stack *stack)
+{
+    enum { MOST_NESTED = 8 };
+    size_t count = stack->interruptions.count;
+    for (size_t i = 1; i <= min_u64(count, MOST_NESTED); i++)
+        if (!is_in_upper_half(stack->interruptions.items[count - i].crossing.from.address))
+            return &stack->interruptions.items[count - i];
+    return NULL;
+}
+
 void stack_push_interruption(struct stack *stack, const struct crossing *crossing)
 {
     if (stack->room->frame_count >= MAX_FRAMES)
@@ -204,11 +222,13 @@ void stack_replace(struct stack *stack, const struct location *at, enum td_call_
     stack_pop(stack, old.owner, kind);
     /* What a function hands over to is part of its call, and its cold part shares its frame. */
     stack->chosen_depth = chosen_depth <= old.depth ? chosen_depth : NO_DEPTH;
-    if (target_count != stack->jump_targets.count && scopes_are_related(old.entry.scope, at->scope->function))
+    if (kind == TD_CALL_JUMP)
         stack->jump_targets.count = target_count;
     struct call_frame *frame = enter(stack, at, kind, &old.site, old.return_address);
-    if (frame)
-        frame->jumped_from = old.entry.scope;
+    if (!frame)
+        return;
+    frame->jumped_from = old.entry.scope;
+    frame->call_sites = kind == TD_CALL_JUMP ? old.call_sites : 0;
 }
 
 /* Shows a caller as entered where the episode began. */

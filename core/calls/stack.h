@@ -19,6 +19,7 @@ struct call_frame {
     uint64_t return_address; /* or NO_ADDRESS */
     uint64_t position, time; /* the stack's, when it was entered; the time may be NO_TIME */
     uint64_t absences;       /* likewise */
+    uint64_t call_sites;     /* has the call_site_bit of each call that it may have made */
     const struct scope *jumped_from; /* the function that it took the place of, or NULL */
     int32_t depth;
     uint32_t owner; /* its own index or, if it is inlined, that of its function's frame */
@@ -77,6 +78,17 @@ struct stack {
     size_t closing_insertion;
 };
 
+/* Linux keeps the upper half of a 64-bit address space for itself. */
+static inline bool is_in_upper_half(uint64_t address)
+{
+    return address >> 63;
+}
+
+static inline uint64_t call_site_bit(uint64_t return_address)
+{
+    return BIT(return_address * UINT64_C(0x9e3779b97f4a7c15) >> 58);
+}
+
 /* The top frame that is not inlined. The stack must not be empty. */
 static inline struct call_frame *stack_top(const struct stack *stack)
 {
@@ -99,6 +111,9 @@ static inline const struct scope *frame_function_of(const struct call_frame *fra
     return frame->type == FRAME_FUNCTION ? frame->entry.scope : NULL;
 }
 
+/* The interruption by which user code entered the kernel, or NULL. */
+struct interruption *stack_kernel_entry(const struct stack *stack);
+
 /* Makes the log's next events this stack's. Call it whenever `shown` changes. */
 static inline void stack_publish(struct stack *stack)
 {
@@ -113,6 +128,7 @@ void stack_begin(struct stack *stack, const struct location *at, enum td_call_ki
 void stack_push(struct stack *stack, const struct location *at, enum td_call_kind kind,
                 const struct location *site, uint64_t return_address);
 void stack_push_unknown(struct stack *stack);
+void stack_push_above_unknown(struct stack *stack, const struct location *at, enum td_call_kind kind);
 void stack_push_interruption(struct stack *stack, const struct crossing *crossing);
 
 /* Leaves every frame from an index up. */

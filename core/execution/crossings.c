@@ -60,7 +60,7 @@ static enum crossing_type type_of_call(const struct crossing *call)
     if (call->to.address == call->from.address + call->size)
         return CROSS_FALL; /* it only reads its own address */
     const struct scope *function = call->from.scope->function;
-    return function->name && function == call->to.scope->function ? CROSS_LOCAL_CALL : CROSS_CALL;
+    return scope_has_bounds(function) && function == call->to.scope->function ? CROSS_LOCAL_CALL : CROSS_CALL;
 }
 
 static enum crossing_type type_of_jump(const struct crossing *jump, bool is_direct)
@@ -72,7 +72,7 @@ static enum crossing_type type_of_jump(const struct crossing *jump, bool is_dire
     if (is_direct)
         return stays ? CROSS_FALL : CROSS_JUMP;
     /* Arm's 32-bit code returns in many ways that the trace takes for jumps. */
-    bool may_return = !function->name || jump->isa == ISA_A32 || jump->isa == ISA_T32;
+    bool may_return = !scope_has_bounds(function) || jump->isa == ISA_A32 || jump->isa == ISA_T32;
     return stays && !may_return ? CROSS_FALL : CROSS_INDIRECT_JUMP;
 }
 
@@ -132,8 +132,9 @@ static struct legs *describe_branch(struct graph *graph, struct job *job, const 
     if ((regions[0] && !crossing->from.scope) || (regions[1] && !crossing->to.scope))
         return NULL;
     crossing->type = (uint8_t)type_of_branch(crossing, branch->is.kind);
-    crossing->is_disguised_jump = crossing->type == CROSS_RETURN && regions[1] &&
-                                  !may_follow_call(job, &regions[1]->region, branch->is.to, branch->is.isa);
+    crossing->may_follow_call = (crossing->type == CROSS_RETURN || crossing->type == CROSS_INDIRECT_JUMP) &&
+                                regions[1] &&
+                                may_follow_call(job, &regions[1]->region, branch->is.to, branch->is.isa);
     return keep_legs(graph, &leg, crossing->type != CROSS_FALL);
 }
 

@@ -28,8 +28,13 @@ struct crossing {
     uint8_t size, isa, exception; /* as in its branch_shape */
     bool lacks_code;              /* at `to` */
     bool starts_program;          /* `to` is an ELF file's entry point */
-    bool is_disguised_jump;       /* a return to where no call could return, as from a trampoline */
+    bool may_follow_call;         /* for a return or an indirect jump: a call could return to `to` */
 };
+
+static inline bool crossing_is_exception(const struct crossing *crossing, enum td_exception sort)
+{
+    return crossing->exception == sort + 1;
+}
 
 /* A crossing, and the instructions of one scope that follow it. */
 struct leg {

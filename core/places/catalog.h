@@ -6,9 +6,9 @@
 #include "base/os.h"
 #include "core/perf/binaries.h"
 #include "core/places/elf_file.h"
-#include "core/places/landing_pads.h"
 #include "core/places/region.h"
 #include "core/places/symbols.h"
+#include "core/places/unwind_tables.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -29,7 +29,7 @@ enum image_stage {
     STAGE_LINES = 4,
     STAGE_MODULE_CODE = 8,
     STAGE_DATA_SYMBOLS = 16,
-    STAGE_LANDING_PADS = 32,
+    STAGE_UNWIND_TABLES = 32,
 };
 
 /* What tells images apart. */
@@ -87,7 +87,7 @@ struct image {
     struct image_symbols code_symbols, data_symbols;
     struct segments memory; /* whole segments, loaded with the data symbols */
     struct lines *lines;
-    struct landing_pads landing_pads;
+    struct unwind_tables unwind_tables;
     struct marker *markers; /* NULL until a listing needs them */
     size_t marker_count;
 };

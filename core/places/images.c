@@ -126,8 +126,8 @@ void image_load(struct image *image, enum image_stage stage)
     }
     if (due & STAGE_LINES && image->segments.list.count)
         image->lines = lines_open(image);
-    if (due & STAGE_LANDING_PADS && image->path)
-        catalog_allocated(image->catalog, landing_pads_read(&image->landing_pads, image->path));
+    if (due & STAGE_UNWIND_TABLES && image->path)
+        catalog_allocated(image->catalog, unwind_tables_read(&image->unwind_tables, image->path));
     if (due & STAGE_MODULE_CODE)
         module_relocate(image);
     image->stages |= due;
@@ -299,11 +299,26 @@ bool image_starts_program(struct image *image, uint64_t offset)
 bool image_landing_pad(struct image *image, uint64_t call_offset, uint64_t *pad_offset)
 {
     uint64_t call, pad;
-    image_load(image, STAGE_LANDING_PADS);
-    if (!linked_address(image, call_offset, &call) || !(pad = landing_pads_find(&image->landing_pads, call)))
+    image_load(image, STAGE_UNWIND_TABLES);
+    if (!linked_address(image, call_offset, &call) ||
+        !(pad = unwind_tables_find_landing_pad(&image->unwind_tables, call)))
         return false;
     *pad_offset = call_offset + (pad - call);
     return true;
+}
+
+const struct unwind_range *image_unwind_range(struct image *image, uint64_t offset, uint64_t *range_offset)
+{
+    uint64_t address;
+    if (is_in_kernel(image))
+        return NULL;
+    image_load(image, STAGE_UNWIND_TABLES);
+    const struct unwind_range *range = linked_address(image, offset, &address)
+                                           ? unwind_tables_find_range(&image->unwind_tables, address)
+                                           : NULL;
+    if (range)
+        *range_offset = address - range->begin;
+    return range;
 }
 
 size_t image_inlined_calls(struct image *image, uint64_t offset, struct inlined_call *calls, size_t most)
@@ -343,7 +358,7 @@ void images_free(struct catalog *catalog)
         free(entry->image->members.items);
         symbols_free(&entry->image->code_symbols.table);
         symbols_free(&entry->image->data_symbols.table);
-        free(entry->image->landing_pads.sites.items);
+        unwind_tables_free(&entry->image->unwind_tables);
         lines_close(entry->image->lines);
     }
     if (catalog->scratch >= 0)

@@ -4,6 +4,7 @@
 #define PLACES_IMAGES_H
 
 #include "core/places/lines.h"
+#include "core/places/unwind_tables.h"
 
 /* Releases the catalog with all that was loaded. Any thread may call the rest. */
 void images_free(struct catalog *catalog);
@@ -27,6 +28,9 @@ bool image_starts_program(struct image *image, uint64_t offset);
 
 /* Where an exception that comes out of a call enters the caller. False if it does not. */
 bool image_landing_pad(struct image *image, uint64_t call_offset, uint64_t *pad_offset);
+
+/* The function that holds an offset, as the unwind tables have it, or NULL. */
+const struct unwind_range *image_unwind_range(struct image *image, uint64_t offset, uint64_t *range_offset);
 
 /* Whether its code comes from a file that the running system is known to patch. */
 bool image_code_is_assumed(struct image *image);

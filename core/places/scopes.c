@@ -67,7 +67,7 @@ static uint32_t traits_of(const struct scopes *scopes, const struct td_text *nam
     return traits;
 }
 
-/* `draft` lacks its traits. NULL when memory runs out. */
+/* `draft` lacks the traits of its name. NULL when memory runs out. */
 static const struct scope *intern(struct scopes *scopes, struct table_key key, struct scope draft)
 {
     os_lock(&scopes->mutex);
@@ -77,7 +77,7 @@ static const struct scope *intern(struct scopes *scopes, struct table_key key, s
         *added = draft;
         added->function = draft.outer ? draft.outer->function : added;
         added->nesting = draft.outer ? draft.outer->nesting + 1 : 0;
-        added->traits = traits_of(scopes, draft.name);
+        added->traits |= traits_of(scopes, draft.name);
         entry->scope = added;
     }
     const struct scope *scope = entry ? entry->scope : NULL;
@@ -91,12 +91,15 @@ struct location scopes_locate(struct scopes *scopes, const struct region *region
     uint64_t offset = image ? region_dso_offset(region, address) : 0, into = 0;
     struct scope function = {.image = region->image,
                              .name = image ? image_symbol(image, offset, &into) : NULL};
-    function.start = function.name ? offset - into : UINT64_MAX;
+    const struct unwind_range *range =
+        image && !function.name ? image_unwind_range(image, offset, &into) : NULL;
+    function.start = function.name || range ? offset - into : UINT64_MAX;
+    function.traits = range && range->is_part ? SCOPE_IS_PART : 0;
     bool has_lines = image && scopes->flags & TD_SELECT_SOURCE_LINES;
     if (has_lines && function.name)
         function.source = image_source(image, function.start, function.name, TD_SELECT_NO_INLINE_FRAMES);
     const struct scope *scope =
-        intern(scopes, (struct table_key){(uintptr_t)image, function.start}, function);
+        intern(scopes, (struct table_key){(uintptr_t)image + !function.name, function.start}, function);
 
     struct inlined_call calls[MAX_INLINE_NESTING];
     for (size_t i = has_lines ? image_inlined_calls(image, offset, calls, COUNT_OF(calls)) : 0; scope && i--;)

@@ -1,19 +1,21 @@
 /* The functions that flow runs in and, if source lines are asked for, the calls that were inlined into them.
  *
  * Each has one `struct scope` that all threads share, so two instructions are in the same function exactly if
- * their pointers are equal. All the code of an image that has no symbol counts as one function. */
+ * their pointers are equal. Where there is no symbol, the unwind tables give a function's bounds. All the
+ * code of an image that has neither counts as one function. */
 #ifndef PLACES_SCOPES_H
 #define PLACES_SCOPES_H
 
 #include "core/places/lines.h"
 
-/* What a function's name says of it. */
+/* What a function's name or unwind table says of it. */
 enum scope_trait {
     SCOPE_SETS_JUMP = 1 << 0,    /* a longjmp may later come back to where it returns */
     SCOPE_UNWINDS = 1 << 1,      /* it leaves by a jump, which is no tail call */
     SCOPE_IS_OUTERMOST = 1 << 2, /* only a runtime's start-up code calls it */
     SCOPE_IS_CHOSEN = 1 << 3,    /* it has the name that scopes_create was given */
     SCOPE_SWITCHES = 1 << 4,     /* Linux's scheduler, in which a thread leaves its CPU and comes back */
+    SCOPE_IS_PART = 1 << 5,      /* it has no name, and starts with a frame set up, as a cold part does */
 };
 
 enum { MAX_INLINE_NESTING = 64 };
@@ -23,7 +25,7 @@ struct scope {
     const struct scope *outer;    /* what it was inlined into, or NULL */
     const struct td_image *image; /* NULL where nothing is mapped */
     const struct td_text *name;   /* or NULL */
-    uint64_t start;               /* the function's dso_offset */
+    uint64_t start;               /* the function's dso_offset, or UINT64_MAX */
     struct source_texts source;   /* of its first instruction or, if it is inlined, of the call */
     uint32_t nesting;             /* how many scopes are around it */
     uint32_t traits;
@@ -35,10 +37,16 @@ struct location {
     uint64_t address, dso_offset;
 };
 
+static inline bool scope_has_bounds(const struct scope *function)
+{
+    return function->start != UINT64_MAX;
+}
+
 static inline bool location_is_function_start(const struct location *location)
 {
     const struct scope *function = location->scope->function;
-    return function->name && location->dso_offset == function->start;
+    return location->dso_offset == function->start && scope_has_bounds(function) &&
+           !(function->traits & SCOPE_IS_PART);
 }
 
 struct scopes;

@@ -298,6 +298,9 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
     if (source->follower && packet->role != PACKET_UNFINISHED && kind->fields != data_fields) {
         source->follower->isa = fields->isa;
         follower_feed(source->follower, packet->bytes, packet->size);
+        /* Only an atom takes its target from PTM's return stack, and an I-sync empties that. */
+        source->follower->guard.awaits_target &= kind->fields != branch_fields;
+        source->follower->guard.has_stale_returns &= kind->fields != sync_fields;
     }
     return item;
 }

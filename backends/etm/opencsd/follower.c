@@ -304,8 +304,7 @@ static bool accept_other(struct follower *follower, uint32_t index, ocsd_generic
         accept_timestamp(follower, element->timestamp);
         return true;
     case OCSD_GEN_TRC_ELEM_ADDR_NACC:
-        follower->guard.has_stale_returns =
-            unit_is_etm4(follower->source->unit) && unit_has_return_stack(follower->source->unit);
+        follower->guard.has_stale_returns = unit_has_return_stack(follower->source->unit);
         follower->guard.awaits_target = false;
         follower->guard.sound_returns = 0;
         note_flow(follower, element->st_addr);
@@ -395,7 +394,9 @@ static bool check_return(struct follower *follower, const ocsd_generic_trace_ele
     struct etm4_guard *guard = &follower->guard;
     ocsd_gen_trc_elem_t type = element->elem_type;
     guard->has_stale_returns = type != OCSD_GEN_TRC_ELEM_TRACE_ON; /* which empties both stacks */
-    if (type != OCSD_GEN_TRC_ELEM_INSTR_RANGE && type != OCSD_GEN_TRC_ELEM_ADDR_NACC)
+    /* PTM's exceptions do not say where they struck. */
+    if (type != OCSD_GEN_TRC_ELEM_INSTR_RANGE && type != OCSD_GEN_TRC_ELEM_ADDR_NACC &&
+        (type != OCSD_GEN_TRC_ELEM_EXCEPTION || unit_is_etm4(follower->source->unit)))
         return true;
     if (guard->awaits_target && !guard->sound_returns) {
         complain(follower, TD_CAUSE_NO_IMAGE, "a return goes to a call that could not be decoded",

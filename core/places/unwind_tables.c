@@ -1,4 +1,4 @@
-#include "core/places/landing_pads.h"
+#include "core/places/unwind_tables.h"
 #include "base/cursor.h"
 #include "core/places/elf_file.h"
 
@@ -11,9 +11,10 @@ struct table_section {
 };
 
 struct reading {
-    struct landing_pads *pads;
+    struct unwind_tables *tables;
     const unsigned char *identification;
-    struct table_section frames, exceptions;
+    struct table_section frames, exceptions; /* the second may have no data */
+    struct table_section stubs[3];
     size_t bytes_left; /* of call sites; many functions could otherwise point to one long table */
 };
 
@@ -21,6 +22,7 @@ struct reading {
 struct encodings {
     Dwarf_Off offset;
     uint8_t address, table;
+    bool has_augmentation;
 };
 
 static uint64_t take_leb128(struct cursor *cursor, bool is_signed)
@@ -56,12 +58,13 @@ static uint64_t take_encoded(const struct reading *reading, const struct table_s
 
 static struct encodings read_encodings(const struct reading *reading, Dwarf_Off offset)
 {
-    struct encodings encodings = {offset, DW_EH_PE_absptr, DW_EH_PE_omit};
+    struct encodings encodings = {offset, DW_EH_PE_absptr, DW_EH_PE_omit, false};
     Dwarf_CFI_Entry entry;
     Dwarf_Off next;
     if (dwarf_next_cfi(reading->identification, reading->frames.data, true, offset, &next, &entry) ||
         !dwarf_cfi_cie_p(&entry) || *entry.cie.augmentation != 'z')
         return encodings;
+    encodings.has_augmentation = true;
     struct cursor data = {.next = entry.cie.augmentation_data, .left = entry.cie.augmentation_data_size};
     for (const char *letter = entry.cie.augmentation + 1; *letter && data.left; letter++)
         if (*letter == 'R')
@@ -94,10 +97,42 @@ static bool read_call_sites(struct reading *reading, uint64_t function, uint64_t
         uint64_t pad = take_encoded(reading, section, &table, encoding);
         take_leb128(&table, false); /* what is done there */
         if (pad && !table.overrun &&
-            !ARRAY_PUSH(reading->pads->sites, (struct call_site){begin, end, pad_base + pad}))
+            !ARRAY_PUSH(reading->tables->sites, (struct call_site){begin, end, pad_base + pad}))
             return false;
     }
     return true;
+}
+
+static bool is_plt(const struct reading *reading, uint64_t address)
+{
+    for (size_t i = 0; i < COUNT_OF(reading->stubs); i++)
+        if (reading->stubs[i].data && address - reading->stubs[i].address < reading->stubs[i].data->d_size)
+            return true;
+    return false;
+}
+
+/* Whether an FDE's first instruction changes the rules that hold just after a call. */
+static bool starts_in_frame(uint8_t opcode)
+{
+    return (opcode & 0xc0) == DW_CFA_offset || (opcode >= DW_CFA_def_cfa && opcode <= DW_CFA_expression);
+}
+
+static bool read_function(struct reading *reading, const struct encodings *encodings, const Dwarf_FDE *entry)
+{
+    const struct table_section *frames = &reading->frames;
+    struct cursor body = {.next = entry->start, .left = (size_t)(entry->end - entry->start)};
+    uint64_t begin = take_encoded(reading, frames, &body, encodings->address);
+    uint64_t size = take_encoded(reading, frames, &body, encodings->address & 0x0f);
+    uint64_t augmentation_size = encodings->has_augmentation ? take_leb128(&body, false) : 0;
+    struct cursor augmentation = body;
+    if (!cursor_take(&body, augmentation_size) || body.overrun || !begin || !size || is_plt(reading, begin))
+        return true;
+    struct unwind_range range = {begin, add_saturating(begin, size), starts_in_frame(cursor_u8(&body))};
+    uint64_t table = encodings->table == DW_EH_PE_omit || !reading->bytes_left
+                         ? 0
+                         : take_encoded(reading, frames, &augmentation, encodings->table);
+    return ARRAY_PUSH(reading->tables->ranges, range) &&
+           (!table || augmentation.overrun || read_call_sites(reading, begin, table));
 }
 
 static bool read_functions(struct reading *reading)
@@ -111,51 +146,62 @@ static bool read_functions(struct reading *reading)
             continue;
         if (encodings.offset != entry.fde.CIE_pointer)
             encodings = read_encodings(reading, entry.fde.CIE_pointer);
-        if (encodings.table == DW_EH_PE_omit)
-            continue;
-        struct cursor body = {.next = entry.fde.start, .left = (size_t)(entry.fde.end - entry.fde.start)};
-        uint64_t function = take_encoded(reading, &reading->frames, &body, encodings.address);
-        take_encoded(reading, &reading->frames, &body, encodings.address); /* its size */
-        take_leb128(&body, false);
-        uint64_t table = take_encoded(reading, &reading->frames, &body, encodings.table);
-        if (table && !body.overrun && !read_call_sites(reading, function, table))
+        if (!read_function(reading, &encodings, &entry.fde))
             return false;
     }
     return true;
 }
 
-static bool find_section(Elf *elf, const char *name, struct table_section *found)
+static struct table_section find_section(Elf *elf, const char *name)
 {
     GElf_Shdr header;
     Elf_Scn *section = elf_find_section(elf, name, &header);
-    *found =
-        (struct table_section){section ? elf_rawdata(section, NULL) : NULL, section ? header.sh_addr : 0};
-    return found->data && found->data->d_buf;
+    Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    return data && data->d_buf ? (struct table_section){data, header.sh_addr} : (struct table_section){0};
 }
 
-static int compare_sites(const void *a, const void *b)
+/* Ranges and call sites both start with their `begin`. */
+static int compare_begins(const void *a, const void *b)
 {
-    return compare_u64(((const struct call_site *)a)->begin, ((const struct call_site *)b)->begin);
+    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-bool landing_pads_read(struct landing_pads *pads, const char *path)
+bool unwind_tables_read(struct unwind_tables *tables, const char *path)
 {
     struct elf_file file;
     if (!elf_file_open(&file, path))
         return true;
-    struct reading reading = {.pads = pads,
-                              .identification = (const unsigned char *)elf_getident(file.elf, NULL)};
-    bool has_tables = reading.identification && find_section(file.elf, ".eh_frame", &reading.frames) &&
-                      find_section(file.elf, ".gcc_except_table", &reading.exceptions);
-    reading.bytes_left = has_tables ? reading.exceptions.data->d_size : 0;
-    bool fits = !has_tables || read_functions(&reading);
+    struct reading reading = {
+        .tables = tables,
+        .identification = (const unsigned char *)elf_getident(file.elf, NULL),
+        .frames = find_section(file.elf, ".eh_frame"),
+        .exceptions = find_section(file.elf, ".gcc_except_table"),
+        .stubs = {find_section(file.elf, ".plt"), find_section(file.elf, ".plt.sec"),
+                  find_section(file.elf, ".plt.got")},
+    };
+    reading.bytes_left = reading.exceptions.data ? reading.exceptions.data->d_size : 0;
+    bool fits = !reading.identification || !reading.frames.data || read_functions(&reading);
     elf_file_close(&file);
-    ARRAY_SORT(pads->sites, compare_sites);
+    ARRAY_SORT(tables->ranges, compare_begins);
+    ARRAY_SORT(tables->sites, compare_begins);
     return fits;
 }
 
-uint64_t landing_pads_find(const struct landing_pads *pads, uint64_t address)
+void unwind_tables_free(struct unwind_tables *tables)
 {
-    size_t rank = ARRAY_RANK(pads->sites, begin, address);
-    return rank && address < pads->sites.items[rank - 1].end ? pads->sites.items[rank - 1].landing_pad : 0;
+    free(tables->ranges.items);
+    free(tables->sites.items);
+}
+
+const struct unwind_range *unwind_tables_find_range(const struct unwind_tables *tables, uint64_t address)
+{
+    size_t rank = ARRAY_RANK(tables->ranges, begin, address);
+    return rank && address < tables->ranges.items[rank - 1].end ? &tables->ranges.items[rank - 1] : NULL;
+}
+
+uint64_t unwind_tables_find_landing_pad(const struct unwind_tables *tables, uint64_t address)
+{
+    size_t rank = ARRAY_RANK(tables->sites, begin, address);
+    return rank && address < tables->sites.items[rank - 1].end ? tables->sites.items[rank - 1].landing_pad
+                                                               : 0;
 }
