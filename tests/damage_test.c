@@ -35,6 +35,18 @@ Test(damage, synthetic_pt)
     expect_survival("testdata/pt.data", "--dump packet,event,branch,insn" PROGRAMS);
 }
 
+Test(damage, synthetic_calls)
+{
+    expect_survival("testdata/etm-calls.data", "--dump call,backtrace,branch --lines" PROGRAMS);
+    expect_survival("testdata/pt-calls.data", "--dump call,backtrace,branch --lines" PROGRAMS);
+}
+
+Test(damage, time_order)
+{
+    expect_survival("testdata/spe.data", "--dump packet,record --order time" PROGRAMS);
+    expect_survival("testdata/etm.data", "--dump packet,branch --order time --tail 100" PROGRAMS);
+}
+
 Test(damage, public_recordings)
 {
     test_needs("corpus");

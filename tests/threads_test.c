@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#define ORDERED_CALLS                                                                                        \
+    "--dump branch --order time --piece-size 2000", "--dump call,backtrace --lines --piece-size 2000",       \
+        "--timeline"
+
 static void expect_same_output(const char *description, const char *const *calls)
 {
     struct workspace workspace = workspace_create();
@@ -33,7 +37,7 @@ Test(threads, damaged_spe)
         "  spe.load pc=0x400170+4*rand(30) va=rand(1M) total=rand(300) context=100 ts=b*9000+i\n"
         "  if rand(500)==0 { random 3 } } } }\n",
         (const char *[]){"--records --dump raw,packet,record", "--check --format jsonl", "--top=line",
-                         "--profile autofdo", NULL});
+                         "--profile autofdo", "--dump packet,record --order time", NULL});
 }
 
 Test(threads, etm)
@@ -43,7 +47,8 @@ Test(threads, etm)
         "time_conv\netm cpus=2 exclude_kernel\nprogram testdata/programs/flow-aarch64 base=0xaaaaaaaa0000\n"
         "program testdata/programs/libnumbers-aarch64.so base=0xfffff7fb0000\nfork tid=101\n"
         "etm.run testdata/steps/flow-aarch64.steps cpus=2 loops=60\n",
-        (const char *[]){"--dump packet,element,branch", "--dump insn --lines", "--check", NULL});
+        (const char *[]){"--dump packet,element,branch", "--dump insn --lines", "--check", ORDERED_CALLS,
+                         NULL});
 }
 
 Test(threads, pt)
@@ -54,7 +59,8 @@ Test(threads, pt)
         "base=0x555555554000\n"
         "program testdata/programs/libnumbers-x86_64.so base=0x7ffff7fb0000\nfork tid=101\n"
         "pt.run testdata/steps/flow-x86_64.steps cpus=2 loops=90\n",
-        (const char *[]){"--dump packet,event,branch", "--dump insn --lines", "--check", NULL});
+        (const char *[]){"--dump packet,event,branch", "--dump insn --lines", "--check", ORDERED_CALLS,
+                         NULL});
 }
 
 Test(threads, two_readers_work_at_once)

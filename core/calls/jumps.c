@@ -1,4 +1,5 @@
 #include "core/calls/jumps.h"
+#include "core/calls/resuming.h"
 #include "core/calls/unwinding.h"
 
 static void jump(struct stack *stack, const struct location *at)
@@ -58,7 +59,7 @@ void jump_indirectly(const struct rules *rules, struct stack *stack, const struc
         stack_pop(stack, top->owner, TD_CALL_RETURN);
     else if (is_tail_call || stays_in_call(stack, at) || enters_cold_part(stack, at->scope->function))
         jump(stack, at);
-    else
+    else if (!resume_by_jump(rules, stack, at))
         unwind(rules, stack, crossing);
 }
 

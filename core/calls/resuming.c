@@ -240,6 +240,15 @@ static void start_elsewhere(const struct rules *rules, struct stack *stack,
     reappear(rules, stack, at);
 }
 
+bool resume_by_jump(const struct rules *rules, struct stack *stack, const struct location *at)
+{
+    const struct interruption *last = ARRAY_LAST(stack->interruptions);
+    if (!last || last->has_signal || !enters_kernel(last) || !resumes(last, at->address))
+        return false;
+    end_interruption(rules, stack, last);
+    return true;
+}
+
 void resume(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
 {
     const struct location *at = &crossing->to;

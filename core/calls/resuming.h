@@ -9,4 +9,8 @@
 /* For a CROSS_START or a CROSS_EXCEPTION_RETURN. The stack may be empty. */
 void resume(const struct rules *rules, struct stack *stack, const struct crossing *crossing);
 
+/* Arm's 32-bit code can leave an exception by what the trace takes for a jump. False, with the stack as it
+ * was, unless that leads to where the last one struck. */
+bool resume_by_jump(const struct rules *rules, struct stack *stack, const struct location *at);
+
 #endif

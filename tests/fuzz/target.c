@@ -14,6 +14,7 @@ enum {
     TRACE_LEVELS =
         TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT | FLOW_LEVELS,
     ALL_LEVELS = CONTAINER_LEVELS | TRACE_LEVELS,
+    STACK_LEVELS = TD_LEVEL_CALL | TD_LEVEL_BACKTRACE,
     FORMAT_COUNT = FORMAT_CSV + 1,
     MAX_SETTINGS = 16,
 };
@@ -191,6 +192,12 @@ static const struct way ways[] = {
     {.use = dump, {.levels = ALL_LEVELS & ~TD_LEVEL_RAW, .tids = {&thread, 1}}},
     {.use = dump, {.levels = ALL_LEVELS & ~TD_LEVEL_RAW, .times = {&some_time, 1}}},
     {.use = pull, {.levels = ALL_LEVELS & ~TD_LEVEL_PACKET, .flags = TD_SELECT_SAMPLE_EACH_INSN}},
+    {.use = dump, {.levels = TRACE_LEVELS & ~TD_LEVEL_RAW, .flags = TD_SELECT_TIME_ORDER}},
+    {.use = dump, {.levels = FLOW_LEVELS, .tail = 5, .flags = TD_SELECT_TIME_ORDER}},
+    {.use = dump, {.levels = STACK_LEVELS | TD_LEVEL_INSN, .flags = TD_SELECT_SOURCE_LINES}},
+    {.use = dump, {.levels = TD_LEVEL_BACKTRACE, .times = {&some_time, 1}}},
+    {.use = pull, {.levels = STACK_LEVELS}},
+    {.use = make_report, .report = &top_calls_report, .argument = "call"},
     {.use = extract, {.levels = TD_LEVEL_RAW}},
     {.use = make_report, .report = &check_report},
     {.use = make_report, .report = &top_report, .argument = "symbol"},
@@ -262,7 +269,8 @@ uint64_t fuzz_target_run(const struct fuzz_target *target, const uint8_t *data, 
         struct td_format format;
         td_reader_format(trial.reader, &format);
         trial.options.selection.size = sizeof trial.options.selection;
-        trial.options.selection.levels &= target->levels & (format.levels | CONTAINER_LEVELS);
+        trial.options.selection.levels &=
+            (target->levels | STACK_LEVELS) & (format.levels | CONTAINER_LEVELS);
         trial.way->use(&trial);
     }
     td_reader_close(trial.reader);
