@@ -10,8 +10,8 @@
 static void expect_survival(const char *recording, const char *options)
 {
     struct workspace workspace = workspace_create();
-    struct command_result result = workspace_run(
-        &workspace, "tracedump-damage 25 1 '%s' tracedump -j2 --records %s", recording, options);
+    struct command_result result =
+        workspace_run(&workspace, "tracedump-damage 25 1 '%s' tracedump -j2 %s", recording, options);
     cr_expect(result.status == 0 && strstr(result.out, "25 copies, 0 failed"), "%s\n%s%s", recording,
               result.out, result.err);
     cr_expect(!strstr(result.out, "exit 1: 0,"), "no copy of %s was read in part: %s", recording, result.out);
@@ -21,18 +21,18 @@ static void expect_survival(const char *recording, const char *options)
 
 Test(damage, synthetic_spe)
 {
-    expect_survival("testdata/spe.data", "--dump packet,record,branch" PROGRAMS);
+    expect_survival("testdata/spe.data", "--records --dump packet,record,branch" PROGRAMS);
 }
 
 Test(damage, synthetic_etm)
 {
-    expect_survival("testdata/etm.data", "--dump packet,element,branch,insn" PROGRAMS);
-    expect_survival("testdata/etm-ete.data", "--dump packet,element,branch,insn" PROGRAMS);
+    expect_survival("testdata/etm.data", "--records --dump packet,element,branch,insn" PROGRAMS);
+    expect_survival("testdata/etm-ete.data", "--records --dump packet,element,branch,insn" PROGRAMS);
 }
 
 Test(damage, synthetic_pt)
 {
-    expect_survival("testdata/pt.data", "--dump packet,event,branch,insn" PROGRAMS);
+    expect_survival("testdata/pt.data", "--records --dump packet,event,branch,insn" PROGRAMS);
 }
 
 Test(damage, synthetic_calls)
@@ -50,8 +50,9 @@ Test(damage, time_order)
 Test(damage, public_recordings)
 {
     test_needs("corpus");
-    expect_survival(CORPUS "/etm/perf-neoverse-n1.data", "--dump element,insn");
-    expect_survival(CORPUS "/pt/wrapped-unzip.data", "--dump event,branch --symfs '" CORPUS "/pt/images'");
+    expect_survival(CORPUS "/etm/perf-neoverse-n1.data", "--records --dump element,insn");
+    expect_survival(CORPUS "/pt/wrapped-unzip.data",
+                    "--records --dump event,branch --symfs '" CORPUS "/pt/images'");
 }
 
 Test(damage, the_tool_sees_a_crash_and_a_silent_error)

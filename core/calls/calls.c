@@ -1,7 +1,7 @@
 #include "core/calls/calls.h"
 #include "core/calls/backtraces.h"
 #include "core/calls/blind_spots.h"
-#include "core/calls/rules.h"
+#include "core/calls/crossing_rules.h"
 #include "core/places/machine_map.h"
 
 /* A stack, and what is known of when and where it last ran. */
@@ -433,12 +433,23 @@ static uint32_t log_items(const struct visit *visit, struct tape *tape, uint32_t
     return end;
 }
 
+/* A span can hold only the rest of the instructions that an earlier one's crossing counted. */
+static void note_instructions(struct calls *calls, const struct span *span)
+{
+    const struct source_state *source = source_of(calls, &span->context.context);
+    struct thread_stack *thread = source && !source->is_broken ? source->running : NULL;
+    if (thread && thread->source == source && thread == stack_of(calls, &span->context.context))
+        thread->last_seen = log_bookmark(calls->log);
+}
+
 static __attribute__((noinline)) bool is_early(struct calls *calls, const struct span *span,
                                                const struct crossing *start)
 {
     const struct thread_stack *thread = stack_of(calls, &span->context.context);
-    if (!thread || !thread->can_move || !thread->stack.frames.count || thread->stack.is_absent ||
-        thread->is_doubtful)
+    if (!thread || !thread->can_move || !thread->stack.frames.count || thread->stack.is_absent)
+        return false;
+    /* What it ran unseen will not come, however long it waits. */
+    if (blind_spots_check(&calls->spots, span->key, thread->closed_spots) || thread->is_doubtful)
         return false;
     if (stack_top(&thread->stack)->type != FRAME_INTERRUPTION)
         return thread->source != source_of(calls, &span->context.context);
@@ -468,6 +479,8 @@ static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tap
             next++;
         } else if (level_of(tape, entry) & instruction_levels) {
             next = log_items(visit, tape, next, instruction_levels);
+            if (!visit->thread)
+                note_instructions(calls, span);
         } else {
             end_visit(visit);
             struct td_item item = tape_item(tape, span, entry);

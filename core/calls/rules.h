@@ -1,11 +1,9 @@
-/* What each crossing does to a stack.
+/* The rules for what a crossing does to a stack, and what they need to know of the recording.
  *
  * A call pushes a frame, and a return to that frame's return address pops it. A jump to another function
  * takes the top frame's place, as an unwinder would see it. Everything else is settled by evidence: the
  * addresses at which frames return, flow was interrupted, setjmp was called or an exception would land. Where
- * there is none, or it allows two answers, the frames in doubt are given up as lost.
- *
- * Plain calls and returns are dealt with here; the rest goes to jumps.h, unwinding.h and resuming.h. */
+ * there is none, or it allows two answers, the frames in doubt are given up as lost. */
 #ifndef CALLS_RULES_H
 #define CALLS_RULES_H
 
@@ -22,15 +20,5 @@ struct rules {
     void (*lose)(void *context, struct stack *stack, size_t index);
     void *context;
 };
-
-void rules_cross(const struct rules *rules, struct stack *stack, const struct crossing *crossing);
-
-/* Call it before counting instructions at `crossing->to`, if the stack's scope is another. Flow `is_unbroken`
- * if it has not come from another source since the last instruction. */
-void rules_settle(const struct rules *rules, struct stack *stack, const struct crossing *crossing,
-                  bool is_unbroken);
-
-/* Traced flow goes on at an address whose code cannot be read. */
-void rules_miss_code(const struct rules *rules, struct stack *stack, uint64_t address);
 
 #endif

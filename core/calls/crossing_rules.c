@@ -1,4 +1,4 @@
-#include "core/calls/rules.h"
+#include "core/calls/crossing_rules.h"
 #include "core/calls/jumps.h"
 #include "core/calls/resuming.h"
 #include "core/calls/unwinding.h"
