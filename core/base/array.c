@@ -15,12 +15,12 @@ bool array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t ite
 
 size_t array_rank(const uint64_t *first_key, size_t count, size_t stride, uint64_t key)
 {
+    /* The outcome of a comparison is a toss-up, so it is added in, and never branched on. */
     size_t low = 0;
-    while (count) {
-        size_t half = count / 2;
-        bool below = load_le((const char *)first_key + (low + half) * stride, 8) <= key;
-        low = below ? low + half + 1 : low;
-        count = below ? count - half - 1 : half;
+    for (size_t half; count; count = half) {
+        half = count / 2;
+        size_t is_below = load_le((const char *)first_key + (low + half) * stride, 8) <= key;
+        low += -is_below & (count - half);
     }
     return low;
 }

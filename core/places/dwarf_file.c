@@ -6,6 +6,7 @@
 #include "core/places/packed.h"
 
 #include <dwarf.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 enum { COMPRESSED_WITH_ZSTD = 2 };
@@ -24,45 +25,66 @@ static bool is_needed(const char *name)
     return false;
 }
 
-/* libelf reads zstd only from 0.189 on, and only if it was built to. */
-static const char *decompress_zstd(struct dwarf_file *file, Elf_Scn *section, GElf_Shdr *header,
-                                   uint64_t size)
+static const char *unpack_zstd(struct string packed, void *bytes, size_t *size)
 {
+    *size = ZSTD_decompress(bytes, *size, packed.data, packed.size);
+    return ZSTD_isError(*size) ? ZSTD_getErrorName(*size) : NULL;
+}
+
+static const char *unpack_zlib(struct string packed, void *bytes, size_t *size)
+{
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        return OUT_OF_MEMORY;
+    enum libdeflate_result result =
+        libdeflate_zlib_decompress(decompressor, packed.data, packed.size, bytes, *size, NULL);
+    libdeflate_free_decompressor(decompressor);
+    return result == LIBDEFLATE_SUCCESS ? NULL : "its zlib data is damaged";
+}
+
+/* Unpacks `packed` into `section`, and returns why it could not, or NULL. `room` is how many more bytes may
+ * be unpacked. libelf would do this, but reads zstd only from 0.189 on, and its zlib would take most of the
+ * time that a first line costs. */
+static const char *decompress(struct dwarf_file *file, Elf_Scn *packed, Elf_Scn *section, GElf_Shdr *header,
+                              uint64_t *room)
+{
+    GElf_Chdr compression;
     size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-    Elf_Data *cooked = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
-    if (!cooked || !raw || raw->d_size < skip)
+    const Elf_Data *input = gelf_getchdr(packed, &compression) ? elf_rawdata(packed, NULL) : NULL;
+    if (!input || input->d_size < skip)
         return elf_errmsg(-1);
+    if (compression.ch_type != ELFCOMPRESS_ZLIB && compression.ch_type != COMPRESSED_WITH_ZSTD)
+        return "its method is neither zlib nor zstd";
+    if (compression.ch_size > *room)
+        return "it unpacks to over 256 times the file's size";
+    *room -= compression.ch_size;
+    size_t size = compression.ch_size;
     void *bytes = malloc(size + 1);
     if (!bytes || !ARRAY_PUSH(file->buffers, bytes)) {
         free(bytes);
         return OUT_OF_MEMORY;
     }
-    size_t result = ZSTD_decompress(bytes, size, (const uint8_t *)raw->d_buf + skip, raw->d_size - skip);
-    if (ZSTD_isError(result))
-        return ZSTD_getErrorName(result);
-    raw->d_buf = cooked->d_buf = bytes;
-    header->sh_size = raw->d_size = cooked->d_size = result;
+    struct string data = {(const char *)input->d_buf + skip, input->d_size - skip};
+    const char *fault =
+        (compression.ch_type == ELFCOMPRESS_ZLIB ? unpack_zlib : unpack_zstd)(data, bytes, &size);
+    if (fault)
+        return fault;
+    /* While the section is empty, libelf reads nothing into it. */
+    header->sh_size = 0;
     header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    Elf_Data *cooked = gelf_update_shdr(section, header) ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    if (!cooked || !raw)
+        return elf_errmsg(-1);
+    raw->d_buf = cooked->d_buf = bytes;
+    header->sh_size = raw->d_size = cooked->d_size = size;
     return gelf_update_shdr(section, header) ? NULL : elf_errmsg(-1);
 }
 
-/* Returns why it could not, or NULL. `room` is how many more bytes may be unpacked. */
-static const char *decompress(struct dwarf_file *file, Elf_Scn *section, GElf_Shdr *header, uint64_t *room)
-{
-    GElf_Chdr compression;
-    if (!gelf_getchdr(section, &compression))
-        return elf_errmsg(-1);
-    if (compression.ch_size > *room)
-        return "it unpacks to over 256 times the file's size";
-    *room -= compression.ch_size;
-    if (compression.ch_type == COMPRESSED_WITH_ZSTD)
-        return decompress_zstd(file, section, header, compression.ch_size);
-    return elf_compress(section, 0, 0) < 0 ? elf_errmsg(-1) : NULL;
-}
-
 /* Hiding .gnu_debugaltlink also keeps libdw from opening whatever path that names. */
-static bool ready_sections(struct dwarf_file *file, uint64_t room, struct td_error *error)
+static bool ready_sections(struct dwarf_file *file, int descriptor, struct td_error *error)
 {
+    uint64_t room = most_unpacked_size(os_file_status(descriptor).size);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; elf_next_section(file->elf, &section, &header);) {
         const char *name = elf_section_name(file->elf, &header), *fault = NULL;
@@ -72,7 +94,10 @@ static bool ready_sections(struct dwarf_file *file, uint64_t room, struct td_err
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         } else if (is_needed(name) && header.sh_flags & SHF_COMPRESSED && header.sh_type != SHT_NOBITS) {
-            fault = decompress(file, section, &header, &room);
+            /* libelf keeps what it has read until its handle is closed. */
+            Elf *reader = elf_begin(descriptor, ELF_C_READ, NULL);
+            fault = decompress(file, elf_getscn(reader, elf_ndxscn(section)), section, &header, &room);
+            elf_end(reader);
         }
         if (fault) {
             error_set(error, TD_BAD_INPUT, "%s cannot be decompressed: %s", name, fault);
@@ -159,7 +184,7 @@ bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct tab
     file->elf = elf.elf;
     GElf_Ehdr header;
     gelf_getehdr(elf.elf, &header);
-    bool is_ready = ready_sections(file, most_unpacked_size(os_file_status(elf.file).size), error);
+    bool is_ready = ready_sections(file, elf.file, error);
     if (is_ready && header.e_type == ET_REL)
         is_ready = relocate(file, &header, placed, error);
     else if (is_ready && !file->has_code_at_zero)

@@ -1,6 +1,6 @@
 #include "core/places/symbols.h"
 
-enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20 };
+enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20, MILESTONE_SPACING = 8 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime has no C header
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
@@ -82,17 +82,26 @@ void symbols_finish(struct symbols *symbols)
             list[kept++] = *symbol;
     }
     symbols->list.count = kept;
+    symbols->milestones.count = 0;
+    for (size_t i = MILESTONE_SPACING; i < kept; i += MILESTONE_SPACING)
+        symbols->exhausted |= !ARRAY_PUSH(symbols->milestones, list[i].address);
 }
 
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
-    size_t place = holder(symbols->list.items, ARRAY_RANK(symbols->list, address, address), address);
+    size_t first = MILESTONE_SPACING * array_rank(symbols->milestones.items, symbols->milestones.count,
+                                                  sizeof(uint64_t), address);
+    size_t rank = first, end = min_u64(first + MILESTONE_SPACING, symbols->list.count);
+    for (size_t i = first; i < end; i++)
+        rank += symbols->list.items[i].address <= address;
+    size_t place = holder(symbols->list.items, rank, address);
     return place ? &symbols->list.items[place - 1] : NULL;
 }
 
 void symbols_free(struct symbols *symbols)
 {
     free(symbols->list.items);
+    free(symbols->milestones.items);
     arena_free(&symbols->names);
     *symbols = (struct symbols){0};
 }

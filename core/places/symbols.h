@@ -29,6 +29,7 @@ enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_MARKERS };
 struct symbols {
     enum symbol_sort sort; /* which it takes from a source that has both */
     ARRAY(struct symbol) list;
+    ARRAY(uint64_t) milestones; /* the address of every few symbols, so that a search touches less memory */
     struct arena names;
     bool exhausted; /* memory ran out */
 };

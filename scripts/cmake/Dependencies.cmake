@@ -85,6 +85,7 @@ require_library(libdw-dev elfutils/libdw.h dw)
 require_library(libelf-dev gelf.h elf)
 require_library(libarchive-dev archive.h archive)
 require_library(libzstd-dev zstd.h zstd)
+require_library(libdeflate-dev libdeflate.h deflate)
 require_library(libinih-dev ini.h inih)
 message(STATUS "Arm SPE and Intel BTS decoding: yes, native")
 optional_library(OpenCSD "CoreSight decoding" PACKAGE libopencsd-dev OLDEST 1.2
@@ -125,7 +126,8 @@ macro(load_on_demand name major source definition)
 endmacro()
 
 # Loading Capstone, libarchive, OpenCSD and the C++ runtime takes longer than dumping a small file does. So the first
-# two are loaded when they are first needed, and the program takes in the parts that it uses of the other two.
+# two are loaded when they are first needed, and the program takes in the parts that it uses of the other two,
+# and of libdeflate.
 if(TRACEDUMP_QUICK_START)
     string(REGEX MATCH "^[0-9]+" capstone_major "${Capstone_VERSION}")
     load_on_demand(capstone "${capstone_major}" core/execution/disassembler.c TD_CAPSTONE_FILE)
@@ -142,7 +144,7 @@ elseif(TRACEDUMP_QUICK_START AND NOT TRACEDUMP_SANITIZE)
     execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a OUTPUT_VARIABLE runtime_archive
                     OUTPUT_STRIP_TRAILING_WHITESPACE)
     foreach(library IN LISTS dependencies)
-        string(REGEX REPLACE "(opencsd|opencsd_c_api)\\.so$" "\\1.a" archive ${library})
+        string(REGEX REPLACE "(opencsd|opencsd_c_api|deflate)\\.so$" "\\1.a" archive ${library})
         string(REGEX REPLACE "^stdc\\+\\+$" "${runtime_archive}" archive ${archive})
         if(IS_ABSOLUTE ${archive} AND EXISTS ${archive})
             set(library ${archive})
