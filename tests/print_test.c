@@ -106,3 +106,33 @@ Test(print, kept_text_is_only_for_its_like)
     }
     td_printer_free(printer);
 }
+
+static char spare[TD_OUTPUT_MAX_RESERVE];
+
+static void move_to_spare(struct td_output *output)
+{
+    *output = (struct td_output){spare, spare + sizeof spare};
+}
+
+Test(print, a_kept_line_has_room_for_a_text_that_is_not_kept)
+{
+    static const struct td_field fields[] = {{.name = "a"}, {.name = "b", .type = TD_FIELD_TEXT}};
+    static const struct td_kind kind = {.type = "test",
+                                        .level = TD_LEVEL_BRANCH,
+                                        .flags = TD_KIND_IDENTITY,
+                                        .text = "{a}{a}{a}{a} {tid} {b}",
+                                        .fields = fields,
+                                        .field_count = 2};
+    static char name[2000], text[TD_OUTPUT_MAX_RESERVE];
+    struct td_text long_name = td_text_make(memset(name, 'n', sizeof name), sizeof name);
+    union td_value values[] = {{.number = 1}, {.number = 7}, {.text = &long_name}};
+    struct td_item item = {
+        &kind, &(struct td_context){.known = TD_KNOWN_TID, .tid = 5}, values + 1, 3, 0, NULL, 0};
+    struct td_printer *printer = td_printer_create(NULL, NULL);
+    struct td_output output = {text, text + sizeof text};
+    cr_assert(printer && td_printer_print(printer, &item, 1, &output, never_refill));
+    output.limit = output.next + sizeof name;
+    cr_assert(td_printer_print(printer, &item, 1, &output, move_to_spare));
+    cr_expect(output.next == spare + strlen("7777 5 \n") + sizeof name && memcmp(spare, "7777 5 nn", 9) == 0);
+    td_printer_free(printer);
+}

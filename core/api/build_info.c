@@ -30,7 +30,7 @@ bool td_format_get_sized(size_t index, struct td_format *format, size_t size)
     return false;
 }
 
-static const struct td_kind *general_kind_at(size_t index)
+static const struct td_kind *shared_kind_at(size_t index)
 {
     static const struct td_kind *const kinds[] = {
         &overview_kinds[0],
@@ -52,20 +52,11 @@ static const struct td_kind *general_kind_at(size_t index)
         &gap_kind,
         &error_kind,
     };
-    return index < COUNT_OF(kinds) ? kinds[index] : NULL;
-}
-
-static const struct td_kind *shared_kind_at(size_t index)
-{
-    const struct td_kind *(*const lists[])(size_t) = {general_kind_at, record_kind_at, feature_kind_at};
-    for (size_t list = 0; list < COUNT_OF(lists); list++) {
-        const struct td_kind *kind = lists[list](index);
-        if (kind)
-            return kind;
-        for (size_t i = 0; lists[list](i); i++)
-            index--;
-    }
-    return NULL;
+    if (index < COUNT_OF(kinds))
+        return kinds[index];
+    index -= COUNT_OF(kinds);
+    const struct td_kind *kind = record_kind_at(&index);
+    return kind ? kind : feature_kind_at(index);
 }
 
 const struct td_kind *td_kind_get(const char *format, size_t index)

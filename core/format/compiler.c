@@ -105,6 +105,11 @@ static void split_program(struct program *program)
         if (directives[i].operation >= OP_SKIP &&
             i + directives[i].spelling.width >= (i < begin ? begin : end))
             return; /* a section lies across two parts */
+    for (size_t i = 0; i < count; i++)
+        if ((i < begin || i >= end) &&
+            (directives[i].needed_fields & program->sized_fields || directives[i].operation == OP_PLACE ||
+             directives[i].operation == OP_CALL))
+            program->sized_outside_middle = program->sized_fields;
     program->middle_begin = begin;
     program->middle_end = end;
     program->has_usual_ends =

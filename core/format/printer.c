@@ -82,12 +82,13 @@ void td_printer_free(struct td_printer *printer)
 }
 
 static ALWAYS_INLINE char *run_steps(struct speller *speller, const struct step *step,
-                                     const struct td_item *item, char *out)
+                                     const struct td_item *item, char *out, bool has_long_literals)
 {
     const union td_value *values = item->values;
     const char *text_start = out;
     for (;; step++) {
-        out = put_brief(out, step->literal, step->literal_size);
+        out = has_long_literals ? put_padded(out, step->literal, step->literal_size)
+                                : put_brief(out, step->literal, step->literal_size);
         switch ((enum operation)step->operation) {
         case OP_END:
             return out;
@@ -183,10 +184,17 @@ static ALWAYS_INLINE char *run_steps(struct speller *speller, const struct step 
     }
 }
 
+static ALWAYS_INLINE char *run_in_format(struct speller *speller, const struct step *steps,
+                                         const struct td_item *item, char *out)
+{
+    return speller->format == FORMAT_JSONL ? run_steps(speller, steps, item, out, true)
+                                           : run_steps(speller, steps, item, out, false);
+}
+
 static __attribute__((noinline)) char *run_part(struct speller *speller, const struct step *steps,
                                                 const struct td_item *item, char *out)
 {
-    return run_steps(speller, steps, item, out);
+    return run_in_format(speller, steps, item, out);
 }
 
 /* `line` is the text of its middle, if that has been kept. */
@@ -256,6 +264,7 @@ static __attribute__((noinline)) bool print_long_line(struct td_printer *printer
     char *line = variant ? malloc(line_size(&variant->program, variant->program.sized_fields, item)) : NULL;
     if (!line)
         return false;
+    printer->speller.spelled_context = NULL;
     for (const char *next = line, *end = put_uncached(&printer->speller, variant, item, line); next < end;) {
         if (output->next == output->limit)
             refill(output);
@@ -276,7 +285,7 @@ static __attribute__((noinline)) char *put_new_packet(struct td_printer *printer
                  line_size(&variant->program, 0, item) > (size_t)(limit - out)))
         return NULL;
     char *text = put_packet_columns(&printer->speller, out, item);
-    out = run_steps(&printer->speller, variant->steps + 1, item, text);
+    out = run_steps(&printer->speller, variant->steps + 1, item, text, false);
     if (UNLIKELY(!printer->misses_left--)) {
         printer->misses_left = MISSES_TO_KEEP_ONE - 1;
         packet_cache_add(printer->packets, item, text, (size_t)(out - text));
@@ -319,6 +328,30 @@ static __attribute__((noinline)) const struct td_item *print_packets(struct td_p
     return item;
 }
 
+/* Flow comes as rows of items of one kind and context. This prints those after `first`, which has just been
+ * printed, for as long as their text is kept, and returns the last. */
+static ALWAYS_INLINE const struct td_item *
+print_kept_lines(struct td_printer *printer, const struct variant *variant, const struct td_item *first,
+                 const struct td_item *end, struct td_output *output)
+{
+    const struct td_item *item = first + 1;
+    char *out = output->next;
+    for (; item < end && item->context == first->context && item->kind == first->kind &&
+           item->present == first->present;
+         item++) {
+        uint64_t identity = item->values[-1].number;
+        const struct cached_line *line = identity ? line_cache_find(printer->cache, identity) : NULL;
+        if (UNLIKELY(!line ||
+                     line->size + line_size(&variant->program, variant->program.sized_outside_middle, item) >
+                         (size_t)(output->limit - out)))
+            break;
+        out =
+            add_trailing(&printer->speller, variant, item, put_with_cache(printer, variant, line, item, out));
+    }
+    output->next = out;
+    return item - 1;
+}
+
 static bool has_packet_cache(struct td_printer *printer)
 {
     if (++printer->packets_before_cache == PACKETS_WORTH_A_CACHE && printer->speller.can_shuffle)
@@ -346,8 +379,9 @@ bool td_printer_print(struct td_printer *printer, const struct td_item *items, s
         if (identity && UNLIKELY(!printer->cache) && !(printer->cache = calloc(1, sizeof *printer->cache)))
             return false;
         const struct cached_line *line = identity ? line_cache_find(printer->cache, identity) : NULL;
-        size_t size = line ? line->size + line_size(&variant->program, 0, item)
-                           : line_size(&variant->program, variant->program.sized_fields, item);
+        size_t size =
+            line ? line->size + line_size(&variant->program, variant->program.sized_outside_middle, item)
+                 : line_size(&variant->program, variant->program.sized_fields, item);
         if (UNLIKELY(size > (size_t)(output->limit - out))) {
             output->next = out;
             bool is_long = size > TD_OUTPUT_MAX_RESERVE;
@@ -356,12 +390,19 @@ bool td_printer_print(struct td_printer *printer, const struct td_item *items, s
             else if (!print_long_line(printer, item, output, refill))
                 return false;
             out = output->next;
+            printer->speller.spelled_context = NULL;
             if (is_long)
                 continue;
         }
-        out = identity ? put_with_cache(printer, variant, line, item, out)
-                       : run_part(&printer->speller, variant->steps, item, out);
-        out = add_trailing(&printer->speller, variant, item, out);
+        if (identity) {
+            output->next = add_trailing(&printer->speller, variant, item,
+                                        put_with_cache(printer, variant, line, item, out));
+            item = print_kept_lines(printer, variant, item, end, output);
+            out = output->next;
+        } else {
+            out = add_trailing(&printer->speller, variant, item,
+                               run_in_format(&printer->speller, variant->steps, item, out));
+        }
     }
     output->next = out;
     return true;

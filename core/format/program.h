@@ -95,11 +95,12 @@ struct program {
     /* For a kind whose items have identities, the directives fall into a head, a middle and a tail. The
      * middle needs only the fields and bytes. Otherwise its end is 0. */
     size_t middle_begin, middle_end;
-    bool has_usual_ends;   /* the head is {who} alone, and the tail is empty */
-    size_t fixed_size;     /* the most that it writes, but for texts and bytes */
-    uint64_t sized_fields; /* whose length only the item tells */
-    size_t repeats;        /* the most times that it shows one of those */
-    uint32_t trailing;     /* td_known bits of the members that end its line, where an item has them */
+    bool has_usual_ends;           /* the head is {who} alone, and the tail is empty */
+    size_t fixed_size;             /* the most that it writes, but for texts and bytes */
+    uint64_t sized_fields;         /* whose length only the item tells */
+    uint64_t sized_outside_middle; /* the same, if the head or the tail shows any; else 0 */
+    size_t repeats;                /* the most times that it shows one of those */
+    uint32_t trailing; /* td_known bits of the members that end its line, where an item has them */
     bool shows_comm;
     bool is_packet_line; /* the offset and bytes, and then only the trace ID and fields that are numbers */
 };

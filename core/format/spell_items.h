@@ -84,16 +84,17 @@ static inline char *extend_text_line(char *out, const struct td_full_context *fu
     return PUT_LITERAL(out, "\n");
 }
 
-/* Neighbouring items share a context, so it is spelled once for all of them. */
+/* Neighbouring items share a context, so it is spelled on the first one's line and copied from there. */
 static ALWAYS_INLINE char *put_context(struct speller *speller, char *out, const struct td_context *context,
                                        char *(*spell)(struct speller *, char *, const struct td_context *))
 {
-    if (speller->spelled_context != context) {
-        speller->spelled_context = context;
-        speller->context_size =
-            (size_t)(spell(speller, speller->context_text, context) - speller->context_text);
-    }
-    return put_padded(out, speller->context_text, speller->context_size);
+    if (speller->spelled_context == context)
+        return put_padded(out, speller->context_text, speller->context_size);
+    char *end = spell(speller, out, context);
+    speller->spelled_context = context;
+    speller->context_text = out;
+    speller->context_size = (size_t)(end - out);
+    return end;
 }
 
 static ALWAYS_INLINE uint64_t offset_in_buffer(const struct td_item *item)

@@ -9,8 +9,6 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { CONTEXT_TEXT_SIZE = 128 };
-
 struct spelled_thread {
     char context[offsetof(struct td_context, time)];
     size_t size;
@@ -28,11 +26,11 @@ struct speller {
     enum output_format format;
     uint32_t safe_traits; /* of text that needs no escaping */
     bool can_shuffle;
-    const struct td_context *spelled_context;
+    const struct td_context *spelled_context; /* set it to NULL whenever the output moves */
+    const char *context_text;
     size_t context_size;
     struct spelled_thread threads[16];
     struct spelled_number numbers[16];
-    char context_text[CONTEXT_TEXT_SIZE + DIGITS_SLACK];
 };
 
 #define PUT_LITERAL(out, text) ((char *)memcpy(out, text, sizeof(text) - 1) + sizeof(text) - 1)
@@ -40,9 +38,11 @@ struct speller {
 static ALWAYS_INLINE char *put_padded(char *out, const char *text, size_t size)
 {
     size_t at = 0;
-    do
-        memcpy(out + at, text + at, LITERAL_CHUNK);
-    while ((at += LITERAL_CHUNK) < size);
+    do { /* the padding can be the output itself, so both are loaded first */
+        vector first = vector_load(text + at), second = vector_load(text + at + sizeof first);
+        vector_store(out + at, first);
+        vector_store(out + at + sizeof first, second);
+    } while ((at += LITERAL_CHUNK) < size);
     return out + size;
 }
 
@@ -113,18 +113,22 @@ static ALWAYS_INLINE char *put_place(const struct speller *speller, char *out, c
     return out;
 }
 
-static inline char *put_custom(const struct speller *speller, char *out, const struct spelling *spelling,
-                               uint64_t value)
+/* For what a field's own function has just written. */
+static __attribute__((noinline, unused)) char *quote_cell(char *out, char *end)
 {
-    char *end = spelling->append(out, value);
-    if (speller->format != FORMAT_CSV)
-        return end;
     char copy[TD_MAX_APPEND];
     struct td_text text = td_text_make(out, (size_t)(end - out));
     if (text.traits & TD_TEXT_NO_COMMA)
         return end;
     text.data = memcpy(copy, out, text.size);
     return put_escaped(out, &text, FORMAT_CSV);
+}
+
+static inline char *put_custom(const struct speller *speller, char *out, const struct spelling *spelling,
+                               uint64_t value)
+{
+    char *end = spelling->append(out, value);
+    return speller->format == FORMAT_CSV ? quote_cell(out, end) : end;
 }
 
 static inline char *put_real(char *out, double value)
@@ -142,7 +146,7 @@ static ALWAYS_INLINE char *put_flags(char *out, const struct spelling *spelling,
     return out - takes_back;
 }
 
-static inline char *put_bytes(char *out, const struct td_text *bytes)
+static __attribute__((noinline, unused)) char *put_bytes(char *out, const struct td_text *bytes)
 {
     size_t whole = bytes->size & ~15U;
     uint8_t rest[16] = {0};

@@ -32,7 +32,7 @@ static void add_step(struct step_list *list, enum operation operation, const str
 static void add_literal(struct step_list *list, const char *text, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
-        if (list->next.literal_size >= LITERAL_CHUNK)
+        if (list->next.literal_size >= sizeof list->next.literal)
             add_step(list, OP_LITERAL, NULL);
         list->next.literal[list->next.literal_size++] = text[i];
     }
@@ -123,6 +123,7 @@ static const struct variant *make_variant(struct variants *variants, const struc
                                 .steps = make_steps(arena, item, program, 0, program->count),
                                 .program = *program};
     variant->program.sized_fields &= item->present;
+    variant->program.sized_outside_middle &= item->present;
     variant->program.trailing &= item->context->known;
     variant->program.shows_comm &= (item->context->known & TD_KNOWN_COMM) != 0;
     if (program->middle_end) {

@@ -11,7 +11,7 @@
 #include "core/format/program.h"
 
 struct step {
-    char literal[LITERAL_CHUNK];
+    char literal[2 * LITERAL_CHUNK];
     uint8_t literal_size;
     uint8_t operation;
     uint8_t field;
@@ -54,8 +54,8 @@ static ALWAYS_INLINE struct variant_key variant_key_of(const struct td_item *ite
 
 static ALWAYS_INLINE size_t variant_slot(struct variant_key key)
 {
-    uint64_t sum = (uintptr_t)key.kind + key.source[0] + 3 * key.source[1];
-    return ((key.present * GOLDEN_RATIO) ^ sum) * GOLDEN_RATIO >> (64 - VARIANT_SLOT_BITS);
+    uint64_t sum = (uintptr_t)key.kind + key.source[0] + 8 * key.source[1];
+    return ((key.present << 20 | key.present >> 44) + sum) * GOLDEN_RATIO >> (64 - VARIANT_SLOT_BITS);
 }
 
 static ALWAYS_INLINE bool variant_has_key(const struct variant *variant, struct variant_key key)

@@ -236,11 +236,11 @@ const struct record_form *record_form_of(uint32_t type)
     return &forms[type < COUNT_OF(forms) && forms[type].layout ? type : 0];
 }
 
-const struct td_kind *record_kind_at(size_t index)
+const struct td_kind *record_kind_at(size_t *index)
 {
     for (uint32_t type = 0; type < RECORD_SIMPLEPERF_END;
          type = type == RECORD_PERF_END ? RECORD_SIMPLEPERF : type + 1)
-        if ((type == 0 || record_form_of(type) != forms) && index-- == 0)
+        if ((type == 0 || record_form_of(type) != forms) && (*index)-- == 0)
             return &record_form_of(type)->kind;
     return NULL;
 }

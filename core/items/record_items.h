@@ -28,8 +28,8 @@ extern const struct record_form sample_form;
 /* The form for a type; every type has one. */
 const struct record_form *record_form_of(uint32_t type);
 
-/* NULL past the last. */
-const struct td_kind *record_kind_at(size_t index);
+/* Past the last it is NULL, and `index` is less by their number. */
+const struct td_kind *record_kind_at(size_t *index);
 
 void emit_records(struct job *job, const struct section *section, uint64_t begin, uint64_t end);
 
