@@ -1,5 +1,5 @@
 /* Pulls one level through the API and reads every value, for the benchmark.
- * Usage: tracedump-pull LEVEL FILE [SYMDIR] */
+ * Usage: tracedump-pull LEVEL FILE [SYMFS] */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,11 +11,10 @@ int main(int argc, char **argv)
     while (argc > 2 && td_level_name(level) && strcmp(td_level_name(level), argv[1]) != 0)
         level <<= 1;
     if (argc < 3 || !td_level_name(level)) {
-        fputs("usage: tracedump-pull LEVEL FILE [SYMDIR]\n", stderr);
+        fputs("usage: tracedump-pull LEVEL FILE [SYMFS]\n", stderr);
         return 2;
     }
-    const char *symdirs[] = {argv[3], NULL};
-    struct td_open_options options = {.size = sizeof options, .symdirs = symdirs};
+    struct td_open_options options = {.size = sizeof options, .symfs = argv[3]};
     struct td_selection selection = {.size = sizeof selection, .levels = level};
     struct td_error error;
     uint64_t count = 0, sum = 0;
