@@ -69,16 +69,13 @@ static void describe(char *text, size_t size, const struct setup *setup, unsigne
      */
     bool may_compress = !setup->lacks_library || setup->scope == USER_CODE;
     char kernel[128] = "", kernel_options[256] = "";
-    /* A PSB between a switch record and the switch hands the CPU over too early, so the two lie apart only
-     * where no PSB comes. */
     if (setup->scope != USER_CODE) {
         snprintf(
             kernel, sizeof kernel,
             "program testdata/programs/kernel-%s kernel pid=-1 path=[kernel.kallsyms]_text build_id=none",
             format->arch);
         snprintf(kernel_options, sizeof kernel_options,
-                 "kernel=testdata/steps/kernel-%s.steps.zst system_wide=%d interrupts=pick(40,300) "
-                 "switch_distance=(sync==1M)*10",
+                 "kernel=testdata/steps/kernel-%s.steps.zst system_wide=%d interrupts=pick(40,300)",
                  format->arch, setup->scope == WHOLE_SYSTEM);
     }
     snprintf(
