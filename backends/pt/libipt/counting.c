@@ -19,6 +19,10 @@ struct counter {
     uint64_t mark; /* of a path that can be counted, but for its sort of packet */
     uint64_t ip, outcomes;
     struct stack_listing *listing; /* NULL for sums; the loop is compiled once for each */
+    /* Until a trace shows a compressed return, the calls of a path are seldom needed. With this set, the path
+     * is only noted, and its calls are replayed if the loop stops before the segment's flow ends. */
+    bool defers_calls;
+    const struct path **next_deferred;
 };
 
 /* One comparison then checks both. */
@@ -96,7 +100,10 @@ static ALWAYS_INLINE struct path *count_path(struct counter *counter, unsigned s
     if (!counter->listing)
         path->times++;
     counter->ip = path->end.address;
-    replay_calls(counter->calls, &counter->depths, &path->end);
+    if (counter->defers_calls)
+        *counter->next_deferred++ = path;
+    else
+        replay_calls(counter->calls, &counter->depths, &path->end);
     return path;
 }
 
@@ -110,10 +117,11 @@ static ALWAYS_INLINE bool count_outcomes(struct counter *counter)
         counter->outcomes = path->end.state & END_OUTCOMES;
         if (LIKELY(!(path->end.state & END_AT_RETURN)))
             return true;
-        if (!oldest_outcome(counter->outcomes) ||
+        uint64_t later = path->end.state >> END_LATER_SHIFT & END_OUTCOMES;
+        if (counter->defers_calls || !later ||
             !count_path(counter, OPCODE_TIP, call_stack_top_at(counter->calls, &counter->depths)))
             return false;
-        counter->outcomes = later_outcomes(counter->outcomes);
+        counter->outcomes = later;
     } while (counter->outcomes != NO_OUTCOMES);
     return true;
 }
@@ -158,9 +166,21 @@ static bool may_count(const struct follower *follower)
            !tracker_awaits_mapping(&follower->tracker);
 }
 
+/* Whether the rest of a segment may hold flow. While tracing is off that takes a TIP.PGE, and a short rest is
+ * searched for any byte that could start one. */
+static bool may_hold_flow(const uint8_t *next, const uint8_t *end, bool is_enabled)
+{
+    enum { SHORT_REST = 64 };
+    if (!is_enabled && end - next <= SHORT_REST)
+        while (next < end && (*next & OPCODE_IP_MASK) != OPCODE_TIP_PGE)
+            next++;
+    return next < end;
+}
+
 /* Returns where it stopped, and in `unfinished` the packet whose outcomes it left over, if any. */
 static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const uint8_t *limit,
-                                                const uint8_t **unfinished, struct stack_listing *listing)
+                                                const uint8_t **unfinished, struct stack_listing *listing,
+                                                bool defers_calls)
 {
     struct scanner *scanner = &follower->decisions.scanner;
     struct walk *walk = &follower->walk;
@@ -171,7 +191,9 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
         .mark = mark_of((uint32_t)walk->isa << TAG_ISA_SHIFT, walk->execution->regions.now.stamp),
         .ip = walk->ip,
         .outcomes = follower->outcomes,
-        .listing = listing};
+        .listing = listing,
+        .defers_calls = defers_calls,
+        .next_deferred = follower->deferred_paths};
     const uint8_t *next = scanner->reader.bytes + scanner->position;
     const uint8_t *end = scanner->reader.bytes + scanner->reader.size;
     uint64_t last_ip = scanner->last_ip, first_tsc = follower->tsc, tsc_room = ticks_to_next_change(follower);
@@ -230,6 +252,10 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
                 break;
         }
     }
+    if (defers_calls &&
+        (counter.outcomes != NO_OUTCOMES || may_hold_flow(next, end, counter.ip != NO_ADDRESS)))
+        for (const struct path **path = follower->deferred_paths; path < counter.next_deferred; path++)
+            replay_calls(counter.calls, &counter.depths, &(*path)->end);
     scanner->last_ip = last_ip;
     walk->ip = counter.ip;
     walk->calls.depths = counter.depths;
@@ -241,7 +267,15 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
 static __attribute__((noinline)) const uint8_t *sum_up_to(struct follower *follower, const uint8_t *limit,
                                                           const uint8_t **unfinished)
 {
-    return count_up_to(follower, limit, unfinished, NULL);
+    return count_up_to(follower, limit, unfinished, NULL, false);
+}
+
+static __attribute__((noinline)) const uint8_t *
+sum_deferring_calls(struct follower *follower, const uint8_t *limit, const uint8_t **unfinished)
+{
+    const uint8_t *first = follower->segment->bytes + follower->decisions.scanner.position;
+    return count_up_to(follower, first + min_u64((uint64_t)(limit - first), MAX_DEFERRING_SIZE), unfinished,
+                       NULL, true);
 }
 
 static __attribute__((noinline)) const uint8_t *list_up_to(struct follower *follower, const uint8_t *limit,
@@ -251,7 +285,7 @@ static __attribute__((noinline)) const uint8_t *list_up_to(struct follower *foll
     struct stack_listing listing = {follower, execution->items.crossings->end,
                                     .is_assumed = follower->tracker.shown.context.known & TD_KNOWN_ASSUMED};
     const uint8_t *first = follower->segment->bytes + follower->decisions.scanner.position;
-    const uint8_t *next = count_up_to(follower, limit, unfinished, &listing);
+    const uint8_t *next = count_up_to(follower, limit, unfinished, &listing, false);
     end_listing(&listing);
     execution->paths.reuses += (uint64_t)(next - first) / 2; /* near enough */
     return next;
@@ -272,7 +306,9 @@ bool count_common_packets(struct follower *follower, struct decision *decision)
         return false;
 
     const uint8_t *unfinished = NULL;
-    scanner->position = (size_t)((walk->execution->sums ? sum_up_to : list_up_to)(
+    scanner->position = (size_t)((!walk->execution->sums        ? list_up_to
+                                  : walk->has_compressed_return ? sum_up_to
+                                                                : sum_deferring_calls)(
                                      follower, segment->bytes + (limit - segment->offset), &unfinished) -
                                  segment->bytes);
     scanner->is_enabled = follower->is_enabled = walk->ip != NO_ADDRESS;

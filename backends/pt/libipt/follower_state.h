@@ -7,6 +7,9 @@
 #include "backends/pt/libipt/scout.h"
 #include "backends/pt/libipt/walk.h"
 
+/* The bytes that counting.c takes at once while it defers calls. Each leads along at most two paths. */
+enum { MAX_DEFERRING_SIZE = 20 << 10 };
+
 struct follower {
     struct job *job;
     struct library *library;
@@ -27,6 +30,8 @@ struct follower {
     bool has_moved;    /* a packet since the header has set the address */
     bool is_aborting;  /* the next asynchronous branch is a transaction's abort */
     uint8_t exception; /* its sort, as in a branch_shape */
+
+    const struct path *deferred_paths[2 * MAX_DEFERRING_SIZE];
 };
 
 #endif

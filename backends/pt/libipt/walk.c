@@ -386,7 +386,8 @@ static uint32_t follow_outcomes(struct walk *walk, uint64_t outcomes)
         const struct block *last = route_last(&walk->route);
         bool is_return = last->is.exit == X86_RETURN;
         if (last->is.exit != X86_CONDITIONAL && !(oldest_outcome(outcomes) && returns_within_move(walk))) {
-            stop = is_return ? END_AT_RETURN : 0;
+            uint32_t later = oldest_outcome(outcomes) ? (uint32_t)later_outcomes(outcomes) : 0;
+            stop = is_return ? END_AT_RETURN | later << END_LATER_SHIFT : 0;
             break;
         }
         take_route(walk);
@@ -404,6 +405,7 @@ static uint32_t follow_outcomes(struct walk *walk, uint64_t outcomes)
 static void take_compressed_return(struct walk *walk, bool is_taken)
 {
     uint64_t target = call_stack_top(&walk->calls);
+    walk->has_compressed_return = true;
     if (!is_taken) {
         walk_mismatch(walk, "a branch not taken, where the code returns");
     } else if (target != NO_ADDRESS) {

@@ -26,7 +26,8 @@ struct walk {
     enum isa isa, next_isa; /* a mode, like a guest, takes effect at the next jump */
     bool next_in_guest;
     struct call_stack calls;
-    int call_change; /* what the move in hand has done to the stack's depth */
+    bool has_compressed_return; /* in any trace so far; this only chooses the quicker way to count */
+    int call_change;            /* what the move in hand has done to the stack's depth */
 
     enum td_cause loss; /* why flow was last lost */
     bool was_lost;      /* calls may have gone unseen */
@@ -43,6 +44,7 @@ enum { TAG_OUTCOMES = 2, TAG_ISA_SHIFT = 5 };
 enum {
     END_OUTCOMES = 0x7f,        /* those that it did not use, under a leading 1 */
     END_AT_RETURN = 1 << 7,     /* they stop at a return to a call from before the path */
+    END_LATER_SHIFT = 8,        /* the outcomes after that return's, or 0 if it has "not taken" */
     END_CALL_CHANGE_SHIFT = 24, /* the top byte is the signed change of the stack's depth */
 };
 
