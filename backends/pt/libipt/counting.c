@@ -166,6 +166,21 @@ static bool may_count(const struct follower *follower)
            !tracker_awaits_mapping(&follower->tracker);
 }
 
+/* Takes the TSC, TMA and CBR packets that come in a row, while they keep the counter below `room` past the
+ * follower's. Returns the first packet that it leaves. */
+static __attribute__((noinline)) const uint8_t *
+take_clock_packets(struct follower *follower, const uint8_t *next, const uint8_t *limit, uint64_t room)
+{
+    const uint64_t taken = BIT(PACKET_TSC) | BIT(PACKET_TMA) | BIT(PACKET_CBR);
+    struct packet packet;
+    while (next < limit && follower->tsc != NO_TSC && read_common_packet(next, &packet) &&
+           taken & BIT(packet.type) && packet.size <= limit - next &&
+           (packet.type != PACKET_TSC || packet.value - follower->tsc < min_u64(room, UINT32_MAX)) &&
+           timing_take(&follower->decisions.scanner.timing, &packet, next, false))
+        next += packet.size;
+    return next;
+}
+
 /* Whether the rest of a segment may hold flow. While tracing is off that takes a TIP.PGE, and a short rest is
  * searched for any byte that could start one. */
 static bool may_hold_flow(const uint8_t *next, const uint8_t *end, bool is_enabled)
@@ -228,8 +243,14 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
                          (counter.outcomes != NO_OUTCOMES && opcode != OPCODE_TIP)))
                 break;
             uint64_t ip = expand_ip(next, last_ip), target = ip | -(uint64_t)(ip_form_of(next) == IP_NONE);
-            if (UNLIKELY(!count_path(&counter, opcode, target)))
-                break;
+            if (UNLIKELY(!count_path(&counter, opcode, target))) {
+                /* A listing needs each time, and the loop that defers calls is quicker without this. */
+                const uint8_t *stopped = next;
+                if (listing || defers_calls || first != OPCODE_TSC ||
+                    (next = take_clock_packets(follower, next, limit, tsc_room)) == stopped)
+                    break;
+                continue;
+            }
             /* The path says the same, but this way the next look-up need not wait for it. */
             counter.ip = target | -(uint64_t)(opcode == OPCODE_TIP_PGD);
             last_ip = ip;
