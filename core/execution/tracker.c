@@ -328,10 +328,10 @@ void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs)
     switch_at(tracker, tracker->shown.context.time, offset, runs);
 }
 
-bool tracker_is_in_switch(const struct tracker *tracker)
+uint64_t tracker_switch_end(const struct tracker *tracker)
 {
-    return threads_are_switching(places_threads(tracker->job->places), tracker->source.context.cpu,
-                                 tracker->shown.context.time);
+    return threads_switch_end(places_threads(tracker->job->places), tracker->source.context.cpu,
+                              tracker->shown.context.time);
 }
 
 void tracker_postpone_switch(struct tracker *tracker, uint64_t offset)

@@ -199,8 +199,8 @@ static inline bool tracker_switch_is_due(const struct tracker *tracker)
 /* Makes a switch that is due. `runs` says that the trace shows code running at `offset`. */
 void tracker_switch(struct tracker *tracker, uint64_t offset, bool runs);
 
-/* Whether the switch that is due may not have happened yet: its switch-in record comes later. */
-bool tracker_is_in_switch(const struct tracker *tracker);
+/* The time of the switch-in record of the switch that is due. Until then it may not have happened yet. */
+uint64_t tracker_switch_end(const struct tracker *tracker);
 
 /* Takes the thread that is leaving, so that the switch stays due. */
 void tracker_postpone_switch(struct tracker *tracker, uint64_t offset);

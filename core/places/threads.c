@@ -380,11 +380,11 @@ struct thread_interval threads_on_cpu_between(const struct threads *threads, int
     return shared;
 }
 
-bool threads_are_switching(const struct threads *threads, int32_t cpu, uint64_t time)
+uint64_t threads_switch_end(const struct threads *threads, int32_t cpu, uint64_t time)
 {
     const struct history *history = history_of(&threads->by_cpu, cpu);
     size_t rank = ARRAY_RANK(history->changes, time, time);
-    return rank && time - history->changes.items[rank - 1].time < history->changes.items[rank - 1].duration;
+    return rank ? history->changes.items[rank - 1].time + history->changes.items[rank - 1].duration : 0;
 }
 
 void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time)

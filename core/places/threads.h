@@ -73,8 +73,8 @@ bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
 
-/* Whether a time lies between the two SWITCH_CPU_WIDE records of one switch. */
-bool threads_are_switching(const struct threads *threads, int32_t cpu, uint64_t time);
+/* When a CPU's latest switch up to `time` was over: the time of its switch-in record, which can be later. */
+uint64_t threads_switch_end(const struct threads *threads, int32_t cpu, uint64_t time);
 
 /* What all the threads that ran on a CPU between two times, inclusive, have in common. `bookmark`, which
  * the caller keeps from call to call, only speeds up the search. Start it at 0. */

@@ -150,7 +150,7 @@ static enum fx_stretch_end cut_before(const struct replay *replay, const struct 
 }
 
 /* Decoders agree on where the trace stops only if it stops at a branch that left a packet. The thread must
- * still be running where it resumes, and not be past the record of its leaving. */
+ * still be running where it resumes. */
 static bool overflows_after(const struct replay *replay, const struct fx_thread *thread, size_t index)
 {
     size_t resumed = index + replay->lost_steps + 1;
@@ -158,8 +158,7 @@ static bool overflows_after(const struct replay *replay, const struct fx_thread 
         !fx_step_runs(&thread->steps[index]) || resumed >= thread->count ||
         !fx_step_runs(&thread->steps[resumed]))
         return false;
-    size_t last = resumed + replay->switch_distance;
-    for (size_t i = index + 1; i <= last && i < thread->count; i++)
+    for (size_t i = index + 1; i <= resumed; i++)
         if (cut_before(replay, &thread->steps[i]) != FX_END_INTERRUPT)
             return false;
     return true;
@@ -216,6 +215,8 @@ static void play(struct replay *replay, struct tracer *tracer, struct fx_thread 
         if (stretch.end != FX_END_OVERFLOW)
             return;
         thread->next += replay->lost_steps;
+        /* Otherwise one switch could follow another before that one's records are written. */
+        replay->running.time += replay->is_system_wide ? replay->lost_steps * FX_TICKS_PER_STEP : 0;
         replay->steps_to_overflow = replay->overflow_period;
     }
 }

@@ -30,6 +30,7 @@ void pt_free_decoder(void *state)
     stream_reader_free(&decoder->scout);
     packet_reader_close(&decoder->listing.reader);
     decisions_free(&decoder->follower.decisions);
+    decisions_free(&decoder->follower.trial_decisions);
     walk_free(&decoder->follower.walk);
     code_free(&decoder->code);
     execution_free(decoder->execution);
@@ -58,6 +59,7 @@ static bool start_follower(struct pt_decoder *decoder, struct job *job)
     follower->walk.tracker = &follower->tracker;
     follower->walk.route = (struct route){.code = &decoder->code, .setup = decoder->library.setup};
     decisions_init(&follower->decisions, &decoder->library);
+    decisions_init(&follower->trial_decisions, &decoder->library);
     return code_init(&decoder->code, decoder->execution);
 }
 

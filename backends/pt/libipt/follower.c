@@ -30,7 +30,9 @@ static bool starts_tracing(const struct decision *decision)
 static void switch_if_out_of_sight(struct follower *follower, const struct decision *decision)
 {
     bool starts = starts_tracing(decision);
-    if (starts || !follower->is_enabled || (follower->in_kernel && follower->walk.state != WALK_ON))
+    if (is_event(decision, PT_OVERFLOW) && handover_lies_ahead(follower, decision))
+        tracker_postpone_switch(&follower->tracker, follower->walk.execution->offset);
+    else if (starts || !follower->is_enabled || (follower->in_kernel && follower->walk.state != WALK_ON))
         tracker_switch(&follower->tracker, follower->walk.execution->offset, starts || follower->is_enabled);
 }
 
@@ -322,7 +324,7 @@ static void begin_segment(struct follower *follower, const struct segment *segme
         tracker_set_horizon(tracker, NO_TICKS);
     walk->execution->offset = segment->offset;
     if (tracker_switch_is_due(tracker)) {
-        if (handover_lies_ahead(follower))
+        if (handover_lies_ahead(follower, NULL))
             tracker_postpone_switch(tracker, segment->offset);
         else
             tracker_switch(tracker, segment->offset, follower->is_enabled);

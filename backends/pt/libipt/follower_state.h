@@ -17,6 +17,7 @@ struct follower {
     struct stream_reader *far_reader; /* reads past the segment without disturbing its bytes */
     struct tracker tracker;
     struct decisions decisions;
+    struct decisions trial_decisions; /* for handover.h */
     struct walk walk;
     struct scout scout;
 

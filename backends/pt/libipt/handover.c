@@ -11,6 +11,7 @@ struct trial {
     const struct tracker *tracker;
     enum switch_side side;
     enum isa isa;
+    uint64_t end_tsc; /* of the switch-in record; any __switch_to after that is another switch's */
     uint64_t ip;
     uint64_t outcomes; /* that wait for a deferred TIP */
     struct call_stack calls;
@@ -85,11 +86,29 @@ static void take_event(struct trial *trial, const struct decision *event)
             trial->side = trial->route->setup->filter_count ? SIDE_UNKNOWN : SIDE_LEAVING;
         break;
     case PT_OVERFLOW:
-        trial->side = SIDE_UNKNOWN;
+        if (advance(trial, TO_DECISION, NO_ADDRESS))
+            trial->side = SIDE_UNKNOWN;
         break;
     default:
         break;
     }
+}
+
+static void take_decision(struct trial *trial, const struct segment *segment, const struct decision *decision)
+{
+    if (decision->type == DECISION_OUTCOMES) {
+        trial->outcomes = decision->values[0];
+        take_branches(trial, NO_ADDRESS);
+    } else if (decision->type == DECISION_TARGET) {
+        take_branches(trial, decision->ip);
+    } else if (decision->type == DECISION_EVENT) {
+        take_event(trial, decision);
+    } else if (decision_is_last(decision) && segment->next) {
+        advance(trial, TO_ADDRESS, segment->next->ip);
+    }
+    uint64_t tsc = decision_is_last(decision) && segment->next ? segment->next->tsc : decision->tsc;
+    if (trial->side == SIDE_OPEN && tsc != NO_TSC && tsc > trial->end_tsc)
+        trial->side = SIDE_UNKNOWN;
 }
 
 static void try_segment(struct trial *trial, struct decisions *decisions, const struct segment *segment)
@@ -101,44 +120,65 @@ static void try_segment(struct trial *trial, struct decisions *decisions, const 
     decisions_begin(decisions, segment);
     while (trial->side == SIDE_OPEN && !decision_is_last(&decision)) {
         decisions_take(decisions, &decision);
-        if (decision.type == DECISION_OUTCOMES) {
-            trial->outcomes = decision.values[0];
-            take_branches(trial, NO_ADDRESS);
-        } else if (decision.type == DECISION_TARGET) {
-            take_branches(trial, decision.ip);
-        } else if (decision.type == DECISION_EVENT) {
-            take_event(trial, &decision);
-        }
+        take_decision(trial, segment, &decision);
     }
-    if (segment->next)
-        advance(trial, TO_ADDRESS, segment->next->ip);
 }
 
-bool handover_lies_ahead(struct follower *follower)
+/* `offset` is that of a PSB, or the run's end. */
+static void try_segments_from(struct trial *trial, struct follower *follower, uint64_t offset)
 {
-    const struct segment *first = follower->segment;
-    if (!follower->in_kernel || first->header->in_guest || !(follower->job->levels & FLOW_LEVELS) ||
-        !tracker_is_in_switch(&follower->tracker))
-        return false;
     const struct piece *piece = follower->listing->piece;
-    size_t size = min_u64(piece->run->end - first->offset, MAX_TRIAL_SIZE + MAX_HEADER_SIZE);
+    size_t size = min_u64(piece->run->end - offset, MAX_TRIAL_SIZE + MAX_HEADER_SIZE);
     size_t limit = min_u64(size, MAX_TRIAL_SIZE);
-    const uint8_t *bytes = stream_read(follower->far_reader, piece->stream, first->offset, size);
-    struct trial trial = {.route = &follower->walk.route,
-                          .tracker = &follower->tracker,
-                          .isa = isa_of_mode(first->header->mode_bits)};
+    const uint8_t *bytes = size ? stream_read(follower->far_reader, piece->stream, offset, size) : NULL;
     struct segment_header header, next;
-    execution_make_room(follower->walk.execution);
-    for (size_t begin = 0, end; bytes && begin + PSB_SIZE <= limit && trial.side == SIDE_OPEN; begin = end) {
+    for (size_t begin = 0, end; bytes && begin + PSB_SIZE <= limit && trial->side == SIDE_OPEN; begin = end) {
         size_t from = begin + PSB_SIZE;
         end = from + pt_search_psb(bytes + from, limit - from, size - from);
-        struct segment segment = {first->offset + begin, bytes + begin, end - begin, &header, NULL};
+        struct segment segment = {offset + begin, bytes + begin, end - begin, &header, NULL};
         segment_read_header(&header, follower->library, segment.bytes, segment.size);
         if (end < limit) {
             segment_read_header(&next, follower->library, bytes + end, size - end);
             segment.next = &next;
         }
-        try_segment(&trial, &follower->decisions, &segment);
+        try_segment(trial, &follower->trial_decisions, &segment);
     }
-    return trial.side == SIDE_LEAVING;
+}
+
+/* The library cannot start in mid-segment, so this takes the follower's own look ahead. */
+static void try_rest(struct trial *trial, struct follower *follower)
+{
+    const struct segment *segment = follower->segment;
+    for (size_t ahead = 0; ahead < MAX_LOOK_AHEAD && trial->side == SIDE_OPEN; ahead++) {
+        const struct decision *decision = decisions_peek(&follower->decisions, ahead);
+        take_decision(trial, segment, decision);
+        if (decision_is_last(decision)) {
+            try_segments_from(trial, follower, segment->offset + segment->size);
+            return;
+        }
+    }
+}
+
+bool handover_lies_ahead(struct follower *follower, const struct decision *overflow)
+{
+    const struct segment *segment = follower->segment;
+    uint64_t ip = overflow ? overflow->ip : segment->header->ip;
+    bool in_guest = overflow ? follower->walk.next_in_guest : segment->header->in_guest;
+    if (ip == NO_ADDRESS || !is_kernel_address(ip) || in_guest || !(follower->job->levels & FLOW_LEVELS))
+        return false;
+    uint64_t end = tracker_switch_end(&follower->tracker);
+    if (end <= follower->tracker.shown.context.time)
+        return false;
+    struct trial trial = {.route = &follower->walk.route,
+                          .tracker = &follower->tracker,
+                          .isa = overflow ? follower->walk.next_isa : isa_of_mode(segment->header->mode_bits),
+                          .end_tsc = tracker_ticks_at(&follower->tracker, end) - follower->ticks_base,
+                          .ip = ip,
+                          .outcomes = NO_OUTCOMES};
+    execution_make_room(follower->walk.execution);
+    if (overflow)
+        try_rest(&trial, follower);
+    else
+        try_segments_from(&trial, follower, segment->offset);
+    return trial.side == SIDE_LEAVING || trial.side == SIDE_CROSSING;
 }

@@ -1,4 +1,4 @@
-/* Finds the thread at a PSB that comes while the kernel hands a CPU from one thread to the next.
+/* Finds the thread at a PSB or overflow that comes while the kernel hands a CPU from one thread to the next.
  *
  * The kernel writes the switch-out record, runs on into __switch_to, where the next thread takes over, and
  * writes the switch-in record under finish_task_switch. At a PSB between the two records, time cannot tell
@@ -9,8 +9,8 @@
 
 #include "backends/pt/libipt/follower_state.h"
 
-/* Whether the follower's segment starts after a switch-out record, but in the thread that is leaving. It uses
- * the follower's decisions, so begin those afterwards. */
-bool handover_lies_ahead(struct follower *follower);
+/* Whether flow starts after a switch-out record, but in the thread that is leaving. It starts after
+ * `overflow`, the decision in hand, or if that is NULL at the PSB of the follower's segment. */
+bool handover_lies_ahead(struct follower *follower, const struct decision *overflow);
 
 #endif

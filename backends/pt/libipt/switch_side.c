@@ -15,6 +15,8 @@ enum switch_side switch_side_before(const struct tracker *tracker, uint64_t addr
         return SIDE_UNKNOWN;
     const struct td_text *symbol = place->values[TD_PLACE_SYMBOL].text;
     if (is_function(symbol, "__switch_to"))
-        return place->values[TD_PLACE_SYMBOL_OFFSET].number ? SIDE_ARRIVING : SIDE_LEAVING;
+        return place->values[TD_PLACE_SYMBOL_OFFSET].number ? SIDE_ARRIVING : SIDE_CROSSING;
+    if (is_function(symbol, "__switch_to_asm"))
+        return SIDE_LEAVING;
     return is_function(symbol, "finish_task_switch") ? SIDE_ARRIVING : SIDE_OPEN;
 }

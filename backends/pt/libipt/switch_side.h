@@ -1,4 +1,4 @@
-/* The two kernel functions that show where a CPU changes hands. The next thread takes over on entering
+/* The kernel functions that show where a CPU changes hands. The next thread takes over on entering
  * __switch_to, and then always runs finish_task_switch. */
 #ifndef PT_SWITCH_SIDE_H
 #define PT_SWITCH_SIDE_H
@@ -8,6 +8,7 @@
 enum switch_side {
     SIDE_OPEN, /* later code may tell */
     SIDE_LEAVING,
+    SIDE_CROSSING, /* the leaving thread, though the address itself is the next one's */
     SIDE_ARRIVING,
     SIDE_UNKNOWN,
 };

@@ -86,7 +86,7 @@ static void report_fault(struct walk *walk, enum code_fault fault)
 /* Without the kernel's symbols, time alone must do. */
 static bool reaches_switch(const struct walk *walk, uint64_t address)
 {
-    return is_kernel_address(address) && switch_side_before(walk->tracker, address) != SIDE_OPEN;
+    return is_kernel_address(address) && switch_side_before(walk->tracker, address) >= SIDE_CROSSING;
 }
 
 static void switch_thread(struct walk *walk)
