@@ -23,15 +23,26 @@ int32_t dictionary_add(struct dictionary *dictionary, const char *text, size_t s
     return (int32_t)index;
 }
 
-/* A number comes here only if another kind has text under the same name. */
+static int32_t add_in_hex(struct dictionary *dictionary, const struct td_text *bytes)
+{
+    char *digits = malloc(2 * (size_t)bytes->size + 1);
+    for (size_t i = 0; digits && i < bytes->size; i++)
+        snprintf(digits + 2 * i, 3, "%02x", (uint8_t)bytes->data[i]);
+    int32_t index = digits ? dictionary_add(dictionary, digits, 2 * (size_t)bytes->size) : -1;
+    free(digits);
+    return index;
+}
+
+/* A number or bytes come here only if another kind has another type under the same name. */
 int32_t dictionary_add_value(struct dictionary *dictionary, const struct td_field *field,
                              union td_value value)
 {
     char text[TD_MAX_APPEND + 1];
     switch (field->type) {
+    case TD_FIELD_BYTES:
+        return add_in_hex(dictionary, value.text);
     case TD_FIELD_TEXT:
     case TD_FIELD_IMAGE: /* an image starts with its name */
-    case TD_FIELD_BYTES:
     case TD_FIELD_ADDRESSES:
         return dictionary_add(dictionary, value.text->data, value.text->size);
     case TD_FIELD_NAME:

@@ -38,8 +38,7 @@ int32_t *text_column_name_indexes(struct dictionary *dictionary, const struct td
 int32_t text_column_look_up(struct dictionary *dictionary, struct cached_text *cached,
                             const struct td_field *field, union td_value value, uint64_t batch_number)
 {
-    bool can_change =
-        field->type == TD_FIELD_TEXT || field->type == TD_FIELD_BYTES || field->type == TD_FIELD_ADDRESSES;
+    bool can_change = field->type == TD_FIELD_TEXT || field->type == TD_FIELD_ADDRESSES;
     bool is_unchanged = can_change && cached->word == value.number && cached->field == field &&
                         dictionary_has_at(dictionary, cached->index, value.text);
     int32_t index = is_unchanged ? cached->index : dictionary_add_value(dictionary, field, value);

@@ -342,8 +342,17 @@ static void put_texts(struct transposer *transposer, const struct binding *bindi
         return;
     }
     union td_value values[WINDOW_ROWS];
-    load_values(window, access, rows, values);
     const struct td_field *field = access->field;
+    if (field->type == TD_FIELD_BYTES) { /* an item's own have no lasting address for the cache to go by */
+        for (struct td_text room; rows; rows &= rows - 1) {
+            unsigned row = (unsigned)__builtin_ctzll(rows);
+            field_access_read(access, window->items[row], &values[row], &room);
+            cells[row] = dictionary_add_value(dictionary, field, values[row]);
+            transposer->failed |= cells[row] < 0;
+        }
+        return;
+    }
+    load_values(window, access, rows, values);
     struct text_cache *cache = binding->column->cache;
     const uint64_t batch_number = transposer->batch_number;
     uint64_t differences = 0;

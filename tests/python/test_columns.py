@@ -117,3 +117,10 @@ def test_text_stays_as_it_is_unless_it_is_not_utf8(build: Build) -> None:
     table = pyarrow.table(tracedump.read(path, "records", fields="comm"))
     table.validate(full=True)
     assert table["comm"].to_pylist() == ['=\x1bé,"', r"a\xff", r"a\xfe", ""]
+
+
+def test_bytes_are_hex_where_another_level_has_a_number_of_that_name() -> None:
+    alone = pyarrow.table(tracedump.read(TESTDATA / "spe.data", "packet", fields="bytes"))
+    mixed = pyarrow.table(tracedump.read(TESTDATA / "spe.data", "overview,packet", fields="type,bytes"))
+    texts = [row["bytes"] for row in mixed.to_pylist() if row["type"] == "spe.packet"]
+    assert texts == [value.hex() for value in alone["bytes"].to_pylist()]
