@@ -71,7 +71,7 @@ static const struct td_field summary_fields[] = {
     FIELD("rows", NUMBER, "those that are contended, before --limit"),
     FIELD("of_one_thread", NUMBER, "lines left out that had transfers and writes, but one thread"),
     FIELD("unwritten", NUMBER, "lines left out that had transfers, but no sampled write"),
-    FIELD("of_one_cpu", NUMBER, "written lines left out whose threads all ran on one CPU"),
+    FIELD("of_one_cpu", NUMBER, "the kernel's written lines left out whose threads all ran on one CPU"),
     FIELD("used_in_turn", NUMBER, "written lines left out that no thread used while another wrote"),
     FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted"),
 };

@@ -13,7 +13,7 @@ struct line_facts {
     struct table_key key;
     uint64_t first_user;
     int32_t first_cpu;
-    bool has_several_users, has_several_cpus, is_written, has_transfers;
+    bool has_several_users, has_several_cpus, is_written, has_transfers, is_kernels;
 };
 
 /* The physical line behind a virtual one. */
@@ -27,8 +27,6 @@ struct finder {
     struct shared_lines *lines;
     const struct access_gathering *gathering;
     struct table facts, translations;
-    int32_t cpu; /* of any access */
-    bool has_several_cpus;
 };
 
 void cost_add(struct cost *cost, const struct use *use)
@@ -149,9 +147,8 @@ static bool note_facts(struct finder *finder, struct use *use)
     if (!facts->first_user) {
         facts->first_user = user_of(actor);
         facts->first_cpu = actor->cpu;
-        finder->cpu = finder->facts.count == 1 ? actor->cpu : finder->cpu;
     }
-    finder->has_several_cpus |= finder->cpu != actor->cpu;
+    facts->is_kernels |= use->access->virtual_address >> 63;
     facts->has_several_users |= facts->first_user != user_of(actor);
     facts->has_several_cpus |= facts->first_cpu != actor->cpu || actor->cpu == NOT_KNOWN;
     facts->is_written |= (actor->traits & TRAIT_WRITES) != 0;
@@ -164,31 +161,29 @@ static bool leaves_its_cpu(const struct line_facts *facts)
     return facts->has_several_cpus || facts->has_transfers;
 }
 
-/* Threads that take turns on one CPU use one cache. But samples of one CPU alone cannot show that they do. */
-static bool may_be_contended(const struct finder *finder, const struct line_facts *facts)
+/* Threads that take turns on one CPU use one cache. In the kernel that is by design, as per-CPU data.
+ * Elsewhere it is more often by chance, and they contend as soon as they are scheduled apart. */
+static bool may_be_contended(const struct line_facts *facts)
 {
-    return facts->has_several_users && facts->is_written &&
-           (leaves_its_cpu(facts) || !finder->has_several_cpus);
+    return facts->has_several_users && facts->is_written && (leaves_its_cpu(facts) || !facts->is_kernels);
 }
 
 static bool collect(struct finder *finder, struct use *use)
 {
     const struct line_facts *facts = table_find(&finder->facts, sizeof *facts, line_of(finder, use));
     use->line = (uint32_t)(facts - (const struct line_facts *)finder->facts.entries);
-    return !may_be_contended(finder, facts) || ARRAY_PUSH(finder->lines->uses, *use);
+    return !may_be_contended(facts) || ARRAY_PUSH(finder->lines->uses, *use);
 }
 
-static bool count_lines(const struct finder *finder)
+static bool count_lines(struct shared_lines *lines, const struct table *all)
 {
-    struct shared_lines *lines = finder->lines;
     bool any_may_be_contended = false;
-    lines->sampled = finder->facts.count;
-    TABLE_EACH (const struct line_facts, facts, finder->facts) {
-        any_may_be_contended |= may_be_contended(finder, facts);
+    lines->sampled = all->count;
+    TABLE_EACH (const struct line_facts, facts, *all) {
+        any_may_be_contended |= may_be_contended(facts);
         lines->unwritten += facts->has_transfers && !facts->is_written;
         lines->of_one_thread += facts->has_transfers && facts->is_written && !facts->has_several_users;
-        lines->of_one_cpu +=
-            facts->has_several_users && facts->is_written && !may_be_contended(finder, facts);
+        lines->of_one_cpu += facts->has_several_users && facts->is_written && !may_be_contended(facts);
     }
     return any_may_be_contended;
 }
@@ -265,7 +260,7 @@ bool shared_lines_find(struct shared_lines *lines, struct access_gathering *gath
 {
     struct finder finder = {.lines = lines, .gathering = gathering};
     bool fits = look_up_sizes(gathering) && note_translations(&finder) && visit_uses(&finder, note_facts) &&
-                (!count_lines(&finder) || visit_uses(&finder, collect));
+                (!count_lines(lines, &finder.facts) || visit_uses(&finder, collect));
     ARRAY_SORT(lines->uses, compare_lines_of_uses);
     struct use *uses = lines->uses.items;
     const struct line_facts *all = finder.facts.entries;

@@ -35,6 +35,9 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
 /* Measures sort downward, and addresses upward. */
 static uint64_t rank_of(struct sharing *sharing, const struct shared_line *line)
 {
+    /* None of its cycles were due to sharing. */
+    if (!sharing->options->sort && line->verdict.doubts & BIT(DOUBT_CPU))
+        return 0;
     if (sharing->sort == (enum line_field)COST_CYCLES || sharing->sort == LINE_LATENCY_SHARE)
         return line->cost.cycles;
     struct sharing_item filled;

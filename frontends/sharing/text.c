@@ -66,7 +66,7 @@ static void print_summary(const struct sharing *sharing, const struct basis *bas
     } left_out[] = {
         {lines->of_one_thread, "line", "that one thread took from CPU to CPU"},
         {lines->unwritten, "line", "with transfers but no sampled write"},
-        {lines->of_one_cpu, "line", "whose threads shared one CPU"},
+        {lines->of_one_cpu, "line", "of the kernel that stayed on one CPU"},
         {lines->used_in_turn, "line", "that threads used one after another"},
         {totals->not_retired, "record", "of accesses that never retired"},
     };
@@ -109,7 +109,7 @@ static void print_heading(const struct td_item *line, struct console *console)
         [DOUBT_SIZE] = "some sizes are not known, and the accesses may overlap; a binary gives most sizes",
         [DOUBT_TIME] = "there are no timestamps, so the threads may have used it one after another",
         [DOUBT_OVERLAP] = "the threads' samples do not overlap in time, so it may only have been handed over",
-        [DOUBT_CPU] = "only one CPU was sampled, and threads contend only while they run on several",
+        [DOUBT_CPU] = "the threads were sampled on one CPU, and contend only while they run on several",
     };
     const union td_value *values = line->values;
     bool has_verdict = td_item_has(line, LINE_SHARING), is_true = has_verdict && values[LINE_SHARING].number;
