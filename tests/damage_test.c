@@ -55,6 +55,21 @@ Test(damage, public_recordings)
                     "--records --dump event,branch --symfs '" CORPUS "/pt/images'");
 }
 
+Test(damage, conditions)
+{
+    expect_survival("testdata/spe-sharing.data",
+                    "--dump record --where op=LD --where data_symbol~^c" PROGRAMS);
+    expect_survival("testdata/pt.data", "--dump insn --where tid=101 --where source~^numbers" PROGRAMS);
+}
+
+Test(damage, reports)
+{
+    expect_survival("testdata/spe-sharing.data", "--top=sharing" PROGRAMS);
+    expect_survival("testdata/spe-sharing.data",
+                    "--top=comm,data_symbol --baseline testdata/spe.data" PROGRAMS);
+    expect_survival("testdata/etm.data", "--annotate fibonacci --source-dir testdata" PROGRAMS);
+}
+
 Test(damage, the_tool_sees_a_crash_and_a_silent_error)
 {
     struct workspace workspace = workspace_create();

@@ -1,5 +1,5 @@
 # The targets are plain C, so that any compiler's test program can replay inputs through them.
-add_library(fuzz_targets STATIC bundle.c item_rules.c output_rules.c target.c)
+add_library(fuzz_targets STATIC bundle.c column_rules.c item_rules.c output_rules.c target.c)
 target_compile_definitions(fuzz_targets PRIVATE TRACEDUMP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PRIVATE frontends)
 

@@ -4,9 +4,12 @@
 #include "base/os.h"
 #include "bundle.h"
 #include "cli/columns.h"
+#include "column_rules.h"
 #include "item_rules.h"
 #include "output_rules.h"
 #include "rule.h"
+
+#include <errno.h>
 
 enum {
     CONTAINER_LEVELS = TD_LEVEL_OVERVIEW | TD_LEVEL_HEADER | TD_LEVEL_PERF_RECORD,
@@ -17,6 +20,7 @@ enum {
     STACK_LEVELS = TD_LEVEL_CALL | TD_LEVEL_BACKTRACE,
     FORMAT_COUNT = FORMAT_CSV + 1,
     MAX_SETTINGS = 16,
+    MAX_EXPORTED_ROWS = 50000,
 };
 
 struct fuzz_target {
@@ -49,7 +53,7 @@ struct way {
     void (*use)(struct trial *trial);
     struct td_selection selection;
     const struct report *report;
-    const char *argument; /* of --top or --profile */
+    const char *argument; /* of --top, --profile or --annotate */
     const char *binary;
 };
 
@@ -127,6 +131,29 @@ static void pull(struct trial *trial)
     check_status(error.status, &error);
 }
 
+static void export_columns(struct trial *trial)
+{
+    struct ArrowArrayStream stream;
+    struct td_error error;
+    enum td_status status = td_reader_export(trial->reader, &trial->options.selection, NULL, &stream, &error);
+    check_status(status, &error);
+    if (status != TD_OK)
+        return;
+    struct ArrowSchema schema;
+    RULE(stream.get_schema(&stream, &schema) == 0, "%s", stream.get_last_error(&stream));
+    struct ArrowArray array;
+    int fault = 0;
+    for (int64_t rows = 0;
+         rows < MAX_EXPORTED_ROWS && !(fault = stream.get_next(&stream, &array)) && array.release;) {
+        column_rules_check(&schema, &array);
+        rows += array.length;
+        array.release(&array);
+    }
+    RULE(!fault || (fault == EINVAL && *stream.get_last_error(&stream)), "errno %d", fault);
+    schema.release(&schema);
+    stream.release(&stream);
+}
+
 static bool check_file_name(void *context, const char *name)
 {
     (void)context;
@@ -166,7 +193,7 @@ static void make_report(struct trial *trial)
 {
     const struct report *report = trial->way->report;
     struct options *options = &trial->options;
-    options->top_key = options->profile = trial->way->argument;
+    options->top_key = options->profile = options->annotated = trial->way->argument;
     options->binary = trial->way->binary;
     if (report == &profile_report)
         options->style.format = FORMAT_TEXT;
@@ -181,6 +208,10 @@ static void make_report(struct trial *trial)
 
 static const struct td_span second_cpu = {1, 1}, thread = {100, 100}, some_bytes = {24, 200},
                             some_time = {1000, 1000002000};
+
+static const char *const of_context[] = {"tid!=101", "comm~.", NULL},
+                         *const of_operations[] = {"op=LD,ST", "events!=MISPRED", NULL},
+                         *const of_places[] = {"symbol~^[a-m]", "source!=[unknown]", NULL};
 
 static const struct way ways[] = {
     {.use = dump, {.levels = ALL_LEVELS}},
@@ -204,6 +235,13 @@ static const struct way ways[] = {
     {.use = make_report, .report = &profile_report, .argument = "autofdo"},
     {.use = make_report, .report = &profile_report, .argument = "bolt", .binary = "flow-x86_64"},
     {.use = make_report, .report = &top_report, .argument = "line"},
+    {.use = make_report, {.where = of_context}, .report = &top_report, .argument = "comm,cpu,pc"},
+    {.use = make_report, {.where = of_operations}, .report = &top_report, .argument = "data_symbol,paddr"},
+    {.use = make_report, .report = &sharing_report},
+    {.use = make_report, .report = &annotate_report, .argument = "fibonacci"},
+    {.use = dump, {.levels = ALL_LEVELS, .where = of_context}},
+    {.use = dump, {.levels = FLOW_LEVELS, .where = of_places}},
+    {.use = export_columns, {.levels = ALL_LEVELS}},
 };
 
 static void read_settings(struct trial *trial, const char *settings[MAX_SETTINGS])
