@@ -7,6 +7,7 @@
 #include "core/places/search.h"
 #include "core/places/symbol_text.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #define MAX_JIT_MAP_SIZE MIB(1024)
@@ -63,6 +64,9 @@ static void add_jit_symbols(struct image *image, struct image_symbols *symbols)
     const char *path = search_jit_map(image->catalog, name);
     size_t size = 0;
     char *data = path ? os_read_file(path, MAX_JIT_MAP_SIZE, &size) : NULL;
+    int failure = errno;
+    if (path && !data && os_path_status(path).type == OS_REGULAR)
+        catalog_warn(image->catalog, "%s gives no symbols: %s", name, strerror(failure));
     struct string text = {data, data ? size : 0};
     symbols_add_jit_map(&symbols->table, text);
     if (text.size && !symbols->table.list.count)

@@ -6,6 +6,8 @@
 #include "core/places/spaces.h"
 #include "core/places/symbol_text.h"
 
+#include <errno.h>
+
 #define MAX_KALLSYMS_SIZE MIB(256)
 
 enum { LAST_SYMBOL_REACH = 8192, NOTE_BUILD_ID = 3 };
@@ -123,10 +125,12 @@ static void try_kallsyms(struct catalog *catalog, const char *path, struct strin
         return;
     char *owned = NULL;
     text = path ? read_kallsyms(path, &owned) : text;
+    int failure = errno;
     uint64_t anchor = image && image->anchor ? kallsyms_address(text, image->anchor) : 0;
     if (!anchor && (needs_anchor || !kallsyms_address(text, NULL))) {
         if (path && path == catalog->recording->options.kallsyms)
-            catalog_warn(catalog, "%s gives no symbols: %s", path, explain_empty_kallsyms(text));
+            catalog_warn(catalog, "%s gives no symbols: %s", path,
+                         owned ? explain_empty_kallsyms(text) : strerror(failure));
         free(owned);
         return;
     }
