@@ -124,7 +124,7 @@ static void play(const struct workspace *workspace, const struct setup *setup, u
     struct td_reader *reader = td_reader_open(path.text, &options, &error);
     cr_assert_not_null(reader, "%s", error.message);
     struct recording recording = {0};
-    cr_assert(recording_open(&recording, &(struct recording_origin){.path = path.text}, &options));
+    cr_assert(recording_open(&recording, &(struct recording_origin){.path = path.text}, &options, &(int){0}));
     struct td_selection selection = {.size = sizeof selection,
                                      .levels = setup->format->level | (seed & 2 ? TD_LEVEL_PACKET : 0)};
     cr_assert_eq(td_reader_select(reader, &selection, &error), TD_OK, "%s", error.message);

@@ -143,15 +143,57 @@ static void open_input(struct recording *recording, const struct input *input)
         refuse_foreign_file(recording, start, size);
 }
 
-static void open_file(struct recording *recording, int file)
+/* Reads until it has `size` bytes or the pipe ends. */
+static int64_t read_start(int pipe, uint8_t *start, size_t size)
 {
-    struct input *input = file < 0 ? NULL : recording_add_input(recording, -1, NULL);
-    if (input && !recording->options.raw_format)
-        input->must_start_with = perf_has_magic;
-    if (input && input_adopt(input, file))
-        open_input(recording, input);
-    else
+    size_t done = 0;
+    int64_t count = 1;
+    while (done < size && os_await_input(pipe, -1) && (count = os_read(pipe, start + done, size - done)) > 0)
+        done += (size_t)count;
+    return count < 0 ? -1 : (int64_t)done;
+}
+
+static bool copy_rest(struct input *input, int pipe)
+{
+    const size_t step = KIB(256);
+    void *block = malloc(step);
+    int64_t count = block ? 1 : -1;
+    while (count > 0 && os_await_input(pipe, -1) && (count = os_read(pipe, block, step)) > 0)
+        if (!input_append(input, block, (size_t)count))
+            count = -1;
+    free(block);
+    return count == 0;
+}
+
+/* Anything but a regular file is read as it arrives, or else copied to a temporary file. */
+static bool read_pipe(struct recording *recording, struct input *input, int pipe)
+{
+    uint8_t start[PIPE_HEADER_SIZE] = {0};
+    int64_t size = read_start(pipe, start, sizeof start);
+    bool is_whole = size == sizeof start, is_bare = recording->options.raw_format;
+    bool is_perf_data = is_whole && !is_bare && perf_has_magic(start);
+    recording->perf.is_growing =
+        recording->options.flags & TD_OPEN_LIVE && is_perf_data && perf_read_mode(&recording->perf, start);
+    /* A device such as /dev/zero never ends. What cannot be a recording is refused from its start. */
+    bool has_rest = is_whole && (is_bare || is_perf_data) && !recording->perf.is_growing;
+    return size >= 0 && input_create(input, recording->perf.is_growing) &&
+           input_append(input, start, (size_t)size) && (!has_rest || copy_rest(input, pipe));
+}
+
+/* Takes over `file`, but returns it if it is live input. Otherwise it returns -1. */
+static int open_file(struct recording *recording, int file)
+{
+    bool is_pipe = file >= 0 && os_file_status(file).type != OS_REGULAR;
+    struct input *input = file < 0 ? NULL : recording_add_input(recording, is_pipe ? -1 : file, NULL);
+    if (!input || (is_pipe && !read_pipe(recording, input, file)))
         recording_fail(recording, TD_IO_FAILED, "cannot read it: %s", strerror(errno));
+    else if (recording->perf.is_growing)
+        return file;
+    else
+        open_input(recording, input);
+    if (is_pipe)
+        os_close(file);
+    return -1;
 }
 
 static void open_directory(struct recording *recording, const char *path)
@@ -179,12 +221,12 @@ static void open_directory(struct recording *recording, const char *path)
                    "this directory has neither perf's `data` file nor a snapshot.ini");
 }
 
-static void open_source(struct recording *recording, const struct recording_origin *source)
+static void open_source(struct recording *recording, const struct recording_origin *source, int *live_pipe)
 {
     if (source->path && os_path_status(source->path).type == OS_DIRECTORY) {
         open_directory(recording, source->path);
     } else if (source->path || source->file >= 0) {
-        open_file(recording, source->path ? os_open(source->path) : os_duplicate(source->file));
+        *live_pipe = open_file(recording, source->path ? os_open(source->path) : os_duplicate(source->file));
     } else {
         struct input *input = recording_add_input(recording, -1, NULL);
         if (!recording_allocated(recording, input))
@@ -221,14 +263,20 @@ static void read_trace_header(struct recording *recording)
 }
 
 bool recording_open(struct recording *recording, const struct recording_origin *source,
-                    const struct td_open_options *options)
+                    const struct td_open_options *options, int *live_pipe)
 {
     const enum td_status *status = &recording->failure.status;
     keep_options(recording, options);
     if (*status == TD_OK)
         settings_read_overrides(recording);
     if (*status == TD_OK)
-        open_source(recording, source);
+        open_source(recording, source, live_pipe);
+    return recording->perf.is_growing ? *status == TD_OK : recording_prepare(recording);
+}
+
+bool recording_prepare(struct recording *recording)
+{
+    const enum td_status *status = &recording->failure.status;
     if (*status == TD_OK)
         read_trace_header(recording);
     if (*status == TD_OK)

@@ -12,8 +12,12 @@ struct recording_origin {
     size_t size;
 };
 
-/* False with recording->failure set. Either way the recording must be freed. */
+/* False with recording->failure set. Either way the recording must be freed. For live input, `*live_pipe` is
+ * set to the pipe, of which only the file header has been read, and the recording is not prepared. */
 bool recording_open(struct recording *recording, const struct recording_origin *source,
-                    const struct td_open_options *options);
+                    const struct td_open_options *options, int *live_pipe);
+
+/* The steps after the container's: reads the trace header, and joins the streams. */
+bool recording_prepare(struct recording *recording);
 
 #endif

@@ -5,6 +5,7 @@
 #include "core/items/header.h"
 #include "core/job/extract.h"
 #include "core/job/selection_setup.h"
+#include "core/live/live.h"
 #include "core/model/backend.h"
 #include "core/model/error.h"
 #include "core/model/wording.h"
@@ -20,7 +21,38 @@ struct td_reader {
     struct machine *machine; /* built for the first selection that needs it */
     struct view view;        /* empty until a selection is made */
     struct pull *pull;
+    struct live *live; /* for live input, of which `recording` is the portion in hand; else NULL */
 };
+
+static void free_recording(struct td_reader *reader)
+{
+    backend_close(&reader->recording);
+    if (reader->live)
+        live_free_portion(reader->live, &reader->recording, &reader->header);
+    else
+        recording_free(&reader->recording);
+    header_free(&reader->header);
+    reader->header = (struct header){0};
+}
+
+static enum td_status read_header(struct td_reader *reader, bool is_open, struct td_error *error)
+{
+    struct recording *recording = &reader->recording;
+    if (is_open)
+        recording_allocated(recording, header_init(&reader->header, recording));
+    enum td_status status = error_copy(error, &recording->failure);
+    if (status != TD_OK)
+        reword_error(recording, error);
+    return status;
+}
+
+/* Waits for more of live input, and opens what is there in place of the last portion. */
+static enum td_status open_portion(struct td_reader *reader, struct td_error *error)
+{
+    free_recording(reader);
+    live_read_portion(reader->live, &reader->recording);
+    return read_header(reader, recording_prepare(&reader->recording), error);
+}
 
 static struct td_reader *open_reader(struct recording_origin source, const struct td_open_options *options,
                                      struct td_error *error)
@@ -30,12 +62,13 @@ static struct td_reader *open_reader(struct recording_origin source, const struc
         error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
         return NULL;
     }
-    struct recording *recording = &reader->recording;
-    if (recording_open(recording, &source, options))
-        recording_allocated(recording, header_init(&reader->header, recording));
-    if (error_copy(error, &recording->failure) == TD_OK)
+    int pipe = -1;
+    bool is_open = recording_open(&reader->recording, &source, options, &pipe);
+    if (pipe >= 0)
+        is_open =
+            recording_allocated(&reader->recording, (reader->live = live_create(&reader->recording, pipe)));
+    if ((reader->live ? open_portion(reader, error) : read_header(reader, is_open, error)) == TD_OK)
         return reader;
-    reword_error(recording, error);
     td_reader_close(reader);
     return NULL;
 }
@@ -75,9 +108,8 @@ void td_reader_close(struct td_reader *reader)
     forget_selection(reader);
     if (reader->machine)
         machine_free(reader->machine);
-    header_free(&reader->header);
-    backend_close(&reader->recording);
-    recording_free(&reader->recording);
+    free_recording(reader);
+    live_free(reader->live);
     free(reader);
 }
 
@@ -164,12 +196,61 @@ static enum td_status need_machine(struct td_reader *reader, struct td_error *er
     return reader->machine ? TD_OK : error_copy(error, &failure);
 }
 
+/* Makes the selection in hand again, for a new portion of live input. */
+static enum td_status select_next_portion(struct td_reader *reader, struct td_error *error)
+{
+    pull_destroy(reader->pull);
+    reader->pull = NULL;
+    enum td_status status = open_portion(reader, error);
+    struct selection earlier = reader->selection;
+    reader->selection = (struct selection){0};
+    if (status == TD_OK &&
+        (status = selection_init(&reader->selection, &reader->recording, &earlier.asked, error)) != TD_OK)
+        reword_error(&reader->recording, error);
+    selection_free(&earlier);
+    if (status != TD_OK)
+        forget_selection(reader);
+    return status;
+}
+
+static enum td_status refuse_second_reading(struct td_error *error)
+{
+    return error_set(error, TD_BAD_CALL, "live input can be read only once");
+}
+
+static bool has_begun(const struct td_reader *reader)
+{
+    return reader->live && live_has_begun(reader->live);
+}
+
+/* For a selection of live input that needs all of the recording, this waits until that has arrived. */
+static enum td_status select_live(struct td_reader *reader, const struct td_selection *asked,
+                                  struct td_error *error)
+{
+    struct selection *selection = &reader->selection;
+    if (selection_init(selection, &reader->recording, asked, NULL) == TD_OK && live_can_give(selection))
+        return TD_OK;
+    /* Only an error that more input cannot change is given at once. */
+    bool can_wait = selection->asked.size && !live_can_give(selection);
+    selection_free(selection);
+    enum td_status status = TD_OK;
+    if (can_wait) {
+        live_wait_for_end(reader->live);
+        status = open_portion(reader, error);
+    }
+    return status == TD_OK ? selection_init(selection, &reader->recording, asked, error) : status;
+}
+
 enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *asked,
                                 struct td_error *error)
 {
     forget_selection(reader);
+    if (has_begun(reader))
+        return refuse_second_reading(error);
     struct selection *selection = &reader->selection;
-    enum td_status status = selection_init(selection, &reader->recording, asked, error);
+    enum td_status status = reader->recording.perf.is_growing
+                                ? select_live(reader, asked, error)
+                                : selection_init(selection, &reader->recording, asked, error);
     if (status == TD_OK && selection->levels & (TD_LEVEL_INSN | TD_LEVEL_BACKTRACE) &&
         !disassembler_load(error))
         status = TD_IO_FAILED;
@@ -196,10 +277,31 @@ static bool has_selection(const struct td_reader *reader, struct td_error *error
     return reader->view.selection;
 }
 
-const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error *error)
+/* Live input that has ended before any of it was given out is read like a file. */
+static bool comes_in_portions(const struct td_reader *reader)
 {
-    if (!has_selection(reader, error))
-        return NULL;
+    return reader->recording.perf.is_growing || has_begun(reader);
+}
+
+/* Sets the view to the next portion of live input. */
+static enum td_status plan_portion(struct td_reader *reader, struct td_error *error)
+{
+    enum td_status status = TD_OK;
+    if (has_begun(reader)) {
+        live_finish_portion(reader->live, &reader->recording);
+        status = select_next_portion(reader, error);
+    }
+    if (status != TD_OK)
+        return status;
+    reader->view.header = &reader->header;
+    status = live_plan_portion(reader->live, &reader->recording, &reader->selection, &reader->view, error);
+    if (status != TD_OK)
+        forget_selection(reader);
+    return status;
+}
+
+static const struct td_batch *pull_batch(struct td_reader *reader, struct td_error *error)
+{
     if (!reader->pull)
         reader->pull = pull_create(&reader->view);
     if (reader->pull)
@@ -208,13 +310,49 @@ const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error 
     return NULL;
 }
 
+const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error *error)
+{
+    if (!has_selection(reader, error))
+        return NULL;
+    if (!comes_in_portions(reader))
+        return pull_batch(reader, error);
+    struct td_error failure = {0};
+    const struct td_batch *batch = NULL;
+    bool has_portion = has_begun(reader) || plan_portion(reader, &failure) == TD_OK;
+    while (has_portion && !(batch = pull_batch(reader, &failure)))
+        has_portion =
+            !failure.status && reader->recording.perf.is_growing && plan_portion(reader, &failure) == TD_OK;
+    if (!batch)
+        error_copy(error, &failure);
+    return batch;
+}
+
+static enum td_status run_portions(struct td_reader *reader, struct td_sink *sink, unsigned threads,
+                                   struct td_error *error)
+{
+    if (has_begun(reader))
+        return refuse_second_reading(error);
+    sink->progress = NULL;
+    enum td_status status;
+    do {
+        status = plan_portion(reader, error);
+        if (status == TD_OK)
+            status = threads_execute(&reader->view, sink, threads, error);
+    } while (status == TD_OK && reader->recording.perf.is_growing);
+    reader->view = (struct view){0};
+    return status;
+}
+
 enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *given, unsigned threads,
                              struct td_error *error)
 {
     struct td_sink sink;
     if (!copy_sized(&sink, sizeof sink, given) || !sink.consume)
         return error_set(error, TD_BAD_CALL, "a sink needs its size and a consume function");
-    return has_selection(reader, error) ? threads_execute(&reader->view, &sink, threads, error) : TD_BAD_CALL;
+    if (!has_selection(reader, error))
+        return TD_BAD_CALL;
+    return comes_in_portions(reader) ? run_portions(reader, &sink, threads, error)
+                                     : threads_execute(&reader->view, &sink, threads, error);
 }
 
 static enum td_status decode_for_extraction(void *context, uint32_t levels, const struct td_sink *sink)
@@ -244,8 +382,14 @@ enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_
         return error_set(error, TD_BAD_CALL, "a file sink needs its size and both functions");
     if (reader->selection.where)
         return error_set(error, TD_BAD_CALL, "bytes are extracted as they are, so conditions cannot apply");
-    enum td_status status = has_selection(reader, error) ? need_machine(reader, error) : TD_BAD_CALL;
-    if (status != TD_OK)
+    if (has_begun(reader))
+        return refuse_second_reading(error);
+    enum td_status status = has_selection(reader, error) ? TD_OK : TD_BAD_CALL;
+    if (status == TD_OK && reader->recording.perf.is_growing) {
+        live_wait_for_end(reader->live);
+        status = select_next_portion(reader, error);
+    }
+    if (status != TD_OK || (status = need_machine(reader, error)) != TD_OK)
         return status;
     struct extraction extraction = {.recording = &reader->recording,
                                     .selection = &reader->selection,

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <link.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -128,6 +129,18 @@ int64_t os_read_at(int file, void *data, size_t size, uint64_t offset)
         done += (size_t)count;
     }
     return (int64_t)done;
+}
+
+bool os_await_input(int file, int milliseconds)
+{
+    return TEMP_FAILURE_RETRY(poll(&(struct pollfd){file, POLLIN, 0}, 1, milliseconds)) != 0;
+}
+
+void os_widen_pipe(int file)
+{
+    const int size = 1 << 20; /* the most that Linux gives to anyone by default */
+    if (fcntl(file, F_GETPIPE_SZ) < size)
+        fcntl(file, F_SETPIPE_SZ, size);
 }
 
 uint64_t os_position(int file)

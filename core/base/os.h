@@ -36,6 +36,8 @@ struct os_descriptor_path os_descriptor_path(int file);
 /* Each returns the count of bytes read, or -1. os_read_at gives fewer only at the end of the file. */
 int64_t os_read(int file, void *data, size_t size);
 int64_t os_read_at(int file, void *data, size_t size, uint64_t offset);
+bool os_await_input(int file, int milliseconds); /* whether a read would return; -1 waits for ever */
+void os_widen_pipe(int file);                    /* lets its writer get further ahead, where it can */
 uint64_t os_position(int file);
 bool os_write(int file, const void *data, size_t size);
 

@@ -6,6 +6,8 @@
 #include "core/job/view.h"
 #include "core/job/where.h"
 
+enum { RAW_LINE = 16 }; /* bytes */
+
 /* Returning false stops the job. */
 typedef bool batch_receiver(void *context, const struct td_batch *batch);
 
@@ -44,6 +46,7 @@ struct destination {
 struct destination job_redirect(struct job *job, struct destination destination);
 
 void job_decode_piece(struct job *job, const struct piece *piece);
+void emit_mark(struct job *job, const struct stream *stream, const struct mark *mark);
 void emit_note(struct job *job, const struct note *note);
 
 /* The item that opens a buffer, in storage of the caller's. */

@@ -2,7 +2,7 @@
  */
 #include "core/job/job_private.h"
 
-enum { RAW_LINE = 16, RAW_READ = 32 * 1024 };
+enum { RAW_READ = 32 * 1024 };
 
 static uint64_t buffer_start(const struct buffer *buffer)
 {
@@ -18,7 +18,8 @@ void heading_make(struct heading *heading, const struct recording *recording, co
     struct td_item *item = &heading->item;
     *item = (struct td_item){&recording->backend->buffer_kind, &heading->context, heading->values,
                              .offset = buffer->offset};
-    item_set(item, 0, buffer->skipped + buffer->size + buffer->padding);
+    uint64_t awaited = buffer == ARRAY_LAST(stream->buffers) ? stream->awaited : 0;
+    item_set(item, 0, buffer->skipped + buffer->size + buffer->padding + awaited);
     item_set_text(item, 1, &heading->name);
     if (buffer->skipped)
         item_set(item, 2, buffer->skipped);
@@ -45,9 +46,9 @@ static void append_heading(struct job *job, const struct buffer *buffer)
     item->values[1].text = job_copy_text(job, heading.name.data, heading.name.size);
 }
 
-static void append_mark(struct job *job, const struct mark *mark)
+void emit_mark(struct job *job, const struct stream *stream, const struct mark *mark)
 {
-    struct td_context context = job->core->piece->stream->info.context;
+    struct td_context context = stream->info.context;
     context.time = mark->time;
     context.known |= mark->time == NO_TIME ? 0 : TD_KNOWN_TIME;
     struct td_item *item =
@@ -123,7 +124,7 @@ static uint64_t catch_up(struct job *job, uint64_t offset)
         if (due > offset || due == UINT64_MAX)
             return due;
         if (due == mark)
-            append_mark(job, core->next_mark++);
+            emit_mark(job, core->piece->stream, core->next_mark++);
         else if (due == heading)
             append_heading(job, core->next_heading++);
         else

@@ -47,6 +47,7 @@ static void withhold_levels(struct selection *selection, const struct recording 
 {
     const struct backend *backend = recording->backend;
     const struct backend *wanted = selection->asked.format ? backend_named(selection->asked.format) : backend;
+    bool may_come = recording->perf.is_growing;
     if (backend == &unknown_backend && !recording->has_aux_info && !census->bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
                  "the level `records` shows what it does hold; a trace needs an event such as arm_spe//, "
@@ -58,11 +59,11 @@ static void withhold_levels(struct selection *selection, const struct recording 
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
                  "a selection with no `format` takes whichever format the file holds",
                  "the file holds no %s trace, but %s", wanted->title, backend->title);
-    else if (!census->bytes && census->announced_bytes)
+    else if (!may_come && !census->bytes && census->announced_bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_SAVED_TRACE],
                  "no trace data: the kernel wrote %" PRIu64 " bytes, but none are in the file",
                  census->announced_bytes);
-    else if (!census->bytes)
+    else if (!may_come && !census->bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_TRACE],
                  "no trace data: the file has a trace header but no trace buffers");
     else if (backend == &unknown_backend || recording->trace.undecodable)
@@ -78,7 +79,7 @@ static void withhold_levels(struct selection *selection, const struct recording 
     else if (selection->levels & DECODED_LEVELS && !(backend->levels & DECODED_LEVELS))
         withhold(selection, DECODED_LEVELS, TD_CAUSE_NO_BACKEND, "the level `raw` shows the bytes",
                  "there is no decoder for %s trace", backend->title);
-    else if (!census->any_taken)
+    else if (!may_come && !census->any_taken)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "the overview lists the streams",
                  "no trace lies in the slice that was asked for");
 }
@@ -98,7 +99,7 @@ static const char *meaningless_slice(const struct selection *selection, const st
         return NULL;
     if (asked->ids.count && !recording->backend->has_source_ids)
         return "`ids` needs a format with trace IDs, such as CoreSight";
-    if (asked->cpus.count && !census->any_cpu && !recording->trace.mixes_cpus)
+    if (asked->cpus.count && census->bytes && !census->any_cpu && !recording->trace.mixes_cpus)
         return "`cpus` cannot apply: this trace does not say which CPU it ran on";
     if (selection->levels & TD_LEVEL_RAW &&
         (asked->times.count || asked->pids.count || (by_thread && !census->per_thread)))

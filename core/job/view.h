@@ -8,9 +8,10 @@ struct view {
     const struct recording *recording;
     const struct selection *selection;
     const struct header *header;
-    struct machine *machine; /* NULL unless the selection needs places */
-    void *backend_shared;    /* only in the copy that a plan has */
-    struct scopes *scopes;   /* likewise, if it has stacks */
+    struct machine *machine;       /* NULL unless the selection needs places */
+    void *backend_shared;          /* only in the copy that a plan has */
+    struct scopes *scopes;         /* likewise, if it has stacks */
+    struct resumption *resumption; /* for a portion of live input, or NULL */
 };
 
 #endif

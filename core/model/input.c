@@ -1,48 +1,26 @@
 #include "core/model/input.h"
 
 #include "base/os.h"
+#include "core/model/spool.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-static bool copy_to_temporary(struct input *input, int source)
+void input_adopt(struct input *input, int file)
 {
-    const size_t step = KIB(256);
-    input->file = os_open_temporary();
-    void *block = input->file < 0 ? NULL : malloc(step);
-    int64_t count = block ? 1 : -1;
-    while (count > 0) {
-        count = os_read(source, block, step);
-        if (count > 0 && !input_append(input, block, (size_t)count))
-            count = -1;
-        /* A device such as /dev/zero never ends. What cannot be a recording is refused from its start. */
-        if (input->must_start_with && input->size >= 8 && input->size == (uint64_t)count &&
-            !input->must_start_with(block))
-            count = 0;
-    }
-    free(block);
-    return count == 0;
+    uint64_t size = os_file_status(file).size;
+    input->file = file;
+    input->start = min_u64(os_position(file), size);
+    input->size = size - input->start;
 }
 
-bool input_adopt(struct input *input, int file)
+bool input_create(struct input *input, bool is_spool)
 {
-    struct os_status status = os_file_status(file);
-    if (status.type == OS_REGULAR) {
-        input->file = file;
-        input->start = min_u64(os_position(file), status.size);
-        input->size = status.size - input->start;
-        return true;
-    }
-    bool copied = copy_to_temporary(input, file);
-    int reason = errno;
-    os_close(file);
-    errno = reason;
-    return copied;
+    return is_spool ? (input->spool = spool_create()) != NULL : (input->file = os_open_temporary()) >= 0;
 }
 
 bool input_append(struct input *input, const void *data, size_t size)
 {
-    if (!os_write(input->file, data, size))
+    if (!(input->spool ? spool_append(input->spool, data, size) : os_write(input->file, data, size)))
         return false;
     input->size += size;
     return true;
@@ -53,6 +31,8 @@ void input_close(struct input *input)
     if (input->file >= 0)
         os_close(input->file);
     input->file = -1;
+    spool_free(input->spool);
+    input->spool = NULL;
 }
 
 void input_close_between_reads(struct input *input, const char *path)
@@ -70,6 +50,8 @@ bool input_read(const struct input *input, uint64_t offset, void *data, size_t s
         bool is_whole = file >= 0 && os_read_at(file, data, size, input->start + offset) == (int64_t)size;
         return file >= 0 && os_close(file) && is_whole;
     }
+    if (input->spool)
+        return spool_read(input->spool, offset, data, size);
     if (input->file >= 0)
         return os_read_at(input->file, data, size, input->start + offset) == (int64_t)size;
     if (size)

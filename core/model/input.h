@@ -1,5 +1,6 @@
-/* Bytes with random access: a file, the caller's memory, or a temporary file that holds what came through
- * a pipe or out of a decompressor. Files are read, never mapped, so one that shrinks is only an error. */
+/* Bytes with random access: a file, the caller's memory, or a temporary file or spool that holds what came
+ * through a pipe or out of a decompressor. Files are read, never mapped, so one that shrinks is only an
+ * error. */
 #ifndef CORE_MODEL_INPUT_H
 #define CORE_MODEL_INPUT_H
 
@@ -11,14 +12,17 @@ struct input {
     int file;         /* -1 for memory, and with a path */
     const char *path; /* of a file that is opened for each read, or NULL */
     const uint8_t *memory;
-    uint64_t start; /* of the input within the file */
+    struct spool *spool; /* for live input, or NULL */
+    uint64_t start;      /* of the input within the file */
     uint64_t size;
-    const char *name;                                      /* within a directory; NULL for the main input */
-    bool (*must_start_with)(const uint8_t first_bytes[8]); /* may be NULL */
+    const char *name; /* within a directory; NULL for the main input */
 };
 
-/* Takes over `file`, even on failure. Anything but a regular file is copied to a temporary one first. */
-bool input_adopt(struct input *input, int file);
+/* Takes over a regular file. */
+void input_adopt(struct input *input, int file);
+
+/* Makes an empty input that can be appended to: a spool or a temporary file. */
+bool input_create(struct input *input, bool is_spool);
 bool input_append(struct input *input, const void *data, size_t size);
 void input_close(struct input *input);
 

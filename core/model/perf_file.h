@@ -46,6 +46,7 @@ struct hardware_id {
 struct perf_file {
     bool swapped, pipe_mode, from_simpleperf, from_hiperf, compressed;
     bool unfinished;     /* the records stop before they should */
+    bool is_growing;     /* it is live input, and has not ended yet */
     bool layouts_differ; /* events have different sample types, so a record's ID must tell its own */
     bool samples_hold_trace, has_tracepoints;
     uint64_t data_offset, data_size, record_count;

@@ -45,7 +45,9 @@ struct input *recording_add_input(struct recording *recording, int file, const c
     }
     struct input *input = &recording->inputs.items[recording->inputs.count++];
     *input = (struct input){.file = -1, .name = name};
-    return file < 0 || input_adopt(input, file) ? input : NULL;
+    if (file >= 0)
+        input_adopt(input, file);
+    return input;
 }
 
 const struct event *recording_event_of_type(const struct recording *recording, uint64_t pmu_type)

@@ -13,6 +13,17 @@ struct time_bounds stream_time_bounds(const struct stream *stream, uint64_t offs
                                 NO_TIME};
 }
 
+uint64_t stream_cut_to_input(struct stream *stream, const struct input *inputs)
+{
+    struct buffer *last = ARRAY_LAST(stream->buffers);
+    if (!last || last->position + last->size <= inputs[last->input].size)
+        return 0;
+    uint64_t absent = last->position + last->size - inputs[last->input].size;
+    last->size -= absent;
+    last->cut_short = !stream->is_growing;
+    return absent;
+}
+
 bool stream_reader_holds(const struct stream_reader *reader, const struct stream *stream, uint64_t offset,
                          size_t size)
 {
@@ -48,6 +59,7 @@ const uint8_t *stream_read(struct stream_reader *reader, const struct stream *st
         return reader->data.items + (offset - reader->offset);
     reader->stream = NULL;
     bool whole = offset <= stream->info.bytes && size <= stream->info.bytes - offset &&
+                 (!size || offset >= stream->buffers.items->offset) &&
                  ARRAY_RESERVE(reader->data, size + STREAM_SLACK);
     const struct buffer *buffer = whole && size ? stream_buffer_at(stream, offset) : NULL;
     for (size_t done = 0; whole && done < size; buffer++) {

@@ -54,7 +54,8 @@ struct time_bounds {
 struct aux_record {
     uint64_t end; /* the AUX offset after its last byte */
     uint64_t size, time;
-    uint64_t bound; /* for time_bounds: its time, or what stands for one, or NO_TIME */
+    uint64_t bound;      /* for time_bounds: its time, or what stands for one, or NO_TIME */
+    uint64_t stream_end; /* where joining put its last byte; 0 if it is not placed by its offset */
     uint32_t flags;
     uint32_t buffers_before; /* how many of its stream's buffers come before it in the file */
 };
@@ -69,10 +70,14 @@ struct stream {
     ARRAY(struct buffer) buffers;
     ARRAY(struct run) runs;
     ARRAY(struct mark) marks;
-    ARRAY(struct aux_record) aux_records;  /* only until the stream is joined */
+    ARRAY(struct aux_record) aux_records;  /* once it is joined, only of live input */
     ARRAY(struct time_bounds) time_bounds; /* in the order of their ends */
     uint32_t aux_flags;                    /* of all its AUX records together */
     bool in_samples;
+    /* Of live input. There the arrays hold only the newest part, and the first buffer's offset is given. */
+    bool is_growing;
+    uint64_t awaited;   /* how many bytes of its last buffer are still to arrive */
+    uint64_t unsettled; /* how many of its last bytes must wait for more to arrive */
 };
 
 /* The buffer or run that holds an offset below info.bytes. */
@@ -88,6 +93,9 @@ static inline const struct run *stream_run_at(const struct stream *stream, uint6
 
 /* The bounds that hold from `offset` on. They need no timestamps in the trace. */
 struct time_bounds stream_time_bounds(const struct stream *stream, uint64_t offset);
+
+/* Cuts the last buffer short if its input does not hold all of it. Returns how many bytes it loses. */
+uint64_t stream_cut_to_input(struct stream *stream, const struct input *inputs);
 
 /* One thread's way to the bytes of streams. Zero it, then set `inputs`. */
 struct stream_reader {

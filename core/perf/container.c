@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { PIPE_HEADER_SIZE = 16, HEADER_SIZE = 104, EXTENT_SIZE = 16 };
+enum { HEADER_SIZE = 104, EXTENT_SIZE = 16 };
 enum { MAX_PARTS = 4092 };
 
 struct extent {
@@ -27,6 +27,15 @@ struct file_header {
 bool perf_has_magic(const uint8_t first_bytes[8])
 {
     return memcmp(first_bytes, "PERFILE2", 8) == 0 || memcmp(first_bytes, "2ELIFREP", 8) == 0;
+}
+
+bool perf_read_mode(struct perf_file *perf, const uint8_t first_bytes[PIPE_HEADER_SIZE])
+{
+    perf->swapped = first_bytes[0] != 'P';
+    perf->pipe_mode =
+        cursor_u64(&(struct cursor){first_bytes + 8, 8, perf->swapped, false}) == PIPE_HEADER_SIZE;
+    perf->data_offset = PIPE_HEADER_SIZE;
+    return perf->pipe_mode;
 }
 
 static struct extent read_extent(struct cursor *cursor)
@@ -216,10 +225,9 @@ void perf_open(struct recording *recording)
         recording_fail(recording, TD_IO_FAILED, READ_FAILED);
         return;
     }
-    recording->perf.swapped = bytes[0] != 'P';
+    perf_read_mode(&recording->perf, bytes);
     struct cursor cursor = {bytes + 8, size - 8, recording->perf.swapped, false};
     uint64_t header_size = cursor_u64(&cursor);
-    recording->perf.pipe_mode = header_size == PIPE_HEADER_SIZE;
     struct file_header header = {0};
     if (!recording->perf.pipe_mode) {
         header.attr_size = cursor_u64(&cursor);
@@ -239,7 +247,6 @@ void perf_open(struct recording *recording)
     struct scan scan;
     scan_begin(&scan, recording);
     if (recording->perf.pipe_mode) {
-        recording->perf.data_offset = PIPE_HEADER_SIZE;
         recording->perf.data_size = input->size - PIPE_HEADER_SIZE;
         scan_records(&scan, input, PIPE_HEADER_SIZE, input->size, END_OPEN);
     } else {
@@ -247,6 +254,11 @@ void perf_open(struct recording *recording)
     }
     read_parts(recording, &scan);
     scan_end(&scan);
+    perf_combine_facts(recording);
+}
+
+void perf_combine_facts(struct recording *recording)
+{
     features_name_events(recording);
     /* A counter with no bits gives no time. hiperf writes such a TIME_CONV only so that perf opens its files.
      */

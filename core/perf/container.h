@@ -4,9 +4,17 @@
 
 #include "core/model/recording.h"
 
+enum { PIPE_HEADER_SIZE = 16 };
+
 bool perf_has_magic(const uint8_t first_bytes[8]);
+
+/* Takes the byte order from the first bytes of a perf.data, and returns whether it is in pipe mode. */
+bool perf_read_mode(struct perf_file *perf, const uint8_t first_bytes[PIPE_HEADER_SIZE]);
 
 /* Reads the recording's first input, and indexes its records. */
 void perf_open(struct recording *recording);
+
+/* Its last step: works out what takes several records to know. */
+void perf_combine_facts(struct recording *recording);
 
 #endif

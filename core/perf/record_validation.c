@@ -79,14 +79,18 @@ static bool leads_on(struct record_range *range, uint64_t at)
     for (unsigned newer = 0; newer < 16 && at <= range->end; newer++) {
         struct record header;
         uint64_t next = step(range, at, &header);
-        if (!next)
+        if (!next) {
+            range->is_undecided = range->is_growing;
             return at == range->end || range->open_ended;
+        }
         if (header_is_familiar(&header))
             return next <= range->end || range->open_ended;
         if (!could_be_newer(&header))
             return false;
         at = next;
     }
+    /* Garbage can claim any size, and is not waited for if no ring is likely to have it. */
+    range->is_undecided = range->is_growing && at > range->end && at - range->end <= MIB(1024);
     return at <= range->end;
 }
 
@@ -102,11 +106,14 @@ uint64_t find_valid_record(struct record_range *range, uint64_t at)
     for (; at < range->end; at++) {
         struct record header;
         uint64_t next = step(range, at, &header);
-        if (!next)
-            break;
+        if (!next) {
+            range->is_undecided = range->is_growing;
+            return range->is_growing ? at : range->end;
+        }
         bool aligned = header.size % 8 == 0 || header.type >= RECORD_ATTR;
-        if (header_is_familiar(&header) && aligned && leads_on(range, next))
+        if (header_is_familiar(&header) && aligned && (leads_on(range, next) || range->is_undecided))
             return at;
     }
+    range->is_undecided = range->is_growing;
     return range->end;
 }

@@ -14,6 +14,8 @@ struct record_range {
     uint64_t end;
     bool open_ended; /* the last record may stop short */
     bool swapped;
+    bool is_growing;   /* more will follow `end`, */
+    bool is_undecided; /* and the calls below set this if their answer has to wait for it */
 };
 
 /* Whether the header has a type that we know, and a size that such a record can have. */
@@ -22,7 +24,8 @@ bool header_is_familiar(const struct record *header);
 /* Whether an unfamiliar header at `at` is a type newer than we are, with valid records after it. */
 bool header_is_newer(struct record_range *range, uint64_t at);
 
-/* The first place from `at` on where valid records start, or the range's end. */
+/* The first place from `at` on where valid records start, or the range's end. If that is undecided, the
+ * place from which to search again. */
 uint64_t find_valid_record(struct record_range *range, uint64_t at);
 
 #endif

@@ -7,6 +7,8 @@
 
 enum { SECTION_WEIGHT = 64 * 1024, MIN_READ_AHEAD = 1024, MAX_READ_AHEAD = 256 * 1024 };
 
+#define CUT_IN_BUFFER "the file is cut short in a trace buffer"
+
 /* One range of records: part of a file, or what was unpacked from the record at `origin`. */
 struct pass {
     struct scan *scan;
@@ -56,8 +58,11 @@ static void add_to_section(struct pass *pass, const struct record *record, uint6
     struct recording *recording = pass->scan->recording;
     struct section *last = ARRAY_LAST(recording->perf.sections);
     uint16_t input = input_index(recording, pass->range.input);
+    /* A note is shown after its section, so it ends that. */
+    const struct note *note = ARRAY_LAST(recording->notes);
     if (UNLIKELY(!last || last->end != begin || last->input != input || last->origin != pass->origin ||
-                 last->weight >= SECTION_WEIGHT)) {
+                 last->weight >= SECTION_WEIGHT ||
+                 (note && note->sections_before == recording->perf.sections.count))) {
         if (!recording_allocated(recording,
                                  ARRAY_PUSH(recording->perf.sections,
                                             (struct section){begin, end, pass->origin, 0, input, false})))
@@ -77,12 +82,16 @@ static uint64_t scan_unpacked(struct scan *scan, const struct input *input, uint
 {
     if (!input)
         return at;
-    struct pass pass = {
-        scan,
-        {input, {0}, MAX_READ_AHEAD, input->size, ending != END_KNOWN, scan->recording->perf.swapped},
-        ending,
-        origin,
-        false};
+    struct pass pass = {scan,
+                        {input,
+                         {0},
+                         MAX_READ_AHEAD,
+                         input->size,
+                         ending != END_KNOWN,
+                         .swapped = scan->recording->perf.swapped},
+                        ending,
+                        origin,
+                        false};
     at = scan_range(&pass, at);
     input_window_free(&pass.range.window);
     return at;
@@ -104,11 +113,15 @@ static void take_compressed(struct pass *pass, const struct record *record)
 }
 
 /* simpleperf compresses each buffer as a frame of its own, and says so nowhere. */
+static bool may_hold_compressed_trace(const struct recording *recording)
+{
+    return (recording->perf.compressed || recording->perf.from_simpleperf) &&
+           !recording->perf.features[FEATURE_COMPRESSED].next;
+}
+
 static bool is_compressed_trace(struct pass *pass, const struct buffer *buffer)
 {
-    const struct recording *recording = pass->scan->recording;
-    if (!(recording->perf.compressed || recording->perf.from_simpleperf) ||
-        recording->perf.features[FEATURE_COMPRESSED].next || buffer->size < 4)
+    if (!may_hold_compressed_trace(pass->scan->recording) || buffer->size < 4)
         return false;
     const uint8_t *magic = view(pass, buffer->position, 4);
     return magic && memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0;
@@ -210,6 +223,9 @@ static void take_record(struct pass *pass, struct record *record, uint64_t at, u
     add_to_section(pass, record, at, end);
     if (pass->range.input == pass->scan->records.output)
         charge_unpacked_record(pass->scan, record);
+    pass->scan->is_past_header |= record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE ||
+                                  record->type == RECORD_FINISHED_INIT ||
+                                  record->type == RECORD_FINISHED_ROUND;
     bool is_split = record->type == RECORD_SPLIT || record->type == RECORD_SPLIT_END;
     if (LIKELY(record->type == RECORD_SAMPLE)) {
         if (pass->scan->recording->perf.samples_hold_trace)
@@ -239,14 +255,23 @@ static bool load(struct pass *pass, struct record *record, uint64_t at)
 
 static uint64_t skip_damage(struct pass *pass, uint64_t at, const char *message)
 {
+    if (pass->range.is_undecided)
+        return at;
     note(pass, at, "reading went on at the next valid record, if there is one", message);
-    return find_valid_record(&pass->range, at + 1);
+    at = find_valid_record(&pass->range, at + 1);
+    pass->scan->is_in_garbage = pass->range.is_undecided;
+    return at;
+}
+
+static bool expects_more(const struct pass *pass)
+{
+    return pass->ending == END_PENDING || pass->ending == END_AWAITED;
 }
 
 /* The range stops inside the record at `at`. Returns where to go on. */
 static uint64_t take_cut_record(struct pass *pass, struct record *record, uint64_t at)
 {
-    if (pass->ending == END_PENDING)
+    if (expects_more(pass))
         return at;
     uint64_t end = pass->range.end;
     if (pass->ending == END_KNOWN ||
@@ -260,7 +285,30 @@ static uint64_t take_cut_record(struct pass *pass, struct record *record, uint64
     return end;
 }
 
-/* Returns where the next record starts, or `at` if that must wait for more to be unpacked. */
+/* Live input does not wait for the whole of a large buffer, which may be larger than memory. */
+static bool can_take_early(struct pass *pass, const struct record *record, uint64_t position, uint64_t size)
+{
+    return pass->ending == END_AWAITED && record->type == RECORD_AUXTRACE && size < BIT(53) &&
+           pass->range.end - position >= MIB(4) && !may_hold_compressed_trace(pass->scan->recording);
+}
+
+/* The input has ended inside such a buffer. */
+static void cut_early_buffer(struct pass *pass)
+{
+    struct recording *recording = pass->scan->recording;
+    uint64_t end = pass->range.end;
+    struct section *section = &recording->perf.sections.items[recording->perf.sections.count - 1];
+    section->begin = min_u64(section->begin, end);
+    section->end = end;
+    struct arrival *arrival = ARRAY_LAST(recording->arrivals);
+    if (arrival && arrival->section == recording->perf.sections.count - 1)
+        arrival->record_end = min_u64(arrival->record_end, end);
+    ARRAY_EACH (stream, recording->streams)
+        stream_cut_to_input(stream, recording->inputs.items);
+    note_cut(pass, CUT_IN_BUFFER);
+}
+
+/* Returns where the next record starts, or `at` if that must wait for more bytes. */
 static uint64_t scan_record(struct pass *pass, uint64_t at)
 {
     struct record_range *range = &pass->range;
@@ -278,17 +326,17 @@ static uint64_t scan_record(struct pass *pass, uint64_t at)
         !header_is_newer(range, at))
         return skip_damage(pass, at,
                            record.size ? "garbage where a record should start" : "a record has size 0");
-    if (UNLIKELY(!fits))
+    if (UNLIKELY(!fits || range->is_undecided))
         return take_cut_record(pass, &record, at);
     if (!load(pass, &record, at))
         return at;
 
     uint64_t payload = record_payload_size(&record), end = add_saturating(at + record.size, payload);
-    if (UNLIKELY(end > range->end)) {
-        if (pass->ending == END_PENDING || pass->ending == END_KNOWN)
+    if (UNLIKELY(end > range->end) && !can_take_early(pass, &record, at + record.size, payload)) {
+        if (expects_more(pass) || pass->ending == END_KNOWN)
             return take_cut_record(pass, &record, at);
         take_record(pass, &record, at, range->end);
-        note_cut(pass, record.type == RECORD_AUXTRACE ? "the file is cut short in a trace buffer"
+        note_cut(pass, record.type == RECORD_AUXTRACE ? CUT_IN_BUFFER
                                                       : "the file is cut short in its tracing data");
         return range->end;
     }
@@ -302,7 +350,7 @@ static uint64_t scan_record(struct pass *pass, uint64_t at)
 
 static uint64_t scan_range(struct pass *pass, uint64_t at)
 {
-    while (at < pass->range.end && !pass->scan->recording->failure.status) {
+    while (at < pass->range.end && !pass->range.is_undecided && !pass->scan->recording->failure.status) {
         uint64_t next = scan_record(pass, at);
         if (next == at)
             break;
@@ -322,22 +370,37 @@ static void drop_leftovers(struct pass *pass, const struct input *temporary, uin
         note_cut(pass, message);
 }
 
-void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end,
-                  enum range_end ending)
+uint64_t scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end,
+                      enum range_end ending)
 {
     struct pass pass = {scan,
-                        {input, {0}, 16 * 1024, end, ending != END_KNOWN, scan->recording->perf.swapped},
+                        {input,
+                         {0},
+                         16 * 1024,
+                         end,
+                         ending != END_KNOWN,
+                         scan->recording->perf.swapped,
+                         .is_growing = ending == END_AWAITED},
                         ending,
                         TD_NO_OFFSET,
                         false};
-    scan_range(&pass, begin);
+    if (scan->is_in_garbage) {
+        begin = find_valid_record(&pass.range, begin);
+        scan->is_in_garbage = pass.range.is_undecided;
+    }
+    uint64_t reached = scan_range(&pass, begin);
+    input_window_free(&pass.range.window);
+    if (ending == END_AWAITED)
+        return reached;
+    if (reached > end)
+        cut_early_buffer(&pass);
     drop_leftovers(&pass, scan->records.output, &scan->unpacked_scanned,
                    "the compressed records are cut short inside a record");
     drop_leftovers(&pass, scan->joined, &scan->joined_scanned, "a split record is cut short");
     if (ending == END_CUT && !pass.cut_reported)
         note_cut(&pass, "the file is cut short between two records");
     unpack_restart(&scan->records);
-    input_window_free(&pass.range.window);
+    return reached;
 }
 
 void scan_begin(struct scan *scan, struct recording *recording)

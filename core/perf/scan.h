@@ -15,6 +15,7 @@ enum range_end {
     END_OPEN,    /* the records run to the end of the file */
     END_CUT,     /* the file stops before the header says that it should */
     END_PENDING, /* more is still to be unpacked */
+    END_AWAITED, /* more is still to arrive, and what it could change is left until it has */
 };
 
 struct scan {
@@ -26,11 +27,17 @@ struct scan {
     uint64_t joined_scanned;
     struct table hardware_ids;
     uint64_t ring_count; /* as ID_INDEX shows it */
+    bool is_past_header; /* a record has come that recorders write only after the events and the trace header
+                          */
+    bool is_in_garbage;  /* the bytes that had arrived ended before the next valid record was found */
 };
 
 void scan_begin(struct scan *scan, struct recording *recording);
-void scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end,
-                  enum range_end ending);
+
+/* Returns where to go on from, for END_AWAITED. That lies past `end` if a large buffer has been taken
+ * ahead of its last bytes. */
+uint64_t scan_records(struct scan *scan, const struct input *input, uint64_t begin, uint64_t end,
+                      enum range_end ending);
 void scan_end(struct scan *scan);
 
 /* Takes from a record what opening needs: events, the trace header, the clock, AUX records. */

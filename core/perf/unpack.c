@@ -1,7 +1,5 @@
 #include "core/perf/unpack.h"
 
-#include "base/os.h"
-
 #include <errno.h>
 #include <zstd.h>
 
@@ -9,11 +7,9 @@ enum { BLOCK_SIZE = 256 * 1024, FREE_ALLOWANCE = 256 << 20, MAX_RATIO = 4096 };
 
 bool append_to_temporary(struct recording *recording, struct input **temporary, const void *data, size_t size)
 {
-    if (!*temporary) {
-        int file = os_open_temporary();
-        *temporary = file < 0 ? NULL : recording_add_input(recording, file, NULL);
-    }
-    return (*temporary && input_append(*temporary, data, size)) ||
+    bool exists = *temporary || ((*temporary = recording_add_input(recording, -1, NULL)) &&
+                                 input_create(*temporary, recording->inputs.items->spool));
+    return (exists && input_append(*temporary, data, size)) ||
            recording_fail(recording, TD_IO_FAILED,
                           "cannot unpack into a temporary file (%s); set TMPDIR to a disk with room",
                           strerror(errno));

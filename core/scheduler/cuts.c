@@ -44,8 +44,7 @@ static bool find_cut(struct cutter *cutter, const struct stream *stream, const s
     return view->recording->backend->find_cut && view->recording->backend->find_cut(&search, cut);
 }
 
-/* Returns a place from which decoding gives the items at `offset`. `start` is one already. A nearer one is
- * looked for in spans that double, up to `limit` bytes before the offset. */
+/* A nearer place than `start` is looked for in spans that double, up to `limit` bytes before the offset. */
 static uint64_t look_back(struct cutter *cutter, const struct stream *stream, const struct run *run,
                           uint64_t start, uint64_t offset, uint64_t limit)
 {
@@ -58,13 +57,18 @@ static uint64_t look_back(struct cutter *cutter, const struct stream *stream, co
     return start;
 }
 
+uint64_t cutter_look_back(struct cutter *cutter, const struct stream *stream, const struct run *run,
+                          uint64_t start, uint64_t offset)
+{
+    return look_back(cutter, stream, run, start, offset, UINT64_MAX);
+}
+
 struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset)
 {
     if (offset >= stream->info.bytes)
         return (struct stream_progress){offset, offset, true};
     const struct run *run = stream_run_at(stream, offset);
-    return (struct stream_progress){offset, look_back(cutter, stream, run, run->begin, offset, UINT64_MAX),
-                                    true};
+    return (struct stream_progress){offset, cutter_look_back(cutter, stream, run, run->begin, offset), true};
 }
 
 /* Something else comes between `offset` and what follows it in the stream. Either the next piece decodes
@@ -77,10 +81,11 @@ static struct cut pause_at(struct cutter *cutter, const struct piece *piece, uin
         cutter->redo_budget -= min_u64(offset - cut.start, limit);
         return cut;
     }
-    uint64_t end = piece->run->end;
-    return find_cut(cutter, piece->stream, piece->run, piece->start, offset, end, &cut)
-               ? cut
-               : (struct cut){end, end};
+    uint64_t end = min_u64(piece->run->end, piece->stream->info.bytes - piece->stream->unsettled);
+    struct cut later;
+    return find_cut(cutter, piece->stream, piece->run, piece->start, offset, end, &later)
+               ? later
+               : (struct cut){end < piece->run->end ? cut.start : end, end};
 }
 
 struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress,
@@ -96,6 +101,8 @@ struct piece cutter_next(struct cutter *cutter, const struct stream *stream, str
         !find_cut(cutter, stream, run, piece.start, piece.begin + cutter->piece_size, end - 1, &cut))
         cut = end < last_end ? pause_at(cutter, &piece, end) : (struct cut){end, end};
     piece.end = min_u64(cut.from, last_end);
+    if (stream->is_growing && piece.end == stream->info.bytes) /* the run may yet go on */
+        cut.start = cutter_look_back(cutter, stream, run, piece.start, piece.end);
     cutter->redo_budget += 2 * (piece.end - piece.begin);
     *progress = (struct stream_progress){piece.end, cut.start, false};
     return piece;

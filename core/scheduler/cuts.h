@@ -39,6 +39,10 @@ void cutter_init(struct cutter *cutter, const struct view *view);
 /* The progress of a stream that is to be shown from `offset` on. */
 struct stream_progress cutter_seek(struct cutter *cutter, const struct stream *stream, uint64_t offset);
 
+/* Returns a place from which decoding gives the items at `offset`. `start` is one already. */
+uint64_t cutter_look_back(struct cutter *cutter, const struct stream *stream, const struct run *run,
+                          uint64_t start, uint64_t offset);
+
 /* The next piece towards `goal`. It passes the goal only where the stream cannot be taken up there. */
 struct piece cutter_next(struct cutter *cutter, const struct stream *stream, struct stream_progress *progress,
                          uint64_t goal);

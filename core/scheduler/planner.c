@@ -5,8 +5,9 @@
 bool planner_init(struct planner *planner, const struct view *view)
 {
     const struct recording *recording = view->recording;
-    *planner =
-        (struct planner){*view, .streams = calloc(recording->streams.count + 1, sizeof *planner->streams)};
+    *planner = (struct planner){
+        *view, .streams = view->resumption ? view->resumption->streams.items
+                                           : calloc(recording->streams.count + 1, sizeof *planner->streams)};
     cutter_init(&planner->cutter, &planner->view);
     if (recording->backend->create_shared &&
         !(planner->view.backend_shared = recording->backend->create_shared()))
@@ -16,12 +17,13 @@ bool planner_init(struct planner *planner, const struct view *view)
         return false;
     if (view->selection->levels & TRACE_LEVELS)
         ARRAY_EACH (stream, recording->streams)
-            if (selection_takes_stream(view->selection, recording, stream))
-                planner->total_weight += stream->info.bytes;
+            if (planner->streams && selection_takes_stream(view->selection, recording, stream))
+                planner->total_weight +=
+                    stream->info.bytes - planner->streams[stream->info.context.stream].progress.done;
     if (view->selection->levels & TD_LEVEL_PERF_RECORD)
         ARRAY_EACH (section, recording->perf.sections)
             planner->total_weight += section->weight;
-    return planner->streams;
+    return planner->streams || view->resumption;
 }
 
 uint64_t planner_useful_threads(const struct planner *planner)
@@ -46,7 +48,8 @@ void planner_free(struct planner *planner)
     time_order_free(planner->order);
     scopes_free(planner->view.scopes);
     stream_reader_free(&planner->cutter.reader);
-    free(planner->streams);
+    if (!planner->view.resumption)
+        free(planner->streams);
     if (planner->view.backend_shared)
         planner->view.recording->backend->free_shared(planner->view.backend_shared);
 }
@@ -69,6 +72,14 @@ static const struct arrival *next_arrival(struct planner *planner)
     return NULL;
 }
 
+static bool is_behind_note(const struct planner *planner, const struct arrival *arrival)
+{
+    const struct recording *recording = planner->view.recording;
+    const struct note *note =
+        planner->note < recording->notes.count ? &recording->notes.items[planner->note] : NULL;
+    return note && note->sections_before <= arrival->section;
+}
+
 /* Makes a buffer the goal, with those of the same stream that follow it directly. */
 static void aim_at(struct planner *planner, const struct arrival *arrival)
 {
@@ -88,7 +99,7 @@ static void aim_at(struct planner *planner, const struct arrival *arrival)
         planner->goal = min_u64(buffer->offset + buffer->size, state->end);
         planner->arrival++;
     } while (!shows(planner, TD_LEVEL_PERF_RECORD) && (arrival = next_arrival(planner)) &&
-             arrival->stream == index);
+             arrival->stream == index && !is_behind_note(planner, arrival));
 }
 
 /* The preface has the notes that come before any section. */
@@ -196,5 +207,7 @@ bool planner_next(struct planner *planner, struct task *task)
     while (task->part_count < TASK_PARTS && task->weight < planner->cutter.piece_size &&
            next_part(planner, &task->parts[task->part_count]))
         task->weight += weight_of(planner, &task->parts[task->part_count++]);
+    if (planner->view.resumption)
+        planner->view.resumption->task_count++;
     return task->part_count;
 }

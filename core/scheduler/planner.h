@@ -31,6 +31,20 @@ struct planned_stream {
     bool started;
 };
 
+/* A gap that came to light after the trace around it was shown. */
+struct late_mark {
+    const struct stream *stream;
+    struct mark mark;
+};
+
+/* Live input has a plan for each portion. This tells a plan where to start and stop, and is kept up by it. */
+struct resumption {
+    ARRAY(struct planned_stream) streams;
+    ARRAY(struct late_mark) late_marks; /* they end the preface */
+    uint64_t sequence;                  /* of the plan's first task */
+    uint64_t task_count;                /* of all plans so far */
+};
+
 struct planner {
     struct view view; /* for the jobs that run its tasks */
     struct cutter cutter;

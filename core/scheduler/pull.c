@@ -59,6 +59,8 @@ struct pull *pull_create(const struct view *view)
                     ? job_create(&pull->planner.view, hand_over, pull)
                     : NULL;
     pull->fiber = os_fiber_create(execute_tasks, pull);
+    if (pull->job && view->resumption)
+        pull->job->core->sequence = view->resumption->sequence;
     if (pull->job && pull->fiber)
         return pull;
     pull_destroy(pull);

@@ -23,6 +23,10 @@ static void emit_preface(struct job *job)
             emit_note(job, note);
     if (job->selection->refusal.message)
         emit_note(job, &job->selection->refusal);
+    const struct resumption *resumption = job->core->view->resumption;
+    if (resumption)
+        ARRAY_EACH (late, resumption->late_marks)
+            emit_mark(job, late->stream, &late->mark);
 }
 
 void task_execute(struct job *job, const struct task *task)

@@ -282,6 +282,7 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
     struct schedule schedule = {
         .sink = sink, .planner_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
     uint64_t wanted = threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
+    schedule.oldest = schedule.next_task = view->resumption ? view->resumption->sequence : 0;
     bool is_planned = planner_init(&schedule.planner, view);
     wanted = min_u64(wanted, planner_useful_threads(&schedule.planner));
     if (is_planned && planner_order(&schedule.planner, (unsigned)wanted))

@@ -41,12 +41,12 @@ static uint64_t stream_offset_of(struct buffer_cursor *cursor, uint64_t aux_offs
            min_u64(max_u64(aux_offset, buffer->aux_offset) - buffer->aux_offset, buffer->size);
 }
 
-uint64_t trailing_zeros(const struct joiner *joiner, const struct buffer *buffer)
+uint64_t trailing_zeros(const struct recording *recording, const struct buffer *buffer)
 {
     uint8_t tail[MAX_PADDING];
     size_t size = min_u64(sizeof tail, buffer->size - (buffer->size > 0)), zeros = 0;
-    if (input_read(&joiner->recording->inputs.items[buffer->input], buffer->position + buffer->size - size,
-                   tail, size))
+    if (input_read(&recording->inputs.items[buffer->input], buffer->position + buffer->size - size, tail,
+                   size))
         while (zeros < size && tail[size - 1 - zeros] == 0)
             zeros++;
     return zeros;
@@ -73,13 +73,13 @@ void remove_padding(struct joiner *joiner)
         if (buffer->padding || is_followed || next_ends_inside)
             continue;
         uint64_t excess = aux_end(buffer) - record->end;
-        if (excess && excess <= MAX_PADDING && excess <= trailing_zeros(joiner, buffer))
+        if (excess && excess <= MAX_PADDING && excess <= trailing_zeros(joiner->recording, buffer))
             set_aside_padding(buffer, excess);
         /* The buffer that would tell was cut off, and zeros that may be padding must not complete a packet.
          */
         else if (is_last && joiner->recording->perf.unfinished && !buffer->cut_short &&
                  record->end > aux_end(buffer) && aux_record_begin(record) < aux_end(buffer))
-            set_aside_padding(buffer, trailing_zeros(joiner, buffer));
+            set_aside_padding(buffer, trailing_zeros(joiner->recording, buffer));
     }
 }
 
@@ -139,6 +139,7 @@ static void place_by_offsets(struct joiner *joiner)
         follow_restart(&cursor, stream, record);
         uint64_t begin = stream_offset_of(&cursor, aux_record_begin(record));
         uint64_t end = max_u64(stream_offset_of(&cursor, record->end), begin);
+        record->stream_end = end;
         if (record->size)
             bound_time(joiner, end, record->bound);
         bool is_whole = end - begin == record->size;
@@ -178,11 +179,11 @@ static void mark_missing_ends(struct joiner *joiner)
         }
     if (!oldest || !newest)
         return;
-    if (aux_record_begin(oldest) < first->aux_offset)
+    if (!first->offset && aux_record_begin(oldest) < first->aux_offset)
         add_mark(joiner,
                  (struct mark){0, NO_TIME, first->aux_offset - aux_record_begin(oldest), TD_GAP_MISSING});
     bool is_unnumbered = last != first && !last->aux_offset;
-    if (!joiner->recording->perf.unfinished && !is_unnumbered &&
+    if (!joiner->recording->perf.unfinished && !stream->is_growing && !is_unnumbered &&
         newest->end > aux_end(last) + last->padding) {
         add_mark(joiner, (struct mark){stream->info.bytes, newest->time, newest->end - aux_end(last),
                                        TD_GAP_MISSING});
@@ -201,8 +202,8 @@ const struct aux_record *closing_record(const struct joiner *joiner, size_t inde
         ++*cursor;
     for (size_t i = *cursor; i < count && records[i].buffers_before <= index + 1; i++) {
         uint64_t padding = padding_after(joiner, &records[i], buffer);
-        if (!padding ||
-            (padding <= MAX_PADDING && !buffer->padding && padding <= trailing_zeros(joiner, buffer)))
+        if (!padding || (padding <= MAX_PADDING && !buffer->padding &&
+                         padding <= trailing_zeros(joiner->recording, buffer)))
             return &records[i];
     }
     return NULL;

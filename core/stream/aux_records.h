@@ -9,7 +9,7 @@
 #include "core/stream/joiner.h"
 
 /* How many of a buffer's last bytes could be the recorder's padding. */
-uint64_t trailing_zeros(const struct joiner *joiner, const struct buffer *buffer);
+uint64_t trailing_zeros(const struct recording *recording, const struct buffer *buffer);
 
 /* For absolute offsets, before the buffers are laid out. */
 void remove_padding(struct joiner *joiner);

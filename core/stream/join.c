@@ -5,13 +5,17 @@
 #include "core/stream/layout.h"
 #include "core/stream/runs.h"
 
+bool stream_has_snapshots(const struct recording *recording, const struct stream *stream)
+{
+    return recording->trace.snapshots || stream->in_samples || stream->aux_flags & AUX_OVERWRITE;
+}
+
 static void join(struct joiner *joiner)
 {
     struct stream *stream = joiner->stream;
     const struct recording *recording = joiner->recording;
     joiner->driver = backend_aux_driver(recording->backend, stream->aux_flags);
-    joiner->has_snapshots =
-        recording->trace.snapshots || stream->in_samples || stream->aux_flags & AUX_OVERWRITE;
+    joiner->has_snapshots = stream_has_snapshots(recording, stream);
 
     if (stream->in_samples)
         joiner->offsets = OFFSETS_ABSENT;
@@ -33,6 +37,8 @@ void streams_join(struct recording *recording)
         if (stream->buffers.count)
             join(&joiner);
         free(joiner.borders.items);
+        if (stream->is_growing)
+            continue;
         free(stream->aux_records.items);
         memset(&stream->aux_records, 0, sizeof stream->aux_records);
     }

@@ -24,4 +24,7 @@
 
 void streams_join(struct recording *recording);
 
+/* Whether the buffers are snapshots or samples, once the trace header has been read. */
+bool stream_has_snapshots(const struct recording *recording, const struct stream *stream);
+
 #endif

@@ -83,7 +83,7 @@ static struct overlap overlap_in_ring(struct seam *seam, const struct buffer *ea
                             ? aux_end(later) >= ring_size && later->size + MAX_PADDING >= largest_size
                             : later->size == ring_size;
     if (!overlap.repeated && reach <= MAX_PADDING && !is_by_chance &&
-        (!reach || reach <= trailing_zeros(joiner, seam->last_filled)))
+        (!reach || reach <= trailing_zeros(joiner->recording, seam->last_filled)))
         overlap = (struct overlap){.padding = reach, .is_proved = true};
     return overlap;
 }
@@ -106,9 +106,9 @@ static void lay_out_snapshots(struct joiner *joiner)
     ARRAY_EACH (buffer, stream->buffers)
         largest_size = max_u64(largest_size, buffer->size);
     if (first->aux_offset || joiner->offsets == OFFSETS_ABSENT)
-        add_border(joiner, (struct border){0, .is_snapshot_start = true});
+        add_border(joiner, (struct border){first->offset, .is_snapshot_start = true});
 
-    struct seam seam = {.joiner = joiner, .last_filled = first};
+    struct seam seam = {.joiner = joiner, .run_begin = first->offset, .last_filled = first};
     for (struct buffer *buffer = first + 1; buffer < first + stream->buffers.count; buffer++) {
         struct buffer earlier = as_recorded(buffer - 1);
         seam.later = buffer;
@@ -154,7 +154,7 @@ void lay_out_buffers(struct joiner *joiner)
 
     const struct buffer *last = &stream->buffers.items[stream->buffers.count - 1];
     stream->info.bytes = stream_end(last);
-    stream->info.buffer_count = stream->buffers.count;
+    stream->info.buffer_count += stream->buffers.count;
     ARRAY_EACH (buffer, stream->buffers)
         stream->info.cut_short |= buffer->cut_short;
     add_border(joiner,

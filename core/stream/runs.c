@@ -7,7 +7,7 @@ static int compare_borders(const void *a, const void *b)
     return compare_u64(((const struct border *)a)->offset, ((const struct border *)b)->offset);
 }
 
-static int compare_marks(const void *left, const void *right)
+int compare_marks(const void *left, const void *right)
 {
     const struct mark *a = left, *b = right;
     int order = compare_u64(a->offset, b->offset);
@@ -79,7 +79,8 @@ void make_runs(struct joiner *joiner)
     ARRAY_SORT(joiner->stream->marks, compare_marks);
     ARRAY_SORT(joiner->borders, compare_borders);
     const struct border *next = joiner->borders.items;
-    for (struct border start = {0}; next && next < joiner->borders.items + joiner->borders.count;) {
+    struct border start = {.offset = joiner->stream->buffers.items->offset};
+    while (next && next < joiner->borders.items + joiner->borders.count) {
         struct border end = merge_borders(&next, joiner->borders.items + joiner->borders.count);
         const struct aux_record *record = end.record;
         add_run(joiner, (struct run){.begin = start.offset,

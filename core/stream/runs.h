@@ -8,4 +8,7 @@
 /* Also puts the stream's marks in order. */
 void make_runs(struct joiner *joiner);
 
+/* The order of a stream's marks. */
+int compare_marks(const void *left, const void *right);
+
 #endif

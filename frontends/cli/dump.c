@@ -62,6 +62,7 @@ static enum exit_status dump(struct options *options, struct console *console, s
 
 enum exit_status run_dump(struct options *options, struct console *console)
 {
+    options->open.flags |= TD_OPEN_LIVE;
     struct td_reader *reader = session_open(options, options->files[0]);
     enum exit_status status = reader ? dump(options, console, reader) : EXIT_FAILED;
     td_reader_close(reader);

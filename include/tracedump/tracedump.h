@@ -60,6 +60,16 @@ TD_API const char *td_disassembler_version(void);
 
 struct td_file_index;
 
+enum td_open_flags {
+    /* Reads a pipe that holds a pipe-mode perf.data as it arrives, and keeps only what is still to be given.
+     * Opening then waits just for the recording's header. Perf records, raw bytes and packets come as soon as
+     * no later record can change them, and can be read only once. Any other selection waits for the pipe's
+     * end. What the reader says of streams, settings and advice holds for what has arrived, and lasts until
+     * the next call that selects or reads. A sink's workers are closed and opened again whenever more has
+     * arrived, and it is told no progress. It makes no difference to any other input. */
+    TD_OPEN_LIVE = 1 << 0,
+};
+
 /* Lists end in NULL, and may be NULL. The reader copies what it needs. */
 struct td_open_options {
     size_t size;
@@ -76,6 +86,7 @@ struct td_open_options {
      * list has pairs: some of those words, and what to say instead. Where two could match, the earlier does.
      */
     const char *const *wording;
+    uint64_t flags; /* td_open_flags */
 };
 
 /* A reader lists the files under `symdirs`, and unpacks archives, when it first looks for a binary. Readers
@@ -272,8 +283,8 @@ struct td_selection {
 
 /* Chooses what the calls below deliver, and goes back to the start. After a failure nothing is selected.
  * Errors: TD_BAD_CALL for a level, slice, order or condition that is wrong or cannot apply, or an image or
- * symbol list of the options that cannot be used; TD_IO_FAILED if the file cannot be read or the disassembler
- * loaded; TD_NO_MEMORY. */
+ * symbol list of the options that cannot be used, or live input that has been read from; TD_IO_FAILED if the
+ * file cannot be read or the disassembler loaded; TD_NO_MEMORY; for live input, those of opening. */
 TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *selection,
                                        struct td_error *error);
 
@@ -281,7 +292,8 @@ TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td
 TD_API bool td_reader_selects(const struct td_reader *reader, const struct td_stream *stream);
 
 /* The next batch, valid until the next call. NULL at the end, where error->status is TD_OK.
- * Errors, with NULL: TD_BAD_CALL if nothing is selected; TD_IO_FAILED; TD_NO_MEMORY. */
+ * Errors, with NULL: TD_BAD_CALL if nothing is selected; TD_IO_FAILED; TD_NO_MEMORY; for live input, those of
+ * opening and selecting. */
 TD_API const struct td_batch *td_reader_next(struct td_reader *reader, struct td_error *error);
 
 /* Where a sink's worker puts bytes that must come out in file order. Append at `next`, up to `limit`. */
@@ -308,7 +320,8 @@ struct td_sink {
 
 /* Runs the selection through a sink on `threads` threads; 0 is one for each core.
  * Errors: TD_BAD_CALL if nothing is selected, or the sink lacks its size or `consume`; TD_STOPPED if
- * `worker_open` gave NULL, or `consume` or `write` false; TD_IO_FAILED; TD_NO_MEMORY. */
+ * `worker_open` gave NULL, or `consume` or `write` false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those
+ * of opening and selecting. */
 TD_API enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *sink, unsigned threads,
                                     struct td_error *error);
 
@@ -322,8 +335,8 @@ struct td_file_sink {
 
 /* Hands over the bytes of each selected stream, and what other tools need beside them.
  * Errors: TD_BAD_CALL if nothing is selected, the selection has conditions or more than a snapshot can hold,
- * or the sink lacks its size or a function; TD_STOPPED if one of those gave false; TD_IO_FAILED;
- * TD_NO_MEMORY. */
+ * the sink lacks its size or a function, or live input has been read from; TD_STOPPED if one of those
+ * functions gave false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those of opening and selecting. */
 TD_API enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *sink,
                                         struct td_error *error);
 

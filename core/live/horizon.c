@@ -1,0 +1,177 @@
+/* Where a portion stops.
+ *
+ * Output keeps to file order, so a buffer that cannot be shown to its end holds back all that came after it.
+ * That lasts only so long. Then the buffer is passed over, and the rest of it comes when it is settled. */
+#include "core/live/state.h"
+#include "core/stream/join.h"
+#include "core/stream/joiner.h"
+#include "core/stream/runs.h"
+
+/* Each portion decodes some of a stream again. Trace with no sync point would make that quadratic. */
+enum { MAX_REPEATED_BYTES = 32 << 20 };
+
+bool live_can_give(const struct selection *selection)
+{
+    const uint32_t local_levels = TD_LEVEL_PERF_RECORD | TD_LEVEL_RAW | TD_LEVEL_PACKET | TD_LEVEL_HEADER |
+                                  TD_LEVEL_BUFFER | TD_LEVEL_GAP | TD_LEVEL_ERROR;
+    const struct td_selection *asked = &selection->asked;
+    return !(asked->levels & ~local_levels) && !asked->tail && !asked->offsets.count &&
+           !(asked->flags & TD_SELECT_TIME_ORDER) &&
+           !(asked->levels & TD_LEVEL_PACKET && selection->slices_by_context);
+}
+
+bool live_has_begun(const struct live *live)
+{
+    return live->has_begun;
+}
+
+/* Both lists are sorted. What joining says of the start of a stream that has lost its first buffers is not
+ * true. */
+static void find_late_marks(struct live *live, const struct stream *stream)
+{
+    const struct live_stream *state = state_of(live, stream);
+    uint64_t done = plan_of(live, stream)->progress.done, first = stream->buffers.items->offset;
+    size_t shown = 0;
+    ARRAY_EACH (mark, stream->marks) {
+        if (!done || mark->offset > done)
+            break;
+        while (shown < state->shown_marks.count && compare_marks(&state->shown_marks.items[shown], mark) < 0)
+            shown++;
+        if (shown < state->shown_marks.count && compare_marks(&state->shown_marks.items[shown], mark) == 0)
+            shown++;
+        else if (!first || mark->offset > first || mark->time != NO_TIME)
+            recording_allocated(&live->backlog,
+                                ARRAY_PUSH(live->resumption.late_marks, (struct late_mark){stream, *mark}));
+    }
+}
+
+static void resume_streams(struct live *live, struct recording *portion, const struct selection *selection)
+{
+    live->resumption.late_marks.count = 0;
+    ARRAY_EACH (stream, portion->streams) {
+        struct live_stream *state = state_of(live, stream);
+        struct planned_stream *plan = plan_of(live, stream);
+        state->is_selected =
+            selection->levels & TRACE_LEVELS && selection_takes_stream(selection, portion, stream);
+        plan->end = portion->perf.is_growing ? plan->progress.done : stream->info.bytes;
+        plan->next_buffer = stream->buffers.count;
+        if (stream->runs.count)
+            stream->runs.items->begin = state->first_run_begin;
+        if (stream->runs.count && state->is_selected)
+            find_late_marks(live, stream);
+    }
+    ARRAY_EACH (arrival, portion->arrivals)
+        live->resumption.streams.items[arrival->stream].next_buffer--;
+}
+
+static bool would_repeat_too_much(const struct live *live, const struct recording *portion,
+                                  const struct stream *stream)
+{
+    const struct run *run = ARRAY_LAST(stream->runs);
+    bool decodes_from_start = driver_of(portion, stream)->restarts_each_record && !run->described;
+    return stream->info.bytes - (decodes_from_start ? run->begin : state_of(live, stream)->settled_end) >
+           MAX_REPEATED_BYTES;
+}
+
+/* Sets how far the buffer is shown. False if what follows it must wait. */
+static bool pass_buffer(struct live *live, const struct recording *portion, struct stream *stream,
+                        const struct buffer *buffer, struct age arrival)
+{
+    const struct live_stream *state = state_of(live, stream);
+    bool is_overdue = has_waited(live, arrival, LONG_PATIENCE);
+    if (stream->awaited && buffer == ARRAY_LAST(stream->buffers) && driver_of(portion, stream)->restarts_each_record)
+        return false; /* each portion would decode its run from the start */
+    /* How snapshots are joined depends on all of them: on the largest, and on the ring that they imply. */
+    if (stream_has_snapshots(portion, stream) ||
+        (is_overdue && would_repeat_too_much(live, portion, stream))) {
+        live_wait_for_end(live);
+        return false;
+    }
+    uint64_t limit = is_overdue ? state->settled_end : min_u64(state->settled_end, state->described_end);
+    if (limit == stream->info.bytes && buffer == ARRAY_LAST(stream->buffers) &&
+        !has_waited(live, arrival, SHORT_PATIENCE))
+        return false;
+    struct planned_stream *plan = plan_of(live, stream);
+    plan->end = max_u64(plan->end, min_u64(limit, stream_end(buffer)));
+    return is_overdue || plan->end >= stream_end(buffer);
+}
+
+/* The arrival at which the portion stops, or NULL if all can be shown. */
+static const struct arrival *find_horizon(struct live *live, struct recording *portion)
+{
+    const struct arrival *horizon = NULL;
+    size_t passed = 0;
+    while (!horizon && passed < portion->arrivals.count) {
+        const struct arrival *arrival = &portion->arrivals.items[passed];
+        struct stream *stream = &portion->streams.items[arrival->stream];
+        const struct buffer *buffer = &stream->buffers.items[plan_of(live, stream)->next_buffer++];
+        if (state_of(live, stream)->is_selected &&
+            !pass_buffer(live, portion, stream, buffer, live->arrival_ages.items[passed]))
+            horizon = arrival;
+        passed++;
+    }
+    portion->arrivals.count = passed;
+    ARRAY_EACH (arrival, portion->arrivals)
+        live->resumption.streams.items[arrival->stream].next_buffer--;
+    ARRAY_EACH (stream, portion->streams)
+        stream->unsettled = stream->info.bytes - min_u64(plan_of(live, stream)->end, stream->info.bytes);
+    return horizon;
+}
+
+static bool is_new_message(struct live *live, const char *message)
+{
+    struct table_key key = table_key_of(message, strlen(message));
+    return !table_find(&live->shown_messages, sizeof key, key) &&
+           recording_allocated(&live->backlog, table_add(&live->shown_messages, sizeof key, key));
+}
+
+/* The portion's notes are the scan's that have not been shown, and then those of its own opening. */
+static void choose_notes(struct live *live, struct recording *portion, size_t whole_sections)
+{
+    size_t scanned = live->backlog.notes.count - live->shown_notes, kept = 0;
+    for (size_t i = 0; i < portion->notes.count; i++) {
+        struct note note = portion->notes.items[i];
+        if (note.sections_before > whole_sections || (i >= scanned && !is_new_message(live, note.message)))
+            continue;
+        portion->notes.items[kept++] = note;
+        live->shown_notes += i < scanned;
+    }
+    portion->notes.count = kept;
+}
+
+/* Every portion has a preface, so what an earlier one has shown is taken out of it. */
+static void choose_preface(struct live *live, struct selection *selection, struct view *view)
+{
+    static const struct header no_header;
+    if (live->header_state != HEADER_UNSHOWN)
+        view->header = &no_header;
+    else if (view->header->lines.count)
+        live->header_state = HEADER_IN_PORTION;
+    const struct recording *portion = view->recording;
+    bool may_be_early = portion->perf.is_growing && !portion->has_aux_info && !live->scan.is_past_header;
+    if (selection->refusal.message && (may_be_early || !is_new_message(live, selection->refusal.message)))
+        selection->refusal.message = NULL;
+}
+
+enum td_status live_plan_portion(struct live *live, struct recording *portion, struct selection *selection,
+                                 struct view *view, struct td_error *error)
+{
+    live->has_begun = true;
+    resume_streams(live, portion, selection);
+    const struct arrival *horizon = NULL;
+    if (portion->perf.is_growing) {
+        settle_streams(live, view);
+        horizon = find_horizon(live, portion);
+    }
+    live->holds_back = horizon;
+    if (horizon) {
+        struct section *last = &portion->perf.sections.items[horizon->section];
+        last->end = max_u64(last->begin, horizon->record_end);
+        portion->perf.sections.count = horizon->section + 1;
+    }
+    choose_notes(live, portion, horizon ? horizon->section : SIZE_MAX);
+    choose_preface(live, selection, view);
+    live->resumption.sequence = live->resumption.task_count;
+    view->resumption = &live->resumption;
+    return error_copy(error, &live->backlog.failure);
+}
