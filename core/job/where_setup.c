@@ -217,9 +217,15 @@ enum td_status where_init(struct selection *selection, const struct recording *r
     size_t count = 0;
     while (texts && texts[count])
         count++;
-    selection->asked.where = NULL; /* the list is the caller's */
+    selection->asked.where = NULL;
     if (!count)
         return TD_OK;
+    /* The list is the caller's, and live input is selected again for each portion. */
+    const char **copies = arena_alloc(&selection->arena, (count + 1) * sizeof *copies);
+    for (size_t i = 0; i < count; i++)
+        if (!copies || !(copies[i] = arena_copy(&selection->arena, texts[i], strlen(texts[i]))))
+            return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
+    selection->asked.where = copies;
     struct where *where = selection->where = arena_alloc(&selection->arena, sizeof *where);
     if (!where || !(where->conditions = arena_alloc(&selection->arena, count * sizeof *where->conditions)))
         return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);

@@ -79,7 +79,8 @@ static bool pass_buffer(struct live *live, const struct recording *portion, stru
 {
     const struct live_stream *state = state_of(live, stream);
     bool is_overdue = has_waited(live, arrival, LONG_PATIENCE);
-    if (stream->awaited && buffer == ARRAY_LAST(stream->buffers) && driver_of(portion, stream)->restarts_each_record)
+    if (stream->awaited && buffer == ARRAY_LAST(stream->buffers) &&
+        driver_of(portion, stream)->restarts_each_record)
         return false; /* each portion would decode its run from the start */
     /* How snapshots are joined depends on all of them: on the largest, and on the ring that they imply. */
     if (stream_has_snapshots(portion, stream) ||

@@ -102,8 +102,8 @@ static uint64_t find_settled_end(struct prober *prober, const struct stream *str
     if (!(levels & TD_LEVEL_PACKET))
         return end;
     /* A packet is shown with the padding that follows it, which can take it past the stream's end. */
-    return min_u64(
-        end, probe(prober, stream, cut_before(prober, stream, end), doubtful ? bytes - doubtful : UINT64_MAX));
+    return min_u64(end, probe(prober, stream, cut_before(prober, stream, end),
+                              doubtful ? bytes - doubtful : UINT64_MAX));
 }
 
 static void settle(struct prober *prober, const struct stream *stream)
@@ -116,7 +116,8 @@ static void settle(struct prober *prober, const struct stream *stream)
         return;
     state->settled_for = stream->info.bytes;
     state->described_end = described_end;
-    state->settled_end = find_settled_end(prober, stream, described_end == stream->info.bytes && !stream->awaited);
+    state->settled_end =
+        find_settled_end(prober, stream, described_end == stream->info.bytes && !stream->awaited);
 }
 
 void settle_streams(struct live *live, const struct view *view)
