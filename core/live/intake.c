@@ -2,6 +2,7 @@
 #include "base/os.h"
 #include "core/live/state.h"
 #include "core/model/spool.h"
+#include "core/scheduler/threads.h"
 
 #include <errno.h>
 
@@ -47,6 +48,7 @@ void live_free(struct live *live)
     free(live->streams.items);
     free(live->resumption.streams.items);
     free(live->resumption.late_marks.items);
+    output_chunks_free(live->resumption.spare_chunks);
     free(live->arrival_ages.items);
     table_free(&live->shown_messages);
     for (size_t i = 0; i < COUNT_OF(live->header_arenas); i++)

@@ -43,6 +43,7 @@ struct resumption {
     ARRAY(struct late_mark) late_marks; /* they end the preface */
     uint64_t sequence;                  /* of the plan's first task */
     uint64_t task_count;                /* of all plans so far */
+    struct output_chunk *spare_chunks;  /* kept, since fresh memory costs more than printing into it */
 };
 
 struct planner {

@@ -248,7 +248,7 @@ static struct task_thread *task_thread_create(struct schedule *schedule, const s
     return thread;
 }
 
-static void free_chunks(struct output_chunk *chunk)
+void output_chunks_free(struct output_chunk *chunk)
 {
     for (struct output_chunk *next; chunk; chunk = next) {
         next = chunk->next;
@@ -282,7 +282,10 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
     struct schedule schedule = {
         .sink = sink, .planner_mutex = OS_MUTEX_INIT, .mutex = OS_MUTEX_INIT, .advanced = OS_CONDITION_INIT};
     uint64_t wanted = threads ? min_u64(threads, MAX_THREADS) : min_u64(os_core_count(), DEFAULT_MAX_THREADS);
-    schedule.oldest = schedule.next_task = view->resumption ? view->resumption->sequence : 0;
+    if (view->resumption) {
+        schedule.oldest = schedule.next_task = view->resumption->sequence;
+        schedule.spare_chunks = view->resumption->spare_chunks;
+    }
     bool is_planned = planner_init(&schedule.planner, view);
     wanted = min_u64(wanted, planner_useful_threads(&schedule.planner));
     if (is_planned && planner_order(&schedule.planner, (unsigned)wanted))
@@ -290,8 +293,11 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
     else
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
     for (size_t i = 0; i < MAX_OPEN_TASKS; i++)
-        free_chunks(schedule.backlogs[i].first);
-    free_chunks(schedule.spare_chunks);
+        output_chunks_free(schedule.backlogs[i].first);
+    if (view->resumption)
+        view->resumption->spare_chunks = schedule.spare_chunks;
+    else
+        output_chunks_free(schedule.spare_chunks);
     planner_free(&schedule.planner);
     return error_copy(error, &schedule.failure);
 }

@@ -10,4 +10,8 @@
 enum td_status threads_execute(const struct view *view, const struct td_sink *sink, unsigned threads,
                                struct td_error *error);
 
+/* Frees the list that a resumption is left with. */
+struct output_chunk;
+void output_chunks_free(struct output_chunk *chunk);
+
 #endif
