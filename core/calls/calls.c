@@ -550,6 +550,12 @@ void calls_finish(struct calls *calls)
     }
 }
 
+/* Switch records name the idle thread too, which has no stack of a thread's. */
+static size_t count_threads(const struct threads *threads)
+{
+    return threads->by_tid.count - (threads_with_tid(threads, 0, 0).record_type != 0);
+}
+
 bool calls_are_complete(const struct calls *calls)
 {
     size_t thread_count = 0;
@@ -563,6 +569,6 @@ bool calls_are_complete(const struct calls *calls)
     uint64_t wanted = 0;
     for (size_t i = 0; i < tids->count; i++)
         wanted = add_saturating(wanted, add_saturating(tids->spans[i].last - tids->spans[i].first, 1));
-    return calls->stacks.count &&
-           thread_count >= min_u64(calls->view->machine->threads.by_tid.count, wanted ? wanted : UINT64_MAX);
+    return calls->stacks.count && thread_count >= min_u64(count_threads(&calls->view->machine->threads),
+                                                          wanted ? wanted : UINT64_MAX);
 }

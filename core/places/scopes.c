@@ -95,6 +95,8 @@ struct location scopes_locate(struct scopes *scopes, const struct region *region
         image && !function.name ? image_unwind_range(image, offset, &into) : NULL;
     function.start = function.name || range ? offset - into : UINT64_MAX;
     function.traits = range && range->is_part ? SCOPE_IS_PART : 0;
+    if (image && scope_has_bounds(&function) && image_starts_program(image, function.start))
+        function.traits |= SCOPE_IS_OUTERMOST;
     bool has_lines = image && scopes->flags & TD_SELECT_SOURCE_LINES;
     if (has_lines && function.name)
         function.source = image_source(image, function.start, function.name, TD_SELECT_NO_INLINE_FRAMES);

@@ -12,7 +12,7 @@
 enum scope_trait {
     SCOPE_SETS_JUMP = 1 << 0,    /* a longjmp may later come back to where it returns */
     SCOPE_UNWINDS = 1 << 1,      /* it leaves by a jump, which is no tail call */
-    SCOPE_IS_OUTERMOST = 1 << 2, /* only a runtime's start-up code calls it */
+    SCOPE_IS_OUTERMOST = 1 << 2, /* it starts a program, or only a runtime's start-up code calls it */
     SCOPE_IS_CHOSEN = 1 << 3,    /* it has the name that scopes_create was given */
     SCOPE_SWITCHES = 1 << 4,     /* Linux's scheduler, in which a thread leaves its CPU and comes back */
     SCOPE_IS_PART = 1 << 5,      /* it has no name, and starts with a frame set up, as a cold part does */
