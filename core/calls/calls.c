@@ -102,7 +102,7 @@ static struct thread_stack *stack_of(struct calls *calls, const struct td_contex
     struct table_key key = key_of_thread(context->tid), source = key_of_source(calls, context);
     if (!has_tid || !context->tid) {
         key.a =
-            (uint64_t)has_tid << 32 | (context->known & TD_KNOWN_PID ? (uint32_t)context->pid : UINT32_MAX);
+            (has_tid ? BIT(32) : 0) | (context->known & TD_KNOWN_PID ? (uint32_t)context->pid : UINT32_MAX);
         key.b = context->known & TD_KNOWN_CPU ? (uint64_t)(uint32_t)context->cpu << SORT_BITS | OF_CPU
                                               : (source.a << 16 | source.b) << SORT_BITS | OF_SOURCE;
     }

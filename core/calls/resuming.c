@@ -208,8 +208,8 @@ static bool restart_in_scheduler(const struct rules *rules, struct stack *stack,
 static void return_from_unseen_exception(const struct rules *rules, struct stack *stack,
                                          const struct interruption *interruption, const struct location *at)
 {
-    if (!interruption && frame_function_of(stack_top(stack)) == at->scope->function &&
-        scope_has_bounds(at->scope->function))
+    if (!interruption && scope_has_bounds(at->scope->function) &&
+        frame_function_of(stack_top(stack)) == at->scope->function)
         return;
     /* The trace began in its handler. */
     if (!interruption && !location_is_function_start(at) && rules->has_signals &&
