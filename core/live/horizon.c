@@ -78,9 +78,9 @@ static bool pass_buffer(struct live *live, const struct recording *portion, stru
                         const struct buffer *buffer, struct age arrival)
 {
     const struct live_stream *state = state_of(live, stream);
+    bool is_last = buffer + 1 == stream->buffers.items + stream->buffers.count;
     bool is_overdue = has_waited(live, arrival, LONG_PATIENCE);
-    if (stream->awaited && buffer == ARRAY_LAST(stream->buffers) &&
-        driver_of(portion, stream)->restarts_each_record)
+    if (stream->awaited && is_last && driver_of(portion, stream)->restarts_each_record)
         return false; /* each portion would decode its run from the start */
     /* How snapshots are joined depends on all of them: on the largest, and on the ring that they imply. */
     if (stream_has_snapshots(portion, stream) ||
@@ -89,8 +89,7 @@ static bool pass_buffer(struct live *live, const struct recording *portion, stru
         return false;
     }
     uint64_t limit = is_overdue ? state->settled_end : min_u64(state->settled_end, state->described_end);
-    if (limit == stream->info.bytes && buffer == ARRAY_LAST(stream->buffers) &&
-        !has_waited(live, arrival, SHORT_PATIENCE))
+    if (limit == stream->info.bytes && is_last && !has_waited(live, arrival, SHORT_PATIENCE))
         return false;
     struct planned_stream *plan = plan_of(live, stream);
     plan->end = max_u64(plan->end, min_u64(limit, stream_end(buffer)));
