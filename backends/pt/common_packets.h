@@ -6,6 +6,8 @@
 
 #include "backends/pt/packet.h"
 
+enum { OVF_WORD = 0xf302 };
+
 /* How many PAD packets start at `bytes`, up to 8. */
 static ALWAYS_INLINE unsigned count_padding(const uint8_t *bytes)
 {
@@ -23,7 +25,7 @@ static ALWAYS_INLINE bool read_cyc(const uint8_t *bytes, struct packet *packet)
     *packet = (struct packet){.type = PACKET_CYC, .size = 1, .value = bytes[0] >> 3};
     for (bool goes_on = bytes[0] & 4; goes_on; goes_on = bytes[packet->size++] & 1) {
         /* A byte that could start an OVF may be erratum SKD007. */
-        if (packet->size == 8 || load_le(bytes + packet->size, 2) == 0xf302)
+        if (packet->size == 8 || load_le(bytes + packet->size, 2) == OVF_WORD)
             return false;
         packet->value |= (uint64_t)(bytes[packet->size] >> 1) << (7 * packet->size - 2);
     }

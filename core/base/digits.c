@@ -1,7 +1,8 @@
 #include "base/digits.h"
 
 /* clang-format off */
-#define DECIMAL(a, b, c) {{'0' + ((a) ? (a) : (b) ? (b) : (c)), '0' + ((a) ? (b) : (c)), '0' + (c)}, (a) ? 3 : (b) ? 2 : 1}
+#define DECIMAL(a, b, c) {{'0' + (a) + !(a) * ((b) + !(b) * (c)), '0' + !!(a) * (b) + !(a) * (c), '0' + (c)}, \
+                          1 + !!((a) + (b)) + !!(a)}
 #define TEN(a, b) DECIMAL(a, b, 0), DECIMAL(a, b, 1), DECIMAL(a, b, 2), DECIMAL(a, b, 3), DECIMAL(a, b, 4), \
                   DECIMAL(a, b, 5), DECIMAL(a, b, 6), DECIMAL(a, b, 7), DECIMAL(a, b, 8), DECIMAL(a, b, 9)
 #define HUNDRED(a) TEN(a, 0), TEN(a, 1), TEN(a, 2), TEN(a, 3), TEN(a, 4), \

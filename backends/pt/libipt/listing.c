@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { FOLDED_SIZE = 8, WINDOW_SIZE = 256 * 1024, LOOKAHEAD = 2 * MAX_PACKET_SIZE };
+enum { CYC_FIRST_BITS = 5, FOLDED_SIZE = 8, WINDOW_SIZE = 256 * 1024, LOOKAHEAD = 2 * MAX_PACKET_SIZE };
 
 void listing_begin(struct listing *listing, uint64_t begin, uint64_t end)
 {
@@ -169,6 +169,7 @@ static void learn_forms(struct listing *listing)
         uint8_t bytes[LOOKAHEAD];
         memset(bytes, UINT8_MAX, sizeof bytes);
         bytes[0] = (uint8_t)first;
+        bytes[1] -= is_cyc(bytes[0]); /* a CYC ends at a clear low bit */
         struct packet packet;
         if (first == OPCODE_EXTENDED || first == OPCODE_MODE || !read_common_packet(bytes, &packet) ||
             packet.size >= FOLDED_SIZE)
@@ -188,6 +189,12 @@ static void learn_forms(struct listing *listing)
             form->payload_mask = values[0].number;
         for (unsigned field = 0; field < COUNT_OF(form->constants) && packet.size == 1; field++)
             form->constants[field] = (uint8_t)values[field].number;
+        if (packet.type == PACKET_CYC && packet.size > 1) {
+            form->goes_on_mask = 1;
+            form->payload_mask = bytes[1];
+            form->payload_shift = CYC_FIRST_BITS - 1;
+            form->constants[0] = (uint8_t)bit_field(packet.value, 0, CYC_FIRST_BITS);
+        }
     }
 }
 
@@ -200,11 +207,13 @@ static __attribute__((noinline)) size_t list_by_form(struct listing *listing, co
     const uint8_t *bytes = first;
     for (const struct packet_form *form;
          emitter_has_room(&emitter, offset) && (form = &listing->forms[*bytes])->kind;) {
+        uint64_t payload = load_le(bytes + 1, 8);
+        if (UNLIKELY(payload & form->goes_on_mask || (uint16_t)payload == OVF_WORD))
+            break;
         size_t size = folded_size(bytes, listing->masks_after[*bytes]);
         union td_value *values = emitter_add(&emitter, form->kind, form->present, offset, bytes, size, 2);
-        uint64_t payload = load_le(bytes + 1, 8);
         ip ^= (ip ^ sign_extend_ip(payload)) & form->replaced_ip;
-        values[0].number = (payload & form->payload_mask) | form->constants[0];
+        values[0].number = (payload & form->payload_mask) << form->payload_shift | form->constants[0];
         values[1].number = (ip & (uint64_t)(int64_t)form->ip_mask) | form->constants[1];
         bytes += size;
         offset += size;

@@ -14,8 +14,10 @@ struct packet_form {
     uint64_t payload_mask;      /* of the first field, in the bytes after the first */
     uint64_t replaced_ip;       /* the bits of the last address that it replaces */
     uint8_t present;
-    uint8_t constants[2]; /* its fields, if it has no payload */
-    int8_t ip_mask;       /* all ones if the second field is the address */
+    uint8_t payload_shift; /* to the left */
+    uint8_t goes_on_mask;  /* the bit of the second byte that makes the packet longer than this form */
+    uint8_t constants[2];  /* its fields, if it has no payload */
+    int8_t ip_mask;        /* all ones if the second field is the address */
 };
 
 struct listing {
