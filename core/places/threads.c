@@ -393,13 +393,24 @@ void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time)
     if (!history)
         return;
     history->guest_time = history->has_run_guest ? min_u64(history->guest_time, time) : time;
-    history->has_run_guest = true;
+    history->has_run_guest = threads->has_guests = true;
 }
 
 bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time)
 {
     const struct history *history = history_of(&threads->by_tid, tid);
     return history->has_run_guest && history->guest_time < time;
+}
+
+bool threads_next_named(const struct threads *threads, size_t *position, int32_t *tid)
+{
+    const struct history *histories = threads->by_tid.entries;
+    while (*position < threads->by_tid.count && !histories[*position].namings.count)
+        ++*position;
+    if (*position == threads->by_tid.count)
+        return false;
+    *tid = (int32_t)histories[(*position)++].key.a;
+    return true;
 }
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)

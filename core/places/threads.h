@@ -48,8 +48,9 @@ struct threads {
     bool traces_idle;                 /* the idle thread, which runs only the kernel, can leave trace */
     enum tid_numbering numbering;
     uint64_t matches[MATCH_COUNT]; /* counted while that is untested */
-    bool shows_privilege;          /* the sample's trace tells a guest's kernel from the host's */
-    ARRAY(struct naming) namings;  /* only until threads_finish */
+    bool has_guests;
+    bool shows_privilege;         /* the sample's trace tells a guest's kernel from the host's */
+    ARRAY(struct naming) namings; /* only until threads_finish */
 };
 
 /* The time from which a record holds. One that lacks a time where others have one always did. */
@@ -70,6 +71,10 @@ void threads_free(struct threads *threads);
 /* Notes that a thread had run a guest by some time. A thread that the records do not know is passed over. */
 void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time);
 bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time);
+
+/* Steps through the threads that have a COMM or FORK record, with a `position` that starts at 0. Those are
+ * the ones that were recorded: switch records can name any other too. False past the last. */
+bool threads_next_named(const struct threads *threads, size_t *position, int32_t *tid);
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
 

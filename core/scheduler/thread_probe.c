@@ -4,7 +4,7 @@
 #include "core/job/selection_setup.h"
 #include "core/places/threads.h"
 
-enum { MAX_PROBES = 16, PROBE_SIZE = 8192 };
+enum { MAX_PROBES = 16, PROBE_SIZE = 8192, SMALL_TRACE = 1 << 20 };
 
 static bool discard(void *context, const struct td_batch *batch)
 {
@@ -61,6 +61,22 @@ static void decode_samples(struct job *job, const struct threads *threads)
     }
 }
 
+/* A sample can miss a thread's time in a guest. All the trace is searched where that is quick, and where the
+ * sample shows that there are guests. */
+static void search_for_guests(struct job *job, const struct threads *threads)
+{
+    uint64_t bytes = 0;
+    ARRAY_EACH (stream, job->recording->streams)
+        bytes += stream->info.bytes;
+    if (!threads->shows_privilege || (bytes > SMALL_TRACE && !threads->has_guests))
+        return;
+    ARRAY_EACH (stream, job->recording->streams)
+        ARRAY_EACH (run, stream->runs)
+            if (!run->is_filler && run->begin < run->end && !job->stopped)
+                job_decode_piece(job, &(struct piece){stream, run, run->begin, run->begin, run->end, false});
+    job_flush(job);
+}
+
 static bool probe(const struct recording *recording, struct machine *machine,
                   const struct selection *selection)
 {
@@ -73,7 +89,10 @@ static bool probe(const struct recording *recording, struct machine *machine,
     threads->numbering = NUMBERING_UNTESTED;
     if (job)
         decode_samples(job, threads);
-    threads->numbering = judge(threads->matches);
+    enum tid_numbering numbering = judge(threads->matches);
+    if (job)
+        search_for_guests(job, threads);
+    threads->numbering = numbering;
     bool is_done = job && job->core->failure.status != TD_NO_MEMORY;
     job_destroy(job);
     if (view.backend_shared)

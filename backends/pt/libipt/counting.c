@@ -57,7 +57,10 @@ static ALWAYS_INLINE void move_row_on(struct stack_listing *listing, uint64_t of
     struct crossing_writer *writer = listing->follower->walk.execution->items.crossings;
     crossing_writer_update(writer, &listing->end);
     start_row(listing->follower, offset, tsc);
-    listing->end = writer->end;
+    listing->end.next = writer->end.next;
+    listing->end.scope = writer->end.scope;
+    listing->end.offset = writer->end.offset;
+    listing->end.last_distance = writer->end.last_distance;
     listing->absorbed = NULL;
 }
 
