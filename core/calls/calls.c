@@ -550,25 +550,23 @@ void calls_finish(struct calls *calls)
     }
 }
 
-/* Switch records name the idle thread too, which has no stack of a thread's. */
-static size_t count_threads(const struct threads *threads)
+static bool is_in_slices(const struct calls *calls, int32_t tid)
 {
-    return threads->by_tid.count - (threads_with_tid(threads, 0, 0).record_type != 0);
+    const struct td_selection *asked = &calls->view->selection->asked;
+    int32_t pid = threads_with_tid(&calls->view->machine->threads, tid, settled_time(NO_TIME)).pid;
+    return set_contains(&asked->tids, (uint32_t)tid) && set_contains(&asked->pids, (uint32_t)pid);
 }
 
 bool calls_are_complete(const struct calls *calls)
 {
-    size_t thread_count = 0;
     TABLE_EACH (const struct entry, entry, calls->stacks) {
         const struct thread_stack *thread = entry->state;
         if (!thread || (!thread->follows_loss && !backtrace_is_complete(&calls->backtraces, &thread->stack)))
             return false;
-        thread_count += !entry->key.b;
     }
-    const struct td_set *tids = &calls->view->selection->asked.tids;
-    uint64_t wanted = 0;
-    for (size_t i = 0; i < tids->count; i++)
-        wanted = add_saturating(wanted, add_saturating(tids->spans[i].last - tids->spans[i].first, 1));
-    return calls->stacks.count && thread_count >= min_u64(count_threads(&calls->view->machine->threads),
-                                                          wanted ? wanted : UINT64_MAX);
+    int32_t tid;
+    for (size_t position = 0; threads_next_traced(&calls->view->machine->threads, &position, &tid);)
+        if (is_in_slices(calls, tid) && !table_find(&calls->stacks, sizeof(struct entry), key_of_thread(tid)))
+            return false;
+    return calls->stacks.count;
 }

@@ -35,6 +35,8 @@ struct history {
     ARRAY(struct naming) namings;       /* of a tid */
     uint64_t last_time;                 /* of the change or departure that was last added */
     bool is_out_of_order, has_run_guest;
+    bool has_switched;   /* onto a CPU or off one */
+    bool is_recorded;    /* a record is its own, and not a CPU's */
     uint64_t guest_time; /* by which it had */
 };
 
@@ -97,13 +99,17 @@ static ALWAYS_INLINE bool add_change(struct history *history, const struct threa
     return ARRAY_PUSH(history->changes, added);
 }
 
-static ALWAYS_INLINE bool add_member(struct threads *threads, const struct thread_change *change)
+static ALWAYS_INLINE bool add_member(struct threads *threads, const struct thread_change *change,
+                                     bool is_switch)
 {
     if (change->pid < 0 || change->tid < 0)
         return true;
     struct history *history = table_find_or_add(&threads->by_tid, sizeof *history, key_of(change->tid));
     if (!history)
         return false;
+    history->has_switched |= is_switch;
+    history->is_recorded |=
+        change->record_type != RECORD_SWITCH_CPU_WIDE && change->record_type != RECORD_SAMPLE;
     const struct thread_change *last = ARRAY_LAST(history->changes);
     bool is_known =
         last && change->record_type != RECORD_FORK && last->pid == change->pid && last->time <= change->time;
@@ -114,7 +120,7 @@ static ALWAYS_INLINE bool add_member(struct threads *threads, const struct threa
 static ALWAYS_INLINE bool add_switch(struct threads *threads, const struct record *record,
                                      const struct thread_change *leaving, const struct thread_change *coming)
 {
-    if ((leaving && !add_member(threads, leaving)) || (coming && !add_member(threads, coming)))
+    if ((leaving && !add_member(threads, leaving, true)) || (coming && !add_member(threads, coming, true)))
         return false;
     if (!(record->context.known & TD_KNOWN_CPU))
         return true;
@@ -197,7 +203,7 @@ bool threads_take_record(struct threads *threads, const struct record *record)
         !add_naming(threads, record, named.tid, body))
         return false;
     struct thread_change leader = change_of(threads, record, named.pid, named.pid);
-    return add_member(threads, &named) && add_member(threads, &leader);
+    return add_member(threads, &named, false) && add_member(threads, &leader, false);
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -402,15 +408,15 @@ bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64
     return history->has_run_guest && history->guest_time < time;
 }
 
-bool threads_next_named(const struct threads *threads, size_t *position, int32_t *tid)
+bool threads_next_traced(const struct threads *threads, size_t *position, int32_t *tid)
 {
-    const struct history *histories = threads->by_tid.entries;
-    while (*position < threads->by_tid.count && !histories[*position].namings.count)
-        ++*position;
-    if (*position == threads->by_tid.count)
-        return false;
-    *tid = (int32_t)histories[(*position)++].key.a;
-    return true;
+    while (*position < threads->by_tid.count) {
+        const struct history *history = (const struct history *)threads->by_tid.entries + (*position)++;
+        *tid = (int32_t)history->key.a;
+        if (*tid && history->is_recorded && (history->has_switched || !threads->has_switches))
+            return true;
+    }
+    return false;
 }
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time)

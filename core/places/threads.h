@@ -72,9 +72,10 @@ void threads_free(struct threads *threads);
 void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time);
 bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time);
 
-/* Steps through the threads that have a COMM or FORK record, with a `position` that starts at 0. Those are
- * the ones that were recorded: switch records can name any other too. False past the last. */
-bool threads_next_named(const struct threads *threads, size_t *position, int32_t *tid);
+/* Steps through the threads that may have left trace, with a `position` that starts at 0. False past the
+ * last. A CPU's switch records can name any thread of the system, and a thread that none names did not run.
+ */
+bool threads_next_traced(const struct threads *threads, size_t *position, int32_t *tid);
 
 struct thread_interval threads_with_tid(const struct threads *threads, int32_t tid, uint64_t time);
 
