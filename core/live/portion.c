@@ -14,6 +14,25 @@
         }                                                                                                    \
     } while (0)
 
+/* A record that reaches past every buffer, though a later one does not, is damaged. Joining would put all
+ * that follow it at the stream's end, which is another place in each portion. So it keeps only its flags. */
+static void empty_outlying_records(struct stream *stream)
+{
+    uint64_t reach = 0;
+    ARRAY_EACH (buffer, stream->buffers)
+        reach = max_u64(reach, aux_end(buffer));
+    const struct aux_record *later = NULL;
+    for (size_t i = stream->aux_records.count; i-- > 0;) {
+        struct aux_record *record = &stream->aux_records.items[i];
+        if (record->end <= reach && record->buffers_before < stream->buffers.count) {
+            later = record;
+        } else if (later) {
+            record->end = aux_record_begin(later);
+            record->size = 0;
+        }
+    }
+}
+
 /* An AUX record mostly comes ahead of its bytes, and has no place in the stream until they are there too. */
 static void leave_out_early_records(struct stream *stream)
 {
@@ -40,7 +59,9 @@ void live_read_portion(struct live *live, struct recording *portion)
     COPY_ARRAY(portion, portion->arrivals, backlog->arrivals, 0);
     COPY_ARRAY(portion, portion->streams, backlog->streams, 0);
     ARRAY_EACH (stream, portion->streams) {
-        const struct stream *collected = &backlog->streams.items[stream->info.context.stream];
+        struct stream *collected = &backlog->streams.items[stream->info.context.stream];
+        if (backlog->perf.is_growing && !live->waits_for_end && !(stream->aux_flags & AUX_OVERWRITE))
+            empty_outlying_records(collected);
         COPY_ARRAY(portion, stream->buffers, collected->buffers, 0);
         COPY_ARRAY(portion, stream->aux_records, collected->aux_records, 0);
         stream->is_growing = backlog->perf.is_growing;
