@@ -115,8 +115,8 @@ static const struct td_text *summarise(struct job *job, const struct log_entry *
     case TD_BACKTRACE_GAP:
         return job_format_text(job, "trace is lost after this, and the thread is not seen again");
     case TD_BACKTRACE_FAULT:
-        return sort ? job_format_text(job, "fault (%s) that the thread never resumes from", sort)
-                    : job_format_text(job, "fault or interrupt that the thread never resumes from");
+        return sort ? job_format_text(job, "fault (%s) that the thread has not resumed from", sort)
+                    : job_format_text(job, "fault or interrupt that the thread has not resumed from");
     case TD_BACKTRACE_SERVED_FAULT:
         return job_format_text(job, "fault (%s) that was served", sort);
     default:
