@@ -70,6 +70,11 @@ char *arena_format(struct arena *arena, const char *format, ...)
     return text;
 }
 
+bool arena_is_empty(const struct arena *arena)
+{
+    return !arena->blocks || (!arena->blocks->older && arena->next == arena->blocks->data);
+}
+
 bool arena_holds(const struct arena *arena, const void *memory)
 {
     const struct arena_block *block = arena->blocks;

@@ -21,11 +21,7 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-static inline bool arena_is_empty(const struct arena *arena)
-{
-    return !arena->blocks;
-}
-
+bool arena_is_empty(const struct arena *arena);
 bool arena_holds(const struct arena *arena, const void *memory);
 
 /* Releases everything, but keeps one block for reuse. */

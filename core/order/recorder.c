@@ -183,7 +183,7 @@ static ALWAYS_INLINE bool copy_item(struct recorder *recorder, struct tape *tape
         memcpy(values + value_count, item->bytes, TD_BYTES_SLACK);
     tape->copies.count += size;
     recorder->size += size;
-    return LIKELY(arena_is_empty(&recorder->job->scratch)) || copy_texts(recorder, tape, copy);
+    return LIKELY(!recorder->has_scratch) || copy_texts(recorder, tape, copy);
 }
 
 /* Takes items for as long as they fit the last span, and returns the first that does not, or NULL. */
@@ -241,6 +241,7 @@ static bool add_row(struct recorder *recorder, struct tape *tape, const struct t
 
 bool recorder_take(struct recorder *recorder, const struct td_batch *batch)
 {
+    recorder->has_scratch = !arena_is_empty(&recorder->job->scratch);
     bool has_lanes = lanes_per_stream(recorder->job->recording) > 1;
     for (const struct td_item *item = batch->items, *end = item + batch->count; item < end;) {
         const struct td_context *context = item->context;

@@ -23,7 +23,8 @@ struct recorder {
     struct tape_pool *pool;
     const struct piece *piece;
     struct graph_memory *graph;
-    size_t size; /* of all its tapes, roughly */
+    size_t size;      /* of all its tapes, roughly */
+    bool has_scratch; /* the batch in hand may have texts that do not outlast it */
     struct tape_head heads[MAX_LANES];
 };
 
