@@ -14,6 +14,15 @@
         }                                                                                                    \
     } while (0)
 
+/* Bits that no kernel sets show that damage has reached the flags, so a loss that they report is no reason to
+ * skip trace. Such a record takes only the trace format, from a sound one. */
+static uint32_t credible_flags(const struct aux_record *damaged, const struct aux_record *sound)
+{
+    const uint32_t format = UINT32_C(0xff) << AUX_FORMAT_SHIFT;
+    const uint32_t known = format | AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION;
+    return damaged->flags & ~known ? sound->flags & format : damaged->flags;
+}
+
 /* A record that reaches past every buffer, though a later one does not, is damaged. Joining would put all
  * that follow it at the stream's end, which is another place in each portion. So it keeps only its flags. */
 static void empty_outlying_records(struct stream *stream)
@@ -29,6 +38,7 @@ static void empty_outlying_records(struct stream *stream)
         } else if (later) {
             record->end = aux_record_begin(later);
             record->size = 0;
+            record->flags = credible_flags(record, later);
         }
     }
 }
