@@ -67,6 +67,11 @@ Test(damage, reports)
     expect_survival("testdata/spe-sharing.data", "--top=sharing" PROGRAMS);
     expect_survival("testdata/spe-sharing.data",
                     "--top=comm,data_symbol --baseline testdata/spe.data" PROGRAMS);
+}
+
+Test(damage, annotated_flow)
+{
+    test_needs("opencsd");
     expect_survival("testdata/etm.data", "--annotate fibonacci --source-dir testdata" PROGRAMS);
 }
 
