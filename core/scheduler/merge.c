@@ -83,7 +83,7 @@ static void replace_first_contender(struct merge *merge, struct contender conten
 /* Looks for a span from `span` on that has a time, other than `not_key`. */
 static bool find_key_in(const struct tape *tape, const struct span *span, uint64_t not_key, uint64_t *key)
 {
-    for (; span <= ARRAY_LAST(tape->spans); span++)
+    for (; span && span < tape->spans.items + tape->spans.count; span++)
         if (span->timing <= TIMED_BY_NEXT && span->key != not_key) {
             *key = span->key;
             return true;
