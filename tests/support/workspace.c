@@ -102,6 +102,17 @@ static int run_shell(const struct workspace *workspace, const char *command, con
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+/* ASan writes one line for any program that uses fibers, or several if threads start theirs at once. */
+static bool is_harmless(const char *mishaps)
+{
+    for (const char *end; (end = strchr(mishaps, '\n')); mishaps = end + 1) {
+        const char *warning = strstr(mishaps, "fully support makecontext");
+        if (!warning || warning > end)
+            return false;
+    }
+    return !*mishaps;
+}
+
 static void expect_no_mishaps(const struct workspace *workspace, const char *command)
 {
     glob_t found;
@@ -109,10 +120,7 @@ static void expect_no_mishaps(const struct workspace *workspace, const char *com
         return;
     for (char **path = found.gl_pathv; *path; path++) {
         char *mishaps = read_whole_file(*path, NULL);
-        /* ASan writes this one line for any program that uses fibers. */
-        bool is_harmless =
-            strstr(mishaps, "fully support makecontext") && strchr(mishaps, '\n') == strrchr(mishaps, '\n');
-        if (!is_harmless)
+        if (!is_harmless(mishaps))
             cr_expect_fail("$ %s\n%.6000s", command, mishaps);
         free(mishaps);
         REQUIRE(remove(*path) == 0, *path);
