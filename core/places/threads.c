@@ -399,7 +399,7 @@ void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time)
     if (!history)
         return;
     history->guest_time = history->has_run_guest ? min_u64(history->guest_time, time) : time;
-    history->has_run_guest = threads->has_guests = true;
+    history->has_run_guest = true;
 }
 
 bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time)

@@ -48,9 +48,8 @@ struct threads {
     bool traces_idle;                 /* the idle thread, which runs only the kernel, can leave trace */
     enum tid_numbering numbering;
     uint64_t matches[MATCH_COUNT]; /* counted while that is untested */
-    bool has_guests;
-    bool shows_privilege;         /* the sample's trace tells a guest's kernel from the host's */
-    ARRAY(struct naming) namings; /* only until threads_finish */
+    bool shows_privilege;          /* the sample's trace tells a guest's kernel from the host's */
+    ARRAY(struct naming) namings;  /* only until threads_finish */
 };
 
 /* The time from which a record holds. One that lacks a time where others have one always did. */

@@ -4,7 +4,7 @@
 #include "core/job/selection_setup.h"
 #include "core/places/threads.h"
 
-enum { MAX_PROBES = 16, PROBE_SIZE = 8192, SMALL_TRACE = 1 << 20 };
+enum { MAX_PROBES = 16, PROBE_SIZE = 8192 };
 
 static bool discard(void *context, const struct td_batch *batch)
 {
@@ -61,14 +61,10 @@ static void decode_samples(struct job *job, const struct threads *threads)
     }
 }
 
-/* A sample can miss a thread's time in a guest. All the trace is searched where that is quick, and where the
- * sample shows that there are guests. */
+/* A sample can miss a thread's time in a guest, so all the trace is searched if the host can have guests. */
 static void search_for_guests(struct job *job, const struct threads *threads)
 {
-    uint64_t bytes = 0;
-    ARRAY_EACH (stream, job->recording->streams)
-        bytes += stream->info.bytes;
-    if (!threads->shows_privilege || (bytes > SMALL_TRACE && !threads->has_guests))
+    if (!threads->shows_privilege)
         return;
     ARRAY_EACH (stream, job->recording->streams)
         ARRAY_EACH (run, stream->runs)
