@@ -68,7 +68,9 @@ static uint64_t next_address(struct td_reader *reader, uint64_t *sequence)
     return 0;
 }
 
-Test(live, gives_packets_before_the_pipe_ends_and_only_once, .timeout = 60)
+/* Every test's timeout must be the same. Criterion leaks if a shorter one starts while a longer one runs, and
+ * that fails the run under ASan. */
+Test(live, gives_packets_before_the_pipe_ends_and_only_once, .timeout = 600)
 {
     struct feeding feeding = open_first_half();
     uint64_t first = 0, second = 0;
@@ -83,7 +85,7 @@ Test(live, gives_packets_before_the_pipe_ends_and_only_once, .timeout = 60)
     td_reader_close(feeding.reader);
 }
 
-Test(live, a_selection_of_the_whole_reads_to_the_end_and_can_be_made_again, .timeout = 60)
+Test(live, a_selection_of_the_whole_reads_to_the_end_and_can_be_made_again, .timeout = 600)
 {
     struct feeding feeding = open_first_half();
     uint64_t sequence;
@@ -95,7 +97,7 @@ Test(live, a_selection_of_the_whole_reads_to_the_end_and_can_be_made_again, .tim
     td_reader_close(feeding.reader);
 }
 
-Test(live, closes_while_the_pipe_is_open, .timeout = 60)
+Test(live, closes_while_the_pipe_is_open, .timeout = 600)
 {
     struct feeding feeding = open_first_half();
     uint64_t sequence;
