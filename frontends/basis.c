@@ -50,8 +50,8 @@ static bool add_filter(struct basis *basis, const struct td_filter *filter)
     key.a += table_key_of(filter->name, strlen(filter->name)).a;
     struct basis_filter *entry = table_find_or_add(&basis->filters, sizeof *entry, key);
     if (entry && !entry->recordings++)
-        entry->filter = (struct td_filter){arena_format(&basis->arena, "%s", filter->name),
-                                           arena_format(&basis->arena, "%s", filter->value)};
+        entry->filter = (struct td_filter){arena_string(&basis->arena, filter->name),
+                                           arena_string(&basis->arena, filter->value)};
     return entry && entry->filter.name && entry->filter.value;
 }
 

@@ -86,7 +86,7 @@ static bool is_an_input(struct console *console)
 
 static void aim_at(struct console *console, const char *path)
 {
-    console->path = path && strcmp(path, "-") != 0 ? arena_copy(&console->arena, path, strlen(path)) : NULL;
+    console->path = path && strcmp(path, "-") != 0 ? arena_string(&console->arena, path) : NULL;
     console->file = path && strcmp(path, "-") != 0 ? -1 : STANDARD_OUTPUT;
     console->temporary = NULL;
     if (is_an_input(console))
@@ -100,7 +100,7 @@ static bool open_file(struct console *console)
     enum os_type type = console->path ? os_path_status(console->path).type : OS_OTHER;
     if (console->atomic && (type == OS_ABSENT || type == OS_REGULAR)) {
         char *real = os_real_path(console->path);
-        console->target = real ? arena_copy(&console->arena, real, strlen(real)) : console->path;
+        console->target = real ? arena_string(&console->arena, real) : console->path;
         free(real);
         const char *temporary =
             console->target ? arena_format(&console->arena, "%s.%u.part", console->target, os_process_id())

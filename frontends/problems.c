@@ -6,25 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *keep(struct problems *problems, const char *text, size_t size, bool *failed)
-{
-    const char *copy = text ? arena_copy(&problems->arena, text, size) : NULL;
-    *failed |= text && !copy;
-    return copy;
-}
-
-static const char *keep_field(struct problems *problems, const struct td_item *item, unsigned field,
-                              bool *failed)
+static const char *keep_field(struct problems *problems, const struct td_item *item, unsigned field)
 {
     const struct td_text *text = td_item_has(item, field) ? item->values[field].text : NULL;
-    return text ? keep(problems, text->data, text->size, failed) : NULL;
+    return text ? arena_copy(&problems->arena, text->data, text->size) : NULL;
 }
 
 static bool describe(struct problems *problems, struct problem *problem, const struct td_item *item,
                      uint64_t sequence)
 {
     _Static_assert((int)TD_GAP_CAUSE == (int)TD_ERROR_CAUSE, "both kinds start with their cause");
-    bool failed = false;
     problem->is_gap = item->kind->level == TD_LEVEL_GAP;
     problem->cause = (unsigned)item->values[TD_ERROR_CAUSE].number;
     problem->cause_name = item->kind->fields[TD_ERROR_CAUSE].names[problem->cause];
@@ -35,15 +26,15 @@ static bool describe(struct problems *problems, struct problem *problem, const s
     problem->file_offset = TD_NO_OFFSET;
     if (problem->is_gap)
         return true;
-    problem->message = keep_field(problems, item, TD_ERROR_MESSAGE, &failed);
-    problem->advice = keep_field(problems, item, TD_ERROR_ADVICE, &failed);
-    problem->detail = keep_field(problems, item, TD_ERROR_DETAIL, &failed);
+    problem->message = keep_field(problems, item, TD_ERROR_MESSAGE);
+    problem->advice = keep_field(problems, item, TD_ERROR_ADVICE);
+    problem->detail = keep_field(problems, item, TD_ERROR_DETAIL);
     if (td_item_has(item, TD_ERROR_FILE_OFFSET))
         problem->file_offset = item->values[TD_ERROR_FILE_OFFSET].number;
     problem->has_address = td_item_has(item, TD_ERROR_ADDRESS);
     if (problem->has_address)
         problem->address = item->values[TD_ERROR_ADDRESS].number;
-    return !failed;
+    return !problems->arena.exhausted;
 }
 
 bool problems_add(struct problems *problems, const struct td_batch *batch)
@@ -94,7 +85,6 @@ static int compare_problems(const void *left, const void *right)
 
 bool problems_merge(struct problems *into, const struct problems *from)
 {
-    bool failed = false;
     TABLE_EACH (const struct problem, theirs, from->table) {
         struct problem *ours = table_find_or_add(&into->table, sizeof *ours, theirs->key);
         if (!ours)
@@ -102,15 +92,15 @@ bool problems_merge(struct problems *into, const struct problems *from)
         const struct problem before = *ours;
         if (!ours->count || compare_places(theirs, ours) < 0) {
             *ours = *theirs;
-            const char **const texts[] = {&ours->message, &ours->advice, &ours->detail};
-            for (size_t i = 0; i < COUNT_OF(texts); i++)
-                *texts[i] = keep(into, *texts[i], *texts[i] ? strlen(*texts[i]) : 0, &failed);
+            ours->message = arena_string(&into->arena, theirs->message);
+            ours->advice = arena_string(&into->arena, theirs->advice);
+            ours->detail = arena_string(&into->arena, theirs->detail);
         }
         ours->count = before.count + theirs->count;
         ours->sized_count = before.sized_count + theirs->sized_count;
         ours->bytes = add_saturating(before.bytes, theirs->bytes);
     }
-    return !failed;
+    return !into->arena.exhausted;
 }
 
 void problems_sort(struct problems *problems)

@@ -71,7 +71,7 @@ static const char *find_binary(struct extraction *extraction, const struct recor
         !places_code_file(extraction->places, &region, start, &file))
         return NULL;
     char *path = os_real_path(file.path);
-    const char *kept = path ? arena_copy(&extraction->arena, path, strlen(path)) : NULL;
+    const char *kept = arena_string(&extraction->arena, path);
     free(path);
     return kept;
 }

@@ -14,27 +14,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void keep_text(struct recording *recording, const char **text)
-{
-    if (*text) {
-        *text = arena_copy(&recording->arena, *text, strlen(*text));
-        recording_allocated(recording, *text);
-    }
-}
-
-static void keep_list(struct recording *recording, const char *const **list)
-{
-    size_t count = 0;
-    while (*list && (*list)[count])
-        count++;
-    const char **copy = arena_alloc(&recording->arena, (count + 1) * sizeof *copy);
-    for (size_t i = 0; recording_allocated(recording, copy) && i < count; i++) {
-        copy[i] = (*list)[i];
-        keep_text(recording, &copy[i]);
-    }
-    *list = copy;
-}
-
 static void keep_options(struct recording *recording, const struct td_open_options *given)
 {
     struct td_open_options *options = &recording->options;
@@ -44,15 +23,17 @@ static void keep_options(struct recording *recording, const struct td_open_optio
         return;
     }
     options->size = sizeof *options; /* the file index checks it, and `given` may be NULL */
-    keep_list(recording, &options->settings);
-    keep_list(recording, &options->symdirs);
-    keep_list(recording, &options->images);
-    keep_list(recording, &options->wording);
-    keep_text(recording, &options->raw_format);
-    keep_text(recording, &options->symfs);
-    keep_text(recording, &options->buildid_dir);
-    keep_text(recording, &options->vmlinux);
-    keep_text(recording, &options->kallsyms);
+    struct arena *arena = &recording->arena;
+    options->settings = arena_strings(arena, options->settings);
+    options->symdirs = arena_strings(arena, options->symdirs);
+    options->images = arena_strings(arena, options->images);
+    options->wording = arena_strings(arena, options->wording);
+    options->raw_format = arena_string(arena, options->raw_format);
+    options->symfs = arena_string(arena, options->symfs);
+    options->buildid_dir = arena_string(arena, options->buildid_dir);
+    options->vmlinux = arena_string(arena, options->vmlinux);
+    options->kallsyms = arena_string(arena, options->kallsyms);
+    recording_allocated(recording, !arena->exhausted);
 }
 
 static const char *guess_contents(const uint8_t *start, size_t size)
@@ -198,8 +179,9 @@ static int open_file(struct recording *recording, int file)
 
 static void open_directory(struct recording *recording, const char *path)
 {
-    recording->directory = path;
-    keep_text(recording, &recording->directory);
+    recording->directory = arena_string(&recording->arena, path);
+    if (!recording_allocated(recording, recording->directory))
+        return;
     if (recording->options.raw_format) {
         recording_fail(recording, TD_BAD_CALL, "this is a directory, not bare trace: leave out `raw_format`");
         return;

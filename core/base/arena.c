@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include <tracedump/item.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,20 +21,23 @@ struct arena_block {
     char data[];
 };
 
+static bool add_block(struct arena *arena, size_t size)
+{
+    struct arena_block *block = malloc(sizeof *block + size);
+    if (!block)
+        return false;
+    *block = (struct arena_block){arena->blocks, size};
+    *arena = (struct arena){block, block->data, size, arena->exhausted};
+    return true;
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
-    if (size > SIZE_MAX / 2)
-        return NULL;
+    bool is_absurd = size > SIZE_MAX / 2;
     size = (size + 7) & ~(size_t)7;
-    if (!arena->next || size > arena->left) {
-        size_t block_size = max_u64(size, BLOCK_SIZE);
-        struct arena_block *block = malloc(sizeof *block + block_size);
-        if (!block)
-            return NULL;
-        block->older = arena->blocks;
-        block->size = block_size;
-        *arena = (struct arena){block, block->data + size, block_size - size};
-        return memset(block + 1, 0, size);
+    if (is_absurd || ((!arena->next || size > arena->left) && !add_block(arena, max_u64(size, BLOCK_SIZE)))) {
+        arena->exhausted = true;
+        return NULL;
     }
     void *memory = arena->next;
     arena->next += size;
@@ -46,13 +51,39 @@ char *arena_copy(struct arena *arena, const void *data, size_t size)
     return copy && size ? memcpy(copy, data, size) : copy;
 }
 
+char *arena_string(struct arena *arena, const char *string)
+{
+    return string ? arena_copy(arena, string, strlen(string)) : NULL;
+}
+
+const char *const *arena_strings(struct arena *arena, const char *const *list)
+{
+    size_t count = 0;
+    while (list && list[count])
+        count++;
+    const char **copy = list ? arena_alloc(arena, (count + 1) * sizeof *copy) : NULL;
+    for (size_t i = 0; copy && i < count; i++)
+        if (!(copy[i] = arena_string(arena, list[i])))
+            return NULL;
+    return copy;
+}
+
+const struct td_text *arena_text(struct arena *arena, const struct td_text *text)
+{
+    struct td_text *copy = text ? arena_alloc(arena, sizeof *copy + text->size + 1) : NULL;
+    if (copy)
+        *copy = (struct td_text){text->size ? memcpy(copy + 1, text->data, text->size) : "", text->size,
+                                 text->traits};
+    return copy;
+}
+
 char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
 {
     char first_try[256];
     va_list again;
     va_copy(again, arguments);
     int size = vsnprintf(first_try, sizeof first_try, format, arguments);
-    char *text = size < 0 ? NULL : arena_alloc(arena, (size_t)size + 1);
+    char *text = arena_alloc(arena, size < 0 ? SIZE_MAX : (size_t)size + 1);
     if (text && (size_t)size < sizeof first_try)
         memcpy(text, first_try, (size_t)size);
     else if (text)
@@ -90,7 +121,7 @@ void arena_reset(struct arena *arena)
         return;
     arena_free(&(struct arena){.blocks = newest->older});
     newest->older = NULL;
-    *arena = (struct arena){newest, newest->data, newest->size};
+    *arena = (struct arena){newest, newest->data, newest->size, arena->exhausted};
 }
 
 void arena_free(struct arena *arena)

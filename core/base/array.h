@@ -18,6 +18,10 @@
      array_grow(&(array).items, &(array).capacity, (wanted), sizeof *(array).items))
 #define ARRAY_PUSH(array, ...)                                                                               \
     (ARRAY_RESERVE(array, (array).count + 1) && ((array).items[(array).count++] = (__VA_ARGS__), true))
+#define ARRAY_APPEND(array, first, added)                                                                    \
+    (ARRAY_RESERVE(array, (array).count + (added)) &&                                                        \
+     ((array).count += array_fill((array).items + (array).count, (first), (added), sizeof *(array).items),   \
+      true))
 
 #define ARRAY_LAST(array) ((array).count ? &(array).items[(array).count - 1] : NULL)
 
@@ -33,6 +37,13 @@
 /* In an array sorted by the uint64_t `member`: how many items have it at or below `key`. */
 #define ARRAY_RANK(array, member, key)                                                                       \
     ((array).count ? array_rank(&(array).items->member, (array).count, sizeof *(array).items, (key)) : 0)
+
+static inline size_t array_fill(void *items, const void *from, size_t count, size_t item_size)
+{
+    if (count)
+        memcpy(items, from, count * item_size);
+    return count;
+}
 
 bool array_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
 size_t array_rank(const uint64_t *first_key, size_t count, size_t stride, uint64_t key);

@@ -1,5 +1,6 @@
 #include "core/items/overview.h"
 
+#include "base/line.h"
 #include "core/items/feature_items.h"
 #include "core/items/field_layout.h"
 #include "core/model/error.h"
@@ -7,7 +8,6 @@
 #include "core/perf/sample.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { KIND_FILE, KIND_EVENT, KIND_STREAM, KIND_HINT };
 
@@ -146,27 +146,26 @@ static void fill_if(struct filler *filler, bool present, uint64_t value)
 
 static void fill_name(struct filler *filler, const char *text)
 {
-    item_set_text(filler->item, filler->field++, text ? job_format_text(filler->job, "%s", text) : NULL);
+    item_set_text(filler->item, filler->field++,
+                  text ? job_copy_text(filler->job, text, strlen(text)) : NULL);
 }
 
-static void append_options(char *text, size_t capacity, const struct event_option *option,
-                           const struct event *event)
+static void append_options(struct line *line, const struct event_option *option, const struct event *event)
 {
-    for (size_t size = strlen(text); option && option->name; option++, size = strlen(text))
-        snprintf(text + size, capacity - size,
-                 event_option_is_hex(option) ? "%s%s=%#" PRIx64 : "%s%s=%" PRIu64, size ? " " : "",
-                 option->name, event_option_value(option, event));
+    for (; option && option->name; option++)
+        line_append(line, event_option_is_hex(option) ? "%s%s=%#" PRIx64 : "%s%s=%" PRIu64,
+                    line->size ? " " : "", option->name, event_option_value(option, event));
 }
 
 static void fill_options(struct filler *filler, const struct event *event)
 {
     const struct recording *recording = filler->job->recording;
-    char text[2048] = "";
+    struct line line = {0};
     if (is_trace_event(recording, event)) {
-        append_options(text, sizeof text, recording->backend->event_options, event);
-        append_options(text, sizeof text, recording->backend->event_filters, event);
+        append_options(&line, recording->backend->event_options, event);
+        append_options(&line, recording->backend->event_filters, event);
     }
-    fill_name(filler, *text ? text : NULL);
+    fill_name(filler, line.size ? line.text : NULL);
 }
 
 void emit_event(struct job *job, const struct event *event)

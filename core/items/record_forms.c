@@ -1,8 +1,7 @@
 /* The fields and layout of each record type. */
+#include "base/digits.h"
 #include "core/items/record_items.h"
 #include "core/perf/binaries.h"
-
-#include <stdio.h>
 
 static void fill_mmap2(struct filler *filler, struct cursor *body, const struct record *record)
 {
@@ -37,71 +36,59 @@ static void fill_build_id(struct filler *filler, struct cursor *body, const stru
     fill_text(filler, entry.path);
 }
 
-/* Text that grows to a size fixed beforehand. */
-struct listing {
-    char *text;
-    size_t size, capacity;
-};
-
-static struct listing listing_begin(struct filler *filler, size_t capacity)
+/* Adds a number to the list that runs from `start` to `out`. */
+static char *put_listed(const char *start, char *out, int32_t number)
 {
-    char *text = job_allocate(filler->job, capacity);
-    return (struct listing){text, 0, text ? capacity : 0};
-}
-
-static PRINTF_LIKE(2) void listing_add(struct listing *listing, const char *format, ...)
-{
-    if (listing->size + 2 >= listing->capacity)
-        return;
-    if (listing->size)
-        listing->text[listing->size++] = ',';
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(listing->text + listing->size, listing->capacity - listing->size, format, arguments);
-    va_end(arguments);
-    listing->size += strlen(listing->text + listing->size);
+    return put_signed(out == start ? out : stpcpy(out, ","), number);
 }
 
 static void fill_threads(struct filler *filler, struct cursor *body, const struct record *record)
 {
     (void)record;
     struct cursor entries = cursor_slice(body, cursor_u64(body), 24);
-    struct listing listing = listing_begin(filler, entries.left * 2);
+    char *text = job_allocate(filler->job, entries.left * 2 + DIGITS_SLACK), *out = text;
+    if (!text)
+        return;
     while (entries.left) {
-        int32_t tid = (int32_t)cursor_u64(&entries);
+        out = put_listed(text, out, (int32_t)cursor_u64(&entries));
         struct string comm = cursor_padded_string(&entries, 16);
-        listing_add(&listing, "%d%s%.*s", tid, comm.size ? ":" : "", (int)comm.size, comm.data);
+        if (comm.size)
+            out = mempcpy(stpcpy(out, ":"), comm.data, comm.size);
     }
-    fill_text(filler, (struct string){listing.text, listing.size});
+    fill_text(filler, (struct string){text, (size_t)(out - text)});
 }
 
-static void list_cpu_mask(struct listing *listing, struct cursor *body)
+static char *put_cpu_mask(char *text, struct cursor *body)
 {
+    char *out = text;
     uint16_t count = cursor_u16(body), word_size = cursor_u16(body) == 8 ? 8 : 4;
     cursor_take(body, word_size == 8 ? 4 : 0);
-    for (unsigned index = 0; index < count && !body->overrun; index++)
+    for (int index = 0; index < count && !body->overrun; index++)
         for (uint64_t word = cursor_number(body, word_size); word; word &= word - 1)
-            listing_add(listing, "%u", index * word_size * 8 + (unsigned)__builtin_ctzll(word));
+            out = put_listed(text, out, index * word_size * 8 + __builtin_ctzll(word));
+    return out;
 }
 
 static void fill_cpus(struct filler *filler, struct cursor *body, const struct record *record)
 {
-    enum { LIST, MASK, RANGE };
+    enum { LIST, MASK, RANGE, MOST_FOR_EACH_BIT = sizeof ",4194239" - 1 };
     (void)record;
-    struct listing listing = listing_begin(filler, body->left * 8 * 7 + 16);
+    char *text = job_allocate(filler->job, body->left * 8 * MOST_FOR_EACH_BIT + DIGITS_SLACK), *out = text;
+    if (!text)
+        return;
     uint16_t form = cursor_u16(body);
     if (form == LIST) {
         for (struct cursor cpus = cursor_slice(body, cursor_u16(body), 2); cpus.left;)
-            listing_add(&listing, "%d", (int16_t)cursor_u16(&cpus));
+            out = put_listed(text, out, (int16_t)cursor_u16(&cpus));
     } else if (form == MASK) {
-        list_cpu_mask(&listing, body);
+        out = put_cpu_mask(text, body);
     } else if (form == RANGE) {
-        bool any = cursor_u8(body);
+        out = cursor_u8(body) ? put_listed(text, out, -1) : out;
         cursor_u8(body);
-        uint16_t first = cursor_u16(body), last = cursor_u16(body);
-        listing_add(&listing, "%s%u-%u", any ? "-1," : "", first, last);
+        out = put_listed(text, out, cursor_u16(body));
+        out = put_decimal(stpcpy(out, "-"), cursor_u16(body));
     }
-    fill_text(filler, (struct string){listing.text, listing.size});
+    fill_text(filler, (struct string){text, (size_t)(out - text)});
 }
 
 static void fill_event_update(struct filler *filler, struct cursor *body, const struct record *record)

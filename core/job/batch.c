@@ -156,9 +156,10 @@ const uint8_t *job_copy_bytes(struct job *job, const void *data, size_t size)
 
 const struct td_text *job_copy_text(struct job *job, const void *data, size_t size)
 {
-    struct td_text *text = job_allocate(job, sizeof *text + size + 1);
-    if (text)
-        *text = td_text_make(size ? memcpy(text + 1, data, size) : "", size);
+    struct td_text given = td_text_make(data, size);
+    const struct td_text *text = arena_text(&job->scratch, &given);
+    if (!text)
+        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
     return text;
 }
 

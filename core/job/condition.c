@@ -63,7 +63,7 @@ enum td_status condition_parse(struct condition *condition, struct arena *arena,
     while (relation < RELATION_COUNT && strncmp(sign, signs[relation], strlen(signs[relation])) != 0)
         relation++;
     const char *value = relation < RELATION_COUNT ? sign + strlen(signs[relation]) : "";
-    *condition = (struct condition){.text = arena_copy(arena, text, strlen(text)),
+    *condition = (struct condition){.text = arena_string(arena, text),
                                     .field = trimmed(arena, text, (size_t)(sign - text)).data,
                                     .relation = relation,
                                     .value = trimmed(arena, value, strlen(value))};

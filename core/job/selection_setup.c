@@ -32,8 +32,7 @@ enum td_status selection_init(struct selection *selection, const struct recordin
         return error_set(error, TD_BAD_CALL, "there is no trace format '%s'", asked->format);
     asked->format = named ? named->name : NULL;
     const char *under = asked->under;
-    if (!keep_sets(selection) ||
-        (under && !(asked->under = arena_copy(&selection->arena, under, strlen(under)))))
+    if (!keep_sets(selection) || (under && !(asked->under = arena_string(&selection->arena, under))))
         return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
     selection->levels = asked->levels;
     selection->bytes = asked->offsets.count ? *asked->offsets.spans : (struct td_span){0, UINT64_MAX};

@@ -221,11 +221,8 @@ enum td_status where_init(struct selection *selection, const struct recording *r
     if (!count)
         return TD_OK;
     /* The list is the caller's, and live input is selected again for each portion. */
-    const char **copies = arena_alloc(&selection->arena, (count + 1) * sizeof *copies);
-    for (size_t i = 0; i < count; i++)
-        if (!copies || !(copies[i] = arena_copy(&selection->arena, texts[i], strlen(texts[i]))))
-            return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
-    selection->asked.where = copies;
+    if (!(selection->asked.where = arena_strings(&selection->arena, texts)))
+        return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
     struct where *where = selection->where = arena_alloc(&selection->arena, sizeof *where);
     if (!where || !(where->conditions = arena_alloc(&selection->arena, count * sizeof *where->conditions)))
         return error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);

@@ -8,10 +8,7 @@
     do {                                                                                                     \
         size_t wanted = (original).count - (first);                                                          \
         memset(&(copy), 0, sizeof(copy));                                                                    \
-        if (wanted && recording_allocated(recording, ARRAY_RESERVE(copy, wanted))) {                         \
-            memcpy((copy).items, (original).items + (first), wanted * sizeof *(copy).items);                 \
-            (copy).count = wanted;                                                                           \
-        }                                                                                                    \
+        recording_allocated(recording, !wanted || ARRAY_APPEND(copy, (original).items + (first), wanted));   \
     } while (0)
 
 /* Bits that no kernel sets show that damage has reached the flags, so a loss that they report is no reason to

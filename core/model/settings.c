@@ -62,12 +62,6 @@ static bool parse_number(struct recording *recording, const char *key, const cha
                           "the setting %s takes a number, such as 12 or 0x1f, not '%s'", key, text);
 }
 
-static const char *keep(struct recording *recording, const char *text)
-{
-    const char *copy = arena_copy(&recording->arena, text, strlen(text));
-    return recording_allocated(recording, copy) ? copy : "";
-}
-
 static void add(struct recording *recording, const char *key, enum td_field_type type, const char *text,
                 uint64_t number)
 {
@@ -75,8 +69,9 @@ static void add(struct recording *recording, const char *key, enum td_field_type
     if ((type == TD_FIELD_NUMBER && number >= BIT(53)) ||
         (type == TD_FIELD_SIGNED && number + BIT(53) > BIT(54)))
         type = TD_FIELD_WIDE;
-    struct setting setting = {{keep(recording, key), settings->cpu, text, number}, type, settings->block};
-    recording_allocated(recording, ARRAY_PUSH(settings->list, setting));
+    struct setting setting = {
+        {arena_string(&recording->arena, key), settings->cpu, text, number}, type, settings->block};
+    recording_allocated(recording, !recording->arena.exhausted && ARRAY_PUSH(settings->list, setting));
 }
 
 bool setting_supplied_number(struct recording *recording, const char *key, enum td_field_type type,
@@ -108,10 +103,10 @@ const char *setting_text(struct recording *recording, const char *key, const cha
 {
     const char *text = setting_supplied_text(recording, key);
     if (!text && value) {
-        text = keep(recording, value);
+        text = arena_string(&recording->arena, value);
         add(recording, key, TD_FIELD_TEXT, text, 0);
     }
-    return text;
+    return text ? text : value;
 }
 
 void settings_show_words(struct recording *recording, struct cursor words)

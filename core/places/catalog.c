@@ -29,11 +29,9 @@ void catalog_warn(struct catalog *catalog, const char *format, ...)
 
 const struct td_text *catalog_text(struct catalog *catalog, struct string string)
 {
-    struct td_text *text = arena_alloc(&catalog->arena, sizeof *text);
-    const char *copy = arena_copy(&catalog->arena, string.data, string.size);
-    if (!catalog_allocated(catalog, text && copy))
-        return NULL;
-    *text = td_text_make(copy, string.size);
+    struct td_text given = td_text_make(string.data, string.size);
+    const struct td_text *text = arena_text(&catalog->arena, &given);
+    catalog_allocated(catalog, text);
     return text;
 }
 

@@ -72,7 +72,7 @@ static bool allocated(struct td_file_index *index, bool is_allocated)
 
 static const char *kept(struct td_file_index *index, const char *text)
 {
-    const char *copy = arena_copy(&index->arena, text, strlen(text));
+    const char *copy = arena_string(&index->arena, text);
     allocated(index, copy);
     return copy;
 }

@@ -146,10 +146,7 @@ void lines_close(struct lines *lines)
 
 static void append(struct lines *lines, const char *data, size_t size)
 {
-    if (!catalog_allocated(lines->catalog, ARRAY_RESERVE(lines->spelling, lines->spelling.count + size + 1)))
-        return;
-    memcpy(lines->spelling.items + lines->spelling.count, data, size);
-    lines->spelling.count += size;
+    catalog_allocated(lines->catalog, ARRAY_APPEND(lines->spelling, data, size));
 }
 
 static void append_string(struct lines *lines, const char *text)

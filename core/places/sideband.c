@@ -144,10 +144,8 @@ static bool take_text_poke(struct gathering *gathering, const struct record *rec
     const uint8_t *bytes = cursor_take(&body, size);
     if (!bytes || !new_size)
         return true;
-    if (!ARRAY_RESERVE(gathering->patch_bytes, at + size))
+    if (!ARRAY_APPEND(gathering->patch_bytes, bytes, size))
         return false;
-    memcpy(gathering->patch_bytes.items + at, bytes, size);
-    gathering->patch_bytes.count += size;
     struct change change = {.mapping = mapping_of(start, new_size), .old_size = old_size, .kind = PATCH};
     change.mapping.offset = at + old_size;
     return add_change(gathering, record, change);

@@ -145,12 +145,9 @@ static bool add_naming(struct threads *threads, const struct record *record, int
         naming.parent = cursor_i32(&body);
     } else {
         struct string name = cursor_padded_string(&body, body.left);
-        struct td_text *text = arena_alloc(&threads->names, sizeof *text);
-        const char *copy = arena_copy(&threads->names, name.data, name.size);
-        if (!text || !copy)
+        struct td_text text = td_text_make(name.data, name.size);
+        if (!(naming.name = arena_text(&threads->names, &text)))
             return false;
-        *text = td_text_make(copy, name.size);
-        naming.name = text;
     }
     return tid < 0 || body.overrun || ARRAY_PUSH(threads->namings, naming);
 }

@@ -28,12 +28,8 @@ static bool add(struct lister *lister, struct td_instruction instruction)
 static bool keep(struct arena *arena, struct td_instruction *instruction)
 {
     instruction->bytes = (const uint8_t *)arena_copy(arena, instruction->bytes, instruction->size);
-    const struct td_text *text = instruction->text;
-    struct td_text *copy = text ? arena_alloc(arena, sizeof *copy + text->size) : NULL;
-    if (copy)
-        *copy = (struct td_text){memcpy(copy + 1, text->data, text->size), text->size, text->traits};
-    instruction->text = copy;
-    return instruction->bytes && (copy || !text);
+    instruction->text = arena_text(arena, instruction->text);
+    return !arena->exhausted;
 }
 
 /* Another symbol can lie within the function's, and its counts are its own. */

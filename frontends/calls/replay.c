@@ -239,10 +239,8 @@ static bool take_records(void *context, const char *data, size_t size)
     struct replay *replay = context;
     if (replay->is_playing)
         return play(replay, data, size);
-    if (!ARRAY_RESERVE(replay->held, replay->held.count + size))
+    if (!ARRAY_APPEND(replay->held, data, size))
         return false;
-    memcpy(replay->held.items + replay->held.count, data, size);
-    replay->held.count += size;
     struct record record;
     for (size_t at = 0; at < size && !replay->is_timed && replay->looked_at < MOST_HELD;
          at += size_of(&record)) {

@@ -222,13 +222,6 @@ static void *create(const struct options *options)
     return check;
 }
 
-static const char *keep(struct check *check, const char *text)
-{
-    const char *copy = text ? arena_copy(&check->arena, text, strlen(text)) : NULL;
-    check->failed |= text && !copy;
-    return copy;
-}
-
 static bool begin(void *report, struct td_reader *reader, struct td_selection *selection,
                   struct td_sink *sink)
 {
@@ -241,14 +234,14 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     result->traces_flow = format.levels & TD_LEVEL_INSN;
     result->has_sideband = td_reader_recorder(reader) != TD_RECORDER_NONE;
     for (unsigned cause = 0; cause < TD_GAP_COUNT; cause++)
-        result->gap_advice[cause] = keep(check, td_reader_gap_advice(reader, cause));
+        result->gap_advice[cause] = arena_string(&check->arena, td_reader_gap_advice(reader, cause));
     for (unsigned lack = 0; lack < TD_LACK_COUNT; lack++)
-        result->lack_advice[lack] = keep(check, td_reader_lack_advice(reader, lack));
+        result->lack_advice[lack] = arena_string(&check->arena, td_reader_lack_advice(reader, lack));
     struct td_error obstacle;
     if (td_reader_can_decode(reader, TD_LEVEL_SAMPLE, &obstacle))
         result->has_samples = format.levels & TD_LEVEL_SAMPLE;
     else
-        result->unchecked = keep(check, obstacle.message);
+        result->unchecked = arena_string(&check->arena, obstacle.message);
     uint32_t deepest = result->has_samples                                  ? TD_LEVEL_SAMPLE
                        : td_reader_can_decode(reader, TD_LEVEL_EVENT, NULL) ? format.levels & TD_LEVEL_EVENT
                                                                             : 0;
@@ -305,8 +298,8 @@ static const struct named_count *name_counters(struct check *check, const struct
                                   : kind->type;
         if (!next->name)
             return NULL;
-        next->build_id = binaries ? keep(check, image->build_id) : NULL;
-        next++->path = binaries ? keep(check, td_image_origin(image)) : NULL;
+        next->build_id = binaries ? arena_string(&check->arena, image->build_id) : NULL;
+        next++->path = binaries ? arena_string(&check->arena, td_image_origin(image)) : NULL;
     }
     counts[fold_by_name(counts, table->count)].stream = UINT32_MAX;
     return counts;
@@ -455,7 +448,7 @@ static bool end(void *report, struct td_reader *reader)
     for (uint32_t index = 0; !check->failed && (stream = td_reader_stream(reader, index)); index++) {
         struct finding finding = {
             .stream = *stream, .packet_kinds = kinds, .binaries = binaries, .is_packets_only = true};
-        finding.stream.name = keep(check, stream->name);
+        finding.stream.name = arena_string(&check->arena, stream->name);
         finding.packet_kind_count = take_counts(&kinds, index);
         finding.binary_count = take_counts(&binaries, index);
         take_problems(&problems, (struct table_key){index + UINT64_C(1), 0}, &finding);
@@ -478,6 +471,7 @@ static bool end(void *report, struct td_reader *reader)
         judge(&none, result);
         check->failed |= !ARRAY_PUSH(result->findings, none);
     }
+    check->failed |= check->arena.exhausted;
     if (!check->failed)
         ARRAY_SORT(result->findings, compare_findings);
     return !check->failed;

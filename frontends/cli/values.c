@@ -5,9 +5,8 @@
 
 #include <stdlib.h>
 
-static void *allocate(struct arena *arena, size_t size)
+static void *allocated(void *memory)
 {
-    void *memory = arena_alloc(arena, size);
     if (!memory)
         complain("out of memory");
     return memory;
@@ -24,7 +23,7 @@ bool parse_count(const char *option, const char *text, uint64_t least, uint64_t 
 
 bool parse_set(struct arena *arena, const char *option, const char *text, struct td_set *set)
 {
-    struct td_span *spans = allocate(arena, (set->count + strlen(text)) * sizeof *spans);
+    struct td_span *spans = allocated(arena_alloc(arena, (set->count + strlen(text)) * sizeof *spans));
     if (!spans)
         return false;
     for (size_t i = 0; i < set->count; i++)
@@ -49,7 +48,7 @@ bool parse_set(struct arena *arena, const char *option, const char *text, struct
 static bool read_span(struct arena *arena, const char *text, char joint,
                       bool (*read)(const char **, uint64_t *), struct td_span **span)
 {
-    *span = allocate(arena, sizeof **span);
+    *span = allocated(arena_alloc(arena, sizeof **span));
     if (!*span)
         return false;
     (*span)->last = UINT64_MAX;
@@ -150,7 +149,7 @@ bool list_append(struct arena *arena, const char *const **list, const char *word
     /* A list has room for the next power of two, so that thousands of files cost little. */
     const char **words = (const char **)*list;
     if (!words || (count & (count - 1)) == 0) {
-        words = allocate(arena, (2 * count + 2) * sizeof *words);
+        words = allocated(arena_alloc(arena, (2 * count + 2) * sizeof *words));
         if (!words)
             return false;
         for (size_t i = 0; i < count; i++)
@@ -163,8 +162,8 @@ bool list_append(struct arena *arena, const char *const **list, const char *word
 
 bool list_append_words(struct arena *arena, const char *const **list, const char *text)
 {
-    char *rest = allocate(arena, strlen(text) + 1);
-    bool sound = rest && memcpy(rest, text, strlen(text) + 1);
+    char *rest = allocated(arena_string(arena, text));
+    bool sound = rest;
     while (sound && rest)
         sound = list_append(arena, list, strsep(&rest, ","));
     return sound;

@@ -48,7 +48,7 @@ struct binary *binaries_add(struct binaries *binaries, const struct td_image *im
         return NULL;
     if (!binary->name || strcmp(name, binary->name) < 0) {
         binary->name = name;
-        binary->build_id = id ? arena_copy(&binaries->arena, id, strlen(id)) : NULL;
+        binary->build_id = arena_string(&binaries->arena, id);
     }
     binary->is_named |= !wanted || answers_to(image, name, wanted);
     return binary;
@@ -114,7 +114,7 @@ static const char *plain_name(struct arena *arena, const char *path)
     char copy[LONGEST_FILE_NAME + 1] = "_";
     for (size_t i = 0; i < min_u64(size, LONGEST_FILE_NAME); i++)
         copy[i] = (char)(strchr(plain, name[i]) && (i || !strchr(".-", name[i])) ? name[i] : '_');
-    return arena_format(arena, "%s", copy);
+    return arena_string(arena, copy);
 }
 
 struct name_use {

@@ -99,17 +99,6 @@ static bool sort_list(struct series *series)
     return true;
 }
 
-static bool append_all(struct series *series, const struct counter *counters, size_t count)
-{
-    if (!count)
-        return true;
-    if (!ARRAY_RESERVE(series->list, series->list.count + count))
-        return false;
-    memcpy(series->list.items + series->list.count, counters, count * sizeof *counters);
-    series->list.count += count;
-    return true;
-}
-
 static inline bool sort_if_doubled(struct series *series)
 {
     return series->list.count < 2 * (series->count_when_sorted + MOST_RECENT) || sort_list(series);
@@ -124,7 +113,7 @@ bool series_add_new(struct series *series, struct counter counter)
 {
     struct table *recent = &series->recent;
     if (recent->count == MOST_RECENT) {
-        if (!append_all(series, recent->entries, recent->count) || !sort_if_doubled(series))
+        if (!ARRAY_APPEND(series->list, recent->entries, recent->count) || !sort_if_doubled(series))
             return false;
         memset(recent->slots, 0, (recent->slot_mask + 1) * sizeof *recent->slots);
         recent->count = 0;
@@ -142,15 +131,16 @@ bool series_take(struct series *series, struct series *other)
         *other = *series;
         *series = larger;
     }
-    bool fits = append_all(series, other->list.items, other->list.count) &&
-                append_all(series, other->recent.entries, other->recent.count) && sort_if_doubled(series);
+    bool fits = ARRAY_APPEND(series->list, other->list.items, other->list.count) &&
+                ARRAY_APPEND(series->list, other->recent.entries, other->recent.count) &&
+                sort_if_doubled(series);
     series_free(other);
     return fits;
 }
 
 bool series_sort(struct series *series)
 {
-    bool fits = append_all(series, series->recent.entries, series->recent.count);
+    bool fits = ARRAY_APPEND(series->list, series->recent.entries, series->recent.count);
     table_free(&series->recent);
     return fits && sort_list(series);
 }

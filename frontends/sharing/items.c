@@ -94,10 +94,9 @@ static struct td_item *start_item(struct sharing_item *filled, const struct td_k
 static const struct td_text *keep_text(struct sharing *sharing, struct arena *arena, const char *data,
                                        size_t size)
 {
-    struct td_text *text = size ? arena_alloc(arena, sizeof *text + size) : NULL;
-    sharing->exhausted |= size && !text;
-    if (text)
-        *text = td_text_make(memcpy(text + 1, data, size), size);
+    struct td_text given = td_text_make(data, size);
+    const struct td_text *text = size ? arena_text(arena, &given) : NULL;
+    sharing->exhausted |= arena->exhausted;
     return text;
 }
 

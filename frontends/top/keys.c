@@ -170,7 +170,7 @@ bool keys_parse(struct keys *keys, struct arena *arena, const char *text, bool b
     const struct td_kind *kinds[MOST_KINDS];
     size_t kind_count = list_kinds(kinds), chosen = 0;
     struct recipes recipes = {0};
-    char *rest = arena_copy(arena, text, strlen(text));
+    char *rest = arena_string(arena, text);
     if (!rest) {
         complain("out of memory");
         return false;
