@@ -94,6 +94,8 @@ static ALWAYS_INLINE void leave_by(const struct rules *rules, struct stack *stac
         jump_directly(stack, crossing);
     else if (crossing->type == CROSS_INDIRECT_JUMP)
         jump_indirectly(rules, stack, crossing);
+    else if (crossing->type == CROSS_LONG_JUMP || crossing->type == CROSS_STACK_SWAP)
+        change_stack_pointer(rules, stack, crossing);
     else if (crossing->type == CROSS_LOCAL_CALL)
         top->has_local_call = true;
     else if (crossing->type == CROSS_EXCEPTION_RETURN)

@@ -6,6 +6,7 @@
 #ifndef CALLS_STACK_H
 #define CALLS_STACK_H
 
+#include "core/calls/first_callers.h"
 #include "core/execution/crossings.h"
 #include "core/order/log.h"
 
@@ -46,6 +47,8 @@ struct jump_target {
 /* What all stacks share. */
 struct stack_room {
     struct log *log;
+    struct first_callers *first_callers; /* or NULL */
+    uint64_t episode_count;
     bool logs_calls;
     size_t frame_count;
     bool has_overflowed;
@@ -72,17 +75,12 @@ struct stack {
     struct event_context at_start;
     struct bookmark_in_log start; /* of the episode */
     uint64_t start_position, start_time, start_offset, start_absences;
+    uint64_t episode_number;
     size_t caller_insertion;
 
     struct page *closing_page; /* if set, leaves go into this insertion, and not at the log's end */
     size_t closing_insertion;
 };
-
-/* Linux keeps the upper half of a 64-bit address space for itself. */
-static inline bool is_in_upper_half(uint64_t address)
-{
-    return address >> 63;
-}
 
 static inline uint64_t call_site_bit(uint64_t return_address)
 {

@@ -102,3 +102,14 @@ void unwind(const struct rules *rules, struct stack *stack, const struct crossin
     if (stack_top(stack)->type == FRAME_FUNCTION && stack_top(stack)->entry.scope != at->scope->function)
         stack_replace(stack, at, TD_CALL_JUMP);
 }
+
+/* Coroutines all stop at the same few calls, so an address that this stack would return to says nothing. */
+void change_stack_pointer(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
+{
+    const struct location *at = &crossing->to;
+    if (crossing->type == CROSS_STACK_SWAP || location_is_function_start(at) ||
+        stack_top(stack)->return_address == at->address)
+        lose_track(rules, stack, at);
+    else
+        unwind(rules, stack, crossing);
+}

@@ -16,6 +16,9 @@ void unwind_to(struct stack *stack, size_t frame);
 /* Leaves the frames above the one that a crossing goes back to, or loses track if that cannot be told. */
 void unwind(const struct rules *rules, struct stack *stack, const struct crossing *crossing);
 
+/* The same for a CROSS_LONG_JUMP or a CROSS_STACK_SWAP, which may also lead onto another stack. */
+void change_stack_pointer(const struct rules *rules, struct stack *stack, const struct crossing *crossing);
+
 /* Flow is at a location, and nothing says how it got there. What the kernel does leaves user frames be. */
 void lose_track(const struct rules *rules, struct stack *stack, const struct location *at);
 

@@ -1,4 +1,5 @@
 #include "core/execution/crossings.h"
+#include "core/execution/branch_clues.h"
 #include "core/places/images.h"
 
 static void describe_target(struct job *job, struct crossing *crossing, const struct region *region,
@@ -96,27 +97,21 @@ static enum crossing_type type_of_branch(const struct crossing *branch, enum td_
     }
 }
 
-/* Whether the bytes before an address can be a call. In doubt they can. */
-static bool may_follow_call(struct job *job, const struct region *region, uint64_t address, enum isa isa)
+/* The kernel's stacks change with its threads and its exceptions, which are followed by other means. */
+static void add_clues(struct job *job, struct crossing *crossing, const struct region *from,
+                      const struct region *to)
 {
-    enum {
-        X86_CALL = 0xe8,
-        X86_CALL_SIZE = 5,
-        X86_GROUP_5 = 0xff,
-        X86_REG_FIELD = 0x38,
-        X86_NEAR_CALL = 0x10
-    };
-    uint8_t code[8];
-    const uint8_t *end = code + sizeof code;
-    if (isa == ISA_A32 || isa == ISA_T32 || address - region->first < sizeof code ||
-        places_read_code_in(job->places, region, address - sizeof code, code, sizeof code) != sizeof code)
-        return true;
-    if (isa == ISA_A64) /* BL; or BLR, with or without a key */
-        return (end[-1] & 0xfc) == 0x94 || ((end[-1] & 0xfe) == 0xd6 && end[-2] == 0x3f);
-    for (const uint8_t *opcode = code; opcode + 1 < end; opcode++)
-        if (opcode[0] == X86_GROUP_5 && (opcode[1] & X86_REG_FIELD) == X86_NEAR_CALL)
-            return true;
-    return end[-X86_CALL_SIZE] == X86_CALL;
+    uint32_t traits = crossing->from.scope->function->traits;
+    crossing->may_follow_call = may_follow_call(job->places, to, crossing->to.address, crossing->isa);
+    if (is_in_upper_half(crossing->from.address) || crossing->starts_program)
+        return;
+    enum stack_pointer_change change =
+        traits & SCOPE_SWAPS_STACKS
+            ? SP_SWAPPED
+            : stack_pointer_change_before(job->places, from, &crossing->from, crossing->isa);
+    if (change != SP_KEPT)
+        crossing->type =
+            change == SP_SWAPPED && !(traits & SCOPE_UNWINDS) ? CROSS_STACK_SWAP : CROSS_LONG_JUMP;
 }
 
 static struct legs *describe_branch(struct graph *graph, struct job *job, const struct branch *branch)
@@ -132,9 +127,8 @@ static struct legs *describe_branch(struct graph *graph, struct job *job, const 
     if ((regions[0] && !crossing->from.scope) || (regions[1] && !crossing->to.scope))
         return NULL;
     crossing->type = (uint8_t)type_of_branch(crossing, branch->is.kind);
-    crossing->may_follow_call = (crossing->type == CROSS_RETURN || crossing->type == CROSS_INDIRECT_JUMP) &&
-                                regions[1] &&
-                                may_follow_call(job, &regions[1]->region, branch->is.to, branch->is.isa);
+    if ((crossing->type == CROSS_RETURN || crossing->type == CROSS_INDIRECT_JUMP) && regions[0] && regions[1])
+        add_clues(job, crossing, &regions[0]->region, &regions[1]->region);
     return keep_legs(graph, &leg, crossing->type != CROSS_FALL);
 }
 

@@ -17,6 +17,8 @@ enum crossing_type {
     CROSS_RETURN,
     CROSS_JUMP,
     CROSS_INDIRECT_JUMP,
+    CROSS_LONG_JUMP,  /* a return or an indirect jump with a new stack pointer, as longjmp makes */
+    CROSS_STACK_SWAP, /* the same after the old one was saved, as by swapcontext */
     CROSS_SYSCALL,
     CROSS_EXCEPTION,
     CROSS_EXCEPTION_RETURN,
@@ -30,6 +32,12 @@ struct crossing {
     bool starts_program;          /* `to` is an ELF file's entry point */
     bool may_follow_call;         /* for a return or an indirect jump: a call could return to `to` */
 };
+
+/* Linux keeps the upper half of a 64-bit address space for itself. */
+static inline bool is_in_upper_half(uint64_t address)
+{
+    return address >> 63;
+}
 
 static inline bool crossing_is_exception(const struct crossing *crossing, enum td_exception sort)
 {

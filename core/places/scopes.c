@@ -50,7 +50,7 @@ static uint32_t traits_of(const struct scopes *scopes, const struct td_text *nam
         {"longjmp", SCOPE_UNWINDS},
         {"_Unwind_", SCOPE_UNWINDS},
         {"setcontext", SCOPE_UNWINDS},
-        {"swapcontext", SCOPE_UNWINDS},
+        {"swapcontext", SCOPE_SWAPS_STACKS},
         {"main", SCOPE_IS_OUTERMOST},
         {"start_thread", SCOPE_IS_OUTERMOST},
         {"kthread", SCOPE_IS_OUTERMOST},

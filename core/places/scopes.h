@@ -16,6 +16,7 @@ enum scope_trait {
     SCOPE_IS_CHOSEN = 1 << 3,    /* it has the name that scopes_create was given */
     SCOPE_SWITCHES = 1 << 4,     /* Linux's scheduler, in which a thread leaves its CPU and comes back */
     SCOPE_IS_PART = 1 << 5,      /* it has no name, and starts with a frame set up, as a cold part does */
+    SCOPE_SWAPS_STACKS = 1 << 6, /* it goes on in another coroutine */
 };
 
 enum { MAX_INLINE_NESTING = 64 };
