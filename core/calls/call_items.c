@@ -49,15 +49,9 @@ void item_set_location(const struct job *job, struct td_item *item, unsigned fir
 static ALWAYS_INLINE bool find_depth(const struct td_selection *asked, const struct event_context *shown,
                                      const struct log_entry *entry, int64_t *depth)
 {
-    const struct episode *episode = shown->episode;
-    *depth = (int64_t)entry->depth + episode->caller_count;
-    if (UNLIKELY(asked->under)) {
-        int64_t root = shown->callers_known < episode->chosen_caller ? -(int64_t)episode->chosen_caller
-                                                                     : entry->chosen_depth;
-        *depth = entry->depth - root;
-        if (*depth < 0)
-            return false;
-    }
+    *depth = (int64_t)entry->depth + shown->episode->caller_count;
+    if (UNLIKELY(asked->under) && (*depth = (int64_t)entry->depth - entry->chosen_depth) < 0)
+        return false;
     return LIKELY(!asked->depth) || *depth < (int64_t)min_u64(asked->depth, INT32_MAX);
 }
 

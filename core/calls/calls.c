@@ -109,8 +109,7 @@ static struct thread_stack *stack_of(struct calls *calls, const struct td_contex
     key.b |= context->known & TD_KNOWN_GUEST ? IN_GUEST : 0;
     struct thread_stack *thread = find_or_add(calls, &calls->stacks, key, sizeof *thread);
     if (thread && !thread->stack.room) {
-        thread->stack =
-            (struct stack){.room = &calls->room, .shown.stack = (uint32_t)calls->stacks.count - 1};
+        thread->stack = (struct stack){.room = &calls->room, .shown.stack = calls->stacks.count - 1};
         thread->can_move = has_tid && context->tid;
         thread->is_anonymous = !has_tid && calls->view->machine->threads.by_tid.count > 1;
     }
@@ -178,7 +177,7 @@ static void report_interruption(void *context, const struct stack *stack,
     backtrace_at_interruption(&((struct calls *)context)->backtraces, stack, interruption, handler);
 }
 
-struct calls *calls_create(const struct view *view, struct log *log)
+struct calls *calls_create(const struct view *view, struct log *log, struct first_callers *first_callers)
 {
     struct calls *calls = calloc(1, sizeof *calls);
     if (!calls)
@@ -186,7 +185,10 @@ struct calls *calls_create(const struct view *view, struct log *log)
     const struct selection *selection = view->selection;
     calls->view = view;
     calls->log = log;
-    calls->room = (struct stack_room){.log = log, .logs_calls = selection->levels & TD_LEVEL_CALL};
+    calls->room = (struct stack_room){.log = log,
+                                      .first_callers = first_callers,
+                                      .logs_calls = selection->levels & TD_LEVEL_CALL &&
+                                                    (!first_callers || first_callers->is_complete)};
     calls->backtraces = backtraces_for(selection, log);
     calls->rules = (struct rules){
         view->recording->trace.hides_returns, view->recording->container != CONTAINER_DIRECTORY,

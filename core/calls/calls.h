@@ -6,13 +6,15 @@
 #ifndef CALLS_CALLS_H
 #define CALLS_CALLS_H
 
+#include "core/calls/first_callers.h"
 #include "core/job/view.h"
 #include "core/order/log.h"
 
 struct calls;
 
-/* NULL when memory runs out. Later, that shows in the log. */
-struct calls *calls_create(const struct view *view, struct log *log);
+/* NULL when memory runs out. Later, that shows in the log. `first_callers` may be NULL. If it is not
+ * complete, this pass only fills it in, and logs no calls. */
+struct calls *calls_create(const struct view *view, struct log *log, struct first_callers *first_callers);
 void calls_free(struct calls *calls);
 
 /* Takes the next entries in time order, which end with a span, and moves the run past them. Their items go to

@@ -98,6 +98,15 @@ void stack_pop(struct stack *stack, size_t index, enum td_call_kind kind)
         forget_above(stack, index);
 }
 
+static void enter_first_callers(struct stack *stack, struct first_callers *callers)
+{
+    for (const struct first_caller *caller; (caller = first_callers_take(callers, stack->episode_number));) {
+        log_enter(stack,
+                  &(struct call_frame){.entry = caller->at, .depth = caller->depth, .kind = TD_CALL_OPEN});
+        stack->shown.episode->caller_count++;
+    }
+}
+
 void stack_begin(struct stack *stack, const struct location *at, enum td_call_kind kind)
 {
     episode_release(stack->shown.episode);
@@ -105,7 +114,6 @@ void stack_begin(struct stack *stack, const struct location *at, enum td_call_ki
     stack->room->log->is_exhausted |= !stack->shown.episode;
     if (stack->shown.episode)
         *stack->shown.episode = (struct episode){.users = 1};
-    stack->shown.callers_known = 0;
     stack_publish(stack);
     stack->at_start = stack->shown;
     stack->start = log_bookmark(stack->room->log);
@@ -116,6 +124,9 @@ void stack_begin(struct stack *stack, const struct location *at, enum td_call_ki
     stack->depth = 0;
     stack->root_is_open = kind == TD_CALL_OPEN;
     stack->chosen_depth = NO_DEPTH;
+    stack->episode_number = ++stack->room->episode_count;
+    if (stack->room->first_callers && stack->shown.episode)
+        enter_first_callers(stack, stack->room->first_callers);
     struct call_frame *frame = add_frame(stack, FRAME_FUNCTION, in_function(at), kind);
     if (frame)
         log_enter(stack, frame);
@@ -235,20 +246,13 @@ void stack_replace(struct stack *stack, const struct location *at, enum td_call_
 static void insert_caller(struct stack *stack, const struct call_frame *frame)
 {
     struct log *log = stack->room->log;
-    struct episode *episode = stack->shown.episode;
-    if (!episode->caller_count)
+    if (!stack->shown.episode->caller_count++)
         stack->caller_insertion = log_begin_insertion(log, &stack->start, true);
     log->context = stack->at_start;
-    log->context.callers_known = episode->caller_count++;
-    stack->shown.callers_known = episode->caller_count;
     struct log_entry *entry = log_insert(log, stack->start.page, stack->caller_insertion);
     fill_event(entry, stack, frame, LOG_ENTER, TD_CALL_OPEN);
     entry->position = stack->start_position;
     entry->offset = stack->start_offset;
-    if (frame->entry.scope->traits & SCOPE_IS_CHOSEN) {
-        episode->chosen_caller = episode->caller_count;
-        stack->chosen_depth = frame->depth;
-    }
     stack_publish(stack);
 }
 
@@ -261,8 +265,14 @@ void stack_return_to_caller(struct stack *stack, const struct location *at)
     }
     stack->depth--;
     stack->root_is_open = true;
-    bool is_in_time =
-        stack->room->logs_calls && stack->shown.episode && log_holds(stack->room->log, &stack->start);
+    struct log *log = stack->room->log;
+    struct first_callers *callers = stack->room->first_callers;
+    if (callers && !callers->is_complete)
+        log->is_exhausted |= !ARRAY_PUSH(
+            callers->list, (struct first_caller){stack->episode_number, stack->depth, in_function(at)});
+    const struct episode *episode = stack->room->logs_calls ? stack->shown.episode : NULL;
+    bool is_entered = episode && (uint32_t)-stack->depth <= episode->caller_count;
+    bool is_in_time = is_entered || (episode && log_holds(log, &stack->start));
     struct call_frame *frame =
         add_frame(stack, FRAME_FUNCTION, in_function(at), is_in_time ? TD_CALL_OPEN : TD_CALL_LATE);
     if (!frame)
@@ -270,10 +280,10 @@ void stack_return_to_caller(struct stack *stack, const struct location *at)
     frame->position = stack->start_position;
     frame->time = stack->start_time;
     frame->absences = stack->start_absences;
-    if (is_in_time)
-        insert_caller(stack, frame);
-    else
+    if (!is_in_time)
         log_enter(stack, frame);
+    else if (!is_entered)
+        insert_caller(stack, frame);
 }
 
 void stack_reach(struct stack *stack, const struct location *at)

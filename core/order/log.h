@@ -17,15 +17,13 @@ enum { HELD_ITEMS = 1 << 16, PAGE_ENTRIES = 4096, NO_DEPTH = INT32_MAX };
 struct episode {
     size_t users;
     uint32_t caller_count;
-    uint32_t chosen_caller; /* the number of the outermost that has SCOPE_IS_CHOSEN, from 1; or 0 */
 };
 
 /* What neighbouring events share. */
 struct event_context {
     struct td_full_context context;
     struct episode *episode;
-    uint32_t callers_known; /* by then */
-    uint32_t stack;
+    uint64_t stack;
 };
 
 enum log_entry_type {

@@ -17,22 +17,30 @@ struct time_order {
     /* The merging thread's. */
     struct merge merge;
     struct log log;
+    struct first_callers first_callers;
 
     os_mutex insns_mutex;
     struct last_insns *last_insns;
 };
 
-struct time_order *time_order_create(const struct view *view, unsigned threads, uint64_t window)
+/* Takes over `first_callers`, which is as for calls_create. */
+static struct time_order *create(const struct view *view, unsigned threads, uint64_t window,
+                                 const struct first_callers *first_callers)
 {
     struct time_order *order = malloc(sizeof *order);
-    if (!order)
+    if (!order) {
+        free(first_callers ? first_callers->list.items : NULL);
         return NULL;
+    }
     *order = (struct time_order){OS_MUTEX_INIT, OS_CONDITION_INIT, .starved_at = UINT64_MAX,
                                  .insns_mutex = OS_MUTEX_INIT};
     order->merge = (struct merge){&order->lanes, &order->mutex, &order->log, .window = window};
+    order->first_callers = first_callers ? *first_callers : (struct first_callers){0};
     uint32_t levels = view->selection->levels;
     if (lanes_init(&order->lanes, view, threads) &&
-        (!(levels & STACK_LEVELS) || (order->merge.calls = calls_create(view, &order->log))) &&
+        (!(levels & STACK_LEVELS) ||
+         (order->merge.calls =
+              calls_create(view, &order->log, first_callers ? &order->first_callers : NULL))) &&
         (!(levels & TD_LEVEL_BACKTRACE) || (order->last_insns = last_insns_create(view))) &&
         merge_init(&order->merge))
         return order;
@@ -56,6 +64,7 @@ void time_order_free(struct time_order *order)
     recycle_pages(&order->log, order->returned);
     log_free(&order->log);
     calls_free(order->merge.calls);
+    free(order->first_callers.list.items);
     merge_free(&order->merge);
     lanes_free(&order->lanes);
     last_insns_free(order->last_insns);
@@ -116,10 +125,10 @@ static bool take_turn_at_decoding(struct time_order *order)
     return true;
 }
 
-struct page *time_order_next(struct time_order *order, struct job *job, uint64_t *number)
+/* Called with the lock. NULL at the end, or after a failure. */
+static struct page *await_page(struct time_order *order)
 {
     const struct td_error *failure = &order->lanes.failure;
-    os_lock(&order->mutex);
     while (!failure->status && !order->ready && !order->has_ended) {
         if (!order->is_merging && order->starved_at != order->deliveries) {
             take_turn_at_merging(order);
@@ -130,8 +139,17 @@ struct page *time_order_next(struct time_order *order, struct job *job, uint64_t
         os_wake_all(&order->changed);
     }
     struct page *page = failure->status ? NULL : order->ready;
-    if (page) {
+    if (page)
         order->ready = page->next;
+    return page;
+}
+
+struct page *time_order_next(struct time_order *order, struct job *job, uint64_t *number)
+{
+    const struct td_error *failure = &order->lanes.failure;
+    os_lock(&order->mutex);
+    struct page *page = await_page(order);
+    if (page) {
         page->weight = order->lanes.decoded_bytes - order->counted_bytes;
         order->counted_bytes = order->lanes.decoded_bytes;
     } else if (failure->status) {
@@ -198,12 +216,54 @@ bool time_order_is_partial(const struct time_order *order)
     return order->merge.is_partial;
 }
 
-static bool window_suffices(const struct view *view, struct job *job, uint64_t window)
+static void *discard_pages(void *context)
 {
-    struct time_order *order = time_order_create(view, 1, window);
-    uint64_t number;
-    for (struct page *page; order && (page = time_order_next(order, job, &number)); order->returned = page)
+    struct time_order *order = context;
+    os_lock(&order->mutex);
+    for (struct page *page; (page = await_page(order)); order->returned = page)
         page->next = order->returned;
+    os_unlock(&order->mutex);
+    return NULL;
+}
+
+/* Goes through the trace without making items. Merging is serial, so few threads are of use. */
+static void rehearse(struct time_order *order, unsigned threads)
+{
+    os_thread others[3];
+    size_t count = 0;
+    while (count + 1 < threads && count < COUNT_OF(others) &&
+           os_thread_start(&others[count], discard_pages, order))
+        count++;
+    discard_pages(order);
+    while (count)
+        os_thread_join(others[--count]);
+}
+
+/* Which calls lie under a function, or within a depth, depends on callers that may show only at the end. */
+struct time_order *time_order_create(const struct view *view, unsigned threads, uint64_t window)
+{
+    const struct selection *selection = view->selection;
+    if (!(selection->levels & TD_LEVEL_CALL) || !(selection->asked.under || selection->asked.depth))
+        return create(view, threads, window, NULL);
+    struct time_order *first = create(view, threads, window, &(struct first_callers){0});
+    if (!first)
+        return NULL;
+    rehearse(first, threads);
+    struct first_callers callers = first->first_callers;
+    bool is_exhausted = first->lanes.failure.status == TD_NO_MEMORY;
+    first->first_callers.list.items = is_exhausted ? callers.list.items : NULL;
+    time_order_free(first);
+    if (is_exhausted)
+        return NULL;
+    first_callers_complete(&callers);
+    return create(view, threads, window, &callers);
+}
+
+static bool window_suffices(const struct view *view, uint64_t window)
+{
+    struct time_order *order = create(view, 1, window, NULL);
+    if (order)
+        rehearse(order, 1);
     bool suffices = order && order->was_complete;
     time_order_free(order);
     return suffices;
@@ -218,10 +278,9 @@ uint64_t time_order_window_for_backtraces(const struct view *view)
         longest = max_u64(longest, selection_stream_end(view->selection, stream));
         total += stream->info.bytes;
     }
-    struct job *job = total > SMALL_TRACE ? job_create(view, NULL, NULL) : NULL;
-    while (job && window <= longest / GROWTH && !window_suffices(view, job, window))
+    if (total <= SMALL_TRACE)
+        return UINT64_MAX;
+    while (window <= longest / GROWTH && !window_suffices(view, window))
         window *= GROWTH;
-    window = job && window <= longest / GROWTH ? window : UINT64_MAX;
-    job_destroy(job);
-    return window;
+    return window <= longest / GROWTH ? window : UINT64_MAX;
 }
