@@ -1,10 +1,11 @@
 /* --timeline: the calls as Trace Event JSON, a begin and an end event for each, with a track for each stack.
  *
- * A call is written once it has lasted long enough, so the calls that wait are always the top of their stack,
- * and nothing else is kept. */
+ * A call goes to the backlog once it has lasted long enough, so the calls that wait are always the top of
+ * their stack. Gaps and errors are written at once, and the backlog at the end. */
 #include "base/digits.h"
 #include "base/escape.h"
 #include "base/os.h"
+#include "calls/backlog.h"
 #include "calls/replay.h"
 #include "report.h"
 
@@ -20,8 +21,10 @@ struct track {
     int32_t pid, tid;
     char ids[48]; /* the end of each of its events */
     size_t ids_size;
-    size_t written;  /* how many of its open calls */
-    uint64_t latest; /* the ticks of its last event */
+    size_t added; /* how many of its open calls are in the backlog */
+    struct amounts epoch_start;
+    uint64_t count_at_epoch_start; /* the backlog's */
+    uint64_t latest;               /* the ticks of its last event */
     bool began_at_latest;
     uint64_t ended_at_latest; /* a bit for each name, by its number modulo 64 */
 };
@@ -55,6 +58,7 @@ struct timeline {
     uint32_t last_stack, last_stream;
     ARRAY(struct event_start) starts; /* by frame */
     struct arena arena;
+    struct backlog backlog;
 };
 
 /* The text of a JSON string. NULL when memory runs out. */
@@ -159,6 +163,8 @@ static bool begin_epoch(void *context, struct call_stack *stack)
             return false;
     struct track *track = &timeline->tracks.items[stack->number];
     const struct owner *owner = &stack->owner;
+    track->epoch_start = stack->now;
+    track->count_at_epoch_start = timeline->backlog.count;
     if (track->ids_size)
         return true;
     bool has_own_tid = is_thread(owner) && !find_alias(timeline, BY_TID, (uint32_t)owner->tid);
@@ -206,30 +212,43 @@ static inline uint64_t keep_order(struct track *track, uint64_t ticks, bool begi
     return track->latest = ticks;
 }
 
-static ALWAYS_INLINE void write_event(struct timeline *timeline, struct track *track, uint32_t frame,
-                                      bool begins, const struct amounts *at)
+static ALWAYS_INLINE void write_event(struct timeline *timeline, struct track_event event)
 {
     static const char phases[2][sizeof ",\"ph\":\"B\",\"ts\":"] = {",\"ph\":\"E\",\"ts\":",
                                                                    ",\"ph\":\"B\",\"ts\":"};
-    const struct event_start *start = &timeline->starts.items[frame];
+    struct track *track = &timeline->tracks.items[event.track];
+    const struct event_start *start = &timeline->starts.items[event.frame];
     bool is_short = start->size <= sizeof start->short_text && timeline->has_events;
     if (UNLIKELY(!is_short))
         begin_event(timeline, start->text, start->size);
     char *out = console_reserve(timeline->console);
     memcpy(out, start->short_text, sizeof start->short_text);
-    out = mempcpy(out + (is_short ? start->size : 0), phases[begins], sizeof phases[0]);
-    out = put_ticks(out - 1, keep_order(track, ticks_of(timeline, at), begins, start->name_bit));
+    out = mempcpy(out + (is_short ? start->size : 0), phases[event.begins], sizeof phases[0]);
+    out = put_ticks(out - 1, keep_order(track, event.ticks, event.begins, start->name_bit));
     memcpy(out, track->ids, sizeof track->ids);
     console_commit(timeline->console, out + track->ids_size);
 }
 
-/* Writes the begins of the calls that have become long enough. */
+static bool write_events(void *context, const struct track_event *events, size_t count)
+{
+    struct timeline *timeline = context;
+    for (size_t i = 0; i < count; i++)
+        write_event(timeline, events[i]);
+    return !console_stopped(timeline->console);
+}
+
+static inline struct track_event event_of(const struct timeline *timeline, const struct call_stack *stack,
+                                          const struct open_call *call, bool begins)
+{
+    return (struct track_event){ticks_of(timeline, begins ? &call->start : &stack->now), call->frame,
+                                stack->number & INT32_MAX, begins};
+}
+
+/* Adds the begins of the calls that have become long enough. */
 static ALWAYS_INLINE bool catch_up(struct timeline *timeline, struct call_stack *stack)
 {
-    if (UNLIKELY(!timeline->has_events) && !begin_output(timeline))
+    if (UNLIKELY(!timeline->backlog.count) && !begin_output(timeline))
         return true;
-    if (UNLIKELY(timeline->starts.count < timeline->replay.frames.list.count) && !spell_names(timeline))
-        return false;
     if (UNLIKELY(stack->number + 1 != timeline->last_stack || stack->owner.stream != timeline->last_stream)) {
         timeline->last_stack = stack->number + 1;
         timeline->last_stream = stack->owner.stream;
@@ -238,20 +257,25 @@ static ALWAYS_INLINE bool catch_up(struct timeline *timeline, struct call_stack 
     }
     struct track *track = &timeline->tracks.items[stack->number];
     enum measure measure = timeline->options->min_call_is_time ? MEASURE_TIME : MEASURE_INSTRUCTIONS;
-    for (; track->written < stack->calls.count; track->written++) {
-        const struct open_call *call = &stack->calls.items[track->written];
+    for (; track->added < stack->calls.count; track->added++) {
+        const struct open_call *call = &stack->calls.items[track->added];
         if (stack->now.of[measure] - call->start.of[measure] < timeline->options->min_call)
             break;
-        write_event(timeline, track, call->frame, true, &call->start);
+        if (UNLIKELY(call->arrival == ARRIVAL_LATE))
+            backlog_insert(&timeline->backlog, event_of(timeline, stack, call, true),
+                           track->count_at_epoch_start);
+        else
+            backlog_add(&timeline->backlog, event_of(timeline, stack, call, true));
     }
     return true;
 }
 
 static bool enter(void *context, struct call_stack *stack, struct open_call *call)
 {
-    (void)call;
     struct timeline *timeline = context;
-    return catch_up(timeline, stack) && !console_stopped(timeline->console);
+    if (UNLIKELY(call->arrival == ARRIVAL_LATE))
+        call->start = timeline->tracks.items[stack->number].epoch_start;
+    return catch_up(timeline, stack);
 }
 
 static bool leave(void *context, struct call_stack *stack, struct open_call *call)
@@ -260,9 +284,9 @@ static bool leave(void *context, struct call_stack *stack, struct open_call *cal
     if (!catch_up(timeline, stack))
         return false;
     struct track *track = &timeline->tracks.items[stack->number];
-    if (track->written == stack->calls.count) {
-        write_event(timeline, track, call->frame, false, &stack->now);
-        track->written--;
+    if (track->added == stack->calls.count) {
+        backlog_add(&timeline->backlog, event_of(timeline, stack, call, false));
+        track->added--;
     }
     return true;
 }
@@ -329,9 +353,12 @@ static bool end(void *report, struct td_reader *reader)
     (void)reader;
     struct timeline *timeline = report;
     if (!replay_finish(&timeline->replay))
-        return console_stopped(timeline->console);
+        return false;
     if (!begin_output(timeline))
         return true;
+    if (!spell_names(timeline))
+        return false;
+    backlog_play(&timeline->backlog, write_events, timeline);
     ARRAY_EACH (track, timeline->tracks) {
         const char *name =
             track_name(timeline, &timeline->replay.stacks.items[track - timeline->tracks.items].owner);
@@ -351,14 +378,15 @@ static void *create(const struct options *options)
     int axis = options->weight ? choose("weight", options->weight, measure_names, MEASURE_COUNT) : -1;
     if (options->weight && axis < 0)
         return NULL;
-    struct timeline *timeline = malloc(sizeof *timeline);
-    if (timeline)
-        *timeline =
-            (struct timeline){.options = options,
-                              .asked_axis = axis,
-                              .replay.listener = {timeline, NULL, begin_epoch, enter, leave, mark_problem}};
-    else
+    struct timeline *timeline = calloc(1, sizeof *timeline);
+    if (!timeline) {
         complain("out of memory");
+        return NULL;
+    }
+    timeline->options = options;
+    timeline->asked_axis = axis;
+    timeline->replay.listener =
+        (struct call_listener){timeline, NULL, begin_epoch, enter, leave, mark_problem};
     return timeline;
 }
 
@@ -380,9 +408,12 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     basis_print_text(basis, NULL, false);
     if (timeline->lacks_time)
         complain("the trace has no time: leave out --weight time, and give --min-call in instructions");
+    else if (timeline->backlog.error)
+        complain("cannot keep the timeline in a temporary file: %s; set TMPDIR, or give --min-call",
+                 strerror(timeline->backlog.error));
     else if (!timeline->tracks.count)
         complain("the timeline is empty: no calls were decoded, or none in that slice; --check says more");
-    return timeline->lacks_time ? EXIT_FAILED : EXIT_WHOLE;
+    return timeline->lacks_time || timeline->backlog.error ? EXIT_FAILED : EXIT_WHOLE;
 }
 
 static void destroy(void *report)
@@ -393,6 +424,7 @@ static void destroy(void *report)
     free(timeline->starts.items);
     table_free(&timeline->aliases);
     arena_free(&timeline->arena);
+    backlog_free(&timeline->backlog);
     free(timeline);
 }
 
