@@ -5,6 +5,7 @@
 #include <criterion/criterion.h>
 #include <fcntl.h>
 #include <string.h>
+#include <tracedump/print.h>
 #include <unistd.h>
 
 #define SPE_FILE TRACEDUMP_SOURCE_DIR "/testdata/spe.data"
@@ -215,6 +216,22 @@ Test(api, messages_name_members_or_the_callers_own_words)
         (const char *const[]){"", "nothing", "out `raw_format`", "%s out", "`raw_format`", "later", NULL};
     cr_expect_null(td_reader_open(SPE_FILE, &options, &error));
     cr_expect_str_eq(error.message, "this is a perf.data, not bare trace: leave %s out");
+}
+
+Test(api, the_overview_hints_at_a_level_and_at_no_option)
+{
+    struct td_reader *reader = td_reader_open(SPE_FILE, NULL, NULL);
+    struct td_printer *printer = td_printer_create(NULL, NULL);
+    cr_assert(reader && printer && select_levels(reader, TD_LEVEL_OVERVIEW) == TD_OK);
+    size_t hints = 0;
+    for (const struct td_batch *batch; (batch = td_reader_next(reader, NULL));)
+        for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++)
+            if (strcmp(item->kind->type, "hint") == 0 && ++hints)
+                cr_expect_str_eq(td_printer_line(printer, item),
+                                 "next: select the level `packet`, or look for `gap` and `error` items\n");
+    cr_expect_eq(hints, 1);
+    td_printer_free(printer);
+    td_reader_close(reader);
 }
 
 Test(api, a_search_that_finds_nothing_gives_empty_batches_only_on_request)

@@ -4,6 +4,7 @@
 #include "core/items/feature_items.h"
 #include "core/items/field_layout.h"
 #include "core/model/error.h"
+#include "core/model/wording.h"
 #include "core/perf/filters.h"
 #include "core/perf/sample.h"
 
@@ -130,8 +131,9 @@ const struct td_kind overview_kinds[4] = {
                             FIELD("announced", NUMBER, "what AUX records add up to, if that is more"))},
     [KIND_HINT] = {.type = "hint",
                    .level = TD_LEVEL_OVERVIEW,
-                   .text = "next: tracedump {options} FILE{?or}, or {or}{/}",
-                   FIELDS(FIELD("options", TEXT, "what to try next"), FIELD("or", TEXT, "or else"))},
+                   .text = "next: {advice}{?or}, or {or}{/}",
+                   FIELDS(FIELD("options", TEXT, "what to try next"), FIELD("or", TEXT, "or else"),
+                          FIELD("advice", TEXT, "`options` as a whole command"))},
 };
 
 static struct filler begin_item(struct job *job, size_t kind)
@@ -268,7 +270,13 @@ void emit_hint(struct job *job)
     const struct backend *backend = recording->backend;
     bool decodable = !recording->trace.undecodable && backend->levels & TD_LEVEL_PACKET &&
                      (!backend->library || backend->library_version);
+    const char *advice = !has_trace  ? "select the level `records`"
+                         : decodable ? "select the level `packet`"
+                                     : "select the level `raw`";
+    const char *check = has_trace || recording->has_aux_info ? "look for `gap` and `error` items" : NULL;
+    struct line room;
     struct filler filler = begin_item(job, KIND_HINT);
-    fill_name(&filler, !has_trace ? "--records" : decodable ? "--dump packet" : "--dump raw");
-    fill_name(&filler, has_trace || recording->has_aux_info ? "--check" : NULL);
+    fill_name(&filler, reword(recording, advice + strlen("select "), &room));
+    fill_name(&filler, reword(recording, check, &room));
+    fill_name(&filler, reword(recording, advice, &room));
 }
