@@ -11,7 +11,8 @@ struct atom_walk {
     bool in_a64;
     bool library_holds_elements; /* which only an atom that it sees will let out */
     bool library_is_behind;
-    bool in_atoms, is_muted; /* what the library is being fed */
+    bool library_drops_atoms; /* it has lost its place, as in missing code, until another sort of packet */
+    bool in_atoms, is_muted;  /* what the library is being fed */
     bool knows_address;
     uint64_t address;
     uint64_t waypoint; /* the instruction that took the last atom answered here */

@@ -150,9 +150,10 @@ static void take_atoms(struct follower *follower, ocsd_pkt_atom atoms, uint8_t h
     } else if (walk->knows_address || (walk->in_a64 && walk->library_holds_elements)) {
         execution_make_room(execution);
         walk_atoms(follower, atoms, false);
-    } else {
+    } else if (!walk->library_drops_atoms) {
         catch_up(follower);
         feed_atoms(follower, header);
+        walk->library_drops_atoms = follower->guard.idle_packets > 0; /* no element came of them */
     }
 }
 
@@ -162,7 +163,7 @@ static void take_other(struct follower *follower, const ocsd_etmv4_i_pkt *fields
     uint64_t address = fields->v_addr.val;
     bool is_t32 = fields->v_addr_ISA;
     catch_up(follower);
-    follower->walk.knows_address = false;
+    follower->walk.knows_address = follower->walk.library_drops_atoms = false;
     follower->walk.library_holds_elements = true;
     if (etm4_is_plain_address(type)) {
         feed_address(follower, ETM4_PKT_I_ADDR_L_64IS0, address, is_t32, NULL, 0);
@@ -187,6 +188,7 @@ void dispatch_packet(struct follower *follower, const ocsd_etmv4_i_pkt *fields, 
     } else if (etm4_is_plain_address(fields->type) && walk->in_a64 && !walk->library_holds_elements &&
                !fields->v_addr_ISA && fields->v_addr.val % 4 == 0) {
         walk->knows_address = walk->library_is_behind = true;
+        walk->library_drops_atoms = false;
         walk->address = fields->v_addr.val;
     } else {
         take_other(follower, fields, packet);
