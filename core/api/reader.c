@@ -2,6 +2,7 @@
 #include "core/api/build_info.h"
 #include "core/api/open.h"
 #include "core/execution/disassembler.h"
+#include "core/execution/guest_search.h"
 #include "core/items/header.h"
 #include "core/job/extract.h"
 #include "core/job/selection_setup.h"
@@ -18,8 +19,9 @@ struct td_reader {
     struct recording recording;
     struct header header;
     struct selection selection;
-    struct machine *machine; /* built for the first selection that needs it */
-    struct view view;        /* empty until a selection is made */
+    struct machine *machine;           /* built for the first selection that needs it */
+    struct guest_search *guest_search; /* likewise */
+    struct view view;                  /* empty until a selection is made */
     struct pull *pull;
     struct live *live; /* for live input, of which `recording` is the portion in hand; else NULL */
 };
@@ -106,6 +108,7 @@ void td_reader_close(struct td_reader *reader)
     if (!reader)
         return;
     forget_selection(reader);
+    guest_search_free(reader->guest_search);
     if (reader->machine)
         machine_free(reader->machine);
     free_recording(reader);
@@ -188,7 +191,9 @@ static enum td_status need_machine(struct td_reader *reader, struct td_error *er
     if (reader->machine)
         return TD_OK;
     reader->machine = machine_build(&reader->recording, &failure);
-    if (reader->machine && !probe_threads(&reader->recording, reader->machine)) {
+    if (reader->machine &&
+        !(probe_threads(&reader->recording, reader->machine) &&
+          (reader->guest_search = guest_search_create(&reader->recording, reader->machine)))) {
         machine_free(reader->machine);
         reader->machine = NULL;
         error_set(&failure, TD_NO_MEMORY, OUT_OF_MEMORY);
@@ -258,7 +263,8 @@ enum td_status td_reader_select(struct td_reader *reader, const struct td_select
         status = need_machine(reader, error);
     if (status == TD_OK)
         reader->view = (struct view){&reader->recording, selection, &reader->header,
-                                     .machine = selection->attributes_packets ? reader->machine : NULL};
+                                     .machine = selection->attributes_packets ? reader->machine : NULL,
+                                     .guest_search = reader->guest_search};
     else
         reword_error(&reader->recording, error);
     return status;
@@ -368,6 +374,7 @@ static enum td_status decode_for_extraction(void *context, uint32_t levels, cons
     struct view view = reader->view;
     view.selection = &selection;
     view.machine = reader->machine;
+    view.guest_search = reader->guest_search;
     if (status == TD_OK && selection.levels)
         status = threads_execute(&view, sink, 0, NULL);
     selection_free(&selection);

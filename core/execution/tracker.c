@@ -1,5 +1,6 @@
 #include "core/execution/tracker.h"
 
+#include "core/execution/guest_search.h"
 #include "core/execution/sideband.h"
 #include "core/places/images.h"
 
@@ -464,19 +465,13 @@ static bool runs_guests(const struct tracker *tracker)
     for (uint32_t i = 0; i < tracker->guest_thread_count; i++)
         if (tracker->guest_threads[i] == tracker->shown.context.tid)
             return true;
-    return tracker->job->places &&
-           threads_ran_guest_before(places_threads(tracker->job->places), tracker->shown.context.tid,
-                                    tracker->bounds.latest);
+    /* The doubt is only over which code ran, so packets alone need no search. */
+    return tracker->job->levels & PLACED_LEVELS &&
+           ran_guest_before(tracker->job, tracker->shown.context.tid, tracker->bounds.latest);
 }
 
 void tracker_set_privilege(struct tracker *tracker, enum privilege privilege)
 {
-    if (UNLIKELY(is_probing(tracker))) {
-        struct threads *threads = places_probed_threads(tracker->job->places);
-        threads->shows_privilege = true;
-        if (privilege == IN_GUEST_KERNEL)
-            threads_note_guest(threads, tracker->shown.context.tid, tracker->bounds.latest);
-    }
     if (privilege == IN_GUEST_KERNEL && !runs_guests(tracker) &&
         tracker->guest_thread_count++ < MAX_GUEST_THREADS)
         tracker->guest_threads[tracker->guest_thread_count - 1] = tracker->shown.context.tid;

@@ -24,10 +24,12 @@ struct selection {
     bool decodes;           /* the backend has work to do */
     bool slices_by_context; /* or orders: by time, process or thread */
     bool slices_by_time;
-    bool filters_items;      /* by a slice or a flag */
-    struct where *where;     /* NULL without conditions */
-    bool tests_records;      /* the backend must ask job_takes_record */
-    bool attributes_packets; /* packets need a time and a thread too: a slice or a deeper level uses them */
+    bool filters_items;       /* by a slice or a flag */
+    struct where *where;      /* NULL without conditions */
+    bool tests_records;       /* the backend must ask job_takes_record */
+    bool attributes_packets;  /* packets need a time and a thread too: a slice or a deeper level uses them */
+    bool wants_only_contexts; /* the backend may leave out packets that change neither thread, time nor guest
+                               */
 };
 
 /* Stacks are made from the blocks and branches that these two levels have a backend find. */

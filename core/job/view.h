@@ -8,10 +8,12 @@ struct view {
     const struct recording *recording;
     const struct selection *selection;
     const struct header *header;
-    struct machine *machine;       /* NULL unless the selection needs places */
-    void *backend_shared;          /* only in the copy that a plan has */
-    struct scopes *scopes;         /* likewise, if it has stacks */
-    struct resumption *resumption; /* for a portion of live input, or NULL */
+    struct machine *machine;           /* NULL unless the selection needs places */
+    void *backend_shared;              /* only in the copy that a plan has */
+    struct scopes *scopes;             /* likewise, if it has stacks */
+    struct resumption *resumption;     /* for a portion of live input, or NULL */
+    struct guest_search *guest_search; /* set if `machine` is, for levels beyond packets */
+    unsigned most_threads;             /* that the caller allows; 0 stands for 1 */
 };
 
 #endif

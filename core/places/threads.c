@@ -34,10 +34,9 @@ struct history {
     ARRAY(struct departure) departures; /* of a CPU: the switches to a thread that is not traced */
     ARRAY(struct naming) namings;       /* of a tid */
     uint64_t last_time;                 /* of the change or departure that was last added */
-    bool is_out_of_order, has_run_guest;
-    bool has_switched;   /* onto a CPU or off one */
-    bool is_recorded;    /* a record is its own, and not a CPU's */
-    uint64_t guest_time; /* by which it had */
+    bool is_out_of_order;
+    bool has_switched; /* onto a CPU or off one */
+    bool is_recorded;  /* a record is its own, and not a CPU's */
 };
 
 static struct table_key key_of(int32_t id)
@@ -388,21 +387,6 @@ uint64_t threads_switch_end(const struct threads *threads, int32_t cpu, uint64_t
     const struct history *history = history_of(&threads->by_cpu, cpu);
     size_t rank = ARRAY_RANK(history->changes, time, time);
     return rank ? history->changes.items[rank - 1].time + history->changes.items[rank - 1].duration : 0;
-}
-
-void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time)
-{
-    struct history *history = table_find(&threads->by_tid, sizeof *history, key_of(tid));
-    if (!history)
-        return;
-    history->guest_time = history->has_run_guest ? min_u64(history->guest_time, time) : time;
-    history->has_run_guest = true;
-}
-
-bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time)
-{
-    const struct history *history = history_of(&threads->by_tid, tid);
-    return history->has_run_guest && history->guest_time < time;
 }
 
 bool threads_next_traced(const struct threads *threads, size_t *position, int32_t *tid)

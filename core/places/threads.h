@@ -48,7 +48,6 @@ struct threads {
     bool traces_idle;                 /* the idle thread, which runs only the kernel, can leave trace */
     enum tid_numbering numbering;
     uint64_t matches[MATCH_COUNT]; /* counted while that is untested */
-    bool shows_privilege;          /* the sample's trace tells a guest's kernel from the host's */
     ARRAY(struct naming) namings;  /* only until threads_finish */
 };
 
@@ -66,10 +65,6 @@ void threads_init(struct threads *threads, const struct recording *recording);
 bool threads_take_record(struct threads *threads, const struct record *record);
 bool threads_finish(struct threads *threads);
 void threads_free(struct threads *threads);
-
-/* Notes that a thread had run a guest by some time. A thread that the records do not know is passed over. */
-void threads_note_guest(struct threads *threads, int32_t tid, uint64_t time);
-bool threads_ran_guest_before(const struct threads *threads, int32_t tid, uint64_t time);
 
 /* Steps through the threads that may have left trace, with a `position` that starts at 0. False past the
  * last. A CPU's switch records can name any thread of the system, and a thread that none names did not run.

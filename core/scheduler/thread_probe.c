@@ -1,7 +1,7 @@
 #include "core/scheduler/thread_probe.h"
 
+#include "core/execution/context_view.h"
 #include "core/job/job_private.h"
-#include "core/job/selection_setup.h"
 #include "core/places/threads.h"
 
 enum { MAX_PROBES = 16, PROBE_SIZE = 8192 };
@@ -29,12 +29,10 @@ static enum tid_numbering judge(const uint64_t matches[MATCH_COUNT])
                                                                           : NUMBERING_SAME;
 }
 
-static bool can_tell_more(const struct job *job, const struct threads *threads, const struct stream *stream,
-                          size_t probes)
+static bool can_tell_more(const struct threads *threads, const struct stream *stream)
 {
     bool is_on_record = threads->has_switches || stream->info.context.known & TD_KNOWN_TID;
-    bool may_show_guests = probes ? threads->shows_privilege : job->recording->backend->has_source_ids;
-    return may_show_guests || (is_on_record && !mostly_agree(threads));
+    return is_on_record && !mostly_agree(threads);
 }
 
 /* Takes the first run of each stream, and then later ones at even intervals. */
@@ -47,7 +45,7 @@ static void decode_samples(struct job *job, const struct threads *threads)
     for (size_t round = 0; round < MAX_PROBES; round++) {
         ARRAY_EACH (stream, job->recording->streams) {
             size_t index = round * max_u64(stream->runs.count / rounds, 1);
-            if (index >= stream->runs.count || !can_tell_more(job, threads, stream, probes))
+            if (index >= stream->runs.count || !can_tell_more(threads, stream))
                 continue;
             const struct run *run = &stream->runs.items[index];
             if (run->is_filler || run->begin == run->end)
@@ -61,38 +59,17 @@ static void decode_samples(struct job *job, const struct threads *threads)
     }
 }
 
-/* A sample can miss a thread's time in a guest, so all the trace is searched if the host can have guests. */
-static void search_for_guests(struct job *job, const struct threads *threads)
+static bool probe(const struct view *view)
 {
-    if (!threads->shows_privilege)
-        return;
-    ARRAY_EACH (stream, job->recording->streams)
-        ARRAY_EACH (run, stream->runs)
-            if (!run->is_filler && run->begin < run->end && !job->stopped)
-                job_decode_piece(job, &(struct piece){stream, run, run->begin, run->begin, run->end, false});
-    job_flush(job);
-}
-
-static bool probe(const struct recording *recording, struct machine *machine,
-                  const struct selection *selection)
-{
-    const struct backend *backend = recording->backend;
-    struct view view = {.recording = recording, .selection = selection, .machine = machine};
-    if (backend->create_shared && !(view.backend_shared = backend->create_shared()))
+    struct job *job = job_create(view, discard, NULL);
+    if (!job)
         return false;
-    struct job *job = job_create(&view, discard, NULL);
-    struct threads *threads = machine_threads(machine);
+    struct threads *threads = machine_threads(view->machine);
     threads->numbering = NUMBERING_UNTESTED;
-    if (job)
-        decode_samples(job, threads);
-    enum tid_numbering numbering = judge(threads->matches);
-    if (job)
-        search_for_guests(job, threads);
-    threads->numbering = numbering;
-    bool is_done = job && job->core->failure.status != TD_NO_MEMORY;
+    decode_samples(job, threads);
+    threads->numbering = judge(threads->matches);
+    bool is_done = job->core->failure.status != TD_NO_MEMORY;
     job_destroy(job);
-    if (view.backend_shared)
-        backend->free_shared(view.backend_shared);
     return is_done;
 }
 
@@ -100,14 +77,9 @@ bool probe_threads(const struct recording *recording, struct machine *machine)
 {
     if (!recording->backend->has_context_ids || recording->container != CONTAINER_PERF)
         return true;
-    /* Packets get a thread only for a slice, so this asks for one that takes them all. */
-    struct td_selection asked = {.size = sizeof asked,
-                                 .levels = TD_LEVEL_PACKET,
-                                 .tids = {.spans = &(struct td_span){0, UINT64_MAX}, .count = 1}};
-    struct selection selection;
-    enum td_status status = selection_init(&selection, recording, &asked, NULL);
-    bool is_done =
-        status == TD_OK ? !selection.levels || probe(recording, machine, &selection) : status != TD_NO_MEMORY;
-    arena_free(&selection.arena);
+    struct context_view contexts;
+    bool is_done = context_view_init(&contexts, recording, machine) &&
+                   (!contexts.selection.levels || probe(&contexts.view));
+    context_view_free(&contexts);
     return is_done;
 }

@@ -1,11 +1,7 @@
-/* Finds out, once for a recording, two things about its threads that no record says and no one piece can
- * tell. The starts of a few runs are decoded, and their trackers leave what they see in the machine.
- *
- * - Whether context IDs number threads as the records do. In a container, the host's number for one thread
- * may be the namespace's for another. So the trackers count how often a context ID names the thread that the
- * switch records, or a per-thread buffer, say ran at that time.
- * - Which threads run guests. Such a thread may resume in a guest's user code in any later run, on any CPU.
- */
+/* Finds out, once for a recording, whether context IDs number threads as the records do. No record says so,
+ * and no one piece can tell: in a container, the host's number for one thread may be the namespace's for
+ * another. So the starts of a few runs are decoded, and their trackers count how often a context ID names the
+ * thread that the switch records, or a per-thread buffer, say ran at that time. */
 #ifndef SCHEDULER_THREAD_PROBE_H
 #define SCHEDULER_THREAD_PROBE_H
 

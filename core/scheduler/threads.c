@@ -287,6 +287,7 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
         schedule.spare_chunks = view->resumption->spare_chunks;
     }
     bool is_planned = planner_init(&schedule.planner, view);
+    schedule.planner.view.most_threads = (unsigned)wanted;
     wanted = min_u64(wanted, planner_useful_threads(&schedule.planner));
     if (is_planned && planner_order(&schedule.planner, (unsigned)wanted))
         execute_on_threads(&schedule, &schedule.planner.view, wanted);

@@ -338,6 +338,12 @@ static const uint8_t *skim(struct source *source, const uint8_t *bytes, const ui
 {
     const uint8_t *next = bytes;
     while (next < end) {
+        /* An atom's header has its two top bits set. The bytes have room after them to read a word. */
+        const uint64_t top_bits = UINT64_MAX / UINT8_MAX * 0x80;
+        uint64_t word = load_le(next, 8), others = ~(word & word << 1) & top_bits;
+        next += min_u64(others ? (unsigned)__builtin_ctzll(others) / 8 : 8, (size_t)(end - next));
+        if (next == end)
+            break;
         unsigned size = address_size(next) | (*next >= ETM4_PKT_I_ATOM_F6);
         if (!size || size > (size_t)(end - next))
             break;
@@ -350,12 +356,14 @@ static const uint8_t *skim(struct source *source, const uint8_t *bytes, const ui
 void etm4_feed(struct source *source, const uint8_t *bytes, unsigned count)
 {
     const uint8_t *end = bytes + count;
+    bool may_skim = source->is_summariser || source->decoding->job->selection->wants_only_contexts;
     if (source->synced && source->addresses.unfinished_size)
         bytes += collect_address(source, bytes, count);
     while (bytes < end && source->synced) {
         bool starts_packet = source->next_index == source->fed;
-        if (UNLIKELY(source->is_summariser) && starts_packet && source->has_trace_info &&
-            !segment_wants_flow(&source->segment) && (bytes = skim(source, bytes, end)) == end)
+        if (UNLIKELY(may_skim) && starts_packet && source->has_trace_info &&
+            !(source->is_summariser && segment_wants_flow(&source->segment)) &&
+            (bytes = skim(source, bytes, end)) == end)
             break;
         const struct known_atoms *known = &source->decoding->atoms[*bytes];
         if (known->kind && starts_packet) {
