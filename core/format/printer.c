@@ -14,7 +14,7 @@
 
 enum {
     PACKETS_WORTH_A_CACHE = 1 << 14, /* for fewer, touching its memory costs more than it saves */
-    MISSES_TO_KEEP_ONE = 7,          /* so that packets that come only once seldom push others out */
+    MISSES_TO_KEEP_ONE = 31,         /* so that packets that come only once seldom push others out */
     CACHED_PACKET_ROOM = 256,
 };
 
