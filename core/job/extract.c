@@ -1,6 +1,6 @@
 #include "core/job/extract.h"
 
-#include "core/model/backend.h"
+#include "core/job/job_private.h"
 
 enum { COPY_SIZE = 256 * 1024 };
 
@@ -134,10 +134,29 @@ static void write_trace_file(struct extraction *extraction, struct stream_reader
     }
 }
 
+static void report_errors(struct extraction *extraction)
+{
+    const struct view view = {extraction->recording, .selection = extraction->selection};
+    struct job *job = job_create(&view, extraction->sink->take_errors, extraction->sink->context);
+    if (!job) {
+        extraction->status = TD_NO_MEMORY;
+        return;
+    }
+    ARRAY_EACH (note, view.recording->notes)
+        emit_note(job, note);
+    if (view.selection->refusal.message)
+        emit_note(job, &view.selection->refusal);
+    job_flush(job);
+    extraction->status = job->core->failure.status;
+    job_destroy(job);
+}
+
 enum td_status extraction_run(struct extraction *extraction)
 {
     const struct recording *recording = extraction->recording;
     struct stream_reader reader = {.inputs = recording->inputs.items};
+    if (extraction->sink->take_errors)
+        report_errors(extraction);
     ARRAY_EACH (stream, recording->streams)
         if (extraction_takes_stream(extraction, stream))
             list_trace_files(extraction, stream);

@@ -11,6 +11,7 @@ struct folder {
     int file;
     const char *path; /* of that file */
     ARRAY(const char *) written;
+    struct problems errors;
 };
 
 static bool succeeded(bool success, const char *path)
@@ -48,10 +49,19 @@ static bool write_file(void *context, const char *data, size_t size)
     return succeeded(os_write(folder->file, data, size), folder->path);
 }
 
+static bool take_errors(void *context, const struct td_batch *batch)
+{
+    struct folder *folder = context;
+    bool is_kept = problems_add(&folder->errors, batch);
+    if (!is_kept)
+        complain("out of memory");
+    return is_kept;
+}
+
 static bool extract(struct folder *folder, struct td_reader *reader, struct console *console)
 {
     const char *directory = folder->options->extract_directory;
-    struct td_file_sink sink = {sizeof sink, folder, begin_file, write_file};
+    struct td_file_sink sink = {sizeof sink, folder, begin_file, write_file, take_errors};
     struct td_error error = {0};
     bool whole = succeeded(os_make_directory(directory), directory) &&
                  td_reader_extract(reader, &sink, &error) == TD_OK;
@@ -67,54 +77,34 @@ static bool extract(struct folder *folder, struct td_reader *reader, struct cons
     return whole;
 }
 
-static bool ignore_items(void *worker, const struct td_batch *batch, struct td_output *output)
+/* --pid leaves the trace whole, and chooses the code of a snapshot, which only a format with elements has. */
+static bool select_bytes(struct td_reader *reader, struct td_selection selection)
 {
-    (void)worker;
-    (void)batch;
-    (void)output;
-    return true;
-}
-
-/* Only a format with elements is extracted as a snapshot, which holds code. */
-static bool select_code_of_processes(struct td_reader *reader, struct td_selection selection)
-{
+    struct td_selection bytes = selection;
+    bytes.levels = TD_LEVEL_RAW;
+    bytes.pids = (struct td_set){0};
+    if (!session_select(reader, &bytes))
+        return false;
+    if (!selection.pids.count)
+        return true;
     struct td_format format;
     td_reader_format(reader, &format);
-    if (!(format.levels & TD_LEVEL_ELEMENT)) {
-        complain("--pid chooses the code of a snapshot, and %s trace is extracted without code",
-                 format.title);
-        return false;
-    }
     selection.levels = TD_LEVEL_PACKET;
-    return session_select(reader, &selection);
-}
-
-static enum exit_status extract_from(struct options *options, struct console *console,
-                                     struct td_reader *reader)
-{
-    /* One raw line of each stream is enough to bring out what is wrong with the file or the slice. */
-    struct td_selection probe = options->selection;
-    probe.levels = TD_LEVEL_RAW;
-    probe.tail = 1;
-    probe.pids = (struct td_set){0};
-    if (!session_select(reader, &probe))
-        return EXIT_FAILED;
-    struct session session = {options, console, reader, options->files[0], true, false, NULL};
-    enum exit_status status =
-        session_run(&session, &(struct td_sink){.size = sizeof(struct td_sink), .consume = ignore_items});
-    if (options->selection.pids.count && !select_code_of_processes(reader, options->selection))
-        return EXIT_FAILED;
-    struct folder folder = {.options = options, .file = -1};
-    if (status != EXIT_FAILED && !extract(&folder, reader, console))
-        status = EXIT_FAILED;
-    free(folder.written.items);
-    return status;
+    if (format.levels & TD_LEVEL_ELEMENT)
+        return session_select(reader, &selection);
+    complain("--pid chooses the code of a snapshot, and %s trace is extracted without code", format.title);
+    return false;
 }
 
 enum exit_status run_extract(struct options *options, struct console *console)
 {
     struct td_reader *reader = session_open(options, options->files[0]);
-    enum exit_status status = reader ? extract_from(options, console, reader) : EXIT_FAILED;
+    struct folder folder = {.options = options, .file = -1};
+    bool is_written = reader && select_bytes(reader, options->selection) && extract(&folder, reader, console);
+    struct session session = {options, console, reader, options->files[0], true, false, NULL};
+    enum exit_status status = session_list_problems(&session, &folder.errors) ? EXIT_PARTIAL : EXIT_WHOLE;
+    problems_free(&folder.errors);
+    free(folder.written.items);
     td_reader_close(reader);
-    return status;
+    return is_written ? status : EXIT_FAILED;
 }

@@ -154,11 +154,9 @@ static bool list_absences(const struct session *session, const struct problems *
     return (any && needs_symbols) || warnings;
 }
 
-static enum exit_status list_problems(const struct session *session, struct problems *problems,
-                                      const struct assumed_flow *assumed)
+bool session_list_problems(const struct session *session, struct problems *problems)
 {
     size_t errors = 0;
-    bool lacks_symbols = list_absences(session, problems);
     problems_sort(problems);
     TABLE_EACH (const struct problem, problem, problems->table) {
         errors += !problem->is_gap;
@@ -167,12 +165,20 @@ static enum exit_status list_problems(const struct session *session, struct prob
     }
     if (session->lists_errors && errors > MAX_LISTED)
         complain("and %zu more sorts of error; --check --format jsonl lists them all", errors - MAX_LISTED);
+    return errors;
+}
+
+static enum exit_status list_shortfalls(const struct session *session, struct problems *problems,
+                                        const struct assumed_flow *assumed)
+{
+    bool lacks_symbols = list_absences(session, problems);
+    bool has_errors = session_list_problems(session, problems);
     struct line line = {.size = 0};
     assumed_describe(assumed, &line);
     if (line.size)
         complain("%s%sassumed: %s", session->options->files[1] ? session->file : "",
                  session->options->files[1] ? ": " : "", line.text);
-    return errors || lacks_symbols || line.size ? EXIT_PARTIAL : EXIT_WHOLE;
+    return has_errors || lacks_symbols || line.size ? EXIT_PARTIAL : EXIT_WHOLE;
 }
 
 static bool traces_flow(const struct session *session)
@@ -221,7 +227,7 @@ enum exit_status session_run(const struct session *session, const struct td_sink
     else if (result != TD_OK)
         complain("%s: %s", session->file, error.message);
     else
-        status = list_problems(session, &watch.problems, &watch.assumed);
+        status = list_shortfalls(session, &watch.problems, &watch.assumed);
     if (result == TD_OK && !watch.saw_items && session->options->action == ACTION_DUMP)
         complain("%s; --check says what each stream holds",
                  session->options->selection.where ? "no item meets the conditions"

@@ -22,4 +22,7 @@ struct session {
 
 enum exit_status session_run(const struct session *session, const struct td_sink *sink);
 
+/* Puts on standard error those that the session lists. Returns whether any is an error. */
+bool session_list_problems(const struct session *session, struct problems *problems);
+
 #endif
