@@ -15,10 +15,15 @@ const char *reword(const struct recording *recording, const char *text, struct l
     const char *const *pairs = recording->options.wording;
     if (!text || !pairs || !*pairs || !strchr(text, '`'))
         return text;
+    /* Missing code can give a million errors, each with its advice, so most letters must be passed quickly.
+     */
+    bool starts_pair[UINT8_MAX + 1] = {0};
+    for (const char *const *pair = pairs; pair[0] && pair[1]; pair += 2)
+        starts_pair[(uint8_t) * *pair] = true;
     room->size = 0;
     const char *uncopied = text;
     while (*text) {
-        const char *const *pair = pair_at(pairs, text);
+        const char *const *pair = starts_pair[(uint8_t)*text] ? pair_at(pairs, text) : NULL;
         if (pair)
             line_append(room, "%.*s%s", (int)(text - uncopied), uncopied, pair[1]);
         text += pair ? strlen(pair[0]) : 1;
