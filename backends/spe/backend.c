@@ -2,6 +2,7 @@
 #include "backends/spe/cut.h"
 #include "backends/spe/recognise.h"
 #include "backends/spe/record_items.h"
+#include "core/job/packet_sums.h"
 
 enum { WINDOW_SIZE = 128 * 1024 };
 
@@ -16,6 +17,14 @@ static void emit_unknown_packets(struct spe_window *window, const struct spe_rec
     }
 }
 
+/* A packet tells no time or thread itself. It takes its record's only to be sliced by them. */
+static uint64_t list_packets(struct spe_window *window, uint64_t at, uint64_t limit)
+{
+    if (at < limit && !window->job->selection->slices_by_context)
+        spe_attribute(window, NULL);
+    return spe_emit_packets(window, at, limit);
+}
+
 /* Decodes the records that start below `limit`, and returns where the next may start. That is below
  * `limit` if the window is too short for it. */
 static uint64_t decode_records(struct spe_window *window, struct record_habits *habits,
@@ -23,7 +32,10 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
 {
     struct job *job = window->job;
     bool lists_packets = job->levels & TD_LEVEL_PACKET;
-    uint32_t decoded = job->levels & DECODED_LEVELS;
+    /* Sums of packets wait for the window's end, or for damage, whose errors must stay in order. */
+    bool lists_at_once = lists_packets && !window->sums_packets;
+    uint64_t listed = at;
+    uint32_t decoded = job->levels & (lists_at_once ? DECODED_LEVELS : PLACED_LEVELS);
     bool has_one_item_each =
         (decoded == TD_LEVEL_RECORD || decoded == TD_LEVEL_SAMPLE) && !job->selection->tests_records;
     while (at < limit) {
@@ -32,27 +44,30 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
             break;
         const uint8_t *bytes = spe_bytes_at(window, at);
         if (UNLIKELY(*bytes == 0 || (*bytes >> 2 == 0x20 >> 2 && bytes[1] == 0))) {
-            if (lists_packets && !job->selection->slices_by_context)
-                spe_attribute(window, NULL);
-            at = lists_packets ? spe_emit_packets(window, at, at + 1)
-                               : at + (*bytes ? spe_read_packet(bytes, at).size : spe_leading_zeros(bytes));
+            if (lists_at_once)
+                at = listed = list_packets(window, at, at + 1);
+            else
+                at +=
+                    *bytes ? spe_read_packet(bytes, at).size : min_u64(spe_leading_zeros(bytes), limit - at);
             continue;
         }
         spe_read_record(window, habits, at, record);
         if (UNLIKELY(record->fault == RECORD_OUT_OF_SIGHT))
             break;
-        /* A packet tells no time or thread itself. It takes its record's only to be sliced by them. */
-        bool attributes_early = job->selection->slices_by_context || !lists_packets;
-        spe_attribute(window, attributes_early ? record : NULL);
-        at = lists_packets ? spe_emit_packets(window, at, record->end) : record->end;
-        if (!attributes_early)
+        bool has_unknown = record->slots & BIT(SLOT_UNKNOWN);
+        if (job->selection->slices_by_context)
             spe_attribute(window, record);
-        if (UNLIKELY(record->slots & BIT(SLOT_UNKNOWN)) && !lists_packets)
+        if (lists_at_once || (lists_packets && (record->fault || has_unknown)))
+            listed = list_packets(window, listed, record->end);
+        if (!job->selection->slices_by_context)
+            spe_attribute(window, record);
+        if (UNLIKELY(has_unknown) && !lists_packets)
             emit_unknown_packets(window, record);
         if (job->levels & PLACED_LEVELS)
             spe_emit_record(window, record);
+        at = max_u64(record->end, listed);
     }
-    return at;
+    return lists_packets ? list_packets(window, listed, min_u64(at, window->end)) : at;
 }
 
 /* A snapshot starts at any byte, so it is taken up at the first place that is surely a record's end. */
@@ -72,8 +87,12 @@ static uint64_t first_sound_offset(struct job *job, const struct piece *piece)
 static void decode(struct job *job, const struct piece *piece)
 {
     const struct spe_setup *setup = job->recording->backend_state;
-    struct spe_window window = {job, piece, setup, setup->models[job->context.stream],
-                                .buffer = stream_buffer_at(piece->stream, piece->start)};
+    struct spe_window window = {job,
+                                piece,
+                                setup,
+                                setup->models[job->context.stream],
+                                .buffer = stream_buffer_at(piece->stream, piece->start),
+                                .sums_packets = selection_sums_packets(job->selection)};
     const struct clock *clock = &job->recording->clock;
     tracker_init(&window.tracker, job,
                  &(struct trace_source){.stream = piece->stream,

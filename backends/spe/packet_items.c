@@ -2,6 +2,7 @@
 
 #include "backends/spe/packet.h"
 #include "core/job/emitter.h"
+#include "core/job/packet_sums.h"
 
 #include <stdio.h>
 
@@ -169,29 +170,54 @@ static void emit_any_packet(struct spe_window *window, struct spe_packet packet,
     memcpy(item->values, values, described.kind->field_count * sizeof *values);
 }
 
-/* The usual case: short headers of known type, well before any end. Returns where it stops. */
+/* The usual case is a short header of known type. Returns the packet's size, or 0 for any other. */
+static ALWAYS_INLINE size_t describe_usual(const struct spe_window *window, const uint8_t *bytes, uint64_t at,
+                                           struct td_item *item)
+{
+    item->kind = &spe_packet_kinds[PAD];
+    if (*bytes == 0)
+        return spe_leading_zeros(bytes);
+    if (UNLIKELY(spe_slot_of_header[*bytes] >= SLOT_COUNT))
+        return 0;
+    struct spe_packet packet = spe_read_packet(bytes, at);
+    describe(window, packet, item);
+    return packet.size;
+}
+
+/* Each of these two takes usual packets, well before any end, and returns where it stops. */
 static __attribute__((noinline)) uint64_t emit_usual_packets(const struct spe_window *window, uint64_t at,
                                                              uint64_t limit)
 {
     struct emitter emitter = emitter_open(window->job, at, limit);
     for (const uint8_t *bytes = spe_bytes_at(window, at); emitter_has_room(&emitter, at);) {
-        struct td_item item = {.kind = &spe_packet_kinds[PAD], .values = emitter.values};
-        size_t size;
-        if (*bytes == 0) {
-            size = spe_leading_zeros(bytes);
-        } else if (LIKELY(spe_slot_of_header[*bytes] < SLOT_COUNT)) {
-            struct spe_packet packet = spe_read_packet(bytes, at);
-            describe(window, packet, &item);
-            size = packet.size;
-        } else {
+        struct td_item item = {.values = emitter.values};
+        size_t size = describe_usual(window, bytes, at, &item);
+        if (UNLIKELY(!size))
             break;
-        }
         emitter_add(&emitter, item.kind, item.present, at, bytes, size, MOST_FIELDS);
         bytes += size;
         at += size;
     }
     emitter_close(&emitter, window->job);
     return at;
+}
+
+static uint64_t sum_usual_packets(const struct spe_window *window, uint64_t at, uint64_t limit)
+{
+    uint32_t counts[SPE_PACKET_KINDS] = {0};
+    struct packet_row row = {at, spe_bytes_at(window, at), 0};
+    limit = min_u64(limit, job_keeps_until(window->job, at));
+    while (at + row.size < limit) {
+        union td_value values[MOST_FIELDS];
+        struct td_item item = {.values = values};
+        size_t size = describe_usual(window, row.bytes + row.size, at + row.size, &item);
+        if (UNLIKELY(!size))
+            break;
+        counts[item.kind - spe_packet_kinds]++;
+        row.size += size;
+    }
+    emit_packet_sums(window->job, row, spe_packet_kinds, counts, SPE_PACKET_KINDS);
+    return at + row.size;
 }
 
 static const uint8_t zeros[MAX_PACKET_SIZE + TD_BYTES_SLACK];
@@ -228,7 +254,8 @@ uint64_t spe_emit_packets(struct spe_window *window, uint64_t at, uint64_t limit
         const uint64_t buffer_end = window->buffer->offset + window->buffer->size, end = window->end;
         const uint64_t stop = min_u64(limit, buffer_end), first_end = min_u64(buffer_end, end);
         const uint64_t usual_limit = min_u64(stop, first_end - min_u64(first_end, MAX_PACKET_SIZE));
-        while ((at = emit_usual_packets(window, at, usual_limit)) < stop) {
+        while ((at = (window->sums_packets ? sum_usual_packets : emit_usual_packets)(window, at,
+                                                                                     usual_limit)) < stop) {
             const uint8_t *bytes = spe_bytes_at(window, at);
             if (*bytes == 0) {
                 unsigned count = (unsigned)min_u64(spe_leading_zeros(bytes), first_end - at);

@@ -18,6 +18,7 @@ struct spe_window {
     uint64_t begin, end;
     const struct buffer *buffer; /* at or before the next packet to be listed */
     struct tracker tracker;
+    bool sums_packets;
 };
 
 static inline const uint8_t *spe_bytes_at(const struct spe_window *window, uint64_t offset)

@@ -1,6 +1,8 @@
 /* cuts.h says how a stream is divided. */
 #include "core/scheduler/cuts.h"
 
+#include "core/job/packet_sums.h"
+
 enum {
     NEAR = 256,              /* so few bytes cost less to decode again than to search for a cut in */
     MAX_LOOK_BACK = 1 << 20, /* from a pause */
@@ -14,7 +16,7 @@ static uint64_t choose_piece_size(const struct view *view)
     uint32_t levels = levels_to_decode(view->selection->levels);
     if (view->selection->asked.piece_size)
         return min_u64(view->selection->asked.piece_size, UINT64_MAX / 4);
-    if (!selection_sums_flow(view->selection) || levels & TD_LEVEL_PACKET)
+    if (!(levels & TD_LEVEL_PACKET ? selection_sums_packets : selection_sums_flow)(view->selection))
         return levels & TD_LEVEL_INSN                          ? KIB(8)
                : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT) ? KIB(32)
                                                                : KIB(64);

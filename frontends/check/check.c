@@ -92,17 +92,20 @@ static bool count_item(struct tally *tally, struct stream_counts *counts, const 
 {
     uint32_t level = item->kind->level, stream = item->context->stream;
     if (level == TD_LEVEL_PACKET) {
-        counts->packet_count++;
+        uint64_t times = td_context_times(item->context);
+        counts->packet_count += times;
         attribute(&counts->packets, item->context->known,
-                  !(item->kind->flags & (TD_KIND_PADDING | TD_KIND_SYNC | TD_KIND_TIMING)));
+                  item->kind->flags & (TD_KIND_PADDING | TD_KIND_SYNC | TD_KIND_TIMING) ? 0 : times);
         counts->source_bytes += item->size;
         counts->has_more_than_padding |= !(item->kind->flags & TD_KIND_PADDING);
-        counts->sync_points += (item->kind->flags & TD_KIND_SYNC) != 0;
+        counts->sync_points += item->kind->flags & TD_KIND_SYNC ? times : 0;
         counts->cells.packets |= cells_of(item->offset, item->size, scale);
-        return add_count(&tally->packet_kinds, stream, item->kind, 1);
+        return add_count(&tally->packet_kinds, stream, item->kind, times);
     }
-    if (level == TD_LEVEL_SAMPLE) {
-        uint64_t weight = item->values[TD_SAMPLE_WEIGHT].number;
+    if (level & (TD_LEVEL_SAMPLE | TD_LEVEL_RANGE)) {
+        uint64_t weight = level == TD_LEVEL_SAMPLE
+                              ? item->values[TD_SAMPLE_WEIGHT].number
+                              : item->values[TD_RANGE_COUNT].number * td_context_times(item->context);
         attribute(&counts->operations, item->context->known, weight);
         if (!(item->context->known & TD_KNOWN_TIMES))
             cells_add_outcome(&counts->cells, item->offset, scale, OUTCOME_DECODED);
@@ -242,7 +245,8 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
         result->has_samples = format.levels & TD_LEVEL_SAMPLE;
     else
         result->unchecked = arena_string(&check->arena, obstacle.message);
-    uint32_t deepest = result->has_samples                                  ? TD_LEVEL_SAMPLE
+    /* A range is cheaper than its samples, which need the symbol of each instruction. */
+    uint32_t deepest = result->has_samples ? result->traces_flow ? TD_LEVEL_RANGE : TD_LEVEL_SAMPLE
                        : td_reader_can_decode(reader, TD_LEVEL_EVENT, NULL) ? format.levels & TD_LEVEL_EVENT
                                                                             : 0;
     result->places_packets = deepest;

@@ -239,9 +239,12 @@ enum td_select_flags {
      * each block or branch, with td_context_times, and with no stream, thread or time. A sample's weight
      * already includes that number. The same place can come in several items, which the caller adds up. Flow
      * is also given unsummed where it resumes after a gap or an error, and at least once in each 256th of a
-     * stream. The flag is ignored for sampled trace, with `insn`, and with `tail`. */
+     * stream. Sampled flow is never summed, and nothing is with `insn` or `tail`. */
     TD_SELECT_SUMS = 1 << 6,
-    TD_SELECT_SUM_BY_THREAD = 1 << 7, /* sums keep their stream, CPU, ID, thread and first time; slower */
+    /* Sums keep their stream, CPU, ID, thread and first time, which is slower. If `packet` is selected beside
+     * the flow, a row of packets may then come as a sum for each kind too. Those have no fields, and the
+     * first of them has the bytes of the whole row. */
+    TD_SELECT_SUM_BY_THREAD = 1 << 7,
     /* These two go with TD_SELECT_SOURCE_LINES. */
     TD_SELECT_NO_INLINE_FRAMES = 1 << 8,  /* leaves out `inlined`, which takes the longest to work out */
     TD_SELECT_OUTERMOST_LINE = 1 << 9,    /* inlined code has the `source` and `file` of its outermost call */
@@ -331,11 +334,14 @@ struct td_file_sink {
     void *context;
     bool (*begin)(void *context, const char *name);
     bool (*write)(void *context, const char *data, size_t size);
+    /* May be NULL. Before any file, it gets the errors that need no decoding to find: damage to the
+     * recording, or that no trace is selected. What is whole is extracted all the same. */
+    bool (*take_errors)(void *context, const struct td_batch *batch);
 };
 
 /* Hands over the bytes of each selected stream, and what other tools need beside them.
  * Errors: TD_BAD_CALL if nothing is selected, the selection has conditions or more than a snapshot can hold,
- * the sink lacks its size or a function, or live input has been read from; TD_STOPPED if one of those
+ * the sink lacks its size, begin or write, or live input has been read from; TD_STOPPED if one of its
  * functions gave false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those of opening and selecting. */
 TD_API enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *sink,
                                         struct td_error *error);

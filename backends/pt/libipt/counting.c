@@ -165,8 +165,9 @@ static bool may_count(const struct follower *follower)
            walk->state == (decisions->scanner.is_enabled ? WALK_ON : WALK_OFF) &&
            follower->outcomes <= END_OUTCOMES &&
            (follower->outcomes == NO_OUTCOMES || walk->state == WALK_ON) &&
-           !(follower->job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT)) && walk_is_plain(walk) &&
-           !tracker_awaits_mapping(&follower->tracker);
+           (!(follower->job->levels & (TD_LEVEL_PACKET | TD_LEVEL_EVENT)) ||
+            follower_sums_packets(follower)) &&
+           walk_is_plain(walk) && !tracker_awaits_mapping(&follower->tracker);
 }
 
 /* Takes the TSC, TMA and CBR packets that come in a row, while they keep the counter below `room` past the

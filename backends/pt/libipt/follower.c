@@ -12,6 +12,11 @@ static void list_packets(struct follower *follower, uint64_t limit)
 {
     if (!(follower->job->levels & TD_LEVEL_PACKET) && !follower->decisions.is_from_library)
         return;
+    if (follower_sums_packets(follower)) {
+        listing_put_off(follower->listing, &follower->tracker.shown, limit);
+        return;
+    }
+    listing_settle(follower->listing);
     tracker_publish(&follower->tracker);
     listing_advance(follower->listing, limit);
 }
@@ -354,6 +359,7 @@ void follow_segment(struct follower *follower, const struct segment *segment)
     if (decision.type == DECISION_DISORDER)
         report_disorder(follower, decision.values[0]);
     list_packets(follower, segment->offset + segment->size);
+    listing_settle(follower->listing);
 
     /* The instructions up to the next segment's address ran in this one. */
     if (decision.type == DECISION_END && !decisions_end_in_damage(&follower->decisions)) {

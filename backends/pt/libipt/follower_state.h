@@ -35,4 +35,14 @@ struct follower {
     const struct path *deferred_paths[2 * MAX_DEFERRING_SIZE];
 };
 
+/* Whether the packets in hand become sums. A sum shows only its first time, so packets are left unsummed
+ * unless the headers on either side show an earlier and a later one. */
+static inline bool follower_sums_packets(const struct follower *follower)
+{
+    const struct segment *segment = follower->segment;
+    return follower->listing->may_sum && !follower->decisions.is_from_library && segment->next &&
+           segment->header->tsc <= follower->tsc && follower->tsc <= segment->next->tsc &&
+           (segment->next->tsc != NO_TSC || segment->header->tsc == NO_TSC);
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "backends/pt/libipt/listing.h"
 
 #include "core/job/emitter.h"
+#include "core/job/packet_sums.h"
 
 #include <inttypes.h>
 
@@ -9,7 +10,8 @@ enum { CYC_FIRST_BITS = 5, FOLDED_SIZE = 8, WINDOW_SIZE = 256 * 1024, LOOKAHEAD 
 void listing_begin(struct listing *listing, uint64_t begin, uint64_t end)
 {
     packet_reader_close(&listing->reader);
-    listing->next = listing->reader_offset = begin;
+    listing->next = listing->reader_offset = listing->put_off_until = begin;
+    listing->may_sum = selection_sums_packets(listing->job->selection);
     listing->end = end;
     listing->last_ip = 0;
     listing->has_last_ip = true;
@@ -185,6 +187,7 @@ static void learn_forms(struct listing *listing)
                                      .replaced_ip = trial.last_ip,
                                      .ip_mask = trial.last_ip ? -1 : 0};
         listing->masks_after[first] = mask_after(packet.size);
+        listing->sizes[first] = packet.size;
         if (packet.size > 1)
             form->payload_mask = values[0].number;
         for (unsigned field = 0; field < COUNT_OF(form->constants) && packet.size == 1; field++)
@@ -223,6 +226,32 @@ static __attribute__((noinline)) size_t list_by_form(struct listing *listing, co
     return (size_t)(bytes - first);
 }
 
+/* Sums the common packets that start in the first `room` bytes, and returns how many bytes they take. */
+static size_t sum_packets(struct listing *listing, const uint8_t *first, uint64_t offset, size_t room)
+{
+    uint32_t counts[PACKET_TYPES] = {0};
+    const uint8_t *bytes = first;
+    while (bytes < first + room) {
+        const struct packet_form *form = &listing->forms[*bytes];
+        size_t size = listing->sizes[*bytes];
+        uint64_t payload = load_le(bytes + 1, 2);
+        struct packet packet;
+        if (LIKELY(size && !(payload & form->goes_on_mask) && payload != OVF_WORD)) {
+            counts[form->kind - packet_kinds]++;
+        } else if (read_common_packet(bytes, &packet)) {
+            counts[packet.type]++;
+            size = packet.size;
+        } else {
+            break;
+        }
+        bytes += UNLIKELY(!bytes[size]) && size < FOLDED_SIZE ? folded_size(bytes, mask_after(size)) : size;
+    }
+    listing->has_last_ip &= bytes == first;
+    emit_packet_sums(listing->job, (struct packet_row){offset, first, (size_t)(bytes - first)}, packet_kinds,
+                     counts, PACKET_TYPES);
+    return (size_t)(bytes - first);
+}
+
 /* The usual case: common packets that are shown, far from any end. It stops at anything else. */
 static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t limit)
 {
@@ -232,6 +261,10 @@ static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t 
     const uint8_t *bytes = reader->bytes + (offset - listing->reader_offset);
     if (UNLIKELY(!listing->forms[0].kind))
         learn_forms(listing);
+    if (offset < listing->put_off_until && !reader->item_size) {
+        limit = min_u64(limit, job_keeps_until(listing->job, offset));
+        return offset < limit ? offset + sum_packets(listing, bytes, offset, limit - offset) : offset;
+    }
     for (size_t size; offset < limit && !reader->item_size; offset += size, bytes += size) {
         if (listing->has_last_ip && (size = list_by_form(listing, bytes, offset, limit)))
             continue;
@@ -274,4 +307,25 @@ void listing_advance(struct listing *listing, uint64_t limit)
             return;
         list_window(listing, min_u64(limit, window_limit(listing)));
     }
+}
+
+void listing_settle(struct listing *listing)
+{
+    if (listing->next >= listing->put_off_until)
+        return;
+    job_set_context(listing->job, &listing->put_off_context);
+    listing_advance(listing, listing->put_off_until);
+}
+
+void listing_put_off(struct listing *listing, const struct td_full_context *context, uint64_t limit)
+{
+    const struct td_context *now = &context->context, *then = &listing->put_off_context.context;
+    if (limit <= listing->put_off_until)
+        return;
+    if (now->known != then->known || now->tid != then->tid || now->pid != then->pid ||
+        now->cpu != then->cpu || context->comm != listing->put_off_context.comm)
+        listing_settle(listing);
+    if (listing->next >= listing->put_off_until)
+        listing->put_off_context = *context;
+    listing->put_off_until = limit;
 }

@@ -31,11 +31,23 @@ struct listing {
     bool has_last_ip;
     struct packet_form forms[UINT8_MAX + 1]; /* filled in when packets are first shown */
     uint64_t masks_after[UINT8_MAX + 1];     /* for each form; apart, since the next packet waits for it */
+    uint8_t sizes[UINT8_MAX + 1];            /* likewise, without the zeros that may follow */
+    bool may_sum;                            /* packets are selected as sums */
+
+    /* The packets from `next` up to this offset are still to be summed, and have this context. */
+    uint64_t put_off_until;
+    struct td_full_context put_off_context;
 };
 
 void listing_begin(struct listing *listing, uint64_t begin, uint64_t end);
 
 /* Emits what starts below `limit`. */
 void listing_advance(struct listing *listing, uint64_t limit);
+
+/* The same as sums, which wait for as long as the thread stays the same. The packets must be sound. */
+void listing_put_off(struct listing *listing, const struct td_full_context *context, uint64_t limit);
+
+/* Emits the sums that wait. It changes the job's context. */
+void listing_settle(struct listing *listing);
 
 #endif
