@@ -1,6 +1,7 @@
 /* A walk over a binary's instructions. It reads the code a chunk at a time, and each chunk is in one
  * instruction set. Arm instructions can be measured here, but x86 needs the disassembler even for that. */
 #include "core/execution/disassembler.h"
+#include "core/execution/t32.h"
 #include "core/model/backend.h"
 #include "core/places/listing.h"
 
@@ -16,6 +17,7 @@ struct walk {
     void *context;
     struct disassembler disassembler;
     enum isa isa;
+    uint8_t it_state;
     struct td_instruction next; /* its offset, address and bytes */
     uint64_t left;              /* bytes of the chunk in which an instruction may start */
     size_t readable;            /* and those that it may take up */
@@ -30,6 +32,8 @@ static bool is_x86(enum isa isa)
 /* Returns whether the chunk goes on. */
 static bool step(struct walk *walk, enum td_code_sort sort, size_t size)
 {
+    bool is_t32 = walk->isa == ISA_T32 && sort != TD_CODE_DATA && size >= 2;
+    walk->it_state = is_t32 ? it_state_after(walk->it_state, walk->next.bytes) : 0;
     walk->next.sort = sort;
     walk->next.size = size;
     walk->is_stopped = !walk->visit(walk->context, &walk->next);
@@ -48,8 +52,21 @@ static bool is_a64_conditional(const uint8_t *code)
     return tests_flags || (word & 0x7c000000) == 0x34000000;      /* CBZ, CBNZ, TBZ and TBNZ */
 }
 
-static bool is_aarch32_conditional(const char *mnemonic)
+/* A branch by another name, as in "pop {r4, pc}" or "ldr pc, [r0]". */
+static bool writes_pc(const char *mnemonic, const char *operands)
 {
+    static const char only_read[] = "cmp cmn teq tst str stm pus";
+    char start[4] = {0};
+    memcpy(start, mnemonic, strnlen(mnemonic, sizeof start - 1));
+    return !strncmp(mnemonic, "tb", 2) ||
+           ((!strncmp(operands, "pc,", 3) || strstr(operands, "pc}")) && !strstr(only_read, start));
+}
+
+static bool is_aarch32_conditional(const struct walk *walk, const char *mnemonic, const char *operands)
+{
+    if (writes_pc(mnemonic, operands))
+        return walk->isa == ISA_T32 ? it_state_has_condition(walk->it_state)
+                                    : walk->next.bytes[3] >> 4 < ARM_ALWAYS;
     static const char conditions[] = "eq ne hs lo mi pl vs vc hi ls ge lt gt le";
     size_t size = strcspn(mnemonic, ".");
     if (mnemonic[0] != 'b' || size < 3)
@@ -65,10 +82,11 @@ static const char *last_word(const char *text)
     return space ? space + 1 : text;
 }
 
-static bool is_conditional(const struct walk *walk, const char *mnemonic)
+static bool is_conditional(const struct walk *walk, const char *mnemonic, const char *operands)
 {
     if (!is_x86(walk->isa))
-        return walk->isa == ISA_A64 ? is_a64_conditional(walk->next.bytes) : is_aarch32_conditional(mnemonic);
+        return walk->isa == ISA_A64 ? is_a64_conditional(walk->next.bytes)
+                                    : is_aarch32_conditional(walk, mnemonic, operands);
     mnemonic = last_word(mnemonic);
     return (mnemonic[0] == 'j' && mnemonic[1] != 'm') || !strncmp(mnemonic, "loop", 4);
 }
@@ -76,7 +94,7 @@ static bool is_conditional(const struct walk *walk, const char *mnemonic)
 static void name_target(struct walk *walk, size_t size, const char *mnemonic, const char *operands)
 {
     static const char *const branches[] = {"b", "b.w", "bl", "blx", "jmp", "call"};
-    bool is_branch = is_conditional(walk, mnemonic);
+    bool is_branch = is_conditional(walk, mnemonic, operands);
     for (size_t i = 0; i < COUNT_OF(branches); i++)
         is_branch |= strcmp(last_word(mnemonic), branches[i]) == 0;
     const char *digits = last_word(operands);
@@ -100,14 +118,13 @@ static bool take_text(void *context, size_t size, const char *mnemonic, const ch
         walk->next.text = &text;
         name_target(walk, size, mnemonic, operands);
     }
-    return step(walk, is_conditional(walk, mnemonic) ? TD_CODE_CONDITIONAL : TD_CODE_INSTRUCTION, size);
+    return step(walk, is_conditional(walk, mnemonic, operands) ? TD_CODE_CONDITIONAL : TD_CODE_INSTRUCTION,
+                size);
 }
 
 static void step_without_text(struct walk *walk)
 {
-    enum { WIDE_T32_FROM = 0xe8 };
-    bool is_narrow = walk->isa == ISA_T32 && walk->readable > 1 && walk->next.bytes[1] < WIDE_T32_FROM;
-    size_t size = is_narrow ? 2 : WORD;
+    size_t size = walk->isa == ISA_T32 && walk->readable > 1 ? t32_size(walk->next.bytes) : WORD;
     if (is_x86(walk->isa) || size > walk->readable)
         step(walk, TD_CODE_UNKNOWN, is_x86(walk->isa) ? 1 : walk->readable);
     else if (walk->isa == ISA_A64 && is_a64_conditional(walk->next.bytes))
@@ -124,8 +141,9 @@ static void walk_chunk(struct walk *walk, bool is_data)
         if (is_data)
             step(walk, TD_CODE_DATA, min_u64(walk->left, WORD));
         else if (needs_disassembler)
-            disassemble(&walk->disassembler, walk->isa, walk->next.address, start,
-                        min_u64(walk->readable, walk->left + LONGEST_INSTRUCTION), take_text, walk);
+            disassemble(&walk->disassembler, walk->isa, walk->isa == ISA_T32 ? walk->it_state : 0,
+                        walk->next.address, start, min_u64(walk->readable, walk->left + LONGEST_INSTRUCTION),
+                        take_text, walk);
         if (walk->next.bytes == start)
             step_without_text(walk);
     }

@@ -3,6 +3,7 @@
 #if TD_WITH_CAPSTONE
 
 #include "base/os.h"
+#include "core/execution/t32.h"
 #include "core/model/error.h"
 
 #include <capstone/capstone.h>
@@ -73,12 +74,21 @@ const char *td_disassembler_version(void)
     return "Capstone " SPELL_VERSION(CS_API_MAJOR, CS_API_MINOR);
 }
 
-void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t address, const uint8_t *code,
-                 size_t size, insn_text_visitor *visit, void *context)
+void disassemble(struct disassembler *disassembler, enum isa isa, uint8_t it_state, uint64_t address,
+                 const uint8_t *code, size_t size, insn_text_visitor *visit, void *context)
 {
     csh *handle = &disassembler->handles[isa];
     if (!*handle && !disassembler_load(NULL))
         return;
+    /* Capstone learns of an IT block only from its start, so the rest of one is given an IT of its own. */
+    uint8_t with_it[2 + 4 * 4] = {it_state, T32_IT >> 8};
+    if (it_state) {
+        size = min_u64(size, sizeof with_it - 2);
+        memcpy(with_it + 2, code, size);
+        code = with_it;
+        size += 2;
+        address -= 2;
+    }
     cs_insn *insns = NULL;
     size_t count = 0;
     os_lock(&capstone_lock);
@@ -86,7 +96,8 @@ void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t addre
     if (*handle || capstone.open(targets[isa].arch, targets[isa].mode, handle) == CS_ERR_OK)
         count = capstone.disasm(*handle, code, size, address, 0, &insns);
     os_unlock(&capstone_lock);
-    for (size_t i = 0; i < count && visit(context, insns[i].size, insns[i].mnemonic, insns[i].op_str); i++)
+    for (size_t i = it_state != 0;
+         i < count && visit(context, insns[i].size, insns[i].mnemonic, insns[i].op_str); i++)
         continue;
     if (count)
         capstone.free(insns, count);
@@ -107,10 +118,11 @@ const char *td_disassembler_version(void)
     return NULL;
 }
 
-void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t address, const uint8_t *code,
-                 size_t size, insn_text_visitor *visit, void *context)
+void disassemble(struct disassembler *disassembler, enum isa isa, uint8_t it_state, uint64_t address,
+                 const uint8_t *code, size_t size, insn_text_visitor *visit, void *context)
 {
-    (void)disassembler, (void)isa, (void)address, (void)code, (void)size, (void)visit, (void)context;
+    (void)disassembler, (void)isa, (void)it_state, (void)address, (void)code, (void)size, (void)visit,
+        (void)context;
 }
 
 void disassembler_free(struct disassembler *disassembler)

@@ -16,9 +16,10 @@ bool disassembler_load(struct td_error *error);
 /* Returning false stops the disassembly. */
 typedef bool insn_text_visitor(void *context, size_t size, const char *mnemonic, const char *operands);
 
-/* Visits the instructions in turn, up to the first that is not known. */
-void disassemble(struct disassembler *disassembler, enum isa isa, uint64_t address, const uint8_t *code,
-                 size_t size, insn_text_visitor *visit, void *context);
+/* Visits the instructions in turn. It stops at the first that is not known, and may stop after any other.
+ * `it_state` is that of the first (see t32.h), and 0 for any but T32. */
+void disassemble(struct disassembler *disassembler, enum isa isa, uint8_t it_state, uint64_t address,
+                 const uint8_t *code, size_t size, insn_text_visitor *visit, void *context);
 
 void disassembler_free(struct disassembler *disassembler);
 

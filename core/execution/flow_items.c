@@ -1,5 +1,7 @@
 #include "core/execution/flow_items.h"
 
+#include "core/execution/t32.h"
+
 /* Items point straight at these values. */
 struct insn {
     struct lasting_fields fields;
@@ -64,12 +66,15 @@ static bool spell_insns(struct flow_items *items, const struct block *block, str
     struct spelling spelling = {items->graph, insns, insns + block->is.count, !bytes};
     for (struct insn *insn = insns; bytes && insn < spelling.end; bytes += insn++->fields.size)
         insn->fields.bytes = bytes;
+    uint8_t it_state = block->is.it_state;
     while (spelling.next < spelling.end && !spelling.is_exhausted) {
         const struct insn *first = spelling.next;
         uint64_t address = first->values[TD_PLACE_ADDRESS].number;
-        disassemble(&items->disassembler, block->is.isa, address, first->fields.bytes,
+        disassemble(&items->disassembler, block->is.isa, it_state, address, first->fields.bytes,
                     min_u64(block_end(block) - address, MOST_AT_ONCE), take_text, &spelling);
         spelling.next += spelling.next == first;
+        for (; block->is.isa == ISA_T32 && first < spelling.next; first++)
+            it_state = it_state_after(it_state, first->fields.bytes);
     }
     return !spelling.is_exhausted;
 }

@@ -26,7 +26,8 @@ struct block_shape {
     uint32_t variant; /* tells apart the blocks that start at one address, such as by instruction set */
     uint8_t isa;
     uint8_t last_size;
-    uint8_t exit; /* the backend's own word for how it ends */
+    uint8_t exit;     /* the backend's own word for how it ends */
+    uint8_t it_state; /* T32 only: at its start; see t32.h */
 };
 
 /* Instructions that lie side by side, start in one region, and run in turn. */

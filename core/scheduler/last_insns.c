@@ -2,6 +2,7 @@
 #include "core/calls/call_items.h"
 #include "core/execution/crossings.h"
 #include "core/execution/disassembler.h"
+#include "core/execution/t32.h"
 #include "core/job/job_private.h"
 #include "core/places/images.h"
 #include "core/scheduler/cuts.h"
@@ -152,8 +153,22 @@ static bool take_text(void *context, size_t size, const char *mnemonic, const ch
     return false;
 }
 
+/* The IT state at an address, as far as the instructions that lead straight to it show. */
+static uint8_t it_state_at(const struct insn_ring *ring, uint64_t address)
+{
+    uint8_t state = 0;
+    uint64_t next = address;
+    for (uint64_t i = ring->count - min_u64(ring->count, SHOWN_INSNS); i < ring->count; i++) {
+        const struct kept_insn *insn = &ring->insns[i % SHOWN_INSNS];
+        uint64_t at = insn->values[TD_PLACE_ADDRESS].number;
+        state = it_state_after(at == next ? state : 0, insn->bytes);
+        next = at + insn->size;
+    }
+    return next == address ? state : 0;
+}
+
 /* It never finished, so no trace lists it. */
-static void emit_interrupted_insn(struct last_insns *last, struct job *job,
+static void emit_interrupted_insn(struct last_insns *last, struct job *job, const struct insn_ring *ring,
                                   const struct td_full_context *context)
 {
     const struct location *at = &last->entry->at;
@@ -164,8 +179,9 @@ static void emit_interrupted_insn(struct last_insns *last, struct job *job,
     kept.present = item.present;
     size_t size =
         at->scope->image ? td_image_read(at->scope->image, at->dso_offset, kept.bytes, sizeof kept.bytes) : 0;
-    disassemble(&last->disassembler, (enum isa)last->entry->depth, at->address, kept.bytes, size, take_text,
-                &kept);
+    enum isa isa = (enum isa)last->entry->depth;
+    disassemble(&last->disassembler, isa, isa == ISA_T32 ? it_state_at(ring, at->address) : 0, at->address,
+                kept.bytes, size, take_text, &kept);
     emit_insn(job, &kept, context, true);
 }
 
@@ -191,5 +207,5 @@ void last_insns_emit(struct last_insns *last, struct job *job, const struct log_
         ring->count &&
         ring->insns[(ring->count - 1) % SHOWN_INSNS].values[TD_PLACE_ADDRESS].number == entry->at.address;
     if (entry->kind == CROSS_EXCEPTION && !has_finished)
-        emit_interrupted_insn(last, job, context);
+        emit_interrupted_insn(last, job, ring, context);
 }

@@ -2,6 +2,7 @@
 
 #include "backends/etm/opencsd/instructions.h"
 #include "core/execution/missing_code.h"
+#include "core/execution/t32.h"
 
 enum { SUBTYPE_SHIFT = 3, IS_CONDITIONAL = 1 << 6, COUNT_SHIFT = 8 };
 
@@ -47,34 +48,44 @@ static uint64_t code_size_at(struct execution *execution, const struct code_regi
                : 0;
 }
 
-/* Takes the instructions that start in the first `room` bytes. `sizes` has room for half of the range's. */
-static struct block_shape measure(struct execution *execution, const struct code_region *region,
-                                  struct range range, uint64_t room, uint8_t *sizes)
+static uint32_t variant_of(struct range range, uint32_t count)
 {
-    struct block_shape shape = {.address = range.address, .isa = (uint8_t)range.isa, .last_size = 4};
+    enum { STARTS_IN_IT_BLOCK = 1 << 5 };
+    return range.isa | (range.it_state ? STARTS_IN_IT_BLOCK : 0) | count << COUNT_SHIFT;
+}
+
+/* Takes the instructions that start in the first `room` bytes, and moves the range's IT state past them.
+ * `sizes` has room for half of the range's bytes. */
+static struct block_shape measure(struct execution *execution, const struct code_region *region,
+                                  struct range *rest, uint64_t room, uint8_t *sizes)
+{
+    const struct range range = *rest;
+    struct block_shape shape = {
+        .address = range.address, .isa = (uint8_t)range.isa, .last_size = 4, .it_state = range.it_state};
     for (; shape.size < min_u64(room, range.size); shape.size += shape.last_size, shape.count++) {
         if (range.isa != ISA_T32)
             continue;
-        uint8_t code[2];
+        uint8_t code[2] = {0};
         size_t size = places_read_code_in(execution->job->places, &region->region, range.address + shape.size,
                                           code, sizeof code);
         sizes[shape.count] = shape.last_size = is_narrow_t32(code, size) ? 2 : 4;
+        rest->it_state = it_state_after(rest->it_state, code);
     }
-    shape.variant = shape.isa | shape.count << COUNT_SHIFT;
+    shape.variant = variant_of(range, shape.count);
     return shape;
 }
 
 /* The part of a range that starts in its first region. NULL after an error. */
-static struct block *first_part(struct execution *execution, struct range range, uint8_t *sizes)
+static struct block *first_part(struct execution *execution, struct range *range, uint8_t *sizes)
 {
-    const struct code_region *region = execution_region(execution, range.address);
-    uint64_t room = code_size_at(execution, region, range.address), end = range.address + room;
+    const struct code_region *region = execution_region(execution, range->address);
+    uint64_t room = code_size_at(execution, region, range->address), end = range->address + room;
     struct block_shape shape = measure(execution, region, range, room, sizes);
     /* The last instruction may end in the next region. */
     if (room &&
         shape.size <=
             room + (shape.size > room ? code_size_at(execution, execution_region(execution, end), end) : 0)) {
-        struct block *block = execution_find_block(execution, range.address, shape.variant);
+        struct block *block = execution_find_block(execution, range->address, shape.variant);
         return block ? block : execution_make_block(execution, &shape, sizes);
     }
     execution_commit(execution);
@@ -86,7 +97,7 @@ void blocks_add_range(struct execution *execution, const struct unit *unit, stru
 {
     struct block *block = range.isa == ISA_A64 ? blocks_find_waypoint(execution, unit, range.address) : NULL;
     if (!block || block->is.size != range.size)
-        block = execution_find_block(execution, range.address, range.isa | range.count << COUNT_SHIFT);
+        block = execution_find_block(execution, range.address, variant_of(range, range.count));
     if (LIKELY(block && block->is.size == range.size)) {
         execution_add_block(execution, block);
         return;
@@ -94,7 +105,7 @@ void blocks_add_range(struct execution *execution, const struct unit *unit, stru
     uint8_t *sizes = malloc(range.size / 2 + 1);
     if (!sizes)
         job_fail(execution->job, TD_NO_MEMORY, OUT_OF_MEMORY);
-    while (sizes && range.size && (block = first_part(execution, range, sizes))) {
+    while (sizes && range.size && (block = first_part(execution, &range, sizes))) {
         execution_add_block(execution, block);
         range.address += block->is.size;
         range.size -= (uint32_t)min_u64(block->is.size, range.size);

@@ -13,15 +13,17 @@ struct range {
     uint64_t address;
     uint32_t size, count;
     enum isa isa;
+    uint8_t it_state; /* at its start */
 };
 
-static inline struct range range_of_element(const ocsd_generic_trace_elem *element)
+static inline struct range range_of_element(const ocsd_generic_trace_elem *element, uint8_t it_state)
 {
     return (struct range){element->st_addr, (uint32_t)(element->en_addr - element->st_addr),
                           element->num_instr_range,
                           element->isa == ocsd_isa_aarch64 ? ISA_A64
                           : element->isa == ocsd_isa_arm   ? ISA_A32
-                                                           : ISA_T32};
+                                                           : ISA_T32,
+                          it_state};
 }
 
 /* Some units give WFI and WFE an atom, which makes for other blocks. */

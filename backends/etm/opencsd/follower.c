@@ -425,10 +425,14 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
         return OCSD_RESP_CONT;
     ocsd_generic_trace_elem corrected = *element;
     if (LIKELY(element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE)) {
-        if (accept_range(follower, (uint32_t)index, &corrected))
-            show(follower, &corrected);
+        if (!accept_range(follower, (uint32_t)index, &corrected))
+            return OCSD_RESP_CONT;
+        follower->trail.it_state = it_take_range(&follower->it, &follower->tracker, &corrected);
+        show(follower, &corrected);
+        follower->trail.it_state = 0;
         return OCSD_RESP_CONT;
     }
+    it_take_other(&follower->it, element->elem_type);
     if (accept_other(follower, (uint32_t)index, &corrected)) {
         show(follower, &corrected);
         explain(follower, &corrected);
@@ -493,6 +497,7 @@ void follower_begin(struct follower *follower)
     library_signal(follower->tree, OCSD_OP_RESET);
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
+    follower->it = (struct it_follower){0};
     follower->has_foreseen_context = follower->has_run = follower->resumes = follower->code_resumes = false;
     follower->walk =
         atom_walk_for(follower->source, !follower->shows_elements && !trail_holds_blocks(&follower->trail));

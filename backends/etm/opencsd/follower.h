@@ -6,6 +6,7 @@
 #include "backends/etm/opencsd/atom_walk.h"
 #include "backends/etm/opencsd/elements.h"
 #include "backends/etm/opencsd/etm4_state.h"
+#include "backends/etm/opencsd/it_blocks.h"
 #include "backends/etm/opencsd/trail.h"
 
 struct follower {
@@ -18,6 +19,7 @@ struct follower {
     struct trail trail;
     struct etm4_guard guard;
     struct atom_walk walk;
+    struct it_follower it;
     bool running, hides_end, reported_refusal;
     bool shows_elements, shows_flow;
     bool has_run;               /* any code, since the latest timestamp */

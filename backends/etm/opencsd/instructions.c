@@ -1,16 +1,28 @@
 #include "backends/etm/opencsd/instructions.h"
 
+#include "core/execution/t32.h"
+
 /* 0 if the instruction is not all there. */
 static size_t length_of(enum isa isa, const uint8_t *code, size_t size)
 {
-    enum { FIRST_WIDE_T32 = 0xe800 };
-    size_t length = isa == ISA_T32 && size >= 2 && load_le(code, 2) < FIRST_WIDE_T32 ? 2 : 4;
+    size_t length = isa == ISA_T32 && size >= 2 ? t32_size(code) : 4;
     return length <= size ? length : 0;
 }
 
 bool is_narrow_t32(const uint8_t *code, size_t size)
 {
     return length_of(ISA_T32, code, size) == 2;
+}
+
+bool is_conditional_t32_branch(const uint8_t *code)
+{
+    uint64_t first = load_le(code, 2), word = first << 16 | load_le(code + 2, 2);
+    if (t32_size(code) == 2) /* B<c>; CBZ and CBNZ */
+        return (first >> 12 == 0xd && bit_field(first, 8, 4) < ARM_ALWAYS) || (first & 0xf500) == 0xb100;
+    if ((word & 0xf800d000) == 0xf0008000) /* B<c>.W */
+        return bit_field(word, 22, 4) < ARM_ALWAYS;
+    /* The loop instructions of Armv8.1-M, but for the LE that counts nothing. */
+    return ((word & 0xffc0f001) == 0xf000c001 && first != 0xf02f) || (word & 0xfff0f001) == 0xf040c001;
 }
 
 bool end_at_interrupted_instruction(const struct decoding *decoding, struct moment moment,

@@ -22,6 +22,9 @@ bool holds_branch(const struct decoding *decoding, struct moment moment,
 /* Whether `code` starts with a whole 16-bit T32 instruction. */
 bool is_narrow_t32(const uint8_t *code, size_t size);
 
+/* Whether the T32 instruction in these four bytes is a branch with a condition of its own. */
+bool is_conditional_t32_branch(const uint8_t *code);
+
 /* An exception can interrupt a 32-bit T32 instruction, and then returns to its second halfword. If a range
  * passes such an address, this ends it after that instruction. */
 bool end_at_interrupted_instruction(const struct decoding *decoding, struct moment moment,

@@ -115,13 +115,13 @@ static void take_range(struct trail *trail, const ocsd_generic_trace_elem *range
     if (UNLIKELY(range->has_cc || trail->cycles_ahead))
         add_cycles(trail, trail->cycles_ahead + (range->has_cc ? range->cycle_count : 0));
     trail->cycles_ahead = 0;
+    trail->block = range_of_element(range, trail->it_state);
     if (trail->tracker->job->levels & BLOCK_LEVELS) {
-        trail->block = range_of_element(range);
         trail->holds_block = trail_holds_blocks(trail);
         if (!trail->holds_block)
             add_block(trail);
     }
-    trail->isa = range_of_element(range).isa;
+    trail->isa = trail->block.isa;
     trail->next = range->en_addr;
     trail->last = range->en_addr - range->last_instr_sz;
     trail->state = TRAIL_STRAIGHT;

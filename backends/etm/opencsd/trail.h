@@ -16,6 +16,7 @@ struct trail {
     uint64_t last, next;  /* the instruction that ran last, and the one after it in memory */
     struct moment moment; /* when it ran */
     enum isa isa;
+    uint8_t it_state; /* at the start of the range that it is given next */
     enum td_branch_kind kind;
     bool is_direct_a64;
     uint64_t target; /* NO_ADDRESS unless a packet has announced it */
