@@ -31,6 +31,13 @@ struct report {
     void (*give_console)(void *report, struct console *console);
 };
 
+/* The field that --sort names, among the kind's first `count`, or else `usual`. -1 after a complaint. */
+int choose_sort_field(const struct options *options, const struct td_kind *kind, unsigned count, int usual);
+
+/* Ends a text that was cut to a screenful, unless --limit asked for that. `things` are what it lists. */
+void tell_of_rest(struct console *console, const struct options *options, size_t shown, size_t all,
+                  const char *things);
+
 extern const struct report check_report, top_report, profile_report, sharing_report, annotate_report,
     top_calls_report, timeline_report;
 

@@ -13,6 +13,7 @@ struct dictionary {
     struct table table;     /* its count is that of the texts */
     ARRAY(int32_t) offsets; /* where each text starts, and where the last ends */
     ARRAY(char) text;
+    ARRAY(char) spelling; /* of the value in hand */
 };
 
 /* Each returns the text's index, or -1 when memory runs out. Arrow's strings must be UTF-8, so any other byte

@@ -1,9 +1,7 @@
 #include "core/job/where.h"
 
+#include "base/field_text.h"
 #include "core/job/selection.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 enum { VERDICTS = 4096 };
 
@@ -27,24 +25,8 @@ static char *make_room(struct where_state *state, size_t size)
 /* The value as JSON shows it. */
 static struct td_text spell(struct where_state *state, const struct td_field *field, union td_value value)
 {
-    if (field->type == TD_FIELD_TEXT || field->type == TD_FIELD_IMAGE)
-        return field->type == TD_FIELD_TEXT ? *value.text : value.image->name;
-    char *start =
-        make_room(state, field->type == TD_FIELD_BYTES ? 2 * (size_t)value.text->size : TD_MAX_APPEND);
-    char *end = start;
-    if (!start)
-        return (struct td_text){"", 0, 0};
-    if (field->type == TD_FIELD_CUSTOM)
-        end = field->append(start, value.number);
-    else if (field->type == TD_FIELD_BOOL)
-        end = stpcpy(start, value.number ? "true" : "false");
-    else if (field->type == TD_FIELD_SIGNED)
-        end += sprintf(start, "%" PRId64, value.signed_number);
-    else if (field->type != TD_FIELD_BYTES)
-        end += sprintf(start, field->type == TD_FIELD_ADDRESS ? "0x%" PRIx64 : "%" PRIu64, value.number);
-    for (uint32_t i = 0; field->type == TD_FIELD_BYTES && i < value.text->size; i++)
-        end += sprintf(end, "%02x", (uint8_t)value.text->data[i]);
-    return (struct td_text){start, (uint32_t)(end - start), 0};
+    char *room = make_room(state, field_text_room(field, value));
+    return room ? field_text(field, value, room) : (struct td_text){"", 0, 0};
 }
 
 /* regexec is slow, and takes a lock. Most texts are names that come again and again. */

@@ -157,9 +157,10 @@ static enum exit_status print_function(struct annotation *annotation, const stru
               : &(struct counted_instruction){0};
     struct function_listing listing = {.function = function};
     bool fits = function_listing_make(&listing, counted, count, annotation->options->selection.flags);
-    if (fits)
-        (annotation->options->style.format == FORMAT_TEXT ? annotation_print_text : annotation_print_items)(
-            annotation, &listing, console);
+    if (fits && annotation->options->style.format == FORMAT_TEXT)
+        fits = annotation_print_text(annotation, &listing, console);
+    else if (fits)
+        annotation_print_items(annotation, &listing, console);
     if (listing.want_of_code.status != TD_OK)
         complain("no code, so only the counts are listed: %s", listing.want_of_code.message);
     function_listing_free(&listing);

@@ -57,7 +57,9 @@ void annotation_item_fill(struct annotation_item *filled, struct annotation *ann
 
 void annotation_print_items(struct annotation *annotation, const struct function_listing *listing,
                             struct console *console);
-void annotation_print_text(struct annotation *annotation, const struct function_listing *listing,
+
+/* False when memory runs out. */
+bool annotation_print_text(struct annotation *annotation, const struct function_listing *listing,
                            struct console *console);
 
 #endif

@@ -15,6 +15,7 @@ struct layout {
     struct table file_endings;
     bool is_usual; /* --fields chose none of the columns */
     uint64_t most_heat;
+    struct annotation_item filled; /* of the row in hand */
 };
 
 static void print_heading(const struct annotation *annotation, const struct counted_function *function,
@@ -73,10 +74,8 @@ static void choose_columns(struct layout *layout)
             file_endings_add(&layout->file_endings, instruction->line.file);
     }
     struct text_table *table = &layout->table;
-    text_table_add_fields(table, &annotation_kind, layout->annotation->options->style.columns, 0);
-    layout->is_usual = !table->count;
     if (layout->is_usual)
-        text_table_add_fields(table, &annotation_kind, NULL, shown & ~BIT(ANNOTATION_CYCLES));
+        text_table_add(table, shown & ~BIT(ANNOTATION_CYCLES));
     for (size_t i = 0; i < table->count; i++) {
         if (table->columns[i].field == ANNOTATION_TEXT)
             table->columns[i].sort = CELL_WORDS;
@@ -107,10 +106,11 @@ static const char *spell_instruction(struct arena *arena, const struct listed_in
                   : NULL;
 }
 
-static void spell_row(struct layout *layout, const struct listed_instruction *instruction,
-                      struct annotation_item *filled, struct td_text *cells)
+static bool spell_row(void *context, struct text_table *table, size_t row, struct td_text *cells)
 {
-    struct text_table *table = &layout->table;
+    struct layout *layout = context;
+    const struct listed_instruction *instruction = &layout->listing->instructions.items[row];
+    struct annotation_item *filled = &layout->filled;
     annotation_item_fill(filled, layout->annotation, layout->listing, instruction);
     /* Zeros would hide the numbers that matter. That an instruction never ran, or never branched, does. */
     for (unsigned field = layout->annotation->is_sampled ? 0 : ANNOTATION_SHARE;
@@ -127,6 +127,7 @@ static void spell_row(struct layout *layout, const struct listed_instruction *in
                                : NULL;
         cells[i] = text ? td_text_make(text, strlen(text)) : cells[i];
     }
+    return true;
 }
 
 static bool share_line(const struct listed_instruction *a, const struct listed_instruction *b)
@@ -149,9 +150,9 @@ static void print_source_text(const struct td_text *text, struct console *consol
 }
 
 /* Heads the instructions from `first` on that have its line. */
-static void print_source(struct layout *layout, const struct listed_instruction *first,
-                         const struct annotation_item *filled, struct console *console)
+static void print_source(struct layout *layout, const struct listed_instruction *first)
 {
+    struct console *console = layout->table.console;
     const struct listed_instruction *end =
         layout->listing->instructions.items + layout->listing->instructions.count;
     uint64_t heat = 0;
@@ -167,35 +168,32 @@ static void print_source(struct layout *layout, const struct listed_instruction 
                                                     first->line.file, *first->line.source)
                                 : td_text_make("[no line]", strlen("[no line]"));
     console_print_name(console, &source);
-    if (td_item_has(&filled->item, ANNOTATION_SOURCE_TEXT))
-        print_source_text(&filled->source_text, console);
+    if (td_item_has(&layout->filled.item, ANNOTATION_SOURCE_TEXT))
+        print_source_text(&layout->filled.source_text, console);
     console_set_color(console, "0");
     console_print(console, "\n");
 }
 
-void annotation_print_text(struct annotation *annotation, const struct function_listing *listing,
+static const char *introduce_row(void *context, size_t row)
+{
+    struct layout *layout = context;
+    const struct listed_instruction *instruction = &layout->listing->instructions.items[row];
+    if (layout->is_usual && !share_line(row ? instruction - 1 : &(struct listed_instruction){0}, instruction))
+        print_source(layout, instruction);
+    return color_of(layout, heat_of(layout, instruction));
+}
+
+bool annotation_print_text(struct annotation *annotation, const struct function_listing *listing,
                            struct console *console)
 {
     struct layout layout = {.annotation = annotation, .listing = listing};
-    struct annotation_item filled;
-    struct td_text cells[TD_MAX_FIELDS];
-    text_table_init(&layout.table, console);
+    layout.is_usual =
+        !text_table_init(&layout.table, console, &annotation_kind, annotation->options->style.columns);
     choose_columns(&layout);
-    ARRAY_EACH (instruction, listing->instructions) {
-        spell_row(&layout, instruction, &filled, cells);
-        text_table_measure(&layout.table, cells);
-    }
-    text_table_fit(&layout.table);
     print_heading(annotation, listing->function, console);
-    text_table_print_headings(&layout.table, console);
-    const struct listed_instruction *before = &(struct listed_instruction){0};
-    ARRAY_EACH (instruction, listing->instructions) {
-        spell_row(&layout, instruction, &filled, cells);
-        if (layout.is_usual && !share_line(before, instruction))
-            print_source(&layout, instruction, &filled, console);
-        text_table_print_row(&layout.table, console, cells, color_of(&layout, heat_of(&layout, instruction)));
-        before = instruction;
-    }
+    bool fits = text_table_print(
+        &layout.table, (struct text_rows){listing->instructions.count, &layout, spell_row, introduce_row});
     table_free(&layout.file_endings);
     text_table_free(&layout.table);
+    return fits;
 }

@@ -138,10 +138,7 @@ static bool leave(void *context, struct call_stack *stack, struct open_call *cal
 
 static void *create(const struct options *options)
 {
-    const char *names[SYMBOL];
-    for (size_t i = 0; i < SYMBOL; i++)
-        names[i] = fields[i].name;
-    int sort = options->sort ? choose("column for --sort", options->sort, names, SYMBOL) : INSTRUCTIONS;
+    int sort = choose_sort_field(options, &row_kind, SYMBOL, INSTRUCTIONS);
     if (sort < 0)
         return NULL;
     struct top_calls *top = malloc(sizeof *top);
@@ -216,15 +213,17 @@ static struct td_item item_of(const struct top_calls *top, const struct row *row
     return item;
 }
 
-static void spell_row(const struct top_calls *top, struct text_table *table, size_t index,
-                      struct td_text *cells)
+static bool spell_row(void *context, struct text_table *table, size_t index, struct td_text *cells)
 {
+    const struct top_calls *top = context;
     union td_value values[COLUMNS];
     struct td_item item = item_of(top, &top->rows.items[index], values);
     text_table_spell(table, &item, "[unknown]", cells);
+    return true;
 }
 
-static void print_table(const struct top_calls *top, size_t count, const struct basis *basis,
+/* False when memory runs out. */
+static bool print_table(struct top_calls *top, size_t count, const struct basis *basis,
                         struct console *console)
 {
     uint64_t calls = 0, instructions = top->all.of[MEASURE_INSTRUCTIONS];
@@ -235,26 +234,15 @@ static void print_table(const struct top_calls *top, size_t count, const struct 
                   top->is_timed ? "durations are in nanoseconds" : "the trace has no time");
     basis_print_text(basis, console, false);
     if (!count)
-        return;
+        return true;
     struct text_table table;
-    struct td_text cells[TD_MAX_FIELDS];
-    text_table_init(&table, console);
-    text_table_add_fields(&table, &row_kind, top->options->style.columns,
-                          low_bits(top->is_timed ? SYMBOL : DURATION) | BIT(SYMBOL) | BIT(DSO));
-    for (size_t i = 0; i < count; i++) {
-        spell_row(top, &table, i, cells);
-        text_table_measure(&table, cells);
-    }
-    text_table_fit(&table);
+    if (!text_table_init(&table, console, &row_kind, top->options->style.columns))
+        text_table_add(&table, low_bits(top->is_timed ? SYMBOL : DURATION) | BIT(SYMBOL) | BIT(DSO));
     console_print(console, "\n");
-    text_table_print_headings(&table, console);
-    for (size_t i = 0; i < count; i++) {
-        spell_row(top, &table, i, cells);
-        text_table_print_row(&table, console, cells, NULL);
-    }
-    if (count < top->rows.count && !top->options->has_limit)
-        console_print(console, "%zu of %zu rows; --limit 0 shows all\n", count, top->rows.count);
+    bool fits = text_table_print(&table, (struct text_rows){count, top, spell_row, NULL});
+    tell_of_rest(console, top->options, count, top->rows.count, "rows");
     text_table_free(&table);
+    return fits;
 }
 
 static void print_items(const struct top_calls *top, size_t count, const struct basis *basis,
@@ -287,9 +275,13 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
         row->order = number_in(row, top->sort);
     }
     ARRAY_SORT(top->rows, compare_rows);
-    bool is_text = options->style.format == FORMAT_TEXT;
-    (is_text ? print_table : print_items)(top, rows_to_show(options, top->rows.count, SCREEN_ROWS), basis,
-                                          console);
+    size_t count = rows_to_show(options, top->rows.count, SCREEN_ROWS);
+    if (options->style.format != FORMAT_TEXT) {
+        print_items(top, count, basis, console);
+    } else if (!print_table(top, count, basis, console)) {
+        complain("out of memory");
+        return EXIT_FAILED;
+    }
     return EXIT_WHOLE;
 }
 

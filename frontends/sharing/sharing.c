@@ -4,11 +4,7 @@ enum { SCREEN_LINES = 10 };
 
 static void *create(const struct options *options)
 {
-    const char *columns[LINE_PHYSICAL + 1];
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        columns[i] = sharing_line_kind.fields[i].name;
-    int sort =
-        options->sort ? choose("column for --sort", options->sort, columns, COUNT_OF(columns)) : COST_CYCLES;
+    int sort = choose_sort_field(options, &sharing_line_kind, LINE_PHYSICAL + 1, COST_CYCLES);
     struct sharing *sharing = sort < 0 ? NULL : malloc(sizeof *sharing);
     if (sharing)
         *sharing = (struct sharing){.options = options, .sort = (enum line_field)sort};

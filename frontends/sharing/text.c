@@ -212,32 +212,32 @@ static uint64_t usual_columns(struct sharing *sharing, const struct shared_line 
     return usual & present;
 }
 
+struct access_rows {
+    struct sharing *sharing;
+    const struct shared_line *line;
+    const struct ranked_row *rows;
+};
+
+static bool spell_access(void *context, struct text_table *table, size_t row, struct td_text *cells)
+{
+    const struct access_rows *accesses = context;
+    struct sharing_item filled;
+    fill_access_item(&filled, accesses->sharing, accesses->line, accesses->rows[row].first);
+    text_table_spell(table, &filled.item, "-", cells);
+    return true;
+}
+
 static void print_accesses(struct sharing *sharing, const struct shared_line *line, struct console *console)
 {
     row_array rows = {0};
     size_t all = choose_rows(sharing, line, &rows);
     struct text_table table;
-    text_table_init(&table, console);
+    if (!text_table_init(&table, console, &sharing_access_kind, sharing->options->style.columns))
+        text_table_add(&table, usual_columns(sharing, line, &rows));
     table.indent = INDENT;
-    text_table_add_fields(&table, &sharing_access_kind, sharing->options->style.columns, 0);
-    if (!table.count)
-        text_table_add_fields(&table, &sharing_access_kind, NULL, usual_columns(sharing, line, &rows));
-    for (int prints = 0; prints < 2; prints++) {
-        ARRAY_EACH (row, rows) {
-            struct sharing_item filled;
-            struct td_text cells[TD_MAX_FIELDS];
-            fill_access_item(&filled, sharing, line, row->first);
-            text_table_spell(&table, &filled.item, "-", cells);
-            if (prints)
-                text_table_print_row(&table, console, cells, NULL);
-            else
-                text_table_measure(&table, cells);
-        }
-        if (!prints) {
-            text_table_fit(&table);
-            text_table_print_headings(&table, console);
-        }
-    }
+    struct access_rows accesses = {sharing, line, rows.items};
+    if (!text_table_print(&table, (struct text_rows){rows.count, &accesses, spell_access, NULL}))
+        sharing->exhausted = true;
     if (rows.count < all)
         console_print(console, "%*sthe costliest %zu of %zu; --limit shows all\n", INDENT, "", rows.count,
                       all);
@@ -257,6 +257,6 @@ void sharing_print_text(struct sharing *sharing, const struct basis *basis, stru
         arena_reset(&sharing->row_texts);
     }
     if (count < sharing->lines.contended.count && !sharing->options->has_limit)
-        console_print(console, "\n%zu of %zu lines; --limit 0 shows all\n", count,
-                      sharing->lines.contended.count);
+        console_print(console, "\n");
+    tell_of_rest(console, sharing->options, count, sharing->lines.contended.count, "lines");
 }

@@ -88,7 +88,7 @@ static void add_keys(struct text_table *table, const struct listing *listing, ui
             !strcmp(part->field.name, "file") || (part->rule == PART_OFFSET_OR_ADDRESS && has_symbol_offsets);
         if (!part->is_named && (says_little || !(present & BIT(column))))
             continue;
-        text_table_add_fields(table, &listing->kind->kind, NULL, BIT(column));
+        text_table_add(table, BIT(column));
         table->columns[table->count - 1].stands_apart = true;
     }
 }
@@ -96,8 +96,6 @@ static void add_keys(struct text_table *table, const struct listing *listing, ui
 static void choose_columns(struct text_table *table, const struct listing *listing, uint64_t leading,
                            uint64_t trailing, uint64_t present)
 {
-    const struct td_kind *kind = &listing->kind->kind;
-    text_table_add_fields(table, kind, listing->top->options->style.columns, 0);
     if (!table->count) {
         if (listing->kind == &listing->top->row_kind) {
             /* The total is what the three other latencies come to. */
@@ -105,9 +103,9 @@ static void choose_columns(struct text_table *table, const struct listing *listi
                 present &= ~(UINT64_C(3) << (COLUMN_LATENCIES + 2 * LATENCY_TOTAL));
             present |= BIT(listing->top->sort);
         }
-        text_table_add_fields(table, kind, NULL, leading & present);
+        text_table_add(table, leading & present);
         add_keys(table, listing, present);
-        text_table_add_fields(table, kind, NULL, trailing & present);
+        text_table_add(table, trailing & present);
     }
     for (struct text_column *column = table->columns; column < table->columns + table->count; column++) {
         column->stands_apart |= keys_find(&listing->top->keys, column->name) >= 0;
@@ -116,9 +114,19 @@ static void choose_columns(struct text_table *table, const struct listing *listi
     }
 }
 
-static void spell_row(struct text_table *table, const struct listing *listing,
-                      const struct table *file_endings, const struct td_item *item, struct td_text *cells)
+struct speller {
+    const struct listing *listing;
+    struct table file_endings;
+    struct row_item filled;
+};
+
+static bool spell_row(void *context, struct text_table *table, size_t row, struct td_text *cells)
 {
+    struct speller *speller = context;
+    const struct listing *listing = speller->listing;
+    const struct td_item *item = &speller->filled.item;
+    if (!listing->fill(listing, row, &speller->filled))
+        return false;
     const struct keys *keys = &listing->top->keys;
     int file = keys_find(keys, "file"), dso = keys_find(keys, "dso");
     text_table_spell(table, item, "-", cells);
@@ -130,7 +138,7 @@ static void spell_row(struct text_table *table, const struct listing *listing,
                 cells[i] = td_text_make("[unknown]", strlen("[unknown]"));
         } else if (is_called(column, "line") && file >= 0 &&
                    td_item_has(item, listing->kind->columns[file])) {
-            cells[i] = line_with_folders(&table->texts, file_endings,
+            cells[i] = line_with_folders(&table->texts, &speller->file_endings,
                                          item->values[listing->kind->columns[file]].text, cells[i]);
         } else if (is_called(column, "dso") && keys->parts[dso].is_named) {
             cells[i] = *value.text;
@@ -139,6 +147,7 @@ static void spell_row(struct text_table *table, const struct listing *listing,
             cells[i] = hex ? td_text_make(hex, strlen(hex)) : cells[i];
         }
     }
+    return true;
 }
 
 bool listing_print_table(const struct listing *listing, uint64_t leading, uint64_t trailing,
@@ -146,33 +155,22 @@ bool listing_print_table(const struct listing *listing, uint64_t leading, uint64
 {
     if (!listing->count)
         return true;
-    struct row_item filled = {0};
+    const struct options *options = listing->top->options;
+    struct speller speller = {.listing = listing};
     uint64_t present = 0;
     bool fits = true;
-    for (size_t i = 0; i < listing->count && (fits = listing->fill(listing, i, &filled)); i++)
-        present |= filled.item.present;
-    struct table file_endings = {0};
+    for (size_t i = 0; i < listing->count && (fits = listing->fill(listing, i, &speller.filled)); i++)
+        present |= speller.filled.item.present;
+    gather_file_endings(&speller.file_endings, listing->top);
     struct text_table table;
-    struct td_text cells[TD_MAX_FIELDS];
-    gather_file_endings(&file_endings, listing->top);
-    text_table_init(&table, console);
+    text_table_init(&table, console, &listing->kind->kind, options->style.columns);
     choose_columns(&table, listing, leading, trailing, present);
-    for (size_t i = 0; fits && i < listing->count && (fits = listing->fill(listing, i, &filled)); i++) {
-        spell_row(&table, listing, &file_endings, &filled.item, cells);
-        text_table_measure(&table, cells);
-    }
-    text_table_fit(&table);
     console_print(console, "\n");
-    text_table_print_headings(&table, console);
-    for (size_t i = 0; fits && i < listing->count && (fits = listing->fill(listing, i, &filled)); i++) {
-        spell_row(&table, listing, &file_endings, &filled.item, cells);
-        text_table_print_row(&table, console, cells, NULL);
-    }
-    if (listing->count < listing->all && !listing->top->options->has_limit)
-        console_print(console, "%zu of %zu rows; --limit 0 shows all\n", listing->count, listing->all);
-    table_free(&file_endings);
+    fits = fits && text_table_print(&table, (struct text_rows){listing->count, &speller, spell_row, NULL});
+    tell_of_rest(console, options, listing->count, listing->all, "rows");
     text_table_free(&table);
-    row_item_free(&filled);
+    table_free(&speller.file_endings);
+    row_item_free(&speller.filled);
     return fits;
 }
 
