@@ -69,6 +69,19 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
     return cursor_number(cursor, 8);
 }
 
+/* DWARF's numbers of varying length. */
+static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = cursor_u8(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (!(byte & 0x80))
+            return is_signed && byte & 0x40 ? value | ~low_bits(shift + 7) : value;
+    }
+    return value;
+}
+
 struct string {
     const char *data;
     size_t size;

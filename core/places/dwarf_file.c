@@ -1,28 +1,28 @@
 #include "core/places/dwarf_file.h"
 
-#include "base/cursor.h"
+#include "base/field_access.h"
 #include "base/os.h"
 #include "core/model/error.h"
+#include "core/places/line_tables.h"
 #include "core/places/packed.h"
 
-#include <dwarf.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
 enum { COMPRESSED_WITH_ZSTD = 2 };
 
-static bool is_needed(const char *name)
+enum section_use { USED_FOR_NOTHING, USED_FOR_LINES, USED_FOR_UNITS };
+
+static enum section_use use_of(const char *name)
 {
-    const char *const needed[] = {"abbrev", "addr",     "info", "line",       "line_str",
-                                  "ranges", "rnglists", "str",  "str_offsets"};
     const char *ending = !strncmp(name, ".debug_", 7)    ? name + 7
                          : !strncmp(name, ".zdebug_", 8) ? name + 8
                                                          : "";
-    for (size_t i = 0; i < COUNT_OF(needed); i++) {
-        if (!strcmp(ending, needed[i]))
-            return true;
-    }
-    return false;
+    if (IS_ONE_OF(ending, "line", "line_str", "str"))
+        return USED_FOR_LINES;
+    return IS_ONE_OF(ending, "abbrev", "addr", "info", "ranges", "rnglists", "str_offsets")
+               ? USED_FOR_UNITS
+               : USED_FOR_NOTHING;
 }
 
 static const char *unpack_zstd(struct string packed, void *bytes, size_t *size)
@@ -82,23 +82,33 @@ static const char *decompress(struct dwarf_file *file, Elf_Scn *packed, Elf_Scn 
 }
 
 /* Hiding .gnu_debugaltlink also keeps libdw from opening whatever path that names. */
-static bool ready_sections(struct dwarf_file *file, int descriptor, struct td_error *error)
+static void hide_sections(struct dwarf_file *file, enum section_use use)
 {
-    uint64_t room = most_unpacked_size(os_file_status(descriptor).size);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; elf_next_section(file->elf, &section, &header);) {
-        const char *name = elf_section_name(file->elf, &header), *fault = NULL;
+        const char *name = elf_section_name(file->elf, &header);
         file->has_code_at_zero |= header.sh_flags & SHF_EXECINSTR && !header.sh_addr && header.sh_size;
         bool is_relocations = header.sh_type == SHT_RELA || header.sh_type == SHT_REL;
-        if (strstr(name, "debug") && !is_relocations && !(header.sh_flags & SHF_ALLOC) && !is_needed(name)) {
+        if (strstr(name, "debug") && !is_relocations && !(header.sh_flags & SHF_ALLOC) &&
+            use_of(name) == use) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
-        } else if (is_needed(name) && header.sh_flags & SHF_COMPRESSED && header.sh_type != SHT_NOBITS) {
-            /* libelf keeps what it has read until its handle is closed. */
-            Elf *reader = elf_begin(descriptor, ELF_C_READ, NULL);
-            fault = decompress(file, elf_getscn(reader, elf_ndxscn(section)), section, &header, &room);
-            elf_end(reader);
         }
+    }
+}
+
+static bool decompress_sections(struct dwarf_file *file, int descriptor, enum section_use use, uint64_t *room,
+                                struct td_error *error)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; elf_next_section(file->elf, &section, &header);) {
+        const char *name = elf_section_name(file->elf, &header);
+        if (use_of(name) != use || !(header.sh_flags & SHF_COMPRESSED) || header.sh_type == SHT_NOBITS)
+            continue;
+        /* libelf keeps what it has read until its handle is closed. */
+        Elf *reader = elf_begin(descriptor, ELF_C_READ, NULL);
+        const char *fault = decompress(file, elf_getscn(reader, elf_ndxscn(section)), section, &header, room);
+        elf_end(reader);
         if (fault) {
             error_set(error, TD_BAD_INPUT, "%s cannot be decompressed: %s", name, fault);
             return false;
@@ -107,29 +117,18 @@ static bool ready_sections(struct dwarf_file *file, int descriptor, struct td_er
     return true;
 }
 
-/* The lines of code that the linker dropped start at address 0. libdw sorts all of a unit's lines together,
- * so those of a long function would mix with those of real code. This moves them to where no code lies. */
-static void move_dropped_lines(const struct dwarf_file *file, const GElf_Ehdr *file_header)
+/* Of a linked file. */
+static void ready_line_tables(struct dwarf_file *file, const GElf_Ehdr *header, bool needs_units)
 {
-    GElf_Shdr header;
-    Elf_Data *data = elf_getdata(elf_find_section(file->elf, ".debug_line", &header), NULL);
+    Elf_Data *data = elf_getdata(elf_find_section(file->elf, ".debug_line", &(GElf_Shdr){0}), NULL);
     if (!data || !data->d_buf)
         return;
-    bool swapped = file_header->e_ident[EI_DATA] == ELFDATA2MSB;
-    uint8_t address_size = file_header->e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
-    const uint8_t set_zero[3 + 8] = {0, (uint8_t)(1 + address_size), DW_LNE_set_address};
-    for (struct cursor units = {data->d_buf, data->d_size, swapped, false}; units.left;) {
-        uint64_t size = cursor_u32(&units);
-        size_t offset_size = size == UINT32_MAX ? 8 : 4;
-        struct cursor unit = cursor_slice(&units, offset_size == 8 ? cursor_u64(&units) : size, 1);
-        cursor_take(&unit, cursor_u16(&unit) >= 5 ? 2 : 0);
-        cursor_take(&unit, cursor_number(&unit, offset_size)); /* the rest of its header */
-        for (uint8_t *found;
-             unit.left && (found = memmem(unit.next, unit.left, set_zero, 3U + address_size));) {
-            found[swapped ? 3 : 2 + address_size] = 0xf8;
-            cursor_take(&unit, (uint64_t)(found - unit.next) + 3 + address_size);
-        }
-    }
+    struct cursor section = {data->d_buf, data->d_size, header->e_ident[EI_DATA] == ELFDATA2MSB, false};
+    if (!file->has_code_at_zero)
+        line_tables_move_dropped(section, header->e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
+    file->lacks_units = !needs_units && line_tables_index(&file->line_tables, section);
+    if (file->lacks_units)
+        hide_sections(file, USED_FOR_UNITS);
 }
 
 /* The bytes that a relocation fills with an address or an offset; 0 for any other sort. */
@@ -173,7 +172,7 @@ static bool relocate(struct dwarf_file *file, const GElf_Ehdr *header, const str
     return fits;
 }
 
-bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct table *placed,
+bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct table *placed, bool needs_units,
                      struct td_error *error)
 {
     struct elf_file elf;
@@ -184,11 +183,13 @@ bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct tab
     file->elf = elf.elf;
     GElf_Ehdr header;
     gelf_getehdr(elf.elf, &header);
-    bool is_ready = ready_sections(file, elf.file, error);
-    if (is_ready && header.e_type == ET_REL)
-        is_ready = relocate(file, &header, placed, error);
-    else if (is_ready && !file->has_code_at_zero)
-        move_dropped_lines(file, &header);
+    uint64_t room = most_unpacked_size(os_file_status(elf.file).size);
+    hide_sections(file, USED_FOR_NOTHING);
+    bool is_ready = decompress_sections(file, elf.file, USED_FOR_LINES, &room, error);
+    if (is_ready && header.e_type != ET_REL)
+        ready_line_tables(file, &header, needs_units);
+    is_ready = is_ready && decompress_sections(file, elf.file, USED_FOR_UNITS, &room, error) &&
+               (header.e_type != ET_REL || relocate(file, &header, placed, error));
     if (is_ready && !(file->dwarf = dwarf_begin_elf(elf.elf, DWARF_C_READ, NULL)))
         error_set(error, TD_BAD_INPUT, "%s", dwarf_errmsg(-1));
     /* The debug sections are in memory by now, and there may be more binaries than descriptors. */
@@ -204,4 +205,6 @@ void dwarf_file_close(struct dwarf_file *file)
     ARRAY_EACH (buffer, file->buffers)
         free(*buffer);
     free(file->buffers.items);
+    free(file->line_tables.ranges.items);
+    *file = (struct dwarf_file){0};
 }

@@ -4,6 +4,7 @@
 #define PLACES_DWARF_FILE_H
 
 #include "core/places/elf_file.h"
+#include "core/places/overlay.h"
 
 #include <elfutils/libdw.h>
 
@@ -12,11 +13,14 @@ struct dwarf_file {
     Elf *elf;
     Dwarf *dwarf;
     bool has_code_at_zero;
+    bool lacks_units; /* they were not read, and `line_tables` takes their place */
+    struct overlay line_tables;
     ARRAY(void *) buffers;
 };
 
-/* `placed` is a module's placed sections. False with the reason. Close it either way. */
-bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct table *placed,
+/* `placed` is a module's placed sections. Unless `needs_units` is set, the units are left out if the line
+ * tables can do without them. False with the reason. Close it either way. */
+bool dwarf_file_open(struct dwarf_file *file, const char *path, const struct table *placed, bool needs_units,
                      struct td_error *error);
 void dwarf_file_close(struct dwarf_file *file);
 

@@ -1,8 +1,8 @@
 #include "core/places/lines.h"
 
 #include "base/os.h"
+#include "core/places/line_tables.h"
 #include "core/places/lines_private.h"
-#include "core/places/search.h"
 
 #include <dwarf.h>
 #include <limits.h>
@@ -19,7 +19,8 @@ struct text_entry {
 static void tell_damage(struct lines *lines, const char *reason)
 {
     if (!lines->has_told_damage)
-        catalog_warn(lines->catalog, "%s has damaged DWARF, so lines are missing: %s", lines->origin, reason);
+        catalog_warn(lines->catalog, "%s has damaged DWARF, so lines are missing: %s", lines->found.origin,
+                     reason);
     lines->has_told_damage = true;
 }
 
@@ -92,38 +93,45 @@ static bool index_units(struct lines *lines)
 }
 
 /* dwz moves what several debug files share, such as names, into a supplement. */
-static void open_supplement(struct lines *lines, struct image *image, const struct finding *debug_file)
+static void open_supplement(struct lines *lines)
 {
-    const char *path = search_supplement(image, debug_file);
-    if (path && dwarf_file_open(&lines->supplement, path, &image->placed_sections, NULL))
+    const char *path = search_supplement(lines->image, &lines->found);
+    if (path && dwarf_file_open(&lines->supplement, path, &lines->image->placed_sections, true, NULL))
         dwarf_setalt(lines->file.dwarf, lines->supplement.dwarf);
     else
         catalog_warn(lines->catalog,
                      "%s lacks its supplement %s, so some directories and inlined functions have no name",
-                     debug_file->origin, debug_file->facts->supplement);
+                     lines->found.origin, lines->found.facts->supplement);
+}
+
+bool lines_read_file(struct lines *lines, bool needs_units)
+{
+    if (lines->is_unreadable || (lines->file.dwarf && !(needs_units && lines->file.lacks_units)))
+        return !lines->is_unreadable;
+    dwarf_file_close(&lines->file);
+    table_free(&lines->texts); /* its keys point into that file */
+    struct td_error error;
+    if (!dwarf_file_open(&lines->file, lines->found.path, &lines->image->placed_sections, needs_units,
+                         &error)) {
+        catalog_warn(lines->catalog, "%s gives no lines: %s", lines->found.origin, error.message);
+        dwarf_file_close(&lines->file);
+        lines->is_unreadable = true;
+    } else if (!lines->file.lacks_units) {
+        if (lines->found.facts->supplement_id.size)
+            open_supplement(lines);
+        lines->is_unreadable = !catalog_allocated(lines->catalog, index_units(lines));
+    }
+    return !lines->is_unreadable;
 }
 
 struct lines *lines_open(struct image *image)
 {
     struct finding found = search_binary(image, CONTENT_LINES);
-    struct lines *lines = found.path ? calloc(1, sizeof *lines) : NULL;
+    struct lines *lines = found.path ? malloc(sizeof *lines) : NULL;
     catalog_allocated(image->catalog, lines || !found.path);
-    if (!lines)
-        return NULL;
-    lines->catalog = image->catalog;
-    lines->origin = found.origin;
-    lines->real_path = os_real_path(found.path);
-    struct td_error error;
-    if (dwarf_file_open(&lines->file, found.path, &image->placed_sections, &error)) {
-        if (found.facts->supplement_id.size)
-            open_supplement(lines, image, &found);
-        if (catalog_allocated(image->catalog, index_units(lines)))
-            return lines;
-    } else {
-        catalog_warn(image->catalog, "%s gives no lines: %s", found.origin, error.message);
-    }
-    lines_close(lines);
-    return NULL;
+    if (lines)
+        *lines = (struct lines){image->catalog, image, found, .real_path = os_real_path(found.path)};
+    return lines;
 }
 
 void lines_close(struct lines *lines)
@@ -184,8 +192,10 @@ static const struct td_text *remember(struct lines *lines, struct table_key key,
     return text;
 }
 
-/* libdw has put the unit's directory ahead of only those files that lie directly in it. */
-const struct td_text *lines_spell_file(struct lines *lines, Dwarf_Die *unit, const char *path)
+/* libdw has put the unit's directory ahead of only those files that lie directly in it. That is `directory`
+ * if `unit` is NULL. */
+static const struct td_text *spell_file(struct lines *lines, Dwarf_Die *unit, const char *directory,
+                                        const char *path)
 {
     if (!path || !strcmp(path, "???"))
         return NULL;
@@ -194,7 +204,7 @@ const struct td_text *lines_spell_file(struct lines *lines, Dwarf_Die *unit, con
     if (known)
         return known;
     Dwarf_Attribute attribute;
-    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    directory = unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)) : directory;
     size_t size = directory ? strlen(directory) : 0;
     bool is_absolute = *path == '/' || *path == '\\' || (*path && path[1] == ':');
     if (size && !is_absolute && !(!strncmp(path, directory, size) && os_file_name(path) == path + size + 1)) {
@@ -203,6 +213,11 @@ const struct td_text *lines_spell_file(struct lines *lines, Dwarf_Die *unit, con
     }
     append_string(lines, path);
     return remember(lines, key, true);
+}
+
+const struct td_text *lines_spell_file(struct lines *lines, Dwarf_Die *unit, const char *path)
+{
+    return spell_file(lines, unit, NULL, path);
 }
 
 static const struct td_text *spell_source(struct lines *lines, const struct td_text *file, uint32_t line)
@@ -322,7 +337,7 @@ static bool find_functions(struct lines *lines, struct unit *unit, Dwarf_Die *pa
     if (!lines->has_told_split_unit)
         catalog_warn(lines->catalog,
                      "%s lacks its split DWARF %s, so inlined code has only its innermost line",
-                     lines->origin, name);
+                     lines->found.origin, name);
     lines->has_told_split_unit = true;
     return false;
 }
@@ -351,26 +366,41 @@ static struct frame *inlined_frame(struct lines *lines, struct unit *unit, uint6
     return frame && frame->caller ? frame : NULL;
 }
 
+/* NULL where there is none, or the units were not read. */
+static struct unit *unit_at(struct lines *lines, uint64_t address)
+{
+    const struct overlay_range *range = overlay_find(&lines->unit_ranges, address);
+    return range ? &lines->units.items[range->value] : NULL;
+}
+
+static struct location innermost_location(struct lines *lines, struct unit *unit, uint64_t address)
+{
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->entry, address) : NULL;
+    const char *directory = NULL;
+    if (unit && !row) /* to tell of any damage */
+        lines_read_rows(lines, unit, &(Dwarf_Lines *){NULL});
+    if (lines->file.lacks_units &&
+        !line_tables_find(&lines->file.line_tables, lines->file.dwarf, address, &row, &directory))
+        tell_damage(lines, dwarf_errmsg(-1));
+    int line;
+    if (!row || dwarf_lineno(row, &line))
+        return (struct location){0};
+    return (struct location){
+        spell_file(lines, unit ? &unit->entry : NULL, directory, dwarf_linesrc(row, NULL, NULL)),
+        (uint32_t)line};
+}
+
 struct source_texts lines_find(struct lines *lines, uint64_t address, const struct td_text *symbol,
                                uint32_t flags)
 {
     struct source_texts texts = {0};
-    const struct overlay_range *range = overlay_find(&lines->unit_ranges, address);
-    if (!range)
-        return texts;
-    struct unit *unit = &lines->units.items[range->value];
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->entry, address);
-    if (!row) /* to tell of any damage */
-        lines_read_rows(lines, unit, &(Dwarf_Lines *){NULL});
-    int line = 0;
-    struct location at = {0};
-    if (row && !dwarf_lineno(row, &line))
-        at = (struct location){lines_spell_file(lines, &unit->entry, dwarf_linesrc(row, NULL, NULL)),
-                               (uint32_t)line};
-
     bool wants_chain = !(flags & TD_SELECT_NO_INLINE_FRAMES);
     bool needs_frames = wants_chain || flags & TD_SELECT_OUTERMOST_LINE;
-    struct frame *frame = needs_frames ? inlined_frame(lines, unit, address) : NULL;
+    if (!lines_read_file(lines, needs_frames))
+        return texts;
+    struct unit *unit = unit_at(lines, address);
+    struct location at = innermost_location(lines, unit, address);
+    struct frame *frame = unit && needs_frames ? inlined_frame(lines, unit, address) : NULL;
     if (frame && wants_chain)
         texts.inlined = spell_chain(lines, unit, frame, at, symbol);
     if (frame && flags & TD_SELECT_OUTERMOST_LINE) {
@@ -384,8 +414,7 @@ struct source_texts lines_find(struct lines *lines, uint64_t address, const stru
 
 size_t lines_find_calls(struct lines *lines, uint64_t address, struct inlined_call *calls, size_t most)
 {
-    const struct overlay_range *range = overlay_find(&lines->unit_ranges, address);
-    struct unit *unit = range ? &lines->units.items[range->value] : NULL;
+    struct unit *unit = lines_read_file(lines, true) ? unit_at(lines, address) : NULL;
     size_t count = 0;
     for (struct frame *frame = unit ? inlined_frame(lines, unit, address) : NULL;
          frame && frame->caller && count < most; frame = frames_caller(&unit->frames, frame)) {

@@ -1,7 +1,7 @@
 /* Source lines and inline frames from DWARF, through libdw. Callers hold the catalog's lock.
  *
- * Only the units' address ranges are read on opening. A unit's line table and frames are read when an address
- * first falls in it, and each text is spelled once. */
+ * The file is read at the first look-up, and its units only if that needs them, as inline frames do. A line
+ * table and a unit's frames are read when an address first falls in them, and each text is spelled once. */
 #ifndef PLACES_LINES_H
 #define PLACES_LINES_H
 
@@ -12,7 +12,7 @@ struct source_texts {
     const struct td_text *source, *file, *inlined;
 };
 
-/* NULL if the image has no DWARF, or after a warning if that cannot be read. */
+/* NULL if the image has no DWARF. */
 struct lines *lines_open(struct image *image);
 void lines_close(struct lines *lines);
 

@@ -4,6 +4,7 @@
 
 #include "core/places/catalog.h"
 #include "core/places/inline_frames.h"
+#include "core/places/search.h"
 
 struct unit {
     Dwarf_Die entry;
@@ -13,15 +14,19 @@ struct unit {
 
 struct lines {
     struct catalog *catalog;
-    const char *origin; /* of the file, as the user knows it */
-    char *real_path;    /* or NULL */
-    bool has_told_damage, has_told_split_unit;
+    struct image *image;
+    struct finding found;
+    char *real_path; /* of that file, or NULL */
+    bool is_unreadable, has_told_damage, has_told_split_unit;
     struct dwarf_file file, supplement;
     ARRAY(struct unit) units;
     struct overlay unit_ranges;
     struct table texts; /* by what each was spelled from */
     ARRAY(char) spelling;
 };
+
+/* Reads the file, unless what is needed of it has been read. False, after one warning, if that fails. */
+bool lines_read_file(struct lines *lines, bool needs_units);
 
 /* The unit's line table. It returns 0 rows if there is none, or after a warning. */
 size_t lines_read_rows(struct lines *lines, struct unit *unit, Dwarf_Lines **rows);

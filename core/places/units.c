@@ -154,8 +154,11 @@ enum td_status td_image_walk_units(const struct td_image *image, td_unit_visitor
     struct unit_walk walk = {.image = image_of(image)};
     struct catalog *catalog = walk.image->catalog;
     image_load(walk.image, STAGE_LINES);
+    os_lock(&catalog->lock);
+    bool has_units = walk.image->lines && lines_read_file(walk.image->lines, true);
+    os_unlock(&catalog->lock);
     enum td_status status = TD_OK;
-    for (size_t i = 0; status == TD_OK && walk.image->lines && i < walk.image->lines->units.count; i++) {
+    for (size_t i = 0; status == TD_OK && has_units && i < walk.image->lines->units.count; i++) {
         walk.unit = &walk.image->lines->units.items[i];
         os_lock(&catalog->lock);
         bool fits = read_scopes(&walk) && read_rows(&walk) && !catalog->exhausted;

@@ -25,18 +25,6 @@ struct encodings {
     bool has_augmentation;
 };
 
-static uint64_t take_leb128(struct cursor *cursor, bool is_signed)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
-            return is_signed && byte & 0x40 ? value | ~low_bits(shift + 7) : value;
-    }
-    return value;
-}
-
 /* The cursor lies in `section`. A value of 0 stands for none, and stays so. */
 static uint64_t take_encoded(const struct reading *reading, const struct table_section *section,
                              struct cursor *cursor, uint8_t encoding)
@@ -45,7 +33,7 @@ static uint64_t take_encoded(const struct reading *reading, const struct table_s
              value;
     unsigned form = encoding & 7U;
     if (form == DW_EH_PE_uleb128) {
-        value = take_leb128(cursor, encoding & DW_EH_PE_signed);
+        value = cursor_leb128(cursor, encoding & DW_EH_PE_signed);
     } else {
         unsigned size = form ? 1U << (min_u64(form, DW_EH_PE_udata8) - 1)
                         : reading->identification[EI_CLASS] == ELFCLASS32 ? 4
@@ -86,16 +74,16 @@ static bool read_call_sites(struct reading *reading, uint64_t function, uint64_t
     uint64_t pad_base =
         encoding == DW_EH_PE_omit ? function : take_encoded(reading, section, &table, encoding);
     if (cursor_u8(&table) != DW_EH_PE_omit)
-        take_leb128(&table, false); /* where the types lie */
+        cursor_leb128(&table, false); /* where the types lie */
     encoding = cursor_u8(&table);
-    uint64_t size = take_leb128(&table, false);
+    uint64_t size = cursor_leb128(&table, false);
     table.left = min_u64(min_u64(size, table.left), reading->bytes_left);
     reading->bytes_left -= table.left;
     while (table.left && !table.overrun) {
         uint64_t begin = function + take_encoded(reading, section, &table, encoding);
         uint64_t end = begin + take_encoded(reading, section, &table, encoding);
         uint64_t pad = take_encoded(reading, section, &table, encoding);
-        take_leb128(&table, false); /* what is done there */
+        cursor_leb128(&table, false); /* what is done there */
         if (pad && !table.overrun &&
             !ARRAY_PUSH(reading->tables->sites, (struct call_site){begin, end, pad_base + pad}))
             return false;
@@ -123,7 +111,7 @@ static bool read_function(struct reading *reading, const struct encodings *encod
     struct cursor body = {.next = entry->start, .left = (size_t)(entry->end - entry->start)};
     uint64_t begin = take_encoded(reading, frames, &body, encodings->address);
     uint64_t size = take_encoded(reading, frames, &body, encodings->address & 0x0f);
-    uint64_t augmentation_size = encodings->has_augmentation ? take_leb128(&body, false) : 0;
+    uint64_t augmentation_size = encodings->has_augmentation ? cursor_leb128(&body, false) : 0;
     struct cursor augmentation = body;
     if (!cursor_take(&body, augmentation_size) || body.overrun || !begin || !size || is_plt(reading, begin))
         return true;
