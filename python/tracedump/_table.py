@@ -98,22 +98,33 @@ class Table:
         return _native.describe(self._open_once())[2]
 
     def to_parquet(self, path: Path, **options: Any) -> None:
-        """Writes a Parquet file in bounded memory. It needs pyarrow, whose ParquetWriter gets the options."""
+        """Writes a Parquet file in bounded memory. It needs pyarrow, whose ParquetWriter gets the options.
+
+        An old file is replaced only once the new one is whole.
+        """
         import pyarrow
         import pyarrow.parquet
 
         target = os.fsdecode(path)
-        if os.path.exists(target) and os.path.samefile(target, self._source.path):
-            raise BadCall(f"{target} is the recording itself")
+        written = target
+        if os.path.isfile(target):
+            with open(target, "rb") as old:
+                is_precious = old.read(8).startswith((b"\x7fELF", b"PERFILE2"))
+            if is_precious or os.path.samefile(target, self._source.path):
+                raise BadCall(f"{target} is a recording or a binary, and those are never written over")
+            target = os.path.realpath(target)
+            written = f"{target}.{os.getpid()}.part"
         with pyarrow.RecordBatchReader.from_stream(self) as batches:
-            writer = pyarrow.parquet.ParquetWriter(target, batches.schema, **options)
+            writer = pyarrow.parquet.ParquetWriter(written, batches.schema, **options)
             try:
                 with writer:
                     while group := list(itertools.islice(batches, BATCHES_IN_A_ROW_GROUP)):
                         writer.write_table(pyarrow.Table.from_batches(group).unify_dictionaries())
+                if written != target:
+                    os.replace(written, target)
             except BaseException:
-                if os.path.isfile(target):  # it would pass for the whole trace
-                    os.remove(target)
+                if os.path.isfile(written):  # it would pass for the whole trace
+                    os.remove(written)
                 raise
 
     def close(self) -> None:

@@ -85,8 +85,9 @@ def test_parquet_reads_back_in_each_way(many: Path, tmp_path: Path) -> None:
 def test_parquet_never_replaces_the_recording(build: Build) -> None:
     path = build("spe; trace { spe.load pc=4 }")
     before = path.read_bytes()
-    with pytest.raises(tracedump.BadCall):
-        tracedump.read(path, "record").to_parquet(path)
+    for source in path, TESTDATA / "spe.data":
+        with pytest.raises(tracedump.BadCall):
+            tracedump.read(source, "record").to_parquet(path)
     assert path.read_bytes() == before
 
 

@@ -106,6 +106,17 @@ def test_the_warning_can_be_made_a_failure(build: Build, tmp_path: Path) -> None
     assert not (tmp_path / "out.parquet").exists()
 
 
+def test_a_failed_parquet_file_leaves_the_old_one(build: Build, tmp_path: Path) -> None:
+    old = tmp_path / "out.parquet"
+    old.write_text("old")
+    with warnings.catch_warnings(), pytest.raises(OSError, match="truncation"):
+        warnings.simplefilter("error", tracedump.IncompleteWarning)
+        tracedump.read(build(LOSSY), "record").to_parquet(old)
+    assert [path.read_text() for path in tmp_path.glob("out.*")] == ["old"]
+    tracedump.read(TESTDATA / "spe.data", "record").to_parquet(old)
+    assert [path.read_bytes()[:4] for path in tmp_path.glob("out.*")] == [b"PAR1"]
+
+
 def test_a_file_with_no_trace_has_the_columns_and_says_why_it_has_no_rows(build: Build) -> None:
     source = tracedump.read(build("attr; comm demo"), "record", fields="symbol,total_lat")
     with pytest.warns(tracedump.IncompleteWarning, match="holds no hardware trace"):
