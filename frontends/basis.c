@@ -1,10 +1,9 @@
 #include "basis.h"
 
-#include "base/fields.h"
 #include "base/line.h"
+#include "figures.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { LOST_CAUSE, LOST_GAPS, LOST_BYTES, LOST_RECORDS, LOST_FIELDS };
 enum { UNDECODED_ERRORS, UNDECODED_NO_IMAGE, UNDECODED_FILE_ERRORS, UNDECODED_PERCENT, UNDECODED_FIELDS };
@@ -100,15 +99,13 @@ void basis_free(struct basis *basis)
 
 static double undecoded_percent(const struct basis *basis)
 {
-    return round(10000.0 * (double)basis->bytes.undecoded / (double)basis->bytes.tried) / 100;
+    return rounded(percentage(basis->bytes.undecoded, basis->bytes.tried));
 }
-
-static const struct td_context no_context;
 
 static void print_loss_item(struct console *console, const struct loss *loss, uint64_t records)
 {
     union td_value values[LOST_FIELDS];
-    struct td_item item = {.kind = &basis_lost_kind, .context = &no_context, .values = values};
+    struct td_item item = report_item(&basis_lost_kind, values, 0);
     struct td_text cause = td_text_make(loss->cause, strlen(loss->cause));
     item_set_text(&item, LOST_CAUSE, &cause);
     item_set_if(&item, LOST_GAPS, loss->gaps, loss->gaps);
@@ -125,10 +122,7 @@ static void print_assumed_item(struct console *console, const struct assumed_flo
         return;
     struct td_text unit = td_text_make(name, strlen(name));
     union td_value values[] = {{.text = &unit}, {share.assumed}, {share.all}};
-    console_print_items(
-        console,
-        &(struct td_item){&basis_assumed_kind, &no_context, values, .present = low_bits(COUNT_OF(values))},
-        1);
+    console_print_item(console, report_item(&basis_assumed_kind, values, COUNT_OF(values)));
 }
 
 void basis_print_items(const struct basis *basis, struct console *console)
@@ -141,21 +135,16 @@ void basis_print_items(const struct basis *basis, struct console *console)
     if (basis->errors || basis->file_errors) {
         union td_value values[UNDECODED_FIELDS] = {
             {basis->errors}, {basis->missing_code_errors}, {basis->file_errors}};
-        struct td_item item = {&basis_undecoded_kind, &no_context, values,
-                               .present =
-                                   low_bits(basis->bytes.tried ? UNDECODED_FIELDS : UNDECODED_PERCENT)};
-        values[UNDECODED_PERCENT].real = basis->bytes.tried ? undecoded_percent(basis) : 0;
-        console_print_items(console, &item, 1);
+        values[UNDECODED_PERCENT].real = undecoded_percent(basis);
+        console_print_item(console, report_item(&basis_undecoded_kind, values,
+                                                basis->bytes.tried ? UNDECODED_FIELDS : UNDECODED_PERCENT));
     }
     print_assumed_item(console, &basis->assumed);
     TABLE_EACH (const struct basis_filter, entry, basis->filters) {
         struct td_text name = td_text_make(entry->filter.name, strlen(entry->filter.name)),
                        value = td_text_make(entry->filter.value, strlen(entry->filter.value));
         union td_value values[] = {{.text = &name}, {.text = &value}, {entry->recordings}};
-        console_print_items(
-            console,
-            &(struct td_item){&basis_filter_kind, &no_context, values, .present = low_bits(COUNT_OF(values))},
-            1);
+        console_print_item(console, report_item(&basis_filter_kind, values, COUNT_OF(values)));
     }
 }
 
@@ -229,4 +218,12 @@ void basis_print_text(const struct basis *basis, struct console *console, bool i
     end_line(&line, "assumed", console);
     describe_filters(basis, &line, is_of_one_binary);
     end_line(&line, "recording filters", console);
+}
+
+void basis_print(const struct basis *basis, struct console *console, bool is_of_one_binary)
+{
+    if (console_format(console) == FORMAT_JSONL)
+        basis_print_items(basis, console);
+    else
+        basis_print_text(basis, console_format(console) == FORMAT_TEXT ? console : NULL, is_of_one_binary);
 }

@@ -34,6 +34,7 @@ struct basis {
 };
 
 extern const struct td_kind basis_lost_kind, basis_undecoded_kind, basis_assumed_kind, basis_filter_kind;
+#define BASIS_KINDS &basis_lost_kind, &basis_undecoded_kind, &basis_assumed_kind, &basis_filter_kind
 
 /* Adds one recording, after its run. False when memory runs out. */
 bool basis_add(struct basis *basis, const struct td_reader *reader, const struct problems *problems,
@@ -45,5 +46,8 @@ void basis_print_items(const struct basis *basis, struct console *console);
 /* Without a console it goes to standard error. A report on one binary is not affected by the privilege
  * levels that were left out, so it does not name them. */
 void basis_print_text(const struct basis *basis, struct console *console, bool is_of_one_binary);
+
+/* As items or as text, to suit the output. CSV has no room for it, so there it goes to standard error. */
+void basis_print(const struct basis *basis, struct console *console, bool is_of_one_binary);
 
 #endif

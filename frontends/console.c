@@ -199,6 +199,11 @@ bool console_is_terminal(const struct console *console)
     return !console->path && os_is_terminal(STANDARD_OUTPUT);
 }
 
+enum output_format console_format(const struct console *console)
+{
+    return console->style.format;
+}
+
 char *console_reserve(struct console *console)
 {
     if (console->output.limit - console->output.next < TD_OUTPUT_MAX_RESERVE)
@@ -230,9 +235,12 @@ void console_print(struct console *console, const char *format, ...)
 
 void console_print_name(struct console *console, const struct td_text *name)
 {
-    const uint32_t step = TD_OUTPUT_MAX_RESERVE / 8;
-    for (uint64_t at = 0; at < name->size; at += step) {
-        struct td_text part = {name->data + at, (uint32_t)min_u64(step, name->size - at), 0};
+    enum { STEP = TD_OUTPUT_MAX_RESERVE / 8, LONGEST_CHARACTER = 4 };
+    for (size_t at = 0, end; at < name->size; at = end) {
+        end = min_u64(at + STEP, name->size);
+        while (end < min_u64(at + STEP + LONGEST_CHARACTER, name->size) && (name->data[end] & 0xc0) == 0x80)
+            end++; /* half a character would be shown as bytes */
+        struct td_text part = {name->data + at, (uint32_t)(end - at), 0};
         console->output.next = put_escaped(console_reserve(console), &part, FORMAT_TEXT);
     }
 }

@@ -18,8 +18,14 @@ bool console_close(struct console *console, bool keep);
 bool console_write(struct console *console, const char *data, size_t size);
 bool console_stopped(const struct console *console);
 bool console_is_terminal(const struct console *console);
+enum output_format console_format(const struct console *console);
 
 void console_print_items(struct console *console, const struct td_item *items, size_t count);
+
+static inline void console_print_item(struct console *console, struct td_item item)
+{
+    console_print_items(console, &item, 1);
+}
 
 /* The text goes out as it is: pass names from a file through console_print_name. */
 void console_print(struct console *console, const char *format, ...) PRINTF_LIKE(2);

@@ -12,6 +12,31 @@ enum miss { MISS_L1D, MISS_LLC, MISS_TLB, MISS_REMOTE, MISS_BRANCH, MISS_COUNT }
 static const uint32_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
                                                  TD_EVENT_REMOTE, TD_EVENT_BRANCH_MISS};
 
+/* clang-format off */
+#define MISS_FIELDS \
+    FIELD("l1d_miss", NUMBER, "level 1 data cache misses"), \
+    FIELD("llc_miss", NUMBER, "last level cache misses"), \
+    FIELD("tlb_miss", NUMBER, "TLB misses"), \
+    FIELD("remote", NUMBER, "accesses to another socket"), \
+    FIELD("branch_miss", NUMBER, "mispredictions")
+/* clang-format on */
+
+/* A format's first kind of that level or, for NULL, the first that all formats share. NULL if there is none.
+ */
+static inline const struct td_kind *kind_of_level(const char *format, uint32_t level)
+{
+    const struct td_kind *kind;
+    for (size_t i = 0; (kind = td_kind_get(format, i)) && kind->level != level; i++)
+        continue;
+    return kind;
+}
+
+/* Every process shares the kernel's half of the addresses. */
+static ALWAYS_INLINE bool is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
+
 /* Which fields a sample has varies at random, so this has no branch. */
 static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *item, unsigned field)
 {
@@ -37,6 +62,13 @@ static inline double percentage(uint64_t part, uint64_t whole)
 static inline double rounded(double value)
 {
     return round(value * 100) / 100;
+}
+
+/* An item of a report, whose first `count` fields are present. It has no CPU, thread or time. */
+static inline struct td_item report_item(const struct td_kind *kind, union td_value *values, unsigned count)
+{
+    static const struct td_context no_context;
+    return (struct td_item){kind, &no_context, values, .present = low_bits(count)};
 }
 
 static inline void item_set_rounded(struct td_item *item, unsigned field, double value)

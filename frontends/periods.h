@@ -2,15 +2,19 @@
 #ifndef FRONTENDS_PERIODS_H
 #define FRONTENDS_PERIODS_H
 
-#include "base/common.h"
+#include "base/array.h"
+#include "console.h"
 
-#include <tracedump/tracedump.h>
+#define PERIOD_FIELD                                                                                         \
+    FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted")
 
 /* Zeroed before the first recording. */
 struct periods {
     uint64_t unit; /* their greatest common divisor, which is written as a count of 1 */
     const char *file_without_period;
     bool has_period;
+    bool differ;             /* so not all samples count for 1 */
+    ARRAY(uint64_t) weights; /* what one counts for, in each stream of the latest recording */
 };
 
 /* What one item counts for. Traced flow has the period 1, and so have samples that state none. */
@@ -19,17 +23,12 @@ static inline uint64_t period_of(const struct td_stream *stream)
     return max_u64(stream->period, 1);
 }
 
-/* False, after a complaint, if the recording cannot be weighed against the earlier ones. */
+/* False after a complaint, as when the recording cannot be weighed against the earlier ones. If it lowers the
+ * unit, what was counted before must be scaled up. */
 bool periods_add(struct periods *periods, const struct td_reader *reader, bool is_sampled, const char *file);
+void periods_free(struct periods *periods);
 
-/* The same for a report on one recording. Zero it to start, and free `of_streams`. */
-struct stream_weights {
-    uint64_t unit;
-    uint64_t *of_streams; /* what one sample counts for */
-    bool differ;
-};
-
-/* Returns `of_streams`, or NULL after a complaint. */
-const uint64_t *stream_weights_read(struct stream_weights *weights, const struct td_reader *reader);
+/* What follows a total in a line of text, if the periods differ. */
+void periods_print_unit(const struct periods *periods, struct console *console);
 
 #endif

@@ -24,9 +24,9 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     struct td_format format;
     annotation->reader = reader;
     annotation->is_sampled = td_reader_format(reader, &format) && format.levels & TD_LEVEL_RECORD;
-    if (annotation->is_sampled &&
-        !(annotation->gathering.weights = stream_weights_read(&annotation->weights, reader)))
+    if (!periods_add(&annotation->periods, reader, annotation->is_sampled, annotation->options->files[0]))
         return false;
+    annotation->gathering.weights = annotation->periods.differ ? annotation->periods.weights.items : NULL;
     selection->levels |= annotation->is_sampled ? TD_LEVEL_SAMPLE : TD_LEVEL_SAMPLE | TD_LEVEL_BRANCH;
     selection->flags |= TD_SELECT_SUMS | TD_SELECT_SAMPLE_EACH_INSN;
     code_gathering_begin(&annotation->gathering, sink);
@@ -169,19 +169,6 @@ static enum exit_status print_function(struct annotation *annotation, const stru
                                                   : EXIT_WHOLE;
 }
 
-static void print_basis(const struct annotation *annotation, const struct basis *basis,
-                        struct console *console)
-{
-    enum output_format format = annotation->options->style.format;
-    if (format == FORMAT_JSONL)
-        basis_print_items(basis, console);
-    else
-        basis_print_text(basis, format == FORMAT_TEXT ? console : NULL, true);
-    console_begin_table(console, &annotation_kind);
-    if (!td_disassembler_version())
-        complain("this build has no Capstone, so instructions show as bytes");
-}
-
 static enum exit_status print(void *report, const struct basis *basis, struct console *console)
 {
     struct annotation *annotation = report;
@@ -196,7 +183,10 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     if (instructions->count)
         qsort(instructions->entries, instructions->count, sizeof(struct counted_instruction),
               compare_instructions);
-    print_basis(annotation, basis, console);
+    basis_print(basis, console, true);
+    console_begin_table(console, &annotation_kind);
+    if (!td_disassembler_version())
+        complain("this build has no Capstone, so instructions show as bytes");
     for (size_t i = 0; i < chosen.count && status != EXIT_FAILED && !console_stopped(console); i++) {
         if (i && annotation->options->style.format == FORMAT_TEXT)
             console_print(console, "\n");
@@ -214,7 +204,7 @@ static void destroy(void *report)
     struct annotation *annotation = report;
     code_gathering_free(&annotation->gathering);
     sources_free(&annotation->sources);
-    free(annotation->weights.of_streams);
+    periods_free(&annotation->periods);
     free(annotation);
 }
 
@@ -223,8 +213,6 @@ const struct report annotate_report = {
     .begin = begin,
     .print = print,
     .destroy = destroy,
-    .kinds =
-        (const struct td_kind *const[]){&annotation_kind, &annotated_function_kind, &basis_lost_kind,
-                                        &basis_undecoded_kind, &basis_assumed_kind, &basis_filter_kind, NULL},
+    .kinds = (const struct td_kind *const[]){&annotation_kind, &annotated_function_kind, BASIS_KINDS, NULL},
     .prints_from_reader = true,
 };

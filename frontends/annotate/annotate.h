@@ -37,7 +37,7 @@ struct annotation {
     const struct options *options;
     const struct td_reader *reader;
     bool is_sampled; /* else every instruction is counted */
-    struct stream_weights weights;
+    struct periods periods;
     struct code_gathering gathering;
     struct sources sources;
 };

@@ -4,11 +4,7 @@
 static const struct td_field annotation_fields[ANNOTATION_FIELDS] = {
     FIELD("count", NUMBER, "how often the instruction was sampled, or how often it ran"),
     FIELD("share", REAL, "the count as a percentage of the function's"),
-    FIELD("l1d_miss", NUMBER, "level 1 data cache misses"),
-    FIELD("llc_miss", NUMBER, "last level cache misses"),
-    FIELD("tlb_miss", NUMBER, "TLB misses"),
-    FIELD("remote", NUMBER, "accesses to another socket"),
-    FIELD("branch_miss", NUMBER, "mispredictions"),
+    MISS_FIELDS,
     FIELD("total_mean", REAL, "mean cycles from dispatch to finish"),
     FIELD("latency_share", REAL, "its cycles as a percentage of the function's"),
     FIELD("cycles", NUMBER, "the total latencies of its samples, summed"),
@@ -40,15 +36,13 @@ static const struct td_field function_fields[FUNCTION_FIELDS] = {
     FIELD("dso", IMAGE, "the binary"),
     FIELD("address", ADDRESS, "its start, as objdump shows it"),
     FIELD("size", WIDE, "its bytes"),
-    FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted"),
+    PERIOD_FIELD,
 };
 
 const struct td_kind annotation_kind = {
     .type = "annotate", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(annotation_fields)};
 const struct td_kind annotated_function_kind = {
     .type = "annotate.function", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(function_fields)};
-
-static const struct td_context no_context;
 
 static void set_counts(struct td_item *item, const struct annotation *annotation,
                        const struct counted_function *function, const struct listed_instruction *instruction)
@@ -80,7 +74,7 @@ void annotation_item_fill(struct annotation_item *filled, struct annotation *ann
     const struct counted_function *function = listing->function;
     const struct td_instruction *is = &instruction->is;
     struct td_item *item = &filled->item;
-    *item = (struct td_item){.kind = &annotation_kind, .context = &no_context, .values = filled->values};
+    *item = report_item(&annotation_kind, filled->values, 0);
     if (is->sort != TD_CODE_DATA || instruction->counted)
         set_counts(item, annotation, function, instruction);
     filled->bytes = (struct td_text){(const char *)is->bytes, (uint32_t)is->size, 0};
@@ -108,7 +102,7 @@ static void print_function_item(const struct annotation *annotation, const struc
     const struct counted_function *function = listing->function;
     const struct listed_instruction *first = listing->instructions.items;
     union td_value values[FUNCTION_FIELDS];
-    struct td_item item = {.kind = &annotated_function_kind, .context = &no_context, .values = values};
+    struct td_item item = report_item(&annotated_function_kind, values, 0);
     item_set(&item, COUNT, function->count);
     item_set_percentage(&item, SHARE, function->count, annotation->gathering.count);
     item_set_if(&item, CYCLES, annotation->gathering.cycles, function->cycles);
@@ -118,7 +112,7 @@ static void print_function_item(const struct annotation *annotation, const struc
     if (first && first->is.size)
         item_set(&item, ADDRESS, first->is.address);
     item_set_if(&item, SIZE, function->is.size, function->is.size);
-    item_set_if(&item, PERIOD, annotation->weights.differ, annotation->weights.unit);
+    item_set_if(&item, PERIOD, annotation->periods.differ, annotation->periods.unit);
     console_print_items(console, &item, 1);
 }
 

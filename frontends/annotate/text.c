@@ -29,8 +29,7 @@ static void print_heading(const struct annotation *annotation, const struct coun
     console_print_name(console, &function->image->name);
     console_print(console, ": %" PRIu64 " of %" PRIu64 " %s", function->count, all->count,
                   annotation->is_sampled ? "records" : "instructions");
-    if (annotation->weights.differ)
-        console_print(console, " when weighted to the period %" PRIu64, annotation->weights.unit);
+    periods_print_unit(&annotation->periods, console);
     if (all->count)
         console_print(console, " (%.1f%%)", percentage(function->count, all->count));
     if (all->cycles)

@@ -1,11 +1,10 @@
 /* --top=call: each function's calls, and what was spent in it and under it. */
-#include "base/fields.h"
 #include "calls/replay.h"
+#include "figures.h"
 #include "report.h"
 #include "table/text_table.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { SCREEN_ROWS = 20 };
 
@@ -198,14 +197,12 @@ static int compare_rows(const void *left, const void *right)
 
 static struct td_item item_of(const struct top_calls *top, const struct row *row, union td_value *values)
 {
-    static const struct td_context no_context;
-    struct td_item item = {.kind = &row_kind, .context = &no_context, .values = values};
+    struct td_item item = report_item(&row_kind, values, 0);
     for (unsigned column = 0; column < SYMBOL; column++) {
         item_set_if(&item, column, column < DURATION || top->is_timed, number_in(row, column));
         if (fields[column].type == TD_FIELD_REAL)
-            values[column].real = round(10000.0 * (double)number_in(row, column) /
-                                        (double)max_u64(top->all.of[MEASURE_INSTRUCTIONS], 1)) /
-                                  100;
+            values[column].real =
+                rounded(percentage(number_in(row, column), top->all.of[MEASURE_INSTRUCTIONS]));
     }
     bool is_named = row->frame->has_symbol || row->frame->name.data[0] != '[';
     item_set_text(&item, SYMBOL, is_named ? &row->frame->name : NULL);
@@ -248,15 +245,11 @@ static bool print_table(struct top_calls *top, size_t count, const struct basis 
 static void print_items(const struct top_calls *top, size_t count, const struct basis *basis,
                         struct console *console)
 {
-    if (top->options->style.format == FORMAT_CSV)
-        basis_print_text(basis, NULL, false);
-    else
-        basis_print_items(basis, console);
+    basis_print(basis, console, false);
     console_begin_table(console, &row_kind);
     for (size_t i = 0; i < count; i++) {
         union td_value values[COLUMNS];
-        struct td_item item = item_of(top, &top->rows.items[i], values);
-        console_print_items(console, &item, 1);
+        console_print_item(console, item_of(top, &top->rows.items[i], values));
     }
 }
 
@@ -301,5 +294,5 @@ const struct report top_calls_report = {
     .end = end,
     .print = print,
     .destroy = destroy,
-    .kinds = (const struct td_kind *const[]){&row_kind, NULL},
+    .kinds = (const struct td_kind *const[]){&row_kind, BASIS_KINDS, NULL},
 };

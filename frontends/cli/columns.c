@@ -3,15 +3,13 @@
 #include "base/array.h"
 #include "base/field_access.h"
 #include "cli/values.h"
+#include "figures.h"
 
 typedef ARRAY(const struct td_kind *) kind_array;
 
 static bool contains(const char *const *list, const char *word)
 {
-    for (; list && *list; list++)
-        if (strcmp(*list, word) == 0)
-            return true;
-    return false;
+    return list && is_one_of(word, list);
 }
 
 static bool add_once(struct arena *arena, const char *const **list, const char *word)
@@ -88,10 +86,7 @@ static void print_field(struct console *console, const char *type, const struct 
         texts[i] = td_text_make(words[i], strlen(words[i]));
         values[i].text = &texts[i];
     }
-    console_print_items(console,
-                        &(struct td_item){&listing_kind, &(struct td_context){0}, values,
-                                          .present = low_bits(COUNT_OF(words))},
-                        1);
+    console_print_item(console, report_item(&listing_kind, values, COUNT_OF(words)));
 }
 
 /* Kinds of one type share a listing, in which a field stands once for each form that it takes. */

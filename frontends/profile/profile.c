@@ -218,6 +218,7 @@ static void destroy(void *report)
     struct profile *profile = report;
     gathering_free(&profile->gathering);
     binaries_free(&profile->binaries);
+    periods_free(&profile->periods);
     free(profile);
 }
 

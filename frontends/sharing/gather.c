@@ -207,9 +207,7 @@ bool access_gathering_begin(struct access_gathering *gathering, const struct td_
     sink->worker_open = open_worker;
     sink->consume = consume;
     sink->worker_close = close_worker;
-    const struct td_kind *kind = NULL;
-    for (size_t i = 0; format && (kind = td_kind_get(format->name, i)) && kind->level != TD_LEVEL_RECORD; i++)
-        continue;
+    const struct td_kind *kind = format ? kind_of_level(format->name, TD_LEVEL_RECORD) : NULL;
     for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
         int field = kind ? td_kind_find_field(kind, field_names[i]) : -1;
         if (field < 0)

@@ -73,7 +73,8 @@ static const struct td_field summary_fields[] = {
     FIELD("unwritten", NUMBER, "lines left out that had transfers, but no sampled write"),
     FIELD("of_one_cpu", NUMBER, "the kernel's written lines left out whose threads all ran on one CPU"),
     FIELD("used_in_turn", NUMBER, "written lines left out that no thread used while another wrote"),
-    FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted"),
+    FIELD("without_binary", NUMBER, "accesses whose binary was not found, so that their sizes are unknown"),
+    PERIOD_FIELD,
 };
 
 const struct td_kind sharing_line_kind = {.type = "top", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(line_fields)};
@@ -82,11 +83,9 @@ const struct td_kind sharing_access_kind = {
 const struct td_kind sharing_summary_kind = {
     .type = "top.sharing", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(summary_fields)};
 
-static const struct td_context no_context;
-
 static struct td_item *start_item(struct sharing_item *filled, const struct td_kind *kind)
 {
-    filled->item = (struct td_item){.kind = kind, .context = &no_context, .values = filled->values};
+    filled->item = report_item(kind, filled->values, 0);
     return &filled->item;
 }
 
@@ -221,8 +220,7 @@ void fill_line_item(struct sharing_item *filled, struct sharing *sharing, const 
     item_set_if(item, LINE_THREADS, thread_count, thread_count);
     set_line_address(item, LINE_DATA, named);
     item_set_if(item, LINE_PHYSICAL, shared_line_is_physical(line), line->identity.a);
-    /* Every process shares the kernel's half of the addresses. */
-    item_set_if(item, LINE_PROCESS, actor->pid != NOT_KNOWN && !(use_address(named) >> 63),
+    item_set_if(item, LINE_PROCESS, actor->pid != NOT_KNOWN && !is_kernel_address(use_address(named)),
                 (uint64_t)actor->pid);
     item_set_if(item, LINE_DOUBTS, line->verdict.doubts, line->verdict.doubts);
     item_set_text(item, LINE_CPUS, spell_cpus(sharing, line->uses, line->use_count));
@@ -302,15 +300,13 @@ static void print_summary_item(const struct sharing *sharing, struct console *co
     const struct access_totals *totals = &sharing->gathering.totals;
     const struct shared_lines *lines = &sharing->lines;
     union td_value values[] = {
-        {totals->records},        {totals->accesses},      {totals->not_retired}, {totals->writes},
-        {totals->with_thread},    {totals->with_physical}, {totals->with_source}, {lines->sampled},
-        {lines->contended.count}, {lines->of_one_thread},  {lines->unwritten},    {lines->of_one_cpu},
-        {lines->used_in_turn},    {sharing->weights.unit},
+        {totals->records},        {totals->accesses},       {totals->not_retired},   {totals->writes},
+        {totals->with_thread},    {totals->with_physical},  {totals->with_source},   {lines->sampled},
+        {lines->contended.count}, {lines->of_one_thread},   {lines->unwritten},      {lines->of_one_cpu},
+        {lines->used_in_turn},    {totals->without_binary}, {sharing->periods.unit},
     };
-    console_print_items(console,
-                        &(struct td_item){&sharing_summary_kind, &no_context, values,
-                                          .present = low_bits(COUNT_OF(values) - !sharing->weights.differ)},
-                        1);
+    console_print_item(
+        console, report_item(&sharing_summary_kind, values, COUNT_OF(values) - !sharing->periods.differ));
 }
 
 void sharing_print_items(struct sharing *sharing, const struct basis *basis, struct console *console,

@@ -1,5 +1,6 @@
 #include "sharing/lines.h"
 
+#include "figures.h"
 #include "sharing/access_size.h"
 
 enum { SMALLEST_PAGE = 4096, A64_INSTRUCTION_SIZE = 4 };
@@ -76,9 +77,9 @@ static uint64_t line_start(uint64_t address)
 
 static struct table_key virtual_line(const struct actor *actor, uint64_t address)
 {
-    uint64_t space = actor->traits & TRAIT_GUEST ? SPACE_GUEST | (uint32_t)actor->pid
-                     : address >> 63             ? SPACE_KERNEL
-                                                 : (uint32_t)actor->pid;
+    uint64_t space = actor->traits & TRAIT_GUEST  ? SPACE_GUEST | (uint32_t)actor->pid
+                     : is_kernel_address(address) ? SPACE_KERNEL
+                                                  : (uint32_t)actor->pid;
     return (struct table_key){line_start(address), space};
 }
 
@@ -148,7 +149,7 @@ static bool note_facts(struct finder *finder, struct use *use)
         facts->first_user = user_of(actor);
         facts->first_cpu = actor->cpu;
     }
-    facts->is_kernels |= use->access->virtual_address >> 63;
+    facts->is_kernels |= is_kernel_address(use->access->virtual_address);
     facts->has_several_users |= facts->first_user != user_of(actor);
     facts->has_several_cpus |= facts->first_cpu != actor->cpu || actor->cpu == NOT_KNOWN;
     facts->is_written |= (actor->traits & TRAIT_WRITES) != 0;

@@ -24,8 +24,10 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
         return false;
     }
     selection->levels |= TD_LEVEL_RECORD;
-    sharing->gathering.weights = stream_weights_read(&sharing->weights, reader);
-    return sharing->gathering.weights;
+    if (!periods_add(&sharing->periods, reader, true, sharing->options->files[0]))
+        return false;
+    sharing->gathering.weights = sharing->periods.weights.items;
+    return true;
 }
 
 /* Measures sort downward, and addresses upward. */
@@ -83,7 +85,7 @@ static void destroy(void *report)
     table_free(&sharing->instructions);
     arena_free(&sharing->arena);
     arena_free(&sharing->row_texts);
-    free(sharing->weights.of_streams);
+    periods_free(&sharing->periods);
     free(sharing);
 }
 
@@ -92,8 +94,7 @@ const struct report sharing_report = {
     .begin = begin,
     .print = print,
     .destroy = destroy,
-    .kinds =
-        (const struct td_kind *const[]){&sharing_line_kind, &sharing_access_kind, &sharing_summary_kind,
-                                        &basis_lost_kind, &basis_undecoded_kind, &basis_filter_kind, NULL},
+    .kinds = (const struct td_kind *const[]){&sharing_line_kind, &sharing_access_kind, &sharing_summary_kind,
+                                             BASIS_KINDS, NULL},
     .prints_from_reader = true,
 };

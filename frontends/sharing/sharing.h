@@ -59,7 +59,7 @@ enum access_field {
 struct sharing {
     const struct options *options;
     enum line_field sort;
-    struct stream_weights weights;
+    struct periods periods;
     struct access_gathering gathering;
     struct shared_lines lines;
     struct table instructions; /* the texts of those that were shown */

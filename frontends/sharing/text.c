@@ -51,8 +51,7 @@ static void print_summary(const struct sharing *sharing, const struct basis *bas
     ARRAY_EACH (line, lines->contended)
         sure += !(line->verdict.doubts & ~BIT(DOUBT_SIZE)); /* sizes bear only on the verdict */
     console_print(console, "%" PRIu64 " record%s", totals->records, plural(totals->records));
-    if (sharing->weights.differ)
-        console_print(console, " when weighted to the period %" PRIu64, sharing->weights.unit);
+    periods_print_unit(&sharing->periods, console);
     console_print(console,
                   ": %" PRIu64 " loads and stores on %" PRIu64 " cache line%s, of which %zu %s contended",
                   totals->accesses, lines->sampled, plural(lines->sampled), sure, sure == 1 ? "is" : "are");

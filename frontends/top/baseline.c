@@ -255,14 +255,13 @@ static bool fill_change(const struct listing *listing, size_t index, struct row_
 static void print_total(const struct comparison *comparison, const struct basis *basis,
                         struct console *console)
 {
-    static const struct td_context no_context;
     const struct top *top = comparison->top;
     const char *name = top->sort == COLUMN_LATENCY_SHARE ? "cycles of latency"
                        : top->sort > COLUMN_SHARE        ? top_kind.fields[top->sort].name
                                                          : top_unit(top);
     struct td_text measure_name = td_text_make(name, strlen(name));
     union td_value values[ROWS + 1];
-    struct td_item item = {&top_baseline_kind, &no_context, values, .present = 0};
+    struct td_item item = report_item(&top_baseline_kind, values, 0);
     set_change(&item, &comparison->total, top->sink.is_sampled);
     item_set_text(&item, MEASURE, &measure_name);
     item_set_if(&item, PERIOD, top->periods.has_period, top->periods.unit);
@@ -272,7 +271,7 @@ static void print_total(const struct comparison *comparison, const struct basis 
     if (top->options->style.format != FORMAT_TEXT)
         return;
     console_print(console, "%s", name);
-    if (top->is_weighted)
+    if (top->periods.differ)
         console_print(console, ", weighted to the period %" PRIu64, top->periods.unit);
     console_print(console, ": %" PRIu64 " before, %" PRIu64 " after", values[BEFORE].number,
                   values[AFTER].number);

@@ -13,11 +13,7 @@
 static const struct td_field top_fields[COLUMNS] = {
     FIELD("count", NUMBER, "sampled operations, or executed instructions"),
     FIELD("share", REAL, "the count as a percentage of all rows"),
-    FIELD("l1d_miss", NUMBER, "level 1 data cache misses"),
-    FIELD("llc_miss", NUMBER, "last level cache misses"),
-    FIELD("tlb_miss", NUMBER, "TLB misses"),
-    FIELD("remote", NUMBER, "accesses to another socket"),
-    FIELD("branch_miss", NUMBER, "mispredictions"),
+    MISS_FIELDS,
     LATENCY_COLUMNS("issue", "from dispatch to issue"),
     LATENCY_COLUMNS("xlat", "of address translation"),
     LATENCY_COLUMNS("exec", "of execution: the total less issue and translation"),
@@ -44,7 +40,7 @@ static const struct td_field summary_fields[] = {
     FIELD("loads", NUMBER, "sampled loads"),
     FIELD("stores", NUMBER, "sampled stores"),
     FIELD("branches", NUMBER, "sampled branches"),
-    FIELD("period", NUMBER, "what a count of 1 stands for, if samples of several periods were weighted"),
+    PERIOD_FIELD,
     FIELD("not_retired", NUMBER, "sampled operations that never retired, such as those of a wrong path"),
 };
 
@@ -60,14 +56,9 @@ const struct td_kind top_summary_kind = {
 const struct td_kind top_latency_kind = {
     .type = "top.latency", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(latency_fields)};
 
-static const struct td_context no_context;
-
 const struct td_field *sample_field(enum td_sample_field field)
 {
-    const struct td_kind *kind;
-    for (size_t i = 0; (kind = td_kind_get(NULL, i))->level != TD_LEVEL_SAMPLE; i++)
-        continue;
-    return &kind->fields[field];
+    return &kind_of_level(NULL, TD_LEVEL_SAMPLE)->fields[field];
 }
 
 bool measure_value(const struct top *top, const struct tally *tally, unsigned column, union td_value *value)
@@ -147,7 +138,7 @@ static size_t spell_sources(char *text, size_t capacity, const struct tally *tal
 void row_item_set_key(struct row_item *filled, const struct keyed_kind *kind, const struct keys *keys,
                       const struct row *row)
 {
-    filled->item = (struct td_item){.kind = &kind->kind, .context = &no_context, .values = filled->values};
+    filled->item = report_item(&kind->kind, filled->values, 0);
     for (unsigned i = 0; i < keys->count; i++)
         item_set_if(&filled->item, kind->columns[i], row->present & BIT(i), row->words[i]);
 }
@@ -179,28 +170,24 @@ void top_print_summary_items(const struct top *top, struct console *console)
     const struct totals *totals = &top->counted.totals;
     union td_value values[COUNT_OF(summary_fields)] = {
         {totals->all}, {totals->with_dso}, {totals->with_symbol}, {top->counted.rows.count}};
-    struct td_item item = {&top_summary_kind, &no_context, values, .present = low_bits(OPS)};
+    struct td_item item = report_item(&top_summary_kind, values, OPS);
     for (unsigned op = 0; op < TD_OP_COUNT; op++)
         item_set_if(&item, OPS + op, top_has_operations(top), totals->ops[op]);
-    item_set_if(&item, PERIOD, top->is_weighted, top->periods.unit);
+    item_set_if(&item, PERIOD, top->periods.differ, top->periods.unit);
     item_set_if(&item, NOT_RETIRED, totals->with_events, totals->not_retired);
     console_print_items(console, &item, 1);
     for (size_t i = 0; i < HISTOGRAM_SIZE; i++) {
         union td_value range[] = {{totals->histogram[i]}, {histogram_start(i)}, {histogram_start(i + 1) - 1}};
-        item = (struct td_item){&top_latency_kind, &no_context, range,
-                                .present = low_bits(i + 1 < HISTOGRAM_SIZE ? 3 : 2)};
-        console_print_items(console, &item, totals->histogram[i] != 0);
+        if (totals->histogram[i])
+            console_print_item(console,
+                               report_item(&top_latency_kind, range, i + 1 < HISTOGRAM_SIZE ? 3 : 2));
     }
 }
 
 bool listing_print_items(const struct listing *listing, const struct basis *basis, struct console *console)
 {
-    if (listing->top->options->style.format == FORMAT_CSV) {
-        basis_print_text(basis, NULL, false);
-        console_begin_table(console, &listing->kind->kind);
-    } else {
-        basis_print_items(basis, console);
-    }
+    basis_print(basis, console, false);
+    console_begin_table(console, &listing->kind->kind);
     struct row_item filled = {0};
     bool fits = true;
     for (size_t i = 0; fits && i < listing->count && !console_stopped(console); i++) {

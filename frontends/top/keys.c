@@ -1,6 +1,7 @@
 #include "top/keys.h"
 
 #include "complain.h"
+#include "figures.h"
 
 #include <stdlib.h>
 
@@ -43,9 +44,7 @@ int keys_find(const struct keys *keys, const char *name)
 
 static void add_kind(const struct td_kind **kinds, size_t *count, const char *format, uint32_t level)
 {
-    const struct td_kind *kind;
-    for (size_t i = 0; (kind = td_kind_get(format, i)) && kind->level != level; i++)
-        continue;
+    const struct td_kind *kind = kind_of_level(format, level);
     if (kind && *count < MOST_KINDS)
         kinds[(*count)++] = kind;
 }

@@ -76,7 +76,7 @@ static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *pa
     struct td_text room;
     bool has = field_access_read(&part->access, item, &value, &room);
     if (part->rule == PART_DATA_OWNER)
-        has &= !(item->values[worker->meter.layout.vaddr].number >> 63);
+        has &= !is_kernel_address(item->values[worker->meter.layout.vaddr].number);
     else if (part->rule == PART_OFFSET_IF_UNNAMED)
         has &= !td_item_has(item, TD_PLACE_SYMBOL);
     *word = value.number & part->mask & -(uint64_t)has;

@@ -38,8 +38,7 @@ static void print_summary(const struct top *top, const struct basis *basis, stru
 {
     const struct totals *totals = &top->counted.totals;
     console_print(console, "%" PRIu64 " %s", totals->all, top_unit(top));
-    if (top->is_weighted)
-        console_print(console, " when weighted to the period %" PRIu64, top->periods.unit);
+    periods_print_unit(&top->periods, console);
     console_print(console, ": %.1f%% tied to a binary, %.1f%% to a symbol",
                   percentage(totals->with_dso, totals->all), percentage(totals->with_symbol, totals->all));
     if (top->keys.needs_data_address)

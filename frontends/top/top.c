@@ -10,7 +10,9 @@ static bool choose_sort(struct top *top)
     unsigned columns[TD_MAX_FIELDS] = {COLUMN_COUNT}, count = 0;
     for (unsigned column = 0; column < top->row_kind.kind.field_count; column++) {
         bool is_sum = column < COLUMN_LATENCIES || column == COLUMN_LATENCY_SHARE;
-        if (options->baseline_count ? is_sum : column != COLUMN_DATA_SOURCES) {
+        bool is_in_rows =
+            column < COLUMN_DATA || is_sum || keys_find(&top->keys, top->row_kind.fields[column].name) >= 0;
+        if (options->baseline_count ? is_sum : is_in_rows) {
             names[count] = top->row_kind.fields[column].name;
             columns[count++] = column;
         }
@@ -27,7 +29,7 @@ static void destroy(void *report)
     rows_free(&top->counted.rows);
     rows_free(&top->baseline.rows);
     labels_free(&top->sink.labels);
-    free(top->weights.items);
+    periods_free(&top->periods);
     arena_free(&top->arena);
     free(top);
 }
@@ -59,24 +61,15 @@ static bool weigh_streams(struct top *top, const struct td_reader *reader, const
     uint64_t old_unit = top->periods.unit;
     if (!periods_add(&top->periods, reader, true, file))
         return false;
-    bool fits = true;
-    if (old_unit > top->periods.unit) {
-        top->is_weighted = true;
-        fits = counted_scale(&top->counted, old_unit / top->periods.unit) &&
-               counted_scale(&top->baseline, old_unit / top->periods.unit);
-    }
-    top->weights.count = 0;
-    const struct td_stream *stream;
-    for (size_t i = 0; fits && (stream = td_reader_stream(reader, i)); i++) {
-        uint64_t weight = period_of(stream) / top->periods.unit;
-        top->is_weighted |= weight != 1;
-        top->sink.into->highest_weight = max_u64(top->sink.into->highest_weight, weight);
-        fits = ARRAY_PUSH(top->weights, weight);
-    }
-    top->sink.weights = top->is_weighted ? top->weights.items : NULL;
-    if (!fits)
+    uint64_t factor = old_unit ? old_unit / top->periods.unit : 1;
+    if (factor > 1 && !(counted_scale(&top->counted, factor) && counted_scale(&top->baseline, factor))) {
         complain("out of memory");
-    return fits;
+        return false;
+    }
+    ARRAY_EACH (weight, top->periods.weights)
+        top->sink.into->highest_weight = max_u64(top->sink.into->highest_weight, *weight);
+    top->sink.weights = top->periods.differ ? top->periods.weights.items : NULL;
+    return true;
 }
 
 /* False after a complaint. */
@@ -92,7 +85,7 @@ static bool take_format(struct top *top, const struct td_format *format)
         complain("%s records no %s to compare", format->title, top->options->sort);
         return false;
     }
-    if ((top->counted.totals.all || top->baseline.totals.all || top->is_weighted) &&
+    if ((top->counted.totals.all || top->baseline.totals.all || top->periods.differ) &&
         is_sampled != top->sink.is_sampled) {
         complain("sampled operations and traced instructions cannot be %s",
                  top->options->baseline_count ? "compared" : "summed");
@@ -155,7 +148,7 @@ static bool print_rows(struct top *top, const struct basis *basis, struct consol
 static enum exit_status print(void *report, const struct basis *basis, struct console *console)
 {
     struct top *top = report;
-    if (top->is_weighted && (top->counted.totals.all | top->baseline.totals.all) >> BIN_COUNT_BITS) {
+    if (top->periods.differ && (top->counted.totals.all | top->baseline.totals.all) >> BIN_COUNT_BITS) {
         complain("weighted by their periods, the samples come to 2^%d or more: give files of one period",
                  BIN_COUNT_BITS);
         return EXIT_FAILED;
@@ -174,8 +167,6 @@ const struct report top_report = {
     .begin = begin,
     .print = print,
     .destroy = destroy,
-    .kinds =
-        (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind, &top_change_kind,
-                                        &top_baseline_kind, &basis_lost_kind, &basis_undecoded_kind,
-                                        &basis_assumed_kind, &basis_filter_kind, NULL},
+    .kinds = (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind,
+                                             &top_change_kind, &top_baseline_kind, BASIS_KINDS, NULL},
 };

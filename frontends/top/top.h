@@ -36,8 +36,6 @@ struct top {
     unsigned sort; /* a column. Against a baseline, it is the one that is compared */
     size_t files_begun;
     struct periods periods;
-    ARRAY(uint64_t) weights; /* of one sample, for each stream of the recording in hand */
-    bool is_weighted;        /* not all samples count for 1 */
     struct top_sink sink;
     struct counted counted, baseline;
 };
