@@ -253,7 +253,7 @@ bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void
 void *os_allocate_huge(size_t size)
 {
     enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
-    size_t alignment = size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE;
+    size_t alignment = size < HUGE_PAGE / 2 ? CACHE_LINE : HUGE_PAGE;
     size = (size + alignment - 1) & ~(alignment - 1);
     void *memory = aligned_alloc(alignment, size);
     if (memory && alignment == HUGE_PAGE)

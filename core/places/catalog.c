@@ -107,7 +107,10 @@ struct image *catalog_image(struct catalog *catalog, struct image_identity ident
 {
     struct table_key name = table_key_of(identity.name.data, identity.name.size);
     struct table_key id = table_key_of(identity.id.bytes, BUILD_ID_SIZE);
-    uint64_t parts[] = {name.a, name.b, id.a, id.b, identity.kind, (uint32_t)identity.pid, identity.base};
+    uint64_t parts[] = {name.a,        name.b,
+                        id.a,          id.b,
+                        identity.kind, (uint32_t)identity.pid,
+                        identity.base, (uintptr_t)identity.parent};
     struct image_entry *entry =
         table_find_or_add(&catalog->images, sizeof *entry, table_key_of(parts, sizeof parts));
     if (!catalog_allocated(catalog, entry))
@@ -145,7 +148,8 @@ bool image_add_listed_symbols(const struct image *image, struct image_symbols *s
         return false;
     struct listed_file file = description->listed;
     for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)
-        symbols_add(&symbols->table, symbol.name, symbol.address, symbol.size, symbol.address + 1, 0);
+        symbols_add(&symbols->table, symbol.name, symbol.address, symbol.size, symbol.address + 1,
+                    STRENGTH_WEAK);
     if (file.kind == LISTED_KERNEL || (file.kind == LISTED_MODULE && !file.has_lowest_offset))
         symbols->base = image->is.base;
     else if (file.has_lowest_offset)

@@ -37,8 +37,9 @@ struct image_identity {
     enum image_kind kind;
     struct string name;
     struct build_id id;
-    int32_t pid;   /* of anonymous memory */
-    uint64_t base; /* for the kernel's kinds, the address of offset 0 */
+    int32_t pid;          /* of anonymous memory */
+    uint64_t base;        /* for the kernel's kinds, the address of offset 0 */
+    struct image *parent; /* of anonymous memory that came with a fork: the same in the parent process */
 };
 
 struct apk_member {
@@ -83,6 +84,14 @@ struct image {
     struct table placed_sections;     /* a module's */
     uint64_t text_address, text_size; /* of its .text, if that was placed */
     struct segments relocated;        /* its code as it ran, in the catalog's `module_code` file */
+
+    /* What elf_read_symbols gave, or NULL. The names of its symbols lie in these. */
+    Elf *symbol_table;    /* the file that has its .symtab: its own, or its debug file */
+    Elf *dynamic_symbols; /* its own, if that is another */
+    Elf *debugdata;
+    bool has_sought_symbol_table, has_read_own_symbols;
+    size_t ambiguity_warning;  /* its index plus one, or 0 */
+    uint64_t lowest_ambiguity; /* the address that it names */
 
     struct image_symbols code_symbols, data_symbols;
     struct segments memory; /* whole segments, loaded with the data symbols */

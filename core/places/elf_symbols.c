@@ -6,35 +6,73 @@
 
 #include <stdio.h>
 
+static bool is_symbol_table(const GElf_Shdr *header)
+{
+    return header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM;
+}
+
+/* A symbol table's names, up to the last one that is whole. */
+static struct string names_of(Elf *elf, const GElf_Shdr *table)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_getscn(elf, table->sh_link);
+    Elf_Data *data =
+        gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB ? elf_getdata(section, NULL) : NULL;
+    const char *start = data ? data->d_buf : NULL, *end = start ? memrchr(start, 0, data->d_size) : NULL;
+    return (struct string){start, end ? (size_t)(end - start) : 0};
+}
+
 bool elf_next_symbol(struct symbol_walk *walk)
 {
     for (;;) {
         while (walk->data && gelf_getsym(walk->data, walk->index++, &walk->symbol)) {
-            walk->name = elf_strptr(walk->elf, walk->header.sh_link, walk->symbol.st_name);
-            if (walk->name && *walk->name && walk->symbol.st_shndx != SHN_UNDEF)
+            if (walk->symbol.st_shndx == SHN_UNDEF || walk->symbol.st_name >= walk->names.size)
+                continue;
+            walk->name = walk->names.data + walk->symbol.st_name;
+            if (*walk->name)
                 return true;
         }
         if (!elf_next_section(walk->elf, &walk->section, &walk->header))
             return false;
-        bool is_table = walk->header.sh_type == SHT_SYMTAB || walk->header.sh_type == SHT_DYNSYM;
-        walk->data = is_table ? elf_getdata(walk->section, NULL) : NULL;
+        walk->data = is_symbol_table(&walk->header) ? elf_getdata(walk->section, NULL) : NULL;
+        walk->names = walk->data ? names_of(walk->elf, &walk->header) : (struct string){0};
         walk->index = 0;
     }
 }
 
-bool elf_symbol_address(const char *path, const char *name, uint64_t *address)
+/* Ends each name where its version starts, as in memcpy@@GLIBC_2.14. */
+static void cut_versions(struct string names)
 {
-    struct elf_file elf;
-    if (!elf_file_open(&elf, path))
-        return false;
-    struct symbol_walk walk = {.elf = elf.elf};
-    bool found = false;
-    while (!found && elf_next_symbol(&walk))
-        found = !strcmp(walk.name, name);
-    if (found)
-        *address = walk.symbol.st_value;
-    elf_file_close(&elf);
-    return found;
+    for (char *at = (char *)names.data;
+         names.size && (at = memchr(at, '@', (size_t)(names.data + names.size - at)));)
+        *at = '\0';
+}
+
+Elf *elf_read_symbols(const char *path)
+{
+    struct elf_file file;
+    if (!path || !elf_file_open(&file, path))
+        return NULL;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; elf_next_section(file.elf, &section, &header);)
+        if (is_symbol_table(&header) && elf_getdata(section, NULL))
+            cut_versions(names_of(file.elf, &header));
+    elf_getdata(elf_find_section(file.elf, ".rela.plt", &header), NULL);
+    /* There may be more binaries than descriptors. */
+    elf_cntl(file.elf, ELF_C_FDDONE);
+    os_close(file.file);
+    return file.elf;
+}
+
+bool elf_symbol_address(Elf *elf, const char *name, uint64_t *address)
+{
+    for (struct symbol_walk walk = {.elf = elf}; elf_next_symbol(&walk);) {
+        if (!strcmp(walk.name, name)) {
+            *address = walk.symbol.st_value;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool is_of_sort(const struct symbol_walk *walk, const GElf_Shdr *home, enum symbol_sort sort)
@@ -49,31 +87,29 @@ static bool is_of_sort(const struct symbol_walk *walk, const GElf_Shdr *home, en
            (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && !is_marker));
 }
 
+/* `home` is the symbol's section, and `base` where that was placed, or 0. */
 static void add_symbol(struct symbols *symbols, const struct symbol_walk *walk, const GElf_Ehdr *file_header,
-                       const struct section_addresses *addresses)
+                       const GElf_Shdr *home, uint64_t base)
 {
     const GElf_Sym *symbol = &walk->symbol;
-    GElf_Shdr home;
-    uint64_t base = section_address(addresses, symbol->st_shndx);
-    if (!gelf_getshdr(elf_getscn(walk->elf, symbol->st_shndx), &home) ||
-        !is_of_sort(walk, &home, symbols->sort) || (file_header->e_type == ET_REL && !base))
+    if (!is_of_sort(walk, home, symbols->sort) || (file_header->e_type == ET_REL && !base))
         return;
     uint64_t thumb_bit = file_header->e_machine == EM_ARM && symbols->sort != SYMBOLS_OF_DATA;
-    uint64_t section_end = add_saturating(base ? base : home.sh_addr, home.sh_size);
+    uint64_t section_end = add_saturating(base ? base : home->sh_addr, home->sh_size);
     if (symbols->sort == SYMBOLS_OF_MARKERS) {
         /* A stripped binary has no markers left, but a function's address still says whether it is Thumb. */
         bool is_function = GELF_ST_TYPE(symbol->st_info) == STT_FUNC;
         const char *marker = !is_function ? walk->name : symbol->st_value & thumb_bit ? "$t" : "$a";
-        symbols_add(symbols, (struct string){marker, strnlen(marker, 2)},
-                    base + (symbol->st_value & ~(thumb_bit & is_function)), 0, section_end, !is_function);
+        symbols_add_lasting(symbols, marker, base + (symbol->st_value & ~(thumb_bit & is_function)), 0,
+                            section_end, is_function ? STRENGTH_WEAK : STRENGTH_LOCAL);
         return;
     }
     unsigned binding = GELF_ST_BIND(symbol->st_info);
-    uint32_t strength = binding == STB_WEAK    ? STRENGTH_WEAK
-                        : binding == STB_LOCAL ? STRENGTH_LOCAL
-                                               : STRENGTH_GLOBAL;
-    symbols_add(symbols, (struct string){walk->name, strcspn(walk->name, "@")},
-                base + (symbol->st_value & ~thumb_bit), symbol->st_size, section_end, strength);
+    enum strength strength = binding == STB_WEAK    ? STRENGTH_WEAK
+                             : binding == STB_LOCAL ? STRENGTH_LOCAL
+                                                    : STRENGTH_GLOBAL;
+    symbols_add_lasting(symbols, walk->name, base + (symbol->st_value & ~thumb_bit), symbol->st_size,
+                        section_end, strength);
 }
 
 static void add_stub(struct symbols *symbols, const char *name, uint64_t address, uint64_t size)
@@ -122,40 +158,40 @@ static void add_stubs(struct symbols *symbols, Elf *elf, unsigned machine)
     }
 }
 
-void symbols_add_elf(struct symbols *symbols, const char *path, const struct table *placed)
+void symbols_add_elf(struct symbols *symbols, Elf *elf, const struct table *placed)
 {
-    struct elf_file elf;
-    if (!elf_file_open(&elf, path))
-        return;
     GElf_Ehdr header;
-    gelf_getehdr(elf.elf, &header);
+    if (!gelf_getehdr(elf, &header))
+        return;
     struct section_addresses addresses = {0};
-    symbols->exhausted |= !section_addresses_read(&addresses, elf.elf, placed);
-    for (struct symbol_walk walk = {.elf = elf.elf}; elf_next_symbol(&walk);)
-        add_symbol(symbols, &walk, &header, &addresses);
+    symbols->exhausted |= !section_addresses_read(&addresses, elf, placed);
+    GElf_Shdr home = {0};
+    size_t home_index = SHN_UNDEF;
+    for (struct symbol_walk walk = {.elf = elf}; elf_next_symbol(&walk);) {
+        if (walk.symbol.st_shndx != home_index && !gelf_getshdr(elf_getscn(elf, walk.symbol.st_shndx), &home))
+            continue;
+        home_index = walk.symbol.st_shndx;
+        add_symbol(symbols, &walk, &header, &home, section_address(&addresses, home_index));
+    }
     free(addresses.list.items);
     if (symbols->sort == SYMBOLS_OF_CODE && (header.e_machine == EM_AARCH64 || header.e_machine == EM_X86_64))
-        add_stubs(symbols, elf.elf, header.e_machine);
-    elf_file_close(&elf);
+        add_stubs(symbols, elf, header.e_machine);
 }
 
-void symbols_add_debugdata(struct symbols *symbols, const char *path, struct td_error *error)
+Elf *elf_read_debugdata(const char *path, struct td_error *error)
 {
-    struct elf_file elf;
-    if (!elf_file_open(&elf, path))
-        return;
+    struct elf_file file;
+    if (!elf_file_open(&file, path))
+        return NULL;
     GElf_Shdr header;
-    Elf_Data *data = elf_rawdata(elf_find_section(elf.elf, ".gnu_debugdata", &header), NULL);
+    Elf_Data *data = elf_rawdata(elf_find_section(file.elf, ".gnu_debugdata", &header), NULL);
     int unpacked = data && data->d_buf ? packed_decompress_memory(data->d_buf, data->d_size, error) : -1;
-    if (unpacked >= 0) {
-        struct file_facts facts;
-        if (error->status == TD_OK &&
-            !(file_inspect(os_descriptor_path(unpacked).text, &facts) && facts.is_elf))
-            error_set(error, TD_BAD_INPUT, "it holds no ELF file");
-        symbols_add_elf(symbols, os_descriptor_path(unpacked).text, &(struct table){0});
+    Elf *elf = unpacked >= 0 ? elf_read_symbols(os_descriptor_path(unpacked).text) : NULL;
+    if (data && data->d_buf && !elf && error->status == TD_OK)
+        error_set(error, TD_BAD_INPUT,
+                  unpacked >= 0 ? "it holds no ELF file" : "it is not compressed with xz");
+    if (unpacked >= 0)
         os_close(unpacked);
-    } else if (data && data->d_buf && error->status == TD_OK) {
-        error_set(error, TD_BAD_INPUT, "it is not compressed with xz");
-    }
-    elf_file_close(&elf);
+    elf_file_close(&file);
+    return elf;
 }

@@ -1,16 +1,11 @@
 #include "core/places/images.h"
 
 #include "core/places/elf_symbols.h"
+#include "core/places/jit_map.h"
 #include "core/places/kernel.h"
 #include "core/places/module_code.h"
 #include "core/places/module_layout.h"
 #include "core/places/search.h"
-#include "core/places/symbol_text.h"
-
-#include <errno.h>
-#include <stdio.h>
-
-#define MAX_JIT_MAP_SIZE MIB(1024)
 
 static bool is_in_kernel(const struct image *image)
 {
@@ -48,53 +43,34 @@ static void load_file(struct image *image)
     else
         catalog_allocated(catalog, segments_read(&image->segments, found.path));
     image->link_base = image->is.base;
-    if (image->anchor) {
-        const char *table = search_binary(image, CONTENT_SYMBOLS).path;
-        if (table)
-            elf_symbol_address(table, image->anchor, &image->link_base);
-    }
+    if (image->anchor)
+        elf_symbol_address(search_symbol_table(image), image->anchor, &image->link_base);
 }
 
-static void add_jit_symbols(struct image *image, struct image_symbols *symbols)
+static void read_own_symbols(struct image *image)
 {
-    char name[32];
-    snprintf(name, sizeof name, "perf-%d.map", image->is.pid);
-    if (image_add_listed_symbols(image, symbols, name))
-        return;
-    const char *path = search_jit_map(image->catalog, name);
-    size_t size = 0;
-    char *data = path ? os_read_file(path, MAX_JIT_MAP_SIZE, &size) : NULL;
-    int failure = errno;
-    if (path && !data && os_path_status(path).type == OS_REGULAR)
-        catalog_warn(image->catalog, "%s gives no symbols: %s", name, strerror(failure));
-    struct string text = {data, data ? size : 0};
-    symbols_add_jit_map(&symbols->table, text);
-    if (text.size && !symbols->table.list.count)
-        catalog_warn(image->catalog, "%s gives no symbols: %s", name,
-                     symbol_text_fault(text, "no line has the form START SIZE NAME"));
-    free(data);
+    struct td_error error = {0};
+    if (!(image->facts->contents & CONTENT_SYMBOLS))
+        image->dynamic_symbols = elf_read_symbols(image->path);
+    if (!image->symbol_table)
+        image->debugdata = elf_read_debugdata(image->path, &error);
+    if (error.status != TD_OK)
+        catalog_warn(image->catalog, "the symbols in the .gnu_debugdata of %s cannot be read: %s",
+                     image->origin, error.message);
+    image->has_read_own_symbols = true;
 }
 
 static void add_file_symbols(struct image *image, struct image_symbols *symbols)
 {
     /* Only the binary itself can turn an offset into the address that a debug file has. */
-    const char *table = image->path ? search_binary(image, CONTENT_SYMBOLS).path : NULL;
-    if (!table && image_add_listed_symbols(image, symbols, image->is.name.data)) {
-        symbols->are_linked = image->segments.list.count;
-    } else {
-        symbols->are_linked = true;
-        if (table && table != image->path)
-            symbols_add_elf(&symbols->table, table, &image->placed_sections);
-    }
-    if (!image->path)
-        return;
-    symbols_add_elf(&symbols->table, image->path, &image->placed_sections);
-    struct td_error error = {0};
-    if (!table)
-        symbols_add_debugdata(&symbols->table, image->path, &error);
-    if (error.status != TD_OK && symbols->table.sort == SYMBOLS_OF_CODE)
-        catalog_warn(image->catalog, "the symbols in the .gnu_debugdata of %s cannot be read: %s",
-                     image->origin, error.message);
+    Elf *table = image->path ? search_symbol_table(image) : NULL;
+    bool are_listed = !table && image_add_listed_symbols(image, symbols, image->is.name.data);
+    symbols->are_linked = !are_listed || image->segments.list.count;
+    if (image->path && !image->has_read_own_symbols)
+        read_own_symbols(image);
+    symbols_add_elf(&symbols->table, table, &image->placed_sections);
+    symbols_add_elf(&symbols->table, image->dynamic_symbols, &image->placed_sections);
+    symbols_add_elf(&symbols->table, image->debugdata, &image->placed_sections);
 }
 
 static void load_symbols(struct image *image, struct image_symbols *symbols, enum symbol_sort sort)
@@ -103,7 +79,7 @@ static void load_symbols(struct image *image, struct image_symbols *symbols, enu
     if (is_in_kernel(image))
         kernel_add_symbols(image, symbols);
     else if (image->is.kind == IMAGE_ANONYMOUS)
-        add_jit_symbols(image, symbols);
+        jit_add_symbols(image, symbols);
     else
         add_file_symbols(image, symbols);
     symbols_finish(&symbols->table);
@@ -258,15 +234,10 @@ const char *image_want_of_code(struct image *image)
     return image->want_of_code;
 }
 
-static const struct td_text *find_symbol(struct image *image, const struct image_symbols *symbols,
-                                         uint64_t address, uint64_t *symbol_offset)
+const struct td_text *image_spell_symbol(struct image *image, struct symbol *symbol)
 {
-    struct symbol *symbol = symbols_find(&symbols->table, address);
-    if (!symbol)
-        return NULL;
-    *symbol_offset = address - symbol->address + symbol->hidden_size;
     const struct td_text *shown = atomic_load_explicit(&symbol->shown, memory_order_acquire);
-    if (!shown) {
+    if (UNLIKELY(!shown)) {
         char *plain = demangle(symbol->name);
         const char *name = plain ? plain : symbol->name;
         os_lock(&image->catalog->lock);
@@ -277,18 +248,49 @@ static const struct td_text *find_symbol(struct image *image, const struct image
     return shown;
 }
 
-const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset)
+struct symbol *image_find_symbol(struct image *image, uint64_t offset, uint64_t *address)
 {
     image_load(image, STAGE_SYMBOLS);
-    uint64_t address = offset + image->code_symbols.base;
-    if (image->code_symbols.are_linked && !linked_address(image, offset, &address))
+    *address = offset + image->code_symbols.base;
+    if (image->is.kind == IMAGE_ANONYMOUS)
+        return jit_find_symbol(image, *address);
+    if (image->code_symbols.are_linked && !linked_address(image, offset, address))
         return NULL;
-    return find_symbol(image, &image->code_symbols, address, symbol_offset);
+    return symbols_find(&image->code_symbols.table, *address);
+}
+
+static const struct td_text *name_with_offset(struct image *image, struct symbol *symbol, uint64_t address,
+                                              uint64_t *symbol_offset)
+{
+    if (!symbol)
+        return NULL;
+    *symbol_offset = address - symbol_start(symbol);
+    return image_spell_symbol(image, symbol);
+}
+
+const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset)
+{
+    uint64_t address;
+    struct symbol *symbol = image_find_symbol(image, offset, &address);
+    return name_with_offset(image, symbol, address, symbol_offset);
 }
 
 const struct td_text *image_data_symbol(struct image *image, uint64_t address, uint64_t *symbol_offset)
 {
-    return find_symbol(image, &image->data_symbols, address, symbol_offset);
+    return name_with_offset(image, symbols_find(&image->data_symbols.table, address), address, symbol_offset);
+}
+
+struct image *image_after_fork(struct image *image, int32_t child_pid)
+{
+    struct image_identity identity = {
+        .kind = IMAGE_ANONYMOUS, .name = image->is.name, .pid = child_pid, .parent = image};
+    os_lock(&image->catalog->lock);
+    struct image *child = catalog_image(image->catalog, identity);
+    os_unlock(&image->catalog->lock);
+    image_load(image, STAGE_SYMBOLS);
+    if (child)
+        image_load(child, STAGE_SYMBOLS);
+    return child && child->code_symbols.table.list.count ? child : image;
 }
 
 bool image_starts_program(struct image *image, uint64_t offset)
@@ -362,6 +364,9 @@ void images_free(struct catalog *catalog)
         free(entry->image->members.items);
         symbols_free(&entry->image->code_symbols.table);
         symbols_free(&entry->image->data_symbols.table);
+        elf_end(entry->image->symbol_table);
+        elf_end(entry->image->dynamic_symbols);
+        elf_end(entry->image->debugdata);
         unwind_tables_free(&entry->image->unwind_tables);
         lines_close(entry->image->lines);
     }

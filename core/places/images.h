@@ -41,7 +41,14 @@ const char *image_want_of_code(struct image *image);
 /* NULL if it is not known. */
 const struct td_text *image_symbol(struct image *image, uint64_t offset, uint64_t *symbol_offset);
 
-/* The same for a variable, by an address as `data_symbols` has them. That stage must be loaded. */
+/* Its two steps. `address` gets the offset as the symbol's own addresses have it. Each may give NULL. */
+struct symbol *image_find_symbol(struct image *image, uint64_t offset, uint64_t *address);
+const struct td_text *image_spell_symbol(struct image *image, struct symbol *symbol);
+
+/* Anonymous memory as a child process has it. That is another image if the child has a JIT map of its own. */
+struct image *image_after_fork(struct image *image, int32_t child_pid);
+
+/* As image_symbol, for a variable, by an address as `data_symbols` has them. That stage must be loaded. */
 const struct td_text *image_data_symbol(struct image *image, uint64_t address, uint64_t *symbol_offset);
 
 /* As lines_find. */

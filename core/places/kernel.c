@@ -181,9 +181,9 @@ static bool add_kallsyms(struct symbols *symbols, struct string text, const char
         if ((module ? !string_is(line.module, module) : !line.module.size) || line.name.data[0] == '$' ||
             !line.address)
             continue;
-        uint32_t strength = (line.type | 0x20) == 'w' ? STRENGTH_WEAK
-                            : line.type < 'a'         ? STRENGTH_GLOBAL
-                                                      : STRENGTH_LOCAL;
+        enum strength strength = (line.type | 0x20) == 'w' ? STRENGTH_WEAK
+                                 : line.type < 'a'         ? STRENGTH_GLOBAL
+                                                           : STRENGTH_LOCAL;
         bool is_wanted = symbols->sort == SYMBOLS_OF_CODE ? is_code(line.type) : is_data(line.type);
         line.name.size = is_wanted ? line.name.size : 0;
         symbols_add(symbols, line.name, line.address, 0, UINT64_MAX, strength);
@@ -193,14 +193,13 @@ static bool add_kallsyms(struct symbols *symbols, struct string text, const char
 
 static bool add_elf_symbols(struct image *image, struct image_symbols *symbols)
 {
-    const char *path = search_binary(image, CONTENT_SYMBOLS).path;
-    if (path)
-        symbols_add_elf(&symbols->table, path, &image->placed_sections);
-    if (path) {
-        symbols->base = image->is.base;
-        if (image->anchor)
-            elf_symbol_address(path, image->anchor, &symbols->base);
-    }
+    Elf *elf = search_symbol_table(image);
+    if (!elf)
+        return false;
+    symbols_add_elf(&symbols->table, elf, &image->placed_sections);
+    symbols->base = image->is.base;
+    if (image->anchor)
+        elf_symbol_address(elf, image->anchor, &symbols->base);
     return symbols->table.list.count;
 }
 
@@ -217,7 +216,8 @@ static void add_kernel_symbols(struct image *image, struct image_symbols *symbol
         uint64_t highest = 0, reach = symbols->table.sort == SYMBOLS_OF_CODE ? LAST_SYMBOL_REACH : 1;
         ARRAY_EACH (symbol, symbols->table.list)
             highest = max_u64(highest, symbol->address);
-        symbols_add(&symbols->table, (struct string){"", 0}, add_saturating(highest, reach), 0, 0, 0);
+        symbols_add(&symbols->table, (struct string){"", 0}, add_saturating(highest, reach), 0, 0,
+                    STRENGTH_WEAK);
     } else if (!add_elf_symbols(image, symbols)) {
         image_add_listed_symbols(image, symbols, KERNEL_NAME);
     }
@@ -277,7 +277,7 @@ uint64_t kernel_export_address(struct catalog *catalog, const char *name)
 void kernel_add_symbols(struct image *image, struct image_symbols *symbols)
 {
     if (image->is.kind == IMAGE_KSYMBOL)
-        symbols_add(&symbols->table, image->is.name, 0, 0, UINT64_MAX, 0);
+        symbols_add(&symbols->table, image->is.name, 0, 0, UINT64_MAX, STRENGTH_WEAK);
     else if (image->catalog->kernel && image->is.kind == IMAGE_MODULE)
         add_module_symbols(image, symbols);
     else if (image->catalog->kernel)

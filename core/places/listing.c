@@ -55,9 +55,9 @@ uint64_t image_listed_address(struct image *image, uint64_t offset)
 /* The lock must be held. */
 static void load_markers(struct image *image)
 {
-    const char *path = search_binary(image, CONTENT_SYMBOLS).path;
+    Elf *table = search_symbol_table(image), *own = table ? NULL : elf_read_symbols(image->path);
     struct symbols found = {.sort = SYMBOLS_OF_MARKERS};
-    symbols_add_elf(&found, path ? path : image->path, &image->placed_sections);
+    symbols_add_elf(&found, table ? table : own, &image->placed_sections);
     symbols_finish(&found);
     image->markers = arena_alloc(&image->catalog->arena, (found.list.count + 1) * sizeof *image->markers);
     catalog_allocated(image->catalog, image->markers && !found.exhausted);
@@ -66,6 +66,7 @@ static void load_markers(struct image *image)
             image->markers[image->marker_count++] = (struct marker){symbol->address, symbol->name[1]};
     }
     symbols_free(&found);
+    elf_end(own);
 }
 
 int image_arm_marker(struct image *image, uint64_t offset, uint64_t *reach)
@@ -88,15 +89,15 @@ bool td_image_function_sized(const struct td_image *shown, uint64_t dso_offset, 
                              size_t size)
 {
     struct image *image = image_of(shown);
-    uint64_t into;
-    const struct td_text *name = image_symbol(image, dso_offset, &into);
-    uint64_t address = dso_offset + image->code_symbols.base;
-    if (!name || (image->code_symbols.are_linked && !td_image_address(shown, dso_offset, &address)))
+    uint64_t address;
+    struct symbol *symbol = image_find_symbol(image, dso_offset, &address);
+    const struct td_text *name = symbol ? image_spell_symbol(image, symbol) : NULL;
+    if (!name)
         return false;
-    const struct symbol *symbol = symbols_find(&image->code_symbols.table, address);
-    into = min_u64(address - symbol->address, dso_offset);
+    uint64_t into = min_u64(address - symbol_start(symbol), dso_offset);
+    bool has_end = symbol->end != UINT64_MAX && !symbol->is_fragment;
     const struct td_function found = {name, symbol->name, dso_offset - into,
-                                      symbol->end == UINT64_MAX ? 0 : into + (symbol->end - address)};
+                                      has_end ? into + (symbol->end - address) : 0};
     fill_sized(function, size, &found, sizeof found);
     return true;
 }
@@ -108,7 +109,10 @@ bool td_image_next_function_sized(const struct td_image *shown, size_t *position
     image_load(image, STAGE_SYMBOLS);
     const struct image_symbols *symbols = &image->code_symbols;
     while (*position < symbols->table.list.count) {
-        uint64_t address = symbols->table.list.items[(*position)++].address;
+        const struct symbol *symbol = &symbols->table.list.items[(*position)++];
+        uint64_t address = symbol->address;
+        if (symbol->is_ambiguous || symbol_start(symbol) != address)
+            continue;
         const struct segment *segment =
             symbols->are_linked ? segment_at_address(&image->segments, address) : NULL;
         uint64_t offset = segment ? segment->offset + (address - segment->address) : address - symbols->base;

@@ -21,6 +21,27 @@ static const struct space *space_of(const struct process *process, uint64_t time
     return process->lives.items[rank - 1].space;
 }
 
+/* A child can compile code of its own into the memory that it inherited, and so can its children. */
+static struct image *inherited_image(const struct machine *machine, struct image *image, int32_t pid,
+                                     uint64_t time)
+{
+    enum { MOST_GENERATIONS = 16 };
+    int32_t heirs[MOST_GENERATIONS];
+    size_t count = 0;
+    while (pid != image->is.pid && count < MOST_GENERATIONS) {
+        const struct process *process = table_find(&machine->processes, sizeof *process, process_key(pid));
+        size_t rank = process ? ARRAY_RANK(process->lives, born, time) : 0;
+        if (!rank)
+            break;
+        heirs[count++] = pid;
+        pid = process->lives.items[rank - 1].parent;
+        time = process->lives.items[rank - 1].born;
+    }
+    while (count)
+        image = image_after_fork(image, heirs[--count]);
+    return image;
+}
+
 static struct region region_at(const struct machine *machine, int32_t pid, uint64_t time, uint64_t address)
 {
     enum { FIXED_LAYERS = 2 };
@@ -43,7 +64,9 @@ static struct region region_at(const struct machine *machine, int32_t pid, uint6
         region.patch_offset = patch->offset + (region.first - patch->first);
     }
     if (mapping && mapping->image) {
-        region.image = &mapping->image->shown;
+        bool is_generated = mapping->image->is.kind == IMAGE_ANONYMOUS && !mapping->is_data;
+        region.image =
+            &(is_generated ? inherited_image(machine, mapping->image, pid, time) : mapping->image)->shown;
         region.dso_offset = mapping->offset + (region.first - mapping->first);
         region.is_data = mapping->is_data;
         region.mapping_start = mapping->first;

@@ -10,6 +10,7 @@
 struct life {
     uint64_t born;
     struct space *space;
+    int32_t parent; /* that forked it, or NO_THREAD */
 };
 
 struct process {

@@ -1,6 +1,7 @@
 #include "core/places/search.h"
 
 #include "core/perf/features.h"
+#include "core/places/elf_symbols.h"
 #include "core/places/file_index.h"
 #include "core/places/misfit.h"
 
@@ -331,6 +332,14 @@ struct finding search_binary(struct image *image, enum content content)
         image->has_told_cut_file = true;
     }
     return search.found;
+}
+
+Elf *search_symbol_table(struct image *image)
+{
+    if (!image->has_sought_symbol_table)
+        image->symbol_table = elf_read_symbols(search_binary(image, CONTENT_SYMBOLS).path);
+    image->has_sought_symbol_table = true;
+    return image->symbol_table;
 }
 
 const char *search_supplement(struct image *image, const struct finding *debug_file)

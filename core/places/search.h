@@ -15,6 +15,10 @@ struct finding {
 /* The first file that is this image, or its debug file, and has the content. */
 struct finding search_binary(struct image *image, enum content content);
 
+/* The symbols of the file that has its .symtab, which are read once and kept in the image. NULL if none has.
+ */
+Elf *search_symbol_table(struct image *image);
+
 /* The file that holds the rest of a debug file's DWARF, or NULL. */
 const char *search_supplement(struct image *image, const struct finding *debug_file);
 

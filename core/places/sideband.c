@@ -204,17 +204,18 @@ static bool take_record(void *context, const struct record *record)
     return !gathering->exhausted;
 }
 
-static struct space *new_space(struct machine *machine, int32_t pid, uint64_t born)
+static struct space *new_space(struct machine *machine, int32_t pid, uint64_t born, int32_t parent)
 {
     struct process *process = machine_process(machine, pid);
     struct space *space = arena_alloc(&machine->catalog.arena, sizeof *space);
-    return process && space && ARRAY_PUSH(process->lives, (struct life){born, space}) ? space : NULL;
+    return process && space && ARRAY_PUSH(process->lives, (struct life){born, space, parent}) ? space : NULL;
 }
 
 static struct space *current_space(struct machine *machine, int32_t pid)
 {
     struct process *process = machine_process(machine, pid);
-    return process && process->lives.count ? ARRAY_LAST(process->lives)->space : new_space(machine, pid, 0);
+    return process && process->lives.count ? ARRAY_LAST(process->lives)->space
+                                           : new_space(machine, pid, 0, NO_THREAD);
 }
 
 /* Every ABI's vdso is mapped as [vdso], but perf keeps those of 32-bit processes under other names. */
@@ -238,8 +239,9 @@ static bool replay(struct machine *machine, struct change *change)
     struct space *space = change->kind == MAP_KERNEL    ? &machine->kernel
                           : change->kind == MAP_KSYMBOL ? &machine->ksymbols
                           : change->kind == PATCH       ? &machine->patches
-                          : change->kind == MAP_USER    ? current_space(machine, change->pid)
-                                                     : new_space(machine, change->pid, change->mapping.time);
+                          : change->kind == MAP_USER
+                              ? current_space(machine, change->pid)
+                              : new_space(machine, change->pid, change->mapping.time, change->parent);
     if (!space)
         return false;
     if (change->kind == MAP_USER && change->mapping.image->is.kind == IMAGE_VDSO &&

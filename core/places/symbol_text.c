@@ -1,7 +1,5 @@
 #include "core/places/symbol_text.h"
 
-#include "core/places/overlay.h"
-
 #define UTF8_MARK "\xef\xbb\xbf"
 
 static struct string take(struct string *text, size_t size)
@@ -62,31 +60,12 @@ static bool take_hex(struct string *line, uint64_t *value)
 
 void symbols_add_jit_map(struct symbols *symbols, struct string text)
 {
-    struct function {
-        uint64_t address;
-        struct string name;
-    };
-    ARRAY(struct function) functions = {0};
-    struct overlay overlay = {0};
-    bool fits = true;
-    while (fits && text.size) {
+    while (text.size) {
         struct string line = take_line(&text);
         uint64_t address, size;
-        if (take_hex(&line, &address) && take_hex(&line, &size))
-            fits = overlay_add(&overlay, address, add_saturating(address, size), (uint32_t)functions.count) &&
-                   ARRAY_PUSH(functions, (struct function){address, line});
+        if (take_hex(&line, &address) && take_hex(&line, &size) && size)
+            symbols_add(symbols, line, address, size, 0, STRENGTH_GLOBAL);
     }
-    fits = fits && overlay_flatten(&overlay);
-    for (size_t i = 0; fits && functions.items && i < overlay.ranges.count; i++) {
-        const struct overlay_range *part = &overlay.ranges.items[i];
-        const struct function *function = &functions.items[part->value];
-        symbols_add(symbols, function->name, part->start, part->end - part->start, 0, 0);
-        if (!symbols->exhausted)
-            symbols->list.items[symbols->list.count - 1].hidden_size = part->start - function->address;
-    }
-    symbols->exhausted |= !fits;
-    free(functions.items);
-    free(overlay.ranges.items);
 }
 
 bool kallsyms_next(struct string *text, struct kallsyms_line *line)

@@ -4,8 +4,7 @@
 
 #include "core/places/symbols.h"
 
-/* Adds the "START SIZE name" lines that a JIT compiler writes. It reuses addresses, so a line hides what it
- * covers of the lines before it. */
+/* Adds the "START SIZE name" lines that a JIT compiler writes. */
 void symbols_add_jit_map(struct symbols *symbols, struct string text);
 
 struct kallsyms_line {

@@ -1,6 +1,9 @@
 #include "core/places/symbols.h"
 
-enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20, MILESTONE_SPACING = 8 };
+#include "base/os.h"
+#include "base/radix.h"
+
+enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime has no C header
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
@@ -29,23 +32,33 @@ char *demangle(const char *name)
 }
 
 void symbols_add(struct symbols *symbols, struct string name, uint64_t address, uint64_t size, uint64_t limit,
-                 uint32_t strength)
+                 enum strength strength)
 {
-    struct symbol symbol = {.address = address,
-                            .end = size ? add_saturating(address, size) : limit,
-                            .name = name.size ? arena_copy(&symbols->names, name.data, name.size) : NULL,
-                            .strength = strength & INT32_MAX,
-                            .is_label = !size};
-    if ((name.size && !symbol.name) || !ARRAY_PUSH(symbols->list, symbol))
-        symbols->exhausted = true;
+    const char *copy = name.size ? arena_copy(&symbols->names, name.data, name.size) : NULL;
+    symbols->exhausted |= symbols->names.exhausted;
+    symbols_add_lasting(symbols, copy, address, size, limit, strength);
 }
 
-/* By address, and there the best name first. */
-static int compare_symbols(const void *left, const void *right)
+static bool sort_by_address(struct symbols *symbols)
 {
-    const struct symbol *a = left, *b = right;
-    if (a->address != b->address)
-        return compare_u64(a->address, b->address);
+    struct symbol *list = symbols->list.items;
+    size_t count = symbols->list.count, sorted = 1;
+    while (sorted < count && list[sorted - 1].address <= list[sorted].address)
+        sorted++;
+    if (sorted >= count)
+        return true;
+    struct symbol *spare = os_allocate_huge(count * sizeof *spare);
+    if (!spare)
+        return false;
+    symbols->list.items = radix_sort(list, spare, count, sizeof *list);
+    symbols->list.capacity = count;
+    free(symbols->list.items == list ? spare : list);
+    return true;
+}
+
+/* Of two at one address, the better name comes first. */
+static int compare_aliases(const struct symbol *a, const struct symbol *b)
+{
     if (!a->name || !b->name)
         return !a->name - !b->name;
     if (a->is_label != b->is_label)
@@ -62,46 +75,75 @@ static int compare_symbols(const void *left, const void *right)
 static size_t holder(const struct symbol *list, size_t place, uint64_t address)
 {
     while (place && address >= list[place - 1].end)
-        place = list[place - 1].outer;
+        place = list[place - 1].is_fragment ? 0 : list[place - 1].outer;
     return place;
+}
+
+static size_t bucket_of(const struct symbols *symbols, uint64_t address)
+{
+    uint64_t distance = max_u64(address, symbols->bucket_base) - symbols->bucket_base;
+    return min_u64(distance >> symbols->bucket_bits, symbols->last_bucket);
+}
+
+/* The buckets span all but the outermost few symbols, which can lie far from the rest, as a kernel's per-CPU
+ * ones do. Those go in the first and the last. */
+static bool make_buckets(struct symbols *symbols)
+{
+    const struct symbol *list = symbols->list.items;
+    size_t count = symbols->list.count, outliers = count / 64;
+    if (!count)
+        return true;
+    symbols->bucket_base = list[outliers].address;
+    uint64_t extent = list[count - 1 - outliers].address - symbols->bucket_base;
+    while (extent >> symbols->bucket_bits > count)
+        symbols->bucket_bits++;
+    symbols->last_bucket = extent >> symbols->bucket_bits;
+    if (!(symbols->buckets = calloc(symbols->last_bucket + 2, sizeof *symbols->buckets)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        symbols->buckets[bucket_of(symbols, list[i].address) + 1]++;
+    for (size_t i = 0; i <= symbols->last_bucket; i++)
+        symbols->buckets[i + 1] += symbols->buckets[i];
+    return true;
 }
 
 void symbols_finish(struct symbols *symbols)
 {
-    ARRAY_SORT(symbols->list, compare_symbols);
+    symbols->exhausted |= symbols->list.count >= UINT32_MAX || !sort_by_address(symbols);
     struct symbol *list = symbols->list.items;
-    size_t kept = 0;
-    ARRAY_EACH (symbol, symbols->list) {
-        struct symbol *last = kept ? &list[kept - 1] : NULL;
-        if (last && last->address == symbol->address)
-            continue;
-        if (last && last->is_label)
-            last->end = min_u64(last->end, symbol->address);
-        symbol->outer = (uint32_t)holder(list, kept, symbol->address);
-        if (symbol->name && !(symbol->is_label && symbol->outer))
-            list[kept++] = *symbol;
+    size_t count = symbols->exhausted ? 0 : symbols->list.count, kept = 0;
+    for (size_t next = 0; next < count;) {
+        struct symbol *best = &list[next++];
+        for (; next < count && list[next].address == best->address; next++)
+            best = compare_aliases(&list[next], best) < 0 ? &list[next] : best;
+        if (kept && list[kept - 1].is_label)
+            list[kept - 1].end = min_u64(list[kept - 1].end, best->address);
+        if (!best->is_fragment)
+            best->outer = (uint32_t)holder(list, kept, best->address);
+        if (best->name && !(best->is_label && best->outer))
+            list[kept++] = *best;
     }
     symbols->list.count = kept;
-    symbols->milestones.count = 0;
-    for (size_t i = MILESTONE_SPACING; i < kept; i += MILESTONE_SPACING)
-        symbols->exhausted |= !ARRAY_PUSH(symbols->milestones, list[i].address);
+    symbols->exhausted |= !make_buckets(symbols);
 }
 
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
-    size_t first = MILESTONE_SPACING * array_rank(symbols->milestones.items, symbols->milestones.count,
-                                                  sizeof(uint64_t), address);
-    size_t rank = first, end = min_u64(first + MILESTONE_SPACING, symbols->list.count);
-    for (size_t i = first; i < end; i++)
-        rank += symbols->list.items[i].address <= address;
-    size_t place = holder(symbols->list.items, rank, address);
-    return place ? &symbols->list.items[place - 1] : NULL;
+    if (!symbols->buckets)
+        return NULL;
+    struct symbol *list = symbols->list.items;
+    const uint32_t *bucket = &symbols->buckets[bucket_of(symbols, address)];
+    size_t rank = bucket[0];
+    if (bucket[1] > rank)
+        rank += array_rank(&list[rank].address, bucket[1] - rank, sizeof *list, address);
+    size_t place = holder(list, rank, address);
+    return place ? &list[place - 1] : NULL;
 }
 
 void symbols_free(struct symbols *symbols)
 {
     free(symbols->list.items);
-    free(symbols->milestones.items);
+    free(symbols->buckets);
     arena_free(&symbols->names);
     *symbols = (struct symbols){0};
 }

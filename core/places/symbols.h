@@ -1,4 +1,7 @@
-/* A table of symbols. */
+/* A table of symbols.
+ *
+ * Symbols are added in any order. Finishing sorts them, keeps the best name for each address, and divides the
+ * addresses into equal buckets, about one for each symbol, so that a look-up reads little memory. */
 #ifndef PLACES_SYMBOLS_H
 #define PLACES_SYMBOLS_H
 
@@ -15,12 +18,14 @@ enum strength { STRENGTH_WEAK, STRENGTH_LOCAL, STRENGTH_GLOBAL };
 
 struct symbol {
     uint64_t address, end;
-    uint64_t hidden_size;                  /* how much of it lies below `address`, under other code */
     const char *name;                      /* NULL only marks where the symbol before it ends */
     _Atomic(const struct td_text *) shown; /* demangled when first wanted */
     uint32_t outer;                        /* the index plus one of a symbol that it starts within */
-    uint32_t strength : 31;
-    bool is_label : 1; /* has no size: it ends at the next symbol, or at `end` */
+    uint8_t strength;
+    bool is_label;     /* has no size: it ends at the next symbol, or at `end` */
+    bool is_ambiguous; /* several functions of a JIT map lay here, and the name is that of two of them */
+    bool
+        is_fragment; /* the rest of the function is ambiguous; `outer` is instead how far into it this lies */
 };
 
 enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_MARKERS };
@@ -29,14 +34,35 @@ enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_MARKERS };
 struct symbols {
     enum symbol_sort sort; /* which it takes from a source that has both */
     ARRAY(struct symbol) list;
-    ARRAY(uint64_t) milestones; /* the address of every few symbols, so that a search touches less memory */
+    uint32_t *buckets; /* how many symbols lie before each, and then how many there are */
+    uint64_t bucket_base;
+    size_t last_bucket;
+    unsigned bucket_bits;
     struct arena names;
     bool exhausted; /* memory ran out */
 };
 
 /* With a size of 0 the symbol is a label that reaches `limit` at most. The name is copied. */
 void symbols_add(struct symbols *symbols, struct string name, uint64_t address, uint64_t size, uint64_t limit,
-                 uint32_t strength);
+                 enum strength strength);
+
+/* The same for a name that outlasts the table, and is not copied. */
+static inline void symbols_add_lasting(struct symbols *symbols, const char *name, uint64_t address,
+                                       uint64_t size, uint64_t limit, enum strength strength)
+{
+    struct symbol symbol = {.address = address,
+                            .end = size ? add_saturating(address, size) : limit,
+                            .name = name,
+                            .strength = (uint8_t)strength,
+                            .is_label = !size};
+    symbols->exhausted |= !ARRAY_PUSH(symbols->list, symbol);
+}
+
+/* Where the function or variable starts. */
+static inline uint64_t symbol_start(const struct symbol *symbol)
+{
+    return symbol->address - (symbol->is_fragment ? symbol->outer : 0);
+}
 
 /* Call it after the last symbols_add. */
 void symbols_finish(struct symbols *symbols);

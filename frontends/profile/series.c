@@ -1,6 +1,8 @@
 #include "profile/series.h"
 
-enum { MOST_RECENT = 32 * 1024 - 1, DIGIT_BITS = 11, LONGEST_INSERTION_SORT = 24 };
+#include "base/radix.h"
+
+enum { MOST_RECENT = 32 * 1024 - 1, LONGEST_INSERTION_SORT = 24 };
 
 static inline bool is_before(const struct counter *x, const struct counter *y)
 {
@@ -35,37 +37,11 @@ static void sort_by_comparing(struct counter *counters, size_t count)
     }
 }
 
-/* A radix sort on the first place, over only the bits in which the places differ. Returns which of the two
- * arrays has the result. */
-static struct counter *sort_by_first_place(struct counter *from, struct counter *to, size_t count)
-{
-    uint64_t lowest = ELSEWHERE, beyond = 0; /* ELSEWHERE is sorted as `beyond`, and wraps to 0 here */
-    for (size_t i = 0; i < count; i++) {
-        lowest = min_u64(lowest, from[i].key.a);
-        beyond = max_u64(beyond, from[i].key.a + 1);
-    }
-    for (unsigned shift = 0; beyond && shift < 64 && (beyond - lowest) >> shift; shift += DIGIT_BITS) {
-        size_t starts[1 << DIGIT_BITS] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[bit_field(min_u64(from[i].key.a, beyond) - lowest, shift, DIGIT_BITS)]++;
-        for (size_t digit = 0, start = 0; digit < COUNT_OF(starts); digit++) {
-            start += starts[digit];
-            starts[digit] = start - starts[digit];
-        }
-        for (size_t i = 0; i < count; i++)
-            to[starts[bit_field(min_u64(from[i].key.a, beyond) - lowest, shift, DIGIT_BITS)]++] = from[i];
-        struct counter *emptied = from;
-        from = to;
-        to = emptied;
-    }
-    return from;
-}
-
 /* Spoils `counters`. */
 static void sort_into(struct counter *counters, struct counter *sorted, size_t count)
 {
     bool is_sorted = sorted_length(counters, count) == count;
-    if (is_sorted || sort_by_first_place(counters, sorted, count) != sorted)
+    if (is_sorted || radix_sort(counters, sorted, count, sizeof *sorted) != sorted)
         memcpy(sorted, counters, count * sizeof *sorted);
     for (size_t first = 0, end = 0; !is_sorted && first < count; first = end) {
         while (end < count && sorted[end].key.a == sorted[first].key.a)
