@@ -413,14 +413,26 @@ void spe_emit_record(struct spe_window *window, const struct spe_record *record)
         report_ambiguous_code(&window->tracker, record->begin, pc);
 }
 
+/* In a large program, each record's place would be a wait for memory. Nearly every record starts with its PC.
+ */
+static void prefetch_place(const struct spe_window *window, const struct spe_shape *likely, uint64_t at)
+{
+    struct spe_record record;
+    spe_read_by_shape(&record, spe_bytes_at(window, at), likely, at);
+    places_prefetch(window->job->places, window->tracker.moment.pid, code_address(&record, SLOT_PC));
+}
+
 static ALWAYS_INLINE uint64_t emit_usual(struct spe_window *window, struct spe_shapes *shapes, uint64_t at,
                                          uint64_t limit, bool as_records)
 {
+    bool looks_ahead = places_are_many(window->job->places);
     while (at < limit) {
         const uint8_t *bytes = spe_bytes_at(window, at);
         const struct spe_shape *shape = spe_likely_shape(shapes, bytes);
         if (UNLIKELY(!spe_has_shape(bytes, shape) || !spe_is_beyond_doubt(window, shape, at)))
             break;
+        if (UNLIKELY(looks_ahead) && at + shape->size < limit)
+            prefetch_place(window, shape, at + shape->size);
         /* The record is read anew after each call, which costs less than keeping it. */
         struct spe_record record;
         spe_read_by_shape(&record, bytes, shape, at);

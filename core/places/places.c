@@ -4,7 +4,8 @@
 #include "core/places/variables.h"
 
 enum {
-    PLACE_BITS = 13,
+    FEWEST_PLACE_BITS = 10,
+    MOST_PLACE_BITS = 16,
     REGION_BITS = 8,
     REGION_GRAIN = 16, /* addresses that agree above this bit share an entry */
     DATA_GRAIN = 32,   /* most data lies in a few wide regions */
@@ -27,12 +28,6 @@ struct cached_region {
 struct cached_data_region {
     int32_t pid;
     struct data_region region;
-};
-
-struct cached_variable {
-    const struct image *owner;
-    uint64_t address, offset;
-    const struct td_text *symbol;
 };
 
 struct cached_thread {
@@ -63,9 +58,12 @@ struct places {
     struct cached_change changes[THREAD_COUNT];
     struct cached_region regions[1 << REGION_BITS];
     struct cached_data_region wide_data[1 << REGION_BITS], narrow_data[1 << PAGE_BITS];
-    struct cached_variable variables[1 << REGION_BITS];
     struct code_page pages[1 << PAGE_BITS];
-    struct cached_place places[1 << PLACE_BITS];
+    /* Starts small, which is quickest for a small file or program, and grows if addresses crowd each other
+     * out. */
+    struct cached_place *places, first_places[1 << FEWEST_PLACE_BITS];
+    unsigned place_bits;
+    size_t evictions;
 };
 
 struct places *places_create(struct machine *machine, uint32_t flags)
@@ -75,6 +73,8 @@ struct places *places_create(struct machine *machine, uint32_t flags)
         places->machine = machine;
         places->flags = flags;
         places->open_file = -1;
+        places->places = places->first_places;
+        places->place_bits = FEWEST_PLACE_BITS;
     }
     return places;
 }
@@ -87,6 +87,8 @@ void places_free(struct places *places)
         os_close(places->open_file);
     for (size_t i = 0; i < COUNT_OF(places->pages); i++)
         free(places->pages[i].bytes);
+    if (places->places != places->first_places)
+        free(places->places);
     free(places);
 }
 
@@ -259,21 +261,58 @@ struct place places_resolve_in(struct places *places, const struct region *regio
     return place;
 }
 
-__attribute__((noinline)) static void work_out(struct places *places, const struct moment *moment,
-                                               uint64_t address, struct cached_place *cached)
+static struct cached_place *place_slot(const struct places *places, int32_t pid, uint64_t address)
 {
+    return &places->places[slot_of(address, (uint32_t)pid, places->place_bits)];
+}
+
+/* Without the memory, the cache stays as it is. */
+static void grow_places(struct places *places)
+{
+    enum { GROWTH_BITS = 3 };
+    struct cached_place *larger = os_allocate_table(sizeof *larger << (places->place_bits + GROWTH_BITS));
+    places->evictions = 0;
+    if (!larger)
+        return;
+    if (places->places != places->first_places)
+        free(places->places);
+    places->places = larger;
+    places->place_bits += GROWTH_BITS;
+}
+
+__attribute__((noinline)) static const struct place *
+work_out(struct places *places, const struct moment *moment, uint64_t address, const struct cached_place *old)
+{
+    places->evictions += old->place.present &&
+                         (old->place.values[TD_PLACE_ADDRESS].number != address || old->pid != moment->pid);
+    if (places->place_bits < MOST_PLACE_BITS && places->evictions >> places->place_bits)
+        grow_places(places);
     const struct region *region = find_region(places, *moment, address);
+    struct cached_place *cached = place_slot(places, moment->pid, address);
     *cached = (struct cached_place){region->from, region->until, moment->pid,
                                     places_resolve_in(places, region, address)};
+    return &cached->place;
 }
 
 const struct place *places_resolve(struct places *places, const struct moment *moment, uint64_t address)
 {
-    struct cached_place *cached = &places->places[slot_of(address, (uint32_t)moment->pid, PLACE_BITS)];
+    const struct cached_place *cached = place_slot(places, moment->pid, address);
     if (UNLIKELY(cached->place.values[TD_PLACE_ADDRESS].number != address || cached->pid != moment->pid ||
                  !moment_within(moment, cached->from, cached->until)))
-        work_out(places, moment, address, cached);
+        return work_out(places, moment, address, cached);
     return &cached->place;
+}
+
+bool places_are_many(const struct places *places)
+{
+    return places->place_bits > FEWEST_PLACE_BITS;
+}
+
+void places_prefetch(const struct places *places, int32_t pid, uint64_t address)
+{
+    const struct cached_place *cached = place_slot(places, pid, address);
+    __builtin_prefetch(cached);
+    __builtin_prefetch((const char *)(cached + 1) - 1);
 }
 
 static bool holds_data(const struct cached_data_region *cached, const struct moment *moment, uint64_t address)
@@ -312,12 +351,8 @@ void places_set_variable(struct places *places, const struct moment *moment, uin
     item->present |= (uint64_t)(region->mapping != NULL) << (first_field + TD_VARIABLE_MAPPING);
     if (!region->owner)
         return;
-    address += region->shift;
-    struct cached_variable *cached = &places->variables[slot_of(address, 0, REGION_BITS)];
-    if (cached->owner != region->owner || cached->address != address) {
-        *cached = (struct cached_variable){.owner = region->owner, .address = address};
-        cached->symbol = image_data_symbol(region->owner, address, &cached->offset);
-    }
-    item_set_text(item, first_field + TD_VARIABLE_SYMBOL, cached->symbol);
-    item_set_if(item, first_field + TD_VARIABLE_OFFSET, cached->symbol, cached->offset);
+    uint64_t offset = 0;
+    const struct td_text *symbol = image_data_symbol(region->owner, address + region->shift, &offset);
+    item_set_text(item, first_field + TD_VARIABLE_SYMBOL, symbol);
+    item_set_if(item, first_field + TD_VARIABLE_OFFSET, symbol, offset);
 }

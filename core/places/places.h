@@ -63,7 +63,11 @@ struct place {
 /* Valid until the next call. Never NULL. */
 const struct place *places_resolve(struct places *places, const struct moment *moment, uint64_t address);
 
-/* The same for an address in a region that is already known. It is worked out afresh each time. */
+/* Whether so many addresses were resolved that it pays to say which will probably come next. */
+bool places_are_many(const struct places *places);
+void places_prefetch(const struct places *places, int32_t pid, uint64_t address);
+
+/* As places_resolve, for an address in a region that is already known. It is worked out afresh each time. */
 struct place places_resolve_in(struct places *places, const struct region *region, uint64_t address);
 
 /* `first_field` and `file_field` start the kind's td_place_field and td_source_field runs. */
