@@ -13,6 +13,7 @@ struct binary {
     uint64_t weight;
     bool is_named;     /* by --binary, if that was given */
     bool lacks_places; /* the format's, for want of the file */
+    bool has_strays;   /* places that its file does not have */
     bool lacks_code;   /* which its samples need */
     struct counts counts;
 };

@@ -23,17 +23,32 @@ bool counts_sort(struct counts *counts)
     return fits;
 }
 
-bool counts_convert(struct counts *counts, const struct td_image *image, place_converter *convert)
+/* False if it cannot be converted, and has become ELSEWHERE. */
+static bool convert_place(const struct td_image *image, place_converter *convert, uint64_t *place)
 {
+    if (*place == ELSEWHERE || convert(image, *place, place))
+        return true;
+    *place = ELSEWHERE;
+    return false;
+}
+
+enum conversion counts_convert(struct counts *counts, const struct td_image *image, place_converter *convert)
+{
+    bool has_kept = false, has_failed = false;
     for (size_t i = 0; i < SERIES_COUNT; i++) {
-        ARRAY_EACH (counter, counts->series[i].list) {
-            struct table_key *key = &counter->key;
-            if ((key->a != ELSEWHERE && !convert(image, key->a, &key->a)) ||
-                (key->b != ELSEWHERE && !convert(image, key->b, &key->b)))
-                return false;
+        struct series *series = &counts->series[i];
+        bool is_of_branches = i >= CALLS && i < ADDRESSES;
+        size_t kept = 0;
+        ARRAY_EACH (counter, series->list) {
+            struct table_key key = counter->key;
+            bool has_a = convert_place(image, convert, &key.a), has_b = convert_place(image, convert, &key.b);
+            has_failed |= !has_a || !has_b;
+            if (is_of_branches ? key.a != ELSEWHERE || key.b != ELSEWHERE : has_a && has_b)
+                series->list.items[kept++] = (struct counter){key, counter->count};
         }
+        has_kept |= (series->list.count = kept) != 0;
     }
-    return true;
+    return !has_failed ? CONVERTED_ALL : has_kept ? CONVERTED_SOME : CONVERTED_NONE;
 }
 
 /* The same counts by their second place alone. */

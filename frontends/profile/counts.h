@@ -40,8 +40,11 @@ bool counts_sort(struct counts *counts);
 
 typedef bool place_converter(const struct td_image *image, uint64_t dso_offset, uint64_t *place);
 
-/* Of sorted counts. False, leaving them of no use, if a place cannot be converted. */
-bool counts_convert(struct counts *counts, const struct td_image *image, place_converter *convert);
+enum conversion { CONVERTED_ALL, CONVERTED_SOME, CONVERTED_NONE };
+
+/* Of sorted counts. What lies at a place that cannot be converted is left out, except that a branch keeps its
+ * other end, as one between binaries does. */
+enum conversion counts_convert(struct counts *counts, const struct td_image *image, place_converter *convert);
 
 /* Readies the counts for writing: sorts them, divides them by `unit`, and brings all ranges together. */
 bool counts_finish(struct counts *counts, uint64_t unit, bool wants_joins);

@@ -119,7 +119,10 @@ static bool end(void *report, struct td_reader *reader)
         if (!fits)
             break;
         binary->weight += part->weight;
-        binary->lacks_places |= !counts_convert(&part->counts, part->image, formats[profile->format].convert);
+        enum conversion conversion =
+            counts_convert(&part->counts, part->image, formats[profile->format].convert);
+        binary->lacks_places |= conversion == CONVERTED_NONE;
+        binary->has_strays |= conversion == CONVERTED_SOME;
         fits = counts_take(&binary->counts, &part->counts);
     }
     gathering_free(&profile->gathering);
@@ -192,6 +195,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     }
     if (!binaries_name_files(&profile->binaries, chosen))
         return run_out();
+    bool is_partial = profile->event == ALL_EVENTS && profile->events != low_bits(EVENT_COUNT);
     struct binary *list = profile->binaries.table.entries;
     for (struct binary *binary = list; binary < list + chosen; binary++) {
         if (!has_what_it_needs(profile, binary))
@@ -203,14 +207,19 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
             return run_out();
         if (!to_directory)
             formats[profile->format].write(console, binary, profile->event);
+        if (binary->has_strays)
+            complain("part of the trace of %s lies outside the code that a profile of it can name, and is "
+                     "left out; "
+                     "--top=pc shows where",
+                     binary->name);
+        is_partial |= binary->has_strays;
         is_empty = is_empty && !has_event(binary, profile->event);
         written++;
     }
     if (written && is_empty)
         complain("the profile is empty: no record of %s has the event %s",
                  chosen == 1 ? list->name : "any binary", profile_event_names[profile->event]);
-    bool lacks_events = profile->event == ALL_EVENTS && profile->events != low_bits(EVENT_COUNT);
-    return !written ? EXIT_FAILED : written < chosen || lacks_events ? EXIT_PARTIAL : EXIT_WHOLE;
+    return !written ? EXIT_FAILED : written < chosen || is_partial ? EXIT_PARTIAL : EXIT_WHOLE;
 }
 
 static void destroy(void *report)
