@@ -107,6 +107,8 @@ static bool open_file(struct console *console)
                             : NULL;
         console->file = temporary ? os_create(temporary) : -1;
         console->temporary = console->file < 0 ? NULL : temporary;
+        if (console->temporary)
+            os_copy_permissions(console->file, console->target);
     } else if (console->path) {
         console->file = os_open_for_writing(console->path);
     }

@@ -83,6 +83,13 @@ int os_create(const char *path)
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
+void os_copy_permissions(int file, const char *model)
+{
+    struct stat status;
+    if (stat(model, &status) == 0)
+        fchmod(file, status.st_mode & ACCESSPERMS);
+}
+
 int os_duplicate(int file)
 {
     return fcntl(file, F_DUPFD_CLOEXEC, 0);

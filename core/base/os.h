@@ -23,6 +23,7 @@ int os_open_regular(const char *path);     /* for paths from a recording: never 
 int os_open_temporary(void);               /* has no name, and goes when closed */
 int os_open_for_writing(const char *path); /* creates or empties it */
 int os_create(const char *path);           /* fails if the path exists */
+void os_copy_permissions(int file, const char *model); /* if that exists */
 int os_duplicate(int file);
 int os_copy_vdso(void); /* this process's, as a temporary file */
 bool os_close(int file);

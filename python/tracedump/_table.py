@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -118,6 +119,8 @@ class Table:
             writer = pyarrow.parquet.ParquetWriter(written, batches.schema, **options)
             try:
                 with writer:
+                    if written != target:
+                        shutil.copymode(target, written)
                     while group := list(itertools.islice(batches, BATCHES_IN_A_ROW_GROUP)):
                         writer.write_table(pyarrow.Table.from_batches(group).unify_dictionaries())
                 if written != target:

@@ -109,12 +109,14 @@ def test_the_warning_can_be_made_a_failure(build: Build, tmp_path: Path) -> None
 def test_a_failed_parquet_file_leaves_the_old_one(build: Build, tmp_path: Path) -> None:
     old = tmp_path / "out.parquet"
     old.write_text("old")
+    old.chmod(0o600)
     with warnings.catch_warnings(), pytest.raises(OSError, match="truncation"):
         warnings.simplefilter("error", tracedump.IncompleteWarning)
         tracedump.read(build(LOSSY), "record").to_parquet(old)
     assert [path.read_text() for path in tmp_path.glob("out.*")] == ["old"]
     tracedump.read(TESTDATA / "spe.data", "record").to_parquet(old)
     assert [path.read_bytes()[:4] for path in tmp_path.glob("out.*")] == [b"PAR1"]
+    assert old.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_file_with_no_trace_has_the_columns_and_says_why_it_has_no_rows(build: Build) -> None:
