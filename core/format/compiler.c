@@ -116,10 +116,12 @@ static void split_program(struct program *program)
         begin == 1 && directives->operation == OP_WHO && !directives->literal_size && end == count;
 }
 
-static bool is_packet_line(const struct program *program)
+static bool is_packet_line(const struct program *program, bool mixes_streams)
 {
-    const struct directive *first = program->directives;
-    for (const struct directive *directive = first + 1; directive < first + program->count; directive++)
+    const struct directive *first = program->directives, *end = first + program->count;
+    if (mixes_streams && (first->operation != OP_WHO || first++->literal_size))
+        return false;
+    for (const struct directive *directive = first + 1; directive < end; directive++)
         if (directive->operation != OP_TRACE_ID &&
             (!needs_only_fields(directive) || directive->operation == OP_ITEM_BYTES))
             return false;
@@ -143,7 +145,7 @@ bool program_compile(struct program *program, const struct td_kind *kind, const 
             arena, builder.directives.items, builder.directives.count * sizeof *program->directives);
     if (program->directives && kind->flags & TD_KIND_IDENTITY)
         split_program(program);
-    program->is_packet_line = program->directives && is_packet_line(program);
+    program->is_packet_line = program->directives && is_packet_line(program, style->mixes_streams);
     free(builder.directives.items);
     return program->directives;
 }

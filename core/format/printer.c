@@ -276,7 +276,8 @@ static __attribute__((noinline)) bool print_long_line(struct td_printer *printer
     return true;
 }
 
-/* Spells a packet that the cache lacks, and may keep it. NULL if it is no packet, or may not fit. */
+/* Spells a packet that the cache lacks, from its offset on, and may keep it. NULL if it is no packet, or may
+ * not fit. */
 static __attribute__((noinline)) char *put_new_packet(struct td_printer *printer, const struct td_item *item,
                                                       char *out, const char *limit)
 {
@@ -285,7 +286,7 @@ static __attribute__((noinline)) char *put_new_packet(struct td_printer *printer
                  line_size(&variant->program, 0, item) > (size_t)(limit - out)))
         return NULL;
     char *text = put_packet_columns(&printer->speller, out, item);
-    out = run_steps(&printer->speller, variant->steps + 1, item, text, false);
+    out = run_steps(&printer->speller, variant->steps + 1 + printer->style.mixes_streams, item, text, false);
     if (UNLIKELY(!printer->misses_left--)) {
         printer->misses_left = MISSES_TO_KEEP_ONE - 1;
         packet_cache_add(printer->packets, item, text, (size_t)(out - text));
@@ -295,10 +296,10 @@ static __attribute__((noinline)) char *put_new_packet(struct td_printer *printer
 
 /* Packets are the most numerous items and need the least, so they have a loop with nothing else in it. It
  * prints while that will do, and returns the first that it leaves. */
-static __attribute__((noinline)) const struct td_item *print_packets(struct td_printer *printer,
-                                                                     const struct td_item *item,
-                                                                     const struct td_item *end,
-                                                                     struct td_output *output)
+static ALWAYS_INLINE const struct td_item *print_packet_lines(struct td_printer *printer,
+                                                              const struct td_item *item,
+                                                              const struct td_item *end,
+                                                              struct td_output *output, bool mixes_streams)
 {
     struct packet_cache *cache = printer->packets;
     char *out = output->next;
@@ -311,21 +312,32 @@ static __attribute__((noinline)) const struct td_item *print_packets(struct td_p
             source = packet_source(context = item->context);
         const struct cached_packet *packet = packet_cache_find(cache, packet_key_of(item, source));
         uint64_t offset = item->offset - context->buffer_start;
+        char *columns = mixes_streams ? put_context(&printer->speller, out, context, put_who) : out;
         if (LIKELY(packet && has_short_cells(offset, item->size))) {
-            out = put_short_columns(out, (uint32_t)offset, item->bytes, item->size, true);
+            out = put_short_columns(columns, (uint32_t)offset, item->bytes, item->size, true);
             memcpy(out, packet->text, LITERAL_CHUNK);
             if (packet->size > LITERAL_CHUNK)
                 memcpy(out + LITERAL_CHUNK, packet->text + LITERAL_CHUNK, PACKET_TEXT_SIZE - LITERAL_CHUNK);
             out += packet->size;
             continue;
         }
-        char *next = put_new_packet(printer, item, out, output->limit);
+        char *next = put_new_packet(printer, item, columns, output->limit);
         if (UNLIKELY(!next))
             break;
         out = next;
     }
+    printer->speller.spelled_context = NULL; /* it may have been spelled for a line that is left */
     output->next = out;
     return item;
+}
+
+static __attribute__((noinline)) const struct td_item *print_packets(struct td_printer *printer,
+                                                                     const struct td_item *item,
+                                                                     const struct td_item *end,
+                                                                     struct td_output *output)
+{
+    return printer->style.mixes_streams ? print_packet_lines(printer, item, end, output, true)
+                                        : print_packet_lines(printer, item, end, output, false);
 }
 
 /* Flow comes as rows of items of one kind and context. This prints those after `first`, which has just been

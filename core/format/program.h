@@ -102,7 +102,9 @@ struct program {
     size_t repeats;                /* the most times that it shows one of those */
     uint32_t trailing; /* td_known bits of the members that end its line, where an item has them */
     bool shows_comm;
-    bool is_packet_line; /* the offset and bytes, and then only the trace ID and fields that are numbers */
+    /* {who} if streams are mixed, the offset and bytes, and then only the trace ID and fields that are
+     * numbers. */
+    bool is_packet_line;
 };
 
 #endif
