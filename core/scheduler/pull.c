@@ -45,6 +45,7 @@ static void execute_tasks(void *argument)
     for (struct page *page;
          order && !pull->job->stopped && (page = time_order_next(order, pull->job, &number));) {
         time_order_emit(order, pull->job, page);
+        time_order_give_back(order, page);
         give_empty_batch(pull);
     }
     job_finish(pull->job);

@@ -2,14 +2,28 @@
 
 #include "core/items/record_items.h"
 #include "core/job/job_private.h"
-#include "core/scheduler/cuts.h"
 #include "core/scheduler/time_order.h"
+#include "core/scheduler/time_search.h"
+
+enum { FIRST_WINDOW = 4096 };
+
+/* A piece, a section of perf records or a page, which gave some item when it was counted. */
+struct counted_part {
+    uint64_t position; /* among the parts */
+    uint64_t count;
+    struct piece piece;
+    const struct section *section;
+    struct page *page;
+};
 
 struct tail {
     struct job *job;
     const struct stream *stream;
+    struct time_order *order;
     struct destination destination;
-    uint64_t count, skip;
+    ARRAY(struct counted_part) parts;
+    uint64_t wanted, count, skip;
+    bool has_items; /* the part in hand gave some, be they only errors */
     bool announced; /* the first item shown has had its buffer's heading */
 };
 
@@ -23,6 +37,7 @@ static bool count_items(void *context, const struct td_batch *batch)
     struct tail *tail = context;
     for (size_t i = 0; i < batch->count; i++)
         tail->count += counts(&batch->items[i]);
+    tail->has_items = true;
     return true;
 }
 
@@ -50,66 +65,164 @@ static bool pass_last_items(void *context, const struct td_batch *batch)
     return to->receive(to->receiver, &rest);
 }
 
-/* Each emits about the last `span` bytes, and returns whether that was everything. */
-static bool emit_last_trace(struct job *job, const struct stream *stream, uint64_t span)
+static void emit_part(const struct tail *tail, const struct counted_part *part)
 {
+    if (part->page)
+        time_order_emit(tail->order, tail->job, part->page);
+    else if (part->section)
+        emit_records(tail->job, part->section, part->section->begin, part->section->end);
+    else
+        job_decode_piece(tail->job, &part->piece);
+    job_flush(tail->job);
+}
+
+/* Returns whether the part has been added to the list. */
+static bool count_part(struct tail *tail, struct counted_part part)
+{
+    uint64_t before = tail->count;
+    tail->has_items = false;
+    emit_part(tail, &part);
+    part.count = tail->count - before;
+    if (!tail->has_items || ARRAY_PUSH(tail->parts, part))
+        return tail->has_items;
+    job_fail(tail->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return false;
+}
+
+/* One item more than is wanted shows which of the gaps and errors come before the rest. */
+static bool lacks_items(const struct tail *tail)
+{
+    return tail->count <= tail->wanted && !tail->job->stopped;
+}
+
+static void count_trace(struct tail *tail)
+{
+    const struct selection *selection = tail->job->selection;
     struct cutter cutter;
-    cutter_init(&cutter, job->core->view);
-    uint64_t first = job->selection->bytes.first, end = selection_stream_end(job->selection, stream);
-    uint64_t begin = max_u64(first, end - min_u64(end, span));
-    for (struct stream_progress progress = cutter_seek(&cutter, stream, begin);
-         progress.done < end && !job->stopped;) {
-        struct piece piece = cutter_next(&cutter, stream, &progress, end);
-        job_decode_piece(job, &piece);
+    cutter_init(&cutter, tail->job->core->view);
+    uint64_t first = selection->bytes.first, end = selection_stream_end(selection, tail->stream);
+    narrow_to_times(&cutter, tail->stream, &first, &end);
+    for (uint64_t window = FIRST_WINDOW; end > first && lacks_items(tail); window *= 4) {
+        /* What must be decoded anyway is taken into the window. */
+        uint64_t begin = max_u64(first, end - min_u64(end, window));
+        begin = max_u64(first, cutter_seek(&cutter, tail->stream, begin).start);
+        struct stream_progress progress = cutter_seek(&cutter, tail->stream, begin);
+        for (progress.is_fresh = begin == first; progress.done < end && !tail->job->stopped;) {
+            struct piece piece = cutter_next(&cutter, tail->stream, &progress, end);
+            piece.end = min_u64(piece.end, end);
+            count_part(tail, (struct counted_part){piece.begin, .piece = piece});
+        }
+        end = begin;
     }
+    if (cutter.reader.failed)
+        job_fail(tail->job, TD_IO_FAILED, READ_FAILED);
     stream_reader_free(&cutter.reader);
-    return begin == first;
 }
 
-static bool emit_last_records(struct job *job, uint64_t span)
+static void count_records(struct tail *tail)
 {
-    const struct section *sections = job->recording->perf.sections.items;
-    size_t count = job->recording->perf.sections.count, first = count;
-    for (uint64_t weight = 0; first && weight < span;)
-        weight += sections[--first].weight;
-    for (size_t i = first; i < count && !job->stopped; i++)
-        emit_records(job, &sections[i], sections[i].begin, sections[i].end);
-    return first == 0;
+    const struct recording *recording = tail->job->recording;
+    for (size_t i = recording->perf.sections.count; i-- && lacks_items(tail);)
+        count_part(tail, (struct counted_part){i, .section = &recording->perf.sections.items[i]});
 }
 
-/* A call's depth and count of instructions depend on all that came before. */
-static bool emit_last_in_time_order(struct job *job, uint64_t span)
+static void give_back_pages(struct tail *tail, size_t count)
 {
-    struct time_order *order = time_order_create(job->core->view, 1, job->scopes ? UINT64_MAX : span);
-    if (!order)
-        job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
-    time_order_emit_all(order, job);
-    bool everything = !order || !time_order_is_partial(order);
-    time_order_free(order);
-    return everything;
+    struct counted_part *parts = tail->parts.items;
+    for (size_t i = 0; i < count; i++)
+        time_order_give_back(tail->order, parts[i].page);
+    tail->parts.count -= count;
+    if (count)
+        memmove(parts, parts + count, tail->parts.count * sizeof *parts);
 }
 
-static bool emit_last(struct job *job, const struct stream *stream, uint64_t span)
+/* Keeps the pages that have the last items. False if those are too many to keep. */
+static bool count_pages(struct tail *tail)
 {
-    bool everything = stream                             ? emit_last_trace(job, stream, span)
-                      : job->selection->is_in_time_order ? emit_last_in_time_order(job, span)
-                                                         : emit_last_records(job, span);
-    job_flush(job);
-    return everything;
+    enum { MOST_KEPT_PAGES = 64 };
+    uint64_t number, given_back = 0; /* how many items */
+    bool keeps_enough = true;
+    for (struct page *page;
+         !tail->job->stopped && (page = time_order_next(tail->order, tail->job, &number));) {
+        if (!count_part(tail, (struct counted_part){number, .page = page}))
+            time_order_give_back(tail->order, page);
+        for (; tail->parts.count; give_back_pages(tail, 1)) {
+            uint64_t without_oldest = tail->count - given_back - tail->parts.items->count;
+            if (without_oldest <= tail->wanted && tail->parts.count <= MOST_KEPT_PAGES)
+                break;
+            keeps_enough = without_oldest > tail->wanted;
+            given_back += tail->parts.items->count;
+        }
+    }
+    if (keeps_enough)
+        tail->count -= given_back;
+    return keeps_enough;
+}
+
+/* False if the job has failed. */
+static bool restart_time_order(struct tail *tail, uint64_t window)
+{
+    give_back_pages(tail, tail->parts.count);
+    time_order_free(tail->order);
+    tail->order = time_order_create(tail->job->core->view, 1, window);
+    if (!tail->order)
+        job_fail(tail->job, TD_NO_MEMORY, OUT_OF_MEMORY);
+    return !tail->job->stopped;
+}
+
+static int compare_positions(const void *a, const void *b)
+{
+    return compare_u64(((const struct counted_part *)a)->position,
+                       ((const struct counted_part *)b)->position);
+}
+
+/* Shows the last items of the listed parts, which `count` has all of. */
+static void show_parts(struct tail *tail)
+{
+    tail->skip = tail->count - min_u64(tail->count, tail->wanted);
+    job_redirect(tail->job, (struct destination){pass_last_items, tail});
+    ARRAY_SORT(tail->parts, compare_positions);
+    ARRAY_EACH (part, tail->parts)
+        if (part->count < tail->skip)
+            tail->skip -= part->count;
+        else if (!tail->job->stopped)
+            emit_part(tail, part);
+}
+
+static void show_in_time_order(struct tail *tail)
+{
+    /* A call's depth and count of instructions depend on all that came before. */
+    const struct view *view = tail->job->core->view;
+    uint64_t window = view->scopes ? UINT64_MAX : FIRST_WINDOW;
+    bool keeps_enough = true;
+    for (; restart_time_order(tail, window);
+         window = time_order_window_to_try(view, window * WINDOW_GROWTH)) {
+        tail->count = 0;
+        keeps_enough = count_pages(tail);
+        if (!lacks_items(tail) || !time_order_is_partial(tail->order))
+            break;
+    }
+    bool decodes_again = !keeps_enough && restart_time_order(tail, window);
+    show_parts(tail);
+    uint64_t number;
+    for (struct page *page;
+         decodes_again && !tail->job->stopped && (page = time_order_next(tail->order, tail->job, &number));
+         time_order_give_back(tail->order, page))
+        time_order_emit(tail->order, tail->job, page);
+    give_back_pages(tail, tail->parts.count);
+    time_order_free(tail->order);
 }
 
 void emit_tail(struct job *job, const struct stream *stream)
 {
-    uint64_t wanted = job->selection->asked.tail, span = KIB(1);
-    struct tail tail = {.job = job, .stream = stream};
+    struct tail tail = {.job = job, .stream = stream, .wanted = job->selection->asked.tail};
     tail.destination = job_redirect(job, (struct destination){count_items, &tail});
-    for (bool everything = false; !everything && tail.count <= wanted && !job->stopped;) {
-        span *= 4;
-        tail.count = 0;
-        everything = emit_last(job, stream, span);
+    if (job->selection->is_in_time_order) {
+        show_in_time_order(&tail);
+    } else {
+        (stream ? count_trace : count_records)(&tail);
+        show_parts(&tail);
     }
-    tail.skip = tail.count - min_u64(tail.count, wanted);
-    job_redirect(job, (struct destination){pass_last_items, &tail});
-    emit_last(job, stream, span);
     job_redirect(job, tail.destination);
+    free(tail.parts.items);
 }

@@ -1,6 +1,10 @@
-/* The last items of a stream. How many bytes those take is not known beforehand, so the end of the stream is
- * decoded only to count, four times as much of it each time, until it has more items than are wanted. Then
- * that part is decoded once more, and the items ahead of the wanted ones are passed over. */
+/* The last items of a stream. How many bytes those take is not known beforehand, so the stream is first
+ * decoded only to count, in ever larger windows that go back from its end, until it has given more items than
+ * are wanted. Then the pieces that had the last of them are decoded once more, to show them. A search that
+ * finds little thus decodes the trace about once.
+ *
+ * In time order each window must reach to the end, so a larger one starts again. There the pages that have
+ * the last items are kept instead of being made again, unless they are many. */
 #ifndef CORE_SCHEDULER_TAIL_H
 #define CORE_SCHEDULER_TAIL_H
 

@@ -185,14 +185,16 @@ static void *execute_tasks(void *argument)
     for (bool has_task = true; has_task;) {
         has_task = take_task(thread);
         core->sequence = thread->task_number;
-        if (thread->page) /* it must go back, even if nothing is wanted of it */
+        if (thread->page) { /* it must go back, even if nothing is wanted of it */
             time_order_emit(schedule->planner.order, thread->job, thread->page);
-        else if (schedule->stopping)
+            time_order_give_back(schedule->planner.order, thread->page);
+        } else if (schedule->stopping) {
             break;
-        else if (has_task)
+        } else if (has_task) {
             task_execute(thread->job, &thread->task);
-        else
+        } else {
             job_finish(thread->job);
+        }
         os_lock(&schedule->mutex);
         if (thread->job->stopped)
             stop(schedule, core->failure.status, core->failure.message);

@@ -184,7 +184,7 @@ static void emit_entries(struct time_order *order, struct job *job, const struct
     }
 }
 
-void time_order_emit(struct time_order *order, struct job *job, struct page *page)
+void time_order_emit(struct time_order *order, struct job *job, const struct page *page)
 {
     const struct log_entry *next = page->entries;
     ARRAY_EACH (insertion, page->insertions) {
@@ -198,17 +198,14 @@ void time_order_emit(struct time_order *order, struct job *job, struct page *pag
     }
     emit_entries(order, job, page, next, page->entries + page->count);
     job_flush(job);
+}
+
+void time_order_give_back(struct time_order *order, struct page *page)
+{
     os_lock(&order->mutex);
     page->next = order->returned;
     order->returned = page;
     os_unlock(&order->mutex);
-}
-
-void time_order_emit_all(struct time_order *order, struct job *job)
-{
-    uint64_t number;
-    for (struct page *page; order && !job->stopped && (page = time_order_next(order, job, &number));)
-        time_order_emit(order, job, page);
 }
 
 bool time_order_is_partial(const struct time_order *order)
@@ -269,18 +266,22 @@ static bool window_suffices(const struct view *view, uint64_t window)
     return suffices;
 }
 
-/* Each try is eight times the last, and none is over an eighth of the trace, so little work is wasted. */
+uint64_t time_order_window_to_try(const struct view *view, uint64_t wanted)
+{
+    uint64_t longest = 0;
+    ARRAY_EACH (stream, view->recording->streams)
+        longest = max_u64(longest, selection_stream_end(view->selection, stream));
+    return wanted <= longest / WINDOW_GROWTH ? wanted : UINT64_MAX;
+}
+
 uint64_t time_order_window_for_backtraces(const struct view *view)
 {
-    enum { FIRST_WINDOW = 64 * 1024, GROWTH = 8, SMALL_TRACE = 1 << 20 };
-    uint64_t longest = 0, total = 0, window = FIRST_WINDOW;
-    ARRAY_EACH (stream, view->recording->streams) {
-        longest = max_u64(longest, selection_stream_end(view->selection, stream));
+    enum { FIRST_WINDOW = 64 * 1024, SMALL_TRACE = 1 << 20 };
+    uint64_t total = 0;
+    ARRAY_EACH (stream, view->recording->streams)
         total += stream->info.bytes;
-    }
-    if (total <= SMALL_TRACE)
-        return UINT64_MAX;
-    while (window <= longest / GROWTH && !window_suffices(view, window))
-        window *= GROWTH;
-    return window <= longest / GROWTH ? window : UINT64_MAX;
+    uint64_t window = total <= SMALL_TRACE ? UINT64_MAX : time_order_window_to_try(view, FIRST_WINDOW);
+    while (window != UINT64_MAX && !window_suffices(view, window))
+        window = time_order_window_to_try(view, window * WINDOW_GROWTH);
+    return window;
 }

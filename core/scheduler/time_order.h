@@ -20,14 +20,18 @@ void time_order_free(struct time_order *order);
  * Any thread may call it. */
 struct page *time_order_next(struct time_order *order, struct job *job, uint64_t *number);
 
-/* Emits a page's items, flushes them, and gives the page back. */
-void time_order_emit(struct time_order *order, struct job *job, struct page *page);
-
-/* Does both with every page, on this thread alone. `order` may be NULL. */
-void time_order_emit_all(struct time_order *order, struct job *job);
+/* Emits a page's items, and flushes them. It can be done again until the page is given back. */
+void time_order_emit(struct time_order *order, struct job *job, const struct page *page);
+void time_order_give_back(struct time_order *order, struct page *page);
 
 /* After the last page: whether the window left any trace out. */
 bool time_order_is_partial(const struct time_order *order);
+
+/* A window that proves too small is followed by one that is this many times as large. */
+enum { WINDOW_GROWTH = 8 };
+
+/* `wanted`, or UINT64_MAX if that is so much of the trace that a failed try would waste much work. */
+uint64_t time_order_window_to_try(const struct view *view, uint64_t wanted);
 
 /* The window that backtraces need. It decodes the end of the trace to find out. */
 uint64_t time_order_window_for_backtraces(const struct view *view);
