@@ -420,18 +420,18 @@ static bool is_in_slice(const struct calls *calls, const struct span *span)
            (span->timing == TIMED_BY_NEXT && set_contains(times, span->key));
 }
 
-static uint32_t level_of(const struct tape *tape, const struct tape_entry *entry)
+static uint32_t level_of(const struct tape_entry *entry)
 {
-    return entry->count < ENTRY_IS_COPY ? CROSSING_LEVEL : tape_fields(tape, entry)->kind->level;
+    return entry->count < ENTRY_IS_COPY ? CROSSING_LEVEL : entry->fields->kind->level;
 }
 
 /* Logs the items from an entry on, for as long as they are of some levels. Returns the next entry's index. */
 static uint32_t log_items(const struct visit *visit, struct tape *tape, uint32_t begin, uint32_t levels)
 {
     uint32_t end = begin;
-    while (end < visit->span->end && level_of(tape, &tape->entries.items[end]) & levels)
+    while (end < visit->span->end && level_of(&tape->entries.items[end]) & levels)
         end++;
-    log_add_items(visit->calls->log, (struct item_run){tape, visit->span, begin, end});
+    log_add_items(visit->calls->log, &(struct item_run){tape, visit->span, begin, end});
     return end;
 }
 
@@ -479,16 +479,16 @@ static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tap
             if (takes_crossings)
                 take_crossing(visit, entry);
             next++;
-        } else if (level_of(tape, entry) & instruction_levels) {
+        } else if (level_of(entry) & instruction_levels) {
             next = log_items(visit, tape, next, instruction_levels);
             if (!visit->thread)
                 note_instructions(calls, span);
         } else {
             end_visit(visit);
-            struct td_item item = tape_item(tape, span, entry);
+            struct td_item item = tape_item(span, entry);
             if (item.kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
                 take_problem(visit, tape, &item);
-            log_add_items(calls->log, (struct item_run){tape, span, next, next + 1});
+            log_add_items(calls->log, &(struct item_run){tape, span, next, next + 1});
             next++;
         }
     }

@@ -1,7 +1,8 @@
 #include "core/order/log.h"
 
-/* So that a page's output is a few megabytes at most. */
-enum { PAGE_ITEMS = 16 * 1024 };
+/* A page keeps its items on their tapes, so a small one lets their memory be used again while it is cached.
+ */
+enum { PAGE_ITEMS = 4096 };
 
 void episode_release(struct episode *episode)
 {
@@ -68,8 +69,10 @@ static bool hold_tape(struct log *log, struct page *page, struct tape *tape)
     return true;
 }
 
-void log_add_items(struct log *log, struct item_run items)
+void log_add_items(struct log *log, const struct item_run *run)
 {
+    /* Member by member, since a wide load of what was only just stored stalls the processor. */
+    struct item_run items = {run->tape, run->span, run->begin, run->end};
     while (items.begin < items.end) {
         struct page *page = page_with_room(log);
         if (!page || !hold_tape(log, page, items.tape))

@@ -118,7 +118,7 @@ static ALWAYS_INLINE struct log_entry *log_add(struct log *log)
     return &page->entries[page->count++];
 }
 
-void log_add_items(struct log *log, struct item_run items);
+void log_add_items(struct log *log, const struct item_run *run);
 
 void log_add_remark(struct log *log, enum remark remark, uint64_t number);
 

@@ -138,52 +138,73 @@ static ALWAYS_INLINE bool open_span(struct recorder *recorder, struct tape_head 
     return true;
 }
 
-/* Texts that are not in the job's scratch last until the reader closes. */
-static __attribute__((noinline)) bool copy_texts(struct recorder *recorder, struct tape *tape,
-                                                 const struct lasting_fields *copy)
+/* Makes sure of room for `size` bytes among the tape's copies. */
+static __attribute__((noinline)) bool make_room(struct recorder *recorder, struct tape *tape, size_t size)
 {
-    union td_value *values = lasting_values(copy);
-    for (uint64_t present = copy->present; present; present &= present - 1) {
+    size_t before = tape->copies.size;
+    bool fits = size <= (size_t)(tape->copies.end - tape->copies.next) ||
+                tape_memory_grow(&tape->copies, &recorder->pool->chunks, size);
+    recorder->size += tape->copies.size - before;
+    return fits;
+}
+
+static size_t in_whole_words(size_t size)
+{
+    return (size + sizeof(union td_value) - 1) & -sizeof(union td_value);
+}
+
+/* Points the item's texts at copies, if they lie in the job's scratch. All others last until the reader
+ * closes. */
+static __attribute__((noinline)) bool keep_texts(struct recorder *recorder, struct tape *tape,
+                                                 const struct td_item *item)
+{
+    for (uint64_t present = item->present; present; present &= present - 1) {
         unsigned field = (unsigned)__builtin_ctzll(present);
-        enum td_field_type type = copy->kind->fields[field].type;
-        const struct td_text *text = values[field].text;
+        enum td_field_type type = item->kind->fields[field].type;
+        const struct td_text *text = item->values[field].text;
         if (type < TD_FIELD_TEXT || type > TD_FIELD_ADDRESSES || !arena_holds(&recorder->job->scratch, text))
             continue;
-        size_t size = sizeof *text + text->size + TD_BYTES_SLACK;
-        struct td_text *kept = arena_alloc(&tape->texts, size);
-        if (!kept)
+        size_t size = in_whole_words(sizeof *text + text->size + TD_BYTES_SLACK);
+        if (!make_room(recorder, tape, size))
             return false;
+        struct td_text *kept = memset(tape->copies.next, 0, size);
+        tape->copies.next += size;
         *kept = (struct td_text){memcpy(kept + 1, text->data, text->size), text->size, text->traits};
-        values[field].text = kept;
-        tape->text_size += size;
-        recorder->size += size;
+        item->values[field].text = kept;
     }
     return true;
 }
 
 /* Most items have few values and bytes, for which copies of a fixed size are quickest. */
-static ALWAYS_INLINE bool copy_item(struct recorder *recorder, struct tape *tape, const struct td_item *item)
+static ALWAYS_INLINE bool copy_item(struct recorder *recorder, struct tape *tape, const struct td_item *item,
+                                    struct tape_entry *entry)
 {
     enum { FEW_VALUES = 4, WORD = sizeof(union td_value) };
-    size_t value_count = item->kind->field_count, byte_count = item->bytes ? item->size : 0;
-    size_t size = sizeof(struct lasting_fields) + (value_count + (byte_count + WORD - 1) / WORD) * WORD;
-    if (UNLIKELY(
-            !ARRAY_RESERVE(tape->copies, tape->copies.count + size + FEW_VALUES * WORD + TD_BYTES_SLACK)))
+    const struct td_kind *kind = item->kind;
+    size_t value_count = kind->field_count, byte_count = item->bytes ? item->size : 0;
+    size_t most_size =
+        sizeof(struct lasting_fields) + (value_count + FEW_VALUES) * WORD + byte_count + TD_BYTES_SLACK;
+    if (UNLIKELY(recorder->has_scratch) && !keep_texts(recorder, tape, item))
         return false;
-    struct lasting_fields *copy = (void *)(tape->copies.items + tape->copies.count);
-    *copy = (struct lasting_fields){item->kind, item->present, item->bytes, item->size, {0}};
-    union td_value *values = lasting_values(copy);
+    if (UNLIKELY(most_size > (size_t)(tape->copies.end - tape->copies.next)) &&
+        !make_room(recorder, tape, most_size))
+        return false;
+    struct lasting_fields *copy = (void *)tape->copies.next;
+    union td_value *values = lasting_values(copy), *end = values + value_count;
+    entry->fields = copy;
+    entry->count = ENTRY_IS_COPY;
     if (value_count <= FEW_VALUES) /* the job's values lie in an array with room to spare */
         memcpy(values, item->values, FEW_VALUES * WORD);
     else
         memcpy(values, item->values, value_count * WORD);
     if (byte_count > TD_BYTES_SLACK)
-        memcpy(values + value_count, item->bytes, byte_count);
+        memcpy(end, item->bytes, byte_count);
     else if (byte_count)
-        memcpy(values + value_count, item->bytes, TD_BYTES_SLACK);
-    tape->copies.count += size;
-    recorder->size += size;
-    return LIKELY(!recorder->has_scratch) || copy_texts(recorder, tape, copy);
+        memcpy(end, item->bytes, TD_BYTES_SLACK);
+    *copy = (struct lasting_fields){
+        kind, item->present, item->bytes ? (const uint8_t *)end : NULL, item->size, {0}};
+    tape->copies.next = (char *)end + in_whole_words(byte_count);
+    return true;
 }
 
 /* Takes items for as long as they fit the last span, and returns the first that does not, or NULL. */
@@ -200,16 +221,13 @@ static const struct td_item *fill_span(struct recorder *recorder, const struct t
     do {
         entry->distance = (uint32_t)(item->offset - offset);
         if (td_item_identity(item)) {
-            entry->lasting = lasting_fields_of(item);
+            entry->fields = lasting_fields_of(item);
             entry->count = ENTRY_IS_LASTING;
-        } else if (item->kind == &crossing_kind || item->kind->level == TD_LEVEL_BUFFER ||
-                   (entry != first && follows(item))) {
+        } else if (UNLIKELY(item->kind->level & (CROSSING_LEVEL | TD_LEVEL_BUFFER | TD_LEVEL_GAP)) &&
+                   (item->kind->level != TD_LEVEL_GAP || (entry != first && follows(item)))) {
             break;
-        } else {
-            entry->count = ENTRY_IS_COPY;
-            entry->copy = tape->copies.count;
-            if (!copy_item(recorder, tape, item))
-                return NULL;
+        } else if (!copy_item(recorder, tape, item, entry)) {
+            return NULL;
         }
         entry++;
     } while (++item < end && item->context == context && item->offset - offset < span_size);

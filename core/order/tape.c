@@ -25,7 +25,6 @@ static void destroy(struct tape *tape)
     free(tape->graphs.items);
     free(tape->spans.items);
     free(tape->entries.items);
-    free(tape->copies.items);
     free(tape);
 }
 
@@ -33,6 +32,7 @@ void tape_pool_free(struct tape_pool *pool)
 {
     while (pool->count)
         destroy(pool->spares[--pool->count]);
+    chunk_pool_free(&pool->chunks);
 }
 
 static void *trim(void *items, size_t *capacity, size_t count, size_t item_size)
@@ -49,8 +49,6 @@ void tape_trim(struct tape *tape)
         trim(tape->spans.items, &tape->spans.capacity, tape->spans.count, sizeof(struct span));
     tape->entries.items =
         trim(tape->entries.items, &tape->entries.capacity, tape->entries.count, sizeof(struct tape_entry));
-    tape->copies.items =
-        trim(tape->copies.items, &tape->copies.capacity, tape->copies.count + TD_BYTES_SLACK, 1);
 }
 
 void tape_release(struct tape *tape)
@@ -59,10 +57,9 @@ void tape_release(struct tape *tape)
         return;
     ARRAY_EACH (memory, tape->graphs)
         graph_memory_release(*memory);
-    arena_free(&tape->texts);
-    tape->last_page = tape->graphs.count = tape->spans.count = tape->entries.count = tape->copies.count =
-        tape->text_size = 0;
+    tape->last_page = tape->graphs.count = tape->spans.count = tape->entries.count = 0;
     struct tape_pool *pool = tape->pool;
+    tape_memory_free(&tape->copies, &pool->chunks);
     os_lock(&pool->mutex);
     if (pool->count < COUNT_OF(pool->spares))
         pool->spares[pool->count++] = tape;
@@ -95,10 +92,17 @@ void tape_replay(struct job *job, const struct item_run *run)
         job->count += end - next;
         for (; next < end; next++, item++) {
             span += next == span->end;
-            *item = tape_item(tape, span, &entries[next]);
-            if (entries[next].count != ENTRY_IS_LASTING)
+            *item = tape_item(span, &entries[next]);
+            if (entries[next].count == ENTRY_IS_COPY)
                 problem_count += (item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR)) != 0;
         }
         job->problem_count += problem_count;
+    }
+    enum { ENTRIES_AHEAD = 6, LARGE_COPY = 512 };
+    if (run->end + ENTRIES_AHEAD < tape->entries.count && span < ARRAY_LAST(tape->spans) &&
+        entries[run->end].count == ENTRY_IS_COPY) {
+        tape_prefetch(entries[run->end].fields, LARGE_COPY);
+        tape_prefetch(&entries[run->end + ENTRIES_AHEAD], sizeof *entries);
+        tape_prefetch(span + 1, sizeof *span);
     }
 }

@@ -5,8 +5,8 @@
 #ifndef ORDER_TAPE_H
 #define ORDER_TAPE_H
 
-#include "base/os.h"
 #include "core/job/job.h"
+#include "core/order/tape_memory.h"
 
 #include <stdatomic.h>
 
@@ -33,8 +33,7 @@ enum { ENTRY_IS_COPY = INT32_MAX - 1, ENTRY_IS_LASTING };
 struct tape_entry {
     union {
         const struct crossing *crossing;
-        const struct lasting_fields *lasting;
-        size_t copy; /* where its lasting_fields lie among the tape's copies; its values and bytes follow */
+        const struct lasting_fields *fields; /* in the graph or among the tape's copies; its values follow */
     };
     uint32_t distance; /* from its span's offset */
     uint32_t count;    /* of the instructions after a crossing, or one of the two values above */
@@ -51,15 +50,14 @@ struct tape_pool {
     os_mutex mutex;
     struct tape *spares[8];
     size_t count;
+    struct chunk_pool chunks;
 };
 
 struct tape {
     struct tape_pool *pool;
     ARRAY(struct span) spans;
     ARRAY(struct tape_entry) entries;
-    ARRAY(char) copies;
-    struct arena texts; /* of copied items */
-    size_t text_size;
+    struct tape_memory copies;
     ARRAY(struct graph_memory *) graphs;
     const struct stream *stream;
     const struct run *run;
@@ -71,7 +69,7 @@ struct tape {
 static inline size_t tape_size(const struct tape *tape)
 {
     return sizeof *tape + tape->spans.count * sizeof(struct span) +
-           tape->entries.count * sizeof(struct tape_entry) + tape->copies.count + tape->text_size;
+           tape->entries.count * sizeof(struct tape_entry) + tape->copies.size;
 }
 
 /* Whether they differ only in time. */
@@ -85,28 +83,21 @@ static inline uint32_t span_begin(const struct tape *tape, const struct span *sp
     return span == tape->spans.items ? 0 : span[-1].end;
 }
 
-static ALWAYS_INLINE const struct lasting_fields *tape_fields(const struct tape *tape,
-                                                              const struct tape_entry *entry)
+/* For an entry that is no crossing. */
+static ALWAYS_INLINE struct td_item tape_item(const struct span *span, const struct tape_entry *entry)
 {
-    return entry->count == ENTRY_IS_LASTING ? entry->lasting
-                                            : (const void *)(tape->copies.items + entry->copy);
+    const struct lasting_fields *fields = entry->fields;
+    return (struct td_item){fields->kind,    &span->context.context,         lasting_values(fields),
+                            fields->present, span->offset + entry->distance, fields->bytes,
+                            fields->size};
 }
 
-/* For an entry that is no crossing. */
-static ALWAYS_INLINE struct td_item tape_item(const struct tape *tape, const struct span *span,
-                                              const struct tape_entry *entry)
+/* For when other tapes take their turns before this one goes on: the processor cannot foresee so many. */
+static ALWAYS_INLINE void tape_prefetch(const void *memory, size_t size)
 {
-    const struct lasting_fields *fields = tape_fields(tape, entry);
-    union td_value *values = lasting_values(fields);
-    bool has_own_bytes = entry->count != ENTRY_IS_LASTING && fields->bytes;
-    return (struct td_item){fields->kind,
-                            &span->context.context,
-                            values,
-                            fields->present,
-                            span->offset + entry->distance,
-                            has_own_bytes ? (const uint8_t *)(values + fields->kind->field_count)
-                                          : fields->bytes,
-                            fields->size};
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch((const char *)memory + at);
 }
 
 /* An empty tape with one user, or NULL when memory runs out. */

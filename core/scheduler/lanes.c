@@ -56,15 +56,17 @@ void lanes_seek(struct lanes *lanes, struct lane *lane, uint64_t begin)
 bool lanes_init(struct lanes *lanes, const struct view *view, unsigned threads)
 {
     const struct recording *recording = view->recording;
-    *lanes = (struct lanes){view, .pool.mutex = OS_MUTEX_INIT, .per_stream = lanes_per_stream(recording),
-                            .most_read_ahead = 2 * threads - 1};
+    *lanes = (struct lanes){view, .pool = {OS_MUTEX_INIT, .chunks.mutex = OS_MUTEX_INIT},
+                            .per_stream = lanes_per_stream(recording), .most_read_ahead = 2 * threads - 1};
     cutter_init(&lanes->cutter, view);
     size_t count = 0;
     ARRAY_EACH (stream, recording->streams)
         count += selection_takes_stream(view->selection, recording, stream);
+    uint64_t share = max_u64(BYTES_OF_ALL_PIECES / (count + 1), SMALLEST_PIECE);
+    if (view->selection->levels & TD_LEVEL_RECORD) /* on a tape, a record is ten times its size */
+        share = min_u64(share, max_u64(share / 4, 4 * SMALLEST_PIECE));
     if (!view->selection->asked.piece_size)
-        lanes->cutter.piece_size =
-            min_u64(lanes->cutter.piece_size, max_u64(BYTES_OF_ALL_PIECES / (count + 1), SMALLEST_PIECE));
+        lanes->cutter.piece_size = min_u64(lanes->cutter.piece_size, share);
     if (!ARRAY_RESERVE(lanes->list, count * lanes->per_stream))
         return false;
     ARRAY_EACH (stream, recording->streams) {

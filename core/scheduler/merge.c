@@ -148,7 +148,11 @@ static struct contender contender_of(struct lane_cursor *cursor)
 static void pass_span(struct lane_cursor *cursor)
 {
     cursor->taken = 0;
-    if (cursor->span++ < ARRAY_LAST(cursor->tape->spans))
+    enum { SPANS_AHEAD = 3 };
+    const struct span *last = ARRAY_LAST(cursor->tape->spans);
+    if (last - cursor->span > SPANS_AHEAD)
+        tape_prefetch(cursor->span + SPANS_AHEAD, sizeof *last);
+    if (cursor->span++ < last)
         return;
     tape_release(cursor->tape);
     cursor->tape = NULL;
@@ -323,7 +327,7 @@ static void show_spans(struct merge *merge, struct lane_cursor *cursor)
         calls_take_spans(merge->calls, &run, merge->times_lag && span->timing == TIMED && !lags(cursor));
     } else {
         check_time(merge, cursor, last);
-        log_add_items(merge->log, run);
+        log_add_items(merge->log, &run);
     }
     cursor->must_wait = merge->calls && run.begin < run.end;
     cursor->span = cursor->must_wait ? run.span : last;
