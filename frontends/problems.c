@@ -37,31 +37,43 @@ static bool describe(struct problems *problems, struct problem *problem, const s
     return !problems->arena.exhausted;
 }
 
+/* NULL when memory runs out. A new entry has no count. */
+static struct problem *find_entry(struct problems *problems, struct table_key sort,
+                                  const struct td_context *context)
+{
+    struct table_key owner = {
+        problems->scope != BY_FILE && context->known & TD_KNOWN_STREAM ? context->stream + UINT64_C(1) : 0,
+        problems->scope == BY_SOURCE ? source_key(context) : 0};
+    struct problem *problem =
+        table_find_or_add(&problems->table, sizeof *problem,
+                          (struct table_key){sort.a + owner.b * TD_GAP_COUNT, sort.b + owner.a});
+    if (problem) {
+        problem->sort = sort;
+        problem->owner = owner;
+    }
+    return problem;
+}
+
+static struct table_key sort_of(const struct td_item *item)
+{
+    if (item->kind->level == TD_LEVEL_ERROR)
+        return table_key_of(item->values[TD_ERROR_MESSAGE].text->data,
+                            item->values[TD_ERROR_MESSAGE].text->size);
+    /* Each source that is not decoded has an entry of its own, so that it can be named. */
+    uint64_t cause = item->values[TD_GAP_CAUSE].number;
+    return (struct table_key){
+        cause + (cause == TD_GAP_OTHER_SOURCE ? source_key(item->context) * TD_GAP_COUNT : 0), 0};
+}
+
 bool problems_add(struct problems *problems, const struct td_batch *batch)
 {
     for (const struct td_item *item = batch->items;
          batch->problem_count && item < batch->items + batch->count; item++) {
-        if (problems->scope == BY_SOURCE && !(item->context->known & TD_KNOWN_ID))
+        if (!(item->kind->level & (TD_LEVEL_ERROR | TD_LEVEL_GAP)))
             continue;
-        struct table_key key, owner = {0};
-        if (item->kind->level == TD_LEVEL_ERROR)
-            key = table_key_of(item->values[TD_ERROR_MESSAGE].text->data,
-                               item->values[TD_ERROR_MESSAGE].text->size);
-        else if (item->kind->level == TD_LEVEL_GAP)
-            key = (struct table_key){item->values[TD_GAP_CAUSE].number, 0};
-        else
-            continue;
-        if (problems->scope != BY_FILE && item->context->known & TD_KNOWN_STREAM)
-            owner.a = item->context->stream + UINT64_C(1);
-        /* Each source that is not decoded has an entry of its own, so that it can be named. */
-        bool is_other_source = item->kind->level == TD_LEVEL_GAP && key.a == TD_GAP_OTHER_SOURCE;
-        owner.b = problems->scope == BY_SOURCE ? source_key(item->context) : 0;
-        key.a += (is_other_source ? source_key(item->context) : owner.b) * TD_GAP_COUNT;
-        key.b += owner.a;
-        struct problem *problem = table_find_or_add(&problems->table, sizeof *problem, key);
+        struct problem *problem = find_entry(problems, sort_of(item), item->context);
         if (!problem || (problem->count++ == 0 && !describe(problems, problem, item, batch->sequence)))
             return false;
-        problem->owner = owner;
         if (problem->is_gap && td_item_has(item, TD_GAP_SIZE)) {
             problem->sized_count++;
             problem->bytes = add_saturating(problem->bytes, item->values[TD_GAP_SIZE].number);
@@ -86,12 +98,14 @@ static int compare_problems(const void *left, const void *right)
 bool problems_merge(struct problems *into, const struct problems *from)
 {
     TABLE_EACH (const struct problem, theirs, from->table) {
-        struct problem *ours = table_find_or_add(&into->table, sizeof *ours, theirs->key);
+        struct problem *ours = find_entry(into, theirs->sort, &theirs->context);
         if (!ours)
             return false;
         const struct problem before = *ours;
         if (!ours->count || compare_places(theirs, ours) < 0) {
             *ours = *theirs;
+            ours->key = before.key;
+            ours->owner = before.owner;
             ours->message = arena_string(&into->arena, theirs->message);
             ours->advice = arena_string(&into->arena, theirs->advice);
             ours->detail = arena_string(&into->arena, theirs->detail);

@@ -9,6 +9,7 @@
 
 struct problem {
     struct table_key key;
+    struct table_key sort;  /* of its message, or of a gap's cause */
     struct table_key owner; /* as far as the scope tells them apart: 1 + the stream, and its source_key */
     bool is_gap;
     unsigned cause;
@@ -25,7 +26,7 @@ struct problem {
     const char *detail;
 };
 
-/* Where the same fault makes separate entries. BY_SOURCE keeps only those that have a trace ID. */
+/* Where the same fault makes separate entries. */
 enum problem_scope { BY_FILE, BY_STREAM, BY_SOURCE };
 
 /* Tells apart the trace sources of a stream, in the order of their CPUs. It is 0 for an item of no source. */
@@ -50,7 +51,7 @@ struct problems {
     uint64_t seen;
 };
 
-/* Each is false when memory runs out. */
+/* Each is false when memory runs out. Merging into a wider scope folds the entries further. */
 bool problems_add(struct problems *problems, const struct td_batch *batch);
 bool problems_merge(struct problems *into, const struct problems *from);
 

@@ -24,11 +24,13 @@ struct report {
     void (*destroy)(void *report);
 
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
-    bool reports_errors;                /* else they go to standard error */
     bool prints_from_reader;            /* it takes one recording, which stays open until it has printed */
 
     /* For a report that prints as it goes. May be NULL. */
     void (*give_console)(void *report, struct console *console);
+
+    /* For a report that shows errors and gaps itself: where the run is to collect them. May be NULL. */
+    struct problems *(*problems)(void *report);
 };
 
 /* The field that --sort names, among the kind's first `count`, or else `usual`. -1 after a complaint. */

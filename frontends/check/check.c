@@ -1,217 +1,41 @@
-/* Gathering: each worker counts what it sees, and the counts are merged at the end. */
 #include "check/check.h"
 
 #include <inttypes.h>
 
-/* Keyed by the stream, and by a packet's kind or a binary. */
-struct counter {
-    struct table_key key;
-    const void *what;
-    uint64_t count;
-};
-
-/* Keyed by the stream, and by source_key. */
-struct counted_source {
-    struct table_key key;
-    struct td_context context;
-    struct stream_counts counts;
-};
-
-struct tally {
-    struct td_reader *reader;
-    struct table sources, packet_kinds, binaries;
-    struct problems problems, source_problems;
-};
-
 struct check {
     const struct options *options;
-    struct tally total;
+    struct check_counts total;
+    struct problems by_source, by_stream;
     bool failed;
     struct arena arena;
     struct check_result result;
 };
 
-static bool add_count(struct table *table, uint64_t stream, const void *what, uint64_t count)
-{
-    struct counter *counter =
-        table_find_or_add(table, sizeof *counter, (struct table_key){(uintptr_t)what, stream});
-    if (counter) {
-        counter->what = what;
-        counter->count += count;
-    }
-    return counter;
-}
-
-static void add_time(struct stream_counts *counts, uint64_t first, uint64_t last)
-{
-    counts->first_time = counts->timed ? min_u64(counts->first_time, first) : first;
-    counts->last_time = max_u64(counts->last_time, last);
-    counts->timed = true;
-}
-
-static ALWAYS_INLINE void attribute(struct attribution *attribution, uint32_t known, uint64_t weight)
-{
-    attribution->all += weight;
-    attribution->with_thread += known & TD_KNOWN_TID ? weight : 0;
-    attribution->with_process += known & TD_KNOWN_PID ? weight : 0;
-    attribution->with_time += known & TD_KNOWN_TIME ? weight : 0;
-}
-
-void attribution_add(struct attribution *into, const struct attribution *from)
-{
-    into->all += from->all;
-    into->with_thread += from->with_thread;
-    into->with_process += from->with_process;
-    into->with_binary += from->with_binary;
-    into->with_time += from->with_time;
-}
-
-static void count_gap(struct stream_counts *counts, const struct td_item *gap, double scale)
-{
-    uint64_t cause = gap->values[TD_GAP_CAUSE].number;
-    if (cause == TD_GAP_UNSYNCED && td_item_has(gap, TD_GAP_SIZE)) {
-        counts->source_bytes += gap->values[TD_GAP_SIZE].number;
-        counts->cells.unsynced |= cells_of(gap->offset, gap->values[TD_GAP_SIZE].number, scale);
-    } else if (cause != TD_GAP_OTHER_SOURCE) {
-        counts->cells.gaps |= cells_of(gap->offset, 0, scale);
-    }
-}
-
-static void count_error(struct cells *cells, const struct td_item *error, double scale)
-{
-    uint64_t cause = error->values[TD_ERROR_CAUSE].number;
-    if (cause != TD_CAUSE_NO_SYNC)
-        cells_add_outcome(cells, error->offset, scale,
-                          cause == TD_CAUSE_NO_IMAGE  ? OUTCOME_NO_CODE
-                          : cause == TD_CAUSE_DAMAGED ? OUTCOME_DAMAGED
-                                                      : OUTCOME_NO_DECODER);
-}
-
-static bool count_item(struct tally *tally, struct stream_counts *counts, const struct td_item *item,
-                       double scale)
-{
-    uint32_t level = item->kind->level, stream = item->context->stream;
-    if (level == TD_LEVEL_PACKET) {
-        uint64_t times = td_context_times(item->context);
-        counts->packet_count += times;
-        attribute(&counts->packets, item->context->known,
-                  item->kind->flags & (TD_KIND_PADDING | TD_KIND_SYNC | TD_KIND_TIMING) ? 0 : times);
-        counts->source_bytes += item->size;
-        counts->has_more_than_padding |= !(item->kind->flags & TD_KIND_PADDING);
-        counts->sync_points += item->kind->flags & TD_KIND_SYNC ? times : 0;
-        counts->cells.packets |= cells_of(item->offset, item->size, scale);
-        return add_count(&tally->packet_kinds, stream, item->kind, times);
-    }
-    if (level & (TD_LEVEL_SAMPLE | TD_LEVEL_RANGE)) {
-        uint64_t weight = level == TD_LEVEL_SAMPLE
-                              ? item->values[TD_SAMPLE_WEIGHT].number
-                              : item->values[TD_RANGE_COUNT].number * td_context_times(item->context);
-        attribute(&counts->operations, item->context->known, weight);
-        if (!(item->context->known & TD_KNOWN_TIMES))
-            cells_add_outcome(&counts->cells, item->offset, scale, OUTCOME_DECODED);
-        if (!td_item_has(item, TD_PLACE_DSO))
-            return true;
-        counts->operations.with_binary += weight;
-        return add_count(&tally->binaries, stream, item->values[TD_PLACE_DSO].image, weight);
-    }
-    if (level == TD_LEVEL_GAP) {
-        count_gap(counts, item, scale);
-    } else if (level == TD_LEVEL_ERROR) {
-        count_error(&counts->cells, item, scale);
-        return !td_item_has(item, TD_ERROR_DSO) ||
-               add_count(&tally->binaries, stream, item->values[TD_ERROR_DSO].image, 0);
-    }
-    return true;
-}
-
-static bool consume(void *worker, const struct td_batch *batch, struct td_output *output)
-{
-    (void)output;
-    struct tally *tally = worker;
-    const struct td_context *context = NULL;
-    struct counted_source *source = NULL;
-    double scale = 0;
-    for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
-        if (!(item->context->known & TD_KNOWN_STREAM))
-            continue;
-        if (item->context != context) {
-            context = item->context;
-            struct table_key key = {context->stream, source_key(context)};
-            if (!source || source->key.a != key.a || source->key.b != key.b) {
-                source = table_find_or_add(&tally->sources, sizeof *source, key);
-                if (!source)
-                    return false;
-                source->context = *context;
-                scale = picture_scale(td_reader_stream(tally->reader, context->stream)->bytes);
-            }
-            if (context->known & TD_KNOWN_TIME && item->kind->level != TD_LEVEL_GAP)
-                add_time(&source->counts, context->time, context->time);
-        }
-        if (!count_item(tally, &source->counts, item, scale))
-            return false;
-    }
-    return problems_add(&tally->problems, batch) && problems_add(&tally->source_problems, batch);
-}
-
-static struct tally empty_tally(struct td_reader *reader)
-{
-    return (struct tally){.reader = reader, .problems.scope = BY_STREAM, .source_problems.scope = BY_SOURCE};
-}
-
 static void *worker_open(void *context)
 {
-    struct tally *tally = malloc(sizeof *tally);
-    if (tally)
-        *tally = empty_tally(((struct check *)context)->total.reader);
-    return tally;
+    struct check_counts *counts = malloc(sizeof *counts);
+    if (counts)
+        *counts = (struct check_counts){.reader = ((struct check *)context)->total.reader};
+    return counts;
 }
 
-static void tally_free(struct tally *tally)
+static bool consume(void *counts, const struct td_batch *batch, struct td_output *output)
 {
-    table_free(&tally->sources);
-    table_free(&tally->packet_kinds);
-    table_free(&tally->binaries);
-    problems_free(&tally->problems);
-    problems_free(&tally->source_problems);
+    (void)output;
+    return check_counts_add(counts, batch);
 }
 
-static void add_counts(struct stream_counts *into, const struct stream_counts *from)
-{
-    attribution_add(&into->packets, &from->packets);
-    attribution_add(&into->operations, &from->operations);
-    into->packet_count += from->packet_count;
-    into->source_bytes += from->source_bytes;
-    into->has_more_than_padding |= from->has_more_than_padding;
-    into->sync_points += from->sync_points;
-    cells_merge(&into->cells, &from->cells);
-    if (from->timed)
-        add_time(into, from->first_time, from->last_time);
-}
-
-static bool merge_source(struct table *sources, const struct counted_source *theirs)
-{
-    struct counted_source *ours = table_find_or_add(sources, sizeof *ours, theirs->key);
-    if (ours) {
-        ours->context = theirs->context;
-        add_counts(&ours->counts, &theirs->counts);
-    }
-    return ours;
-}
-
-static void worker_close(void *context, void *worker)
+static void worker_close(void *context, void *counts)
 {
     struct check *check = context;
-    struct tally *tally = worker, *total = &check->total;
-    TABLE_EACH (const struct counted_source, source, tally->sources)
-        check->failed |= !merge_source(&total->sources, source);
-    TABLE_EACH (const struct counter, counter, tally->packet_kinds)
-        check->failed |= !add_count(&total->packet_kinds, counter->key.b, counter->what, counter->count);
-    TABLE_EACH (const struct counter, counter, tally->binaries)
-        check->failed |= !add_count(&total->binaries, counter->key.b, counter->what, counter->count);
-    check->failed |= !problems_merge(&total->problems, &tally->problems) ||
-                     !problems_merge(&total->source_problems, &tally->source_problems);
-    tally_free(tally);
-    free(tally);
+    check->failed |= !check_counts_merge(&check->total, counts);
+    check_counts_free(counts);
+    free(counts);
+}
+
+static struct problems *problems_of(void *report)
+{
+    return &((struct check *)report)->by_source;
 }
 
 static void *create(const struct options *options)
@@ -222,6 +46,8 @@ static void *create(const struct options *options)
         return NULL;
     }
     check->options = options;
+    check->by_source.scope = BY_SOURCE;
+    check->by_stream.scope = BY_STREAM;
     return check;
 }
 
@@ -231,7 +57,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     struct check *check = report;
     struct td_format format;
     td_reader_format(reader, &format);
-    check->total = empty_tally(reader);
+    check->total.reader = reader;
     struct check_result *result = &check->result;
     result->title = format.title;
     result->traces_flow = format.levels & TD_LEVEL_INSN;
@@ -341,7 +167,7 @@ static void drop_problem(struct problem_queue *queue)
 }
 
 /* Gives the finding the problems of its owner, and drops those that come before them. */
-static void take_problems(struct problem_queue *queue, struct table_key owner, struct finding *finding)
+static void assign_problems(struct problem_queue *queue, struct table_key owner, struct finding *finding)
 {
     while (queue->left && compare_owners(queue->next->owner, owner) < 0)
         drop_problem(queue);
@@ -417,7 +243,7 @@ static void find_for_sources(struct check *check, struct finding *shared,
         /* What the sink lost, each of its sources lost. Those items have no source, and so sort first. */
         finding->counts.cells.gaps |= sources->key.b ? 0 : sources->counts.cells.gaps;
         finding->is_packets_only = is_packets_only(&check->result, context);
-        take_problems(problems, (struct table_key){source->key.a + 1, source->key.b}, finding);
+        assign_problems(problems, (struct table_key){source->key.a + 1, source->key.b}, finding);
         conclude(finding, &check->result, shared->stream.bytes);
     }
 }
@@ -435,12 +261,12 @@ static bool end(void *report, struct td_reader *reader)
     struct check_result *result = &check->result;
     const struct named_count *kinds = name_counters(check, &check->total.packet_kinds, false);
     const struct named_count *binaries = name_counters(check, &check->total.binaries, true);
-    if (!kinds || !binaries)
+    if (!kinds || !binaries || !problems_merge(&check->by_stream, &check->by_source))
         return false;
-    struct problem_queue problems = queue_problems(&check->total.problems),
-                         source_problems = queue_problems(&check->total.source_problems);
+    struct problem_queue problems = queue_problems(&check->by_stream),
+                         source_problems = queue_problems(&check->by_source);
     struct finding whole_file = {0};
-    take_problems(&problems, (struct table_key){0, 0}, &whole_file);
+    assign_problems(&problems, (struct table_key){0, 0}, &whole_file);
     result->file_problems = whole_file.problems;
     result->file_problem_count = whole_file.problem_count;
     struct counted_source *sources = check->total.sources.entries;
@@ -455,11 +281,11 @@ static bool end(void *report, struct td_reader *reader)
         finding.stream.name = arena_string(&check->arena, stream->name);
         finding.packet_kind_count = take_counts(&kinds, index);
         finding.binary_count = take_counts(&binaries, index);
-        take_problems(&problems, (struct table_key){index + UINT64_C(1), 0}, &finding);
+        assign_problems(&problems, (struct table_key){index + UINT64_C(1), 0}, &finding);
         size_t first = next_source;
         for (; next_source < source_count && sources[next_source].key.a == index; next_source++) {
             const struct counted_source *source = &sources[next_source];
-            add_counts(&finding.counts, &source->counts);
+            stream_counts_add(&finding.counts, &source->counts);
             finding.is_packets_only &=
                 !source->counts.packet_count || is_packets_only(result, &source->context);
         }
@@ -507,10 +333,12 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
 static void destroy(void *report)
 {
     struct check *check = report;
-    tally_free(&check->total);
+    check_counts_free(&check->total);
+    problems_free(&check->by_source);
+    problems_free(&check->by_stream);
     free(check->result.findings.items);
     arena_free(&check->arena);
     free(check);
 }
 
-const struct report check_report = {create, begin, end, print, destroy, check_kinds, .reports_errors = true};
+const struct report check_report = {create, begin, end, print, destroy, check_kinds, .problems = problems_of};

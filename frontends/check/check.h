@@ -1,13 +1,13 @@
 /* --check: how far each stream decodes, and why no further.
  *
- * check.c counts the items, picture.c draws them, verdict.c judges them, and text.c and items.c print the
- * findings. Of the flow they need only samples, as weights with a context and an offset. */
+ * counts.c counts the items, and check.c makes a finding of the counts and errors of each stream. picture.c
+ * draws it, verdict.c judges it, and text.c and items.c print it. Of the flow they need only weights, with a
+ * context and an offset. */
 #ifndef CHECK_CHECK_H
 #define CHECK_CHECK_H
 
 #include "base/array.h"
-#include "check/picture.h"
-#include "problems.h"
+#include "check/counts.h"
 #include "report.h"
 
 enum verdict {
@@ -20,23 +20,6 @@ enum verdict {
     VERDICT_UNATTRIBUTED,
     VERDICT_NO_SETTING,
     VERDICT_COUNT
-};
-
-/* How many of some items say where they belong. */
-struct attribution {
-    uint64_t all, with_thread, with_process, with_binary, with_time;
-};
-
-/* What the items of one stream, or of one source in it, add up to. */
-struct stream_counts {
-    uint64_t packet_count;
-    struct attribution packets;    /* without those for padding, syncing and timing */
-    struct attribution operations; /* executed instructions, or sampled operations */
-    uint64_t source_bytes;         /* in packets, or ahead of a sync point */
-    uint64_t sync_points;
-    uint64_t first_time, last_time;
-    bool timed, has_more_than_padding;
-    struct cells cells;
 };
 
 struct named_count {
@@ -77,8 +60,6 @@ struct check_result {
 
 extern const char *const verdict_names[VERDICT_COUNT];
 extern const struct td_kind *const check_kinds[];
-
-void attribution_add(struct attribution *into, const struct attribution *from);
 
 /* Those of the deepest level that gave anything. */
 static inline const struct attribution *deepest_attribution(const struct stream_counts *counts)

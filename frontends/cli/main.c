@@ -19,7 +19,8 @@ static enum exit_status gather(const struct report *report, void *state, struct 
     if (!report->begin(state, session->reader, &selection, &sink) ||
         !session_select(session->reader, &selection))
         return EXIT_FAILED;
-    enum exit_status status = session_run(session, &sink);
+    enum exit_status status =
+        session_run_keeping(session, &sink, report->problems ? report->problems(state) : NULL);
     if (status == EXIT_FAILED || !report->end || report->end(state, session->reader))
         return status;
     complain("out of memory");
@@ -49,7 +50,7 @@ static enum exit_status run_report(const struct report *report, const struct opt
         return EXIT_FAILED;
     if (report->give_console)
         report->give_console(state, console);
-    bool errors_are_in_sight = report->reports_errors && console_is_terminal(console);
+    bool errors_are_in_sight = report->problems && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
     struct basis basis = {0};
     struct td_reader *still_open = NULL;

@@ -36,7 +36,7 @@ bool session_select(struct td_reader *reader, const struct td_selection *selecti
 struct watch {
     const struct td_sink *inner;
     struct console *console;
-    struct problems problems;
+    struct problems problems, *kept;
     struct breaks breaks;
     struct assumed_flow assumed;
     bool finds_breaks, traces_flow, failed, saw_items;
@@ -61,6 +61,7 @@ static void *worker_open(void *context)
     if (!worker)
         return NULL;
     worker->inner = inner;
+    worker->problems.scope = watch->kept ? watch->kept->scope : BY_FILE;
     worker->finds_breaks = watch->finds_breaks;
     worker->traces_flow = watch->traces_flow;
     worker->inner_worker = inner->worker_open ? inner->worker_open(inner->context) : inner->context;
@@ -92,6 +93,7 @@ static void worker_close(void *context, void *state)
     assumed_merge(&watch->assumed, &worker->assumed);
     watch->saw_items |= worker->saw_items;
     watch->failed |= !problems_merge(&watch->problems, &worker->problems) ||
+                     (watch->kept && !problems_merge(watch->kept, &worker->problems)) ||
                      !breaks_merge(&watch->breaks, &worker->breaks);
     problems_free(&worker->problems);
     breaks_free(&worker->breaks);
@@ -190,10 +192,12 @@ static bool traces_flow(const struct session *session)
                                   (EXECUTION_LEVELS | TD_LEVEL_ELEMENT | TD_LEVEL_CALL | TD_LEVEL_BACKTRACE));
 }
 
-enum exit_status session_run(const struct session *session, const struct td_sink *inner)
+enum exit_status session_run_keeping(const struct session *session, const struct td_sink *inner,
+                                     struct problems *kept)
 {
     struct watch watch = {.inner = inner,
                           .console = session->console,
+                          .kept = kept,
                           .finds_breaks = session->basis && !inner->write, /* calls do not show them */
                           .traces_flow = traces_flow(session),
                           .next_drawing = os_seconds() + 0.5};

@@ -20,7 +20,14 @@ struct session {
     struct basis *basis; /* a report's, which the run adds to; else NULL */
 };
 
-enum exit_status session_run(const struct session *session, const struct td_sink *sink);
+/* The run's errors and gaps are also added to `kept`, in its own scope, unless that is NULL. */
+enum exit_status session_run_keeping(const struct session *session, const struct td_sink *sink,
+                                     struct problems *kept);
+
+static inline enum exit_status session_run(const struct session *session, const struct td_sink *sink)
+{
+    return session_run_keeping(session, sink, NULL);
+}
 
 /* Puts on standard error those that the session lists. Returns whether any is an error. */
 bool session_list_problems(const struct session *session, struct problems *problems);
