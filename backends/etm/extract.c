@@ -35,9 +35,6 @@ static void add_source(struct extraction *extraction, source_list *sources, stru
     source.core = source.unit->protocol == PROTOCOL_STM || is_itm ? NO_CPU
                   : source.unit->cpu == NO_CPU                    ? 0
                                                                   : source.unit->cpu;
-    source.is_first_of_core = source.core != NO_CPU;
-    ARRAY_EACH (earlier, *sources)
-        source.is_first_of_core &= earlier->core != source.core;
     struct td_context context = source_context(source.file->stream, source.unit, source.id);
     if (selection_takes_source(extraction->selection, &context) && !ARRAY_PUSH(*sources, source))
         extraction->status = TD_NO_MEMORY;
@@ -53,19 +50,49 @@ static void find_sources(struct extraction *extraction, const struct trace_file 
         add_source(extraction, sources, source);
         return;
     }
-    bool has_bytes[ID_COUNT] = {0};
+    struct source_ids ids = {0};
     struct stream_reader bytes = {.inputs = recording->inputs.items};
-    for (const struct run *run = file->runs; run < file->runs + file->run_count; run++) {
-        struct frame_reader reader = frame_reader_of_run(recording, &bytes, stream, run);
-        for (struct frame frame = {0}; reader.framing != FRAMING_NONE && frame_next(&reader, &frame);)
-            for (unsigned i = 0; i < frame.burst_count; i++)
-                has_bytes[frame.bursts[i].id] = true;
-    }
+    for (const struct run *run = file->runs; run < file->runs + file->run_count; run++)
+        frames_find_sources(recording, &bytes, stream, run, ID_COUNT, &ids);
+    if (bytes.failed)
+        extraction->status = TD_IO_FAILED;
     stream_reader_free(&bytes);
     for (source.id = 1; id_is_source(source.id); source.id++) {
-        source.unit = has_bytes[source.id] ? unit_of_id(recording, stream, source.id) : NULL;
+        source.unit = ids.has[source.id] ? unit_of_id(recording, stream, source.id) : NULL;
         add_source(extraction, sources, source);
     }
+}
+
+/* Returns how many cores there are. */
+static size_t mark_first_of_cores(struct extraction *extraction, source_list *sources)
+{
+    struct table cores = {0};
+    ARRAY_EACH (source, *sources) {
+        size_t before = cores.count;
+        if (source->core != NO_CPU && !table_find_or_add(&cores, sizeof(struct table_key),
+                                                         (struct table_key){(uint32_t)source->core, 0}))
+            extraction->status = TD_NO_MEMORY;
+        source->is_first_of_core = cores.count > before;
+    }
+    size_t count = cores.count;
+    table_free(&cores);
+    return count;
+}
+
+/* A snapshot's buffer starts at a frame. A probe's has a footer at each 512 bytes from its start. */
+static void refuse_cut_frame(struct extraction *extraction, const struct trace_file *file)
+{
+    enum framing framing = framing_of_file(extraction->recording, file);
+    unsigned unit = framing == FRAMING_MEMORY ? FRAME_SIZE : framing == FRAMING_DSTREAM ? DSTREAM_BLOCK : 1;
+    const struct run *run = file->runs;
+    while (run->end <= file->begin)
+        run++;
+    uint64_t excess = (file->begin - run->begin) % unit;
+    if (excess)
+        extraction_refuse(extraction,
+                          "`offsets` starts inside a frame of %s, which would put all the later ones out of "
+                          "step; start at 0x%" PRIx64,
+                          file->stream->info.name, file->begin - excess);
 }
 
 static void write_source(struct extraction *extraction, const struct written_source *source, size_t number)
@@ -73,7 +100,7 @@ static void write_source(struct extraction *extraction, const struct written_sou
     struct unit unit = *source->unit;
     /* The lister believes the type, where recorders have mislabelled units. */
     if (unit_is_etm4(&unit)) {
-        unit.registers[TRCIDR1] = (unit.registers[TRCIDR1] & ~UINT32_C(0xff0)) | unit_version(&unit) << 4;
+        unit.registers[TRCIDR1] = unit_versioned_idr1(&unit);
         unit.protocol =
             unit.protocol == PROTOCOL_ETE && unit_version(&unit) >= 0x50 ? PROTOCOL_ETE : PROTOCOL_ETM4;
     }
@@ -153,6 +180,7 @@ void etm_extract(struct extraction *extraction)
     dump_list dumps = {0};
     size_t buffer_count = 0;
     ARRAY_EACH (file, extraction->trace_files) {
+        refuse_cut_frame(extraction, file);
         if (!extraction->status)
             find_sources(extraction, file, &sources);
         if (++buffer_count > MAX_SNAPSHOT_BUFFERS || sources.count > MAX_SNAPSHOT_SOURCES)
@@ -161,9 +189,7 @@ void etm_extract(struct extraction *extraction)
                               "`tids` or `offsets`",
                               MAX_SNAPSHOT_BUFFERS, MAX_SNAPSHOT_SOURCES);
     }
-    size_t core_count = 0;
-    ARRAY_EACH (source, sources)
-        core_count += source->is_first_of_core;
+    size_t core_count = mark_first_of_cores(extraction, &sources);
     if (sources.count && !extraction->status) {
         /* Every core lists every dump. */
         dumps_write(extraction, min_u64(MAX_DUMPS, MAX_SNAPSHOT_DUMPS / max_u64(core_count, 1)), &dumps);

@@ -3,7 +3,6 @@
 enum {
     FULL_SYNC = 0x7fffffff,
     HALF_SYNC = 0x7fff,
-    DSTREAM_BLOCK = 512,
     DSTREAM_PAYLOAD = 504,
     MAX_FRAME_SPREAD = 1 << 16, /* how far a port's fillers may stretch a frame */
 };
@@ -218,24 +217,29 @@ void frame_skip_same_source(struct frame_reader *reader, uint64_t end, bool stop
     reader->place.offset = stops_at_syncs && offset > reader->place.offset ? offset - FRAME_SIZE : offset;
 }
 
+void frames_find_sources(const struct recording *recording, struct stream_reader *bytes,
+                         const struct stream *stream, const struct run *run, unsigned most,
+                         struct source_ids *ids)
+{
+    struct frame_reader reader = frame_reader_of_run(recording, bytes, stream, run);
+    struct frame frame = {0};
+    while (ids->count < most && !run->is_filler && reader.framing != FRAMING_NONE &&
+           frame_next(&reader, &frame)) {
+        for (const struct burst *burst = frame.bursts; burst < frame.bursts + frame.burst_count; burst++) {
+            ids->count += id_is_source(burst->id) && !ids->has[burst->id];
+            ids->has[burst->id] = true;
+        }
+        if (ids->has[reader.place.id])
+            frame_skip_same_source(&reader, run->end, false);
+    }
+}
+
 bool frames_have_several_sources(const struct recording *recording, const struct stream *stream)
 {
     struct stream_reader bytes = {.inputs = recording->inputs.items};
-    uint8_t first_id = NO_ID;
-    bool has_several = false;
-    ARRAY_EACH (run, stream->runs) {
-        struct frame_reader reader = frame_reader_of_run(recording, &bytes, stream, run);
-        struct frame frame = {0};
-        while (!has_several && !run->is_filler && reader.framing != FRAMING_NONE &&
-               frame_next(&reader, &frame)) {
-            for (const struct burst *burst = frame.bursts; burst < frame.bursts + frame.burst_count;
-                 burst++) {
-                first_id = first_id == NO_ID && id_is_source(burst->id) ? burst->id : first_id;
-                has_several |= id_is_source(burst->id) && burst->id != first_id;
-            }
-            frame_skip_same_source(&reader, run->end, false);
-        }
-    }
+    struct source_ids ids = {0};
+    ARRAY_EACH (run, stream->runs)
+        frames_find_sources(recording, &bytes, stream, run, 2, &ids);
     stream_reader_free(&bytes);
-    return has_several;
+    return ids.count > 1;
 }

@@ -5,7 +5,7 @@
 
 #include "backends/etm/units.h"
 
-enum { FRAME_SIZE = 16 };
+enum { FRAME_SIZE = 16, DSTREAM_BLOCK = 512 };
 
 enum frame_type {
     FRAME_DATA,
@@ -37,6 +37,18 @@ struct frame_position {
     uint8_t id;
     bool aligned;
 };
+
+/* The bytes ahead of the first trace ID, which belong to no known source. */
+struct ownerless {
+    uint64_t offset, size;
+};
+
+static inline void ownerless_add(struct ownerless *ownerless, uint64_t offset, unsigned size)
+{
+    if (!ownerless->size)
+        ownerless->offset = offset;
+    ownerless->size += size;
+}
 
 struct frame_reader {
     struct stream_reader *bytes;
@@ -70,6 +82,16 @@ bool frame_next(struct frame_reader *reader, struct frame *frame);
 /* Passes quickly over frames in memory that lie before `end` and in which the source stays the same. With
  * `stops_at_syncs`, it leaves the frame in which an A-sync may end, and the one before, to be read. */
 void frame_skip_same_source(struct frame_reader *reader, uint64_t end, bool stops_at_syncs);
+
+struct source_ids {
+    bool has[ID_COUNT];
+    unsigned count; /* of those that a source can have */
+};
+
+/* Adds the trace IDs that have bytes in a run's frames, until there are `most`. */
+void frames_find_sources(const struct recording *recording, struct stream_reader *bytes,
+                         const struct stream *stream, const struct run *run, unsigned most,
+                         struct source_ids *ids);
 
 /* Whether the frames of a stream name more than one source. */
 bool frames_have_several_sources(const struct recording *recording, const struct stream *stream);

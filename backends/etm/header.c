@@ -215,6 +215,28 @@ static bool has_frames(const struct recording *recording, const struct coresight
     return false;
 }
 
+/* Without frames, a thread's buffer does not say which CPUs wrote it, so all are decoded as the first. */
+static void check_units_are_alike(struct recording *recording, const struct coresight *coresight)
+{
+    bool is_needed = false;
+    ARRAY_EACH (stream, recording->streams)
+        is_needed |=
+            !(stream->info.context.known & TD_KNOWN_CPU) &&
+            (coresight->framing ? coresight->framing : framing_of_flags(stream->aux_flags)) == FRAMING_NONE;
+    ARRAY_EACH (unit, coresight->units) {
+        const char *name = is_needed ? unit_difference(coresight->units.items, unit) : NULL;
+        if (!name)
+            continue;
+        recording_note(
+            recording, TD_CAUSE_NO_SETTING, TD_NO_OFFSET,
+            "give the right value in `settings` as KEY=VALUE, or record for each CPU",
+            "CPUs %" PRId32 " and %" PRId32
+            " differ in %s, and a thread's trace does not say which wrote it; it is decoded as the first's",
+            coresight->units.items->cpu, unit->cpu, name);
+        return;
+    }
+}
+
 void etm_header_read(struct recording *recording)
 {
     recording->advise = etm_advise;
@@ -229,6 +251,8 @@ void etm_header_read(struct recording *recording)
     else
         read_supplied_unit(recording);
     recording_allocated(recording, claim_ids(recording, coresight));
+    if (!coresight->snapshot)
+        check_units_are_alike(recording, coresight);
 
     bool may_mix = coresight->snapshot || has_frames(recording, coresight);
     ARRAY_EACH (unit, coresight->units) {

@@ -40,13 +40,6 @@ static void id_set_add(struct id_set *set, unsigned id)
     set->words[id / 64] |= BIT(id % 64);
 }
 
-static void count_ownerless(struct sink_state *state, uint64_t offset, unsigned count)
-{
-    if (!state->ownerless)
-        state->ownerless_offset = offset;
-    state->ownerless += count;
-}
-
 void sink_state_take_change(struct sink_state *state, const struct frame_reader *reader,
                             const struct frame *frame)
 {
@@ -56,10 +49,10 @@ void sink_state_take_change(struct sink_state *state, const struct frame_reader 
         state->last_id = burst->id;
         id_set_add(&state->ids, burst->id);
         if (burst->id == NO_ID && reader->framing != FRAMING_NONE)
-            count_ownerless(state, burst_offset(frame, *burst), burst->count);
+            ownerless_add(&state->ownerless, burst_offset(frame, *burst), burst->count);
     }
     if (frame->type == FRAME_UNALIGNED)
-        count_ownerless(state, frame->offset, frame->size);
+        ownerless_add(&state->ownerless, frame->offset, frame->size);
     else if (frame_interrupts(frame))
         *state = sink_state_afresh(reader->place);
 }

@@ -26,11 +26,11 @@ static inline bool id_set_has(const struct id_set *set, unsigned id)
 /* What the frames before a place have established. A barrier or a broken frame starts it afresh. */
 struct sink_state {
     struct frame_position place;
-    struct frame_position since;          /* the run's start, or just after the latest barrier */
-    struct id_set ids;                    /* of the data bytes since then */
-    unsigned last_id;                     /* of the last data byte, or ID_COUNT */
-    uint64_t burst_start;                 /* where that source took over */
-    uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
+    struct frame_position since; /* the run's start, or just after the latest barrier */
+    struct id_set ids;           /* of the data bytes since then */
+    unsigned last_id;            /* of the last data byte, or ID_COUNT */
+    uint64_t burst_start;        /* where that source took over */
+    struct ownerless ownerless;
 };
 
 static inline struct sink_state sink_state_afresh(struct frame_position place)

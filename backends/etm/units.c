@@ -2,6 +2,7 @@
 #include "core/model/settings.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 const char *const register_names[REGISTER_COUNT] = {
     "TRCCONFIGR",  "TRCTRACEIDR",   "TRCIDR0",    "TRCIDR1",   "TRCIDR2",
@@ -49,6 +50,17 @@ bool unit_take_supplied_register(struct recording *recording, struct unit *unit,
     return true;
 }
 
+static void take_supplied_profile(struct recording *recording, struct unit *unit)
+{
+    const char *profile = setting_supplied_text(recording, "profile");
+    if (!profile)
+        return;
+    unit->is_v7 = strcasecmp(profile, "v7-M") == 0;
+    unit->is_m_profile = unit->is_v7 || strcasecmp(profile, "v8-M") == 0;
+    if (!unit->is_m_profile && strcasecmp(profile, "A") != 0 && strcasecmp(profile, "R") != 0)
+        recording_fail(recording, TD_BAD_CALL, "profile must be A, R, v7-M or v8-M");
+}
+
 void unit_add(struct recording *recording, struct unit *unit)
 {
     struct coresight *coresight = recording->backend_state;
@@ -57,13 +69,7 @@ void unit_add(struct recording *recording, struct unit *unit)
         if (!(unit->stated & BIT(facts->registers[i])))
             unit_take_supplied_register(recording, unit, facts->registers[i]);
 
-    const char *profile = setting_supplied_text(recording, "profile");
-    if (profile) {
-        unit->is_m_profile = strpbrk(profile, "Mm") != NULL;
-        unit->is_v7 = strchr(profile, '7') != NULL;
-        if (!strpbrk(profile, "ARMarm"))
-            recording_fail(recording, TD_BAD_CALL, "profile must be A, R, v7-M or v8-M");
-    }
+    take_supplied_profile(recording, unit);
     coresight->has_armv7_units |= unit->protocol == PROTOCOL_ETM3 || unit->protocol == PROTOCOL_PTM;
     recording_allocated(recording, ARRAY_PUSH(coresight->units, *unit));
 }
@@ -94,6 +100,29 @@ unsigned unit_version(const struct unit *unit)
     if (unit->protocol == PROTOCOL_ETE && architecture)
         return (unsigned)(bit_field(architecture, 12, 4) << 4 | bit_field(architecture, 16, 4));
     return (unsigned)bit_field(unit->registers[TRCIDR1], 4, 8);
+}
+
+uint32_t unit_versioned_idr1(const struct unit *unit)
+{
+    return (unit->registers[TRCIDR1] & ~UINT32_C(0xff0)) | unit_version(unit) << 4;
+}
+
+const char *unit_difference(const struct unit *a, const struct unit *b)
+{
+    bool has_cycles = a->registers[TRCCONFIGR] & CONFIGR_CYCLES, has_timestamps = unit_has_timestamps(a);
+    const uint32_t meaningful[REGISTER_COUNT] = {
+        [TRCCONFIGR] = CONFIGR_CYCLES | CONFIGR_CONTEXT_ID | CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR |
+                       CONFIGR_TIMESTAMPS | CONFIGR_RETURN_STACK | CONFIGR_Q_ELEMENTS,
+        [TRCIDR0] = (has_timestamps ? IDR0_TIMESTAMP_MARKERS : 0U) | (has_cycles ? IDR0_NEVER_COMMITS : 0U) |
+                    (a->registers[TRCIDR8] ? IDR0_TRANSACTION_START_IS_NOT_P0 : 0U),
+        [TRCIDR2] = IDR2_ID_SIZES | (uint32_t)BIT(IDR2_WAITS_ARE_P0_BIT),
+        [TRCIDR8] = UINT32_MAX,
+        [TS_SOURCE] = has_timestamps ? UINT32_MAX : 0,
+    };
+    for (unsigned name = 0; name < REGISTER_COUNT; name++)
+        if ((a->registers[name] ^ b->registers[name]) & meaningful[name])
+            return register_names[name];
+    return NULL;
 }
 
 bool unit_has_timestamps(const struct unit *unit)
@@ -200,7 +229,8 @@ const struct unit *unit_of_stream(const struct recording *recording, const struc
     ARRAY_EACH (claim, claims) {
         const struct unit *unit = &coresight->units.items[claim->unit];
         if (!by_cpu || is_own_cpu(unit, stream)) {
-            /* A thread's buffer does not say which CPUs it ran on, and theirs are taken to be alike. */
+            /* A thread's buffer does not say which CPUs it ran on, so the header checks that theirs are
+             * alike. */
             *id = by_cpu || unit->stream >= 0 || coresight->units.count == 1 ? claim->id : NO_ID;
             return unit;
         }

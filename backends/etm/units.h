@@ -26,12 +26,18 @@ enum unit_register {
 };
 
 enum {
+    CONFIGR_CYCLES = 1 << 4,
     CONFIGR_CONTEXT_ID = 1 << 6,
     CONFIGR_VMID = 1 << 7,
     CONFIGR_TIMESTAMPS = 1 << 11,
     CONFIGR_RETURN_STACK = 1 << 12,
     CONFIGR_Q_ELEMENTS = 3 << 13,
     CONFIGR_VMID_IS_CONTEXTIDR = 1 << 15,
+    IDR0_TIMESTAMP_MARKERS = 1 << 23,
+    IDR0_NEVER_COMMITS = 1 << 29, /* in a cycle count */
+    IDR0_TRANSACTION_START_IS_NOT_P0 = 1 << 30,
+    IDR2_ID_SIZES = 0x3ff << 5, /* of context IDs and VMIDs */
+    IDR2_WAITS_ARE_P0_BIT = 31,
     ETMCR_TIMESTAMPS = 1 << 28,
     ETMCR_RETURN_STACK = 1 << 29,
 };
@@ -124,6 +130,12 @@ uint8_t unit_stated_id(const struct unit *unit);
 
 /* An ETMv4 or ETE unit's version, as 0xMm. */
 unsigned unit_version(const struct unit *unit);
+
+/* Its TRCIDR1 with that version in it, which an ETE unit keeps in another register. */
+uint32_t unit_versioned_idr1(const struct unit *unit);
+
+/* The name of a register by which two ETMv4 or ETE units would decode the same bytes differently, or NULL. */
+const char *unit_difference(const struct unit *a, const struct unit *b);
 
 bool unit_is_timed(const struct recording *recording, const struct unit *unit);
 

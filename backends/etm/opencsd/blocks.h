@@ -30,7 +30,7 @@ static inline struct range range_of_element(const ocsd_generic_trace_elem *eleme
 static inline uint32_t waypoint_variant(const struct unit *unit)
 {
     enum { TO_WAYPOINT = 1 << 3, ENDS_AT_WAITS = 1 << 4 };
-    return ISA_A64 | TO_WAYPOINT | (unit->registers[TRCIDR2] >> 31 ? ENDS_AT_WAITS : 0);
+    return ISA_A64 | TO_WAYPOINT | (unit->registers[TRCIDR2] >> IDR2_WAITS_ARE_P0_BIT ? ENDS_AT_WAITS : 0);
 }
 
 static inline struct block *blocks_find_waypoint(struct execution *execution, const struct unit *unit,

@@ -29,7 +29,6 @@ void kept_source_start(struct kept_source *kept, uint64_t offset)
  * all its packets, so that is spared where the unit is not set up to trace it and only counts are wanted. */
 static uint8_t facts_that_show(const struct source *source)
 {
-    enum { CONFIGR_CYCLE_COUNTS = 1 << 4 };
     const struct job *job = source->decoding->job;
     uint32_t configuration = source->unit->registers[TRCCONFIGR];
     uint8_t cycles = (uint8_t)(job->levels & TD_LEVEL_BRANCH ? FACT_BRANCH_CYCLES : 0);
@@ -49,7 +48,7 @@ static uint8_t facts_that_show(const struct source *source)
     facts |= configuration & CONFIGR_CONTEXT_ID ? FACT_CONTEXT_ID : 0;
     facts |= configuration & (CONFIGR_VMID | CONFIGR_VMID_IS_CONTEXTIDR) ? FACT_VMID | guests : 0;
     facts |= configuration & CONFIGR_TIMESTAMPS ? FACT_TIME : 0;
-    return facts | (configuration & CONFIGR_CYCLE_COUNTS ? cycles : 0);
+    return facts | (configuration & CONFIGR_CYCLES ? cycles : 0);
 }
 
 static bool is_answered(const struct question *question, const struct segment_summary *summary)

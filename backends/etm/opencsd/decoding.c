@@ -12,7 +12,7 @@ void report_unsynced(struct decoding *decoding, const struct td_context *context
 
 void report_ownerless(struct decoding *decoding, uint64_t position)
 {
-    report_unsynced(decoding, &decoding->piece->stream->info.context, position, decoding->ownerless_offset,
-                    decoding->ownerless);
-    decoding->ownerless = 0;
+    report_unsynced(decoding, &decoding->piece->stream->info.context, position, decoding->ownerless.offset,
+                    decoding->ownerless.size);
+    decoding->ownerless.size = 0;
 }

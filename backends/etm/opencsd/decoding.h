@@ -3,6 +3,7 @@
 #define ETM_DECODING_H
 
 #include "backends/etm/context.h"
+#include "backends/etm/frames.h"
 #include "backends/etm/opencsd/library.h"
 #include "core/execution/execution.h"
 
@@ -22,7 +23,7 @@ struct decoding {
     uint32_t library;                              /* the loaded version */
     uint64_t (*find_next_timestamp)(void *source); /* for its tracker */
     bool saw_sync;
-    uint64_t ownerless, ownerless_offset; /* bytes ahead of the first trace ID */
+    struct ownerless ownerless; /* those not yet reported */
     size_t kept_size;
     uint8_t kept_bytes[KIB(32) + TD_BYTES_SLACK]; /* those of packets that wait in the batch */
     struct known_atoms atoms[UINT8_MAX + 1];

@@ -178,8 +178,8 @@ static void meet_other_source(struct demux *demux, const struct unit *unit, stru
 static bool ready_source(struct demux *demux, struct kept_source *kept)
 {
     struct decoding *decoding = &demux->decoding;
-    uint64_t ownerless = decoding->ownerless;
-    decoding->ownerless = 0; /* or a sync point in the earlier trace would use them up */
+    uint64_t ownerless = decoding->ownerless.size;
+    decoding->ownerless.size = 0; /* or a sync point in the earlier trace would use them up */
     bool saw_sync = decoding->saw_sync;
     job_choose_items(demux->decoding.job, ITEMS_NONE);
     bool is_skipped =
@@ -198,7 +198,7 @@ static bool ready_source(struct demux *demux, struct kept_source *kept)
     /* The first sync point of any source reports the ownerless bytes. */
     bool has_synced = is_skipped || kept->source->has_synced;
     decoding->saw_sync = saw_sync || has_synced;
-    decoding->ownerless = has_synced ? 0 : ownerless;
+    decoding->ownerless.size = has_synced ? 0 : ownerless;
     return !is_skipped;
 }
 
@@ -207,7 +207,8 @@ static bool skips_source(struct demux *demux, uint8_t id)
 {
     const struct decoding *decoding = &demux->decoding;
     const bool *skipped = decoding->job->skipped_ids;
-    bool skips = skipped && skipped[id] && (skipped[NO_ID] || (decoding->saw_sync && !decoding->ownerless));
+    bool skips =
+        skipped && skipped[id] && (skipped[NO_ID] || (decoding->saw_sync && !decoding->ownerless.size));
     demux->has_skipped |= skips;
     return skips;
 }
@@ -283,7 +284,7 @@ static void finish_sources(struct demux *demux, uint64_t offset, enum ending end
     struct decoding *decoding = &demux->decoding;
     const struct run *run = decoding->piece->run;
     flush_current(demux);
-    bool has_trace = decoding->ownerless > 0, is_all_decoded = true;
+    bool has_trace = decoding->ownerless.size > 0, is_all_decoded = true;
     for (unsigned id = 0; id < ID_COUNT; id++) {
         if (!has_bytes(demux, id))
             continue;
@@ -309,13 +310,6 @@ static void finish_sources(struct demux *demux, uint64_t offset, enum ending end
     demux->start = sink_state_afresh((struct frame_position){.offset = offset});
 }
 
-static void count_ownerless(struct decoding *decoding, uint64_t offset, unsigned count)
-{
-    if (!decoding->ownerless)
-        decoding->ownerless_offset = offset;
-    decoding->ownerless += count;
-}
-
 static void switch_source(struct demux *demux, uint8_t id, uint64_t offset)
 {
     flush_current(demux);
@@ -339,13 +333,13 @@ void demux_take(struct demux *demux, const struct frame *frame)
         else if (demux->treatments[burst.id] == COUNTED)
             count_other_source(demux, frame, burst);
         else if (burst.id == NO_ID && carries_ids(demux))
-            count_ownerless(decoding, burst_offset(frame, burst), burst.count);
+            ownerless_add(&decoding->ownerless, burst_offset(frame, burst), burst.count);
     }
     if (LIKELY(frame->type == FRAME_DATA && !interleaves))
         return;
     flush_current(demux);
     if (frame->type == FRAME_UNALIGNED)
-        count_ownerless(decoding, frame->offset, frame->size);
+        ownerless_add(&decoding->ownerless, frame->offset, frame->size);
     else if (frame_interrupts(frame))
         finish_sources(demux, frame->offset, ENDING_IN_LOSS);
 }
@@ -383,9 +377,8 @@ bool demux_begin(struct demux **slot, const struct sync_lookup *lookup, const st
         return true;
     decoding->saw_sync = false;
     decoding->ownerless = state->ownerless;
-    decoding->ownerless_offset = state->ownerless_offset;
     /* Whether those have been reported depends on every source. */
-    for (unsigned id = 0; id < ID_COUNT && decoding->ownerless; id++)
+    for (unsigned id = 0; id < ID_COUNT && decoding->ownerless.size; id++)
         if (has_earlier_bytes(demux, id))
             source_of(demux, id, piece->begin);
     return true;
@@ -400,7 +393,8 @@ bool demux_awaits_item(struct demux *demux)
         if (has_bytes(demux, id))
             source_of(demux, id, end);
     /* These two gaps are reported only once it is known whether any source syncs. */
-    if ((decoding->ownerless && decoding->ownerless_offset >= first && decoding->ownerless_offset < end) ||
+    if ((decoding->ownerless.size && decoding->ownerless.offset >= first &&
+         decoding->ownerless.offset < end) ||
         (!decoding->saw_sync && !was_interrupted(demux)))
         return true;
     bool awaits = false;

@@ -28,7 +28,7 @@ static void feed_atoms(struct follower *follower, uint8_t header)
     walk->in_atoms = false;
 }
 
-static void catch_up(struct follower *follower)
+static void update_library(struct follower *follower)
 {
     struct atom_walk *walk = &follower->walk;
     if (!walk->library_is_behind)
@@ -106,7 +106,7 @@ static void walk_atoms(struct follower *follower, ocsd_pkt_atom atoms, bool is_w
         else if (i + 1 == atoms.num)
             execution_remember(execution, save_end(follower));
         if (!is_answered) {
-            catch_up(follower);
+            update_library(follower);
             feed_atoms(follower, (uint8_t)(ETM4_PKT_I_ATOM_F1 | is_taken));
         }
     }
@@ -151,7 +151,7 @@ static void take_atoms(struct follower *follower, ocsd_pkt_atom atoms, uint8_t h
         execution_make_room(execution);
         walk_atoms(follower, atoms, false);
     } else if (!walk->library_drops_atoms) {
-        catch_up(follower);
+        update_library(follower);
         feed_atoms(follower, header);
         walk->library_drops_atoms = follower->guard.idle_packets > 0; /* no element came of them */
     }
@@ -162,7 +162,7 @@ static void take_other(struct follower *follower, const ocsd_etmv4_i_pkt *fields
     ocsd_etmv4_i_pkt_type type = fields->type;
     uint64_t address = fields->v_addr.val;
     bool is_t32 = fields->v_addr_ISA;
-    catch_up(follower);
+    update_library(follower);
     follower->walk.knows_address = follower->walk.library_drops_atoms = false;
     follower->walk.library_holds_elements = true;
     if (etm4_is_plain_address(type)) {

@@ -117,9 +117,8 @@ static const ocsd_etmv4_i_pkt *correct_address(struct etm4_addresses *addresses,
 /* Whether the element decoder takes a timestamp packet for the whole time. */
 static bool states_time(const struct source *source, const ocsd_etmv4_i_pkt *packet)
 {
-    enum { HAS_TIMESTAMP_MARKERS = 1 << 23 };
     bool needs_marker =
-        source->unit->protocol == PROTOCOL_ETE && source->unit->registers[TRCIDR0] & HAS_TIMESTAMP_MARKERS;
+        source->unit->protocol == PROTOCOL_ETE && source->unit->registers[TRCIDR0] & IDR0_TIMESTAMP_MARKERS;
     return source->has_trace_info && packet->ts.timestamp && (source->has_timestamp_marker || !needs_marker);
 }
 

@@ -11,19 +11,21 @@ enum {
 
 struct objection {
     enum td_cause cause;
-    const char *message;
+    const char *message, *advice;
 };
 
 static const struct objection none = {0};
 
 static struct objection damage(const char *message)
 {
-    return (struct objection){TD_CAUSE_DAMAGED, message};
+    return (struct objection){TD_CAUSE_DAMAGED, message, NULL};
 }
 
 static struct objection unless_library(const struct source *source, uint32_t version, const char *message)
 {
-    return source->decoding->library < version ? (struct objection){TD_CAUSE_NO_BACKEND, message} : none;
+    return source->decoding->library < version
+               ? (struct objection){TD_CAUSE_NO_BACKEND, message, UPGRADE_ADVICE}
+               : none;
 }
 
 static uint32_t max_speculation(const struct source *source)
@@ -125,7 +127,7 @@ static struct objection check_speculation(const struct source *source, struct et
         return damage("a packet cancels more than is speculative");
     if (guard->source_addresses & low_bits(count))
         return (struct objection){TD_CAUSE_NO_BACKEND,
-                                  "OpenCSD miscounts a cancel that takes back a source address"};
+                                  "OpenCSD miscounts a cancel that takes back a source address", NULL};
     cancel_elements(guard, count);
     if (fields->type == ETM4_PKT_I_CANCEL_F1)
         return none;
@@ -141,8 +143,7 @@ static struct objection check_speculation(const struct source *source, struct et
 
 static struct objection check_cycle_count(const struct source *source, const ocsd_etmv4_i_pkt *fields)
 {
-    enum { NEVER_COMMITS = 1 << 29 };
-    if ((source->unit->registers[TRCIDR0] & NEVER_COMMITS) || !max_speculation(source) ||
+    if ((source->unit->registers[TRCIDR0] & IDR0_NEVER_COMMITS) || !max_speculation(source) ||
         !fields->pkt_valid.bits.commit_elem_valid)
         return none;
     if (fields->type == ETM4_PKT_I_CCNT_F1 && fields->commit_elements == 0)
@@ -157,9 +158,8 @@ static bool is_target_address(ocsd_etmv4_i_pkt_type type)
 
 static bool is_other_p0(const struct unit *unit, ocsd_etmv4_i_pkt_type type)
 {
-    enum { TRANSACTION_START_IS_NOT_P0 = 1 << 30 };
     if (type == ETE_PKT_I_TRANS_ST)
-        return !(unit->registers[TRCIDR0] & TRANSACTION_START_IS_NOT_P0);
+        return !(unit->registers[TRCIDR0] & IDR0_TRANSACTION_START_IS_NOT_P0);
     return unit->is_m_profile && (type == ETM4_PKT_I_EXCEPT_RTN || type == ETM4_PKT_I_FUNC_RET);
 }
 
@@ -169,7 +169,7 @@ static struct objection check_awaited_address(const struct etm4_guard *guard, co
     ocsd_etmv4_i_pkt_type type = fields->type;
     if (guard->awaits == AWAITS_Q_ADDRESS && (fields->context.updated || type == ETM4_PKT_I_CTXT))
         return (struct objection){TD_CAUSE_NO_BACKEND,
-                                  "OpenCSD cannot follow a Q packet into another context"};
+                                  "OpenCSD cannot follow a Q packet into another context", NULL};
     bool may_come_first = type == ETM4_PKT_I_CTXT || type == ETM4_PKT_I_IGNORE || type == ETM4_PKT_I_ASYNC ||
                           type == ETM4_PKT_I_OVERFLOW || type == ETM4_PKT_I_DISCARD;
     return is_target_address(type) || may_come_first ? none
@@ -244,15 +244,14 @@ passes_every_check(struct source *source, const ocsd_etmv4_i_pkt *fields, const 
     struct objection objection = guard->awaits > AWAITS_NOTHING ? check_awaited_address(guard, fields) : none;
     if (UNLIKELY(source->decoding->library < LIBRARY_KNOWS_REALMS) && etm4_updates_context(fields) &&
         packet_security_state(fields, packet->bytes) >= SECURITY_ROOT)
-        objection =
-            (struct objection){TD_CAUSE_NO_BACKEND, "Root or Realm state needs OpenCSD 1.3.0 or later"};
+        objection = (struct objection){TD_CAUSE_NO_BACKEND,
+                                       "Root or Realm state needs OpenCSD 1.3.0 or later", UPGRADE_ADVICE};
     if (!objection.message)
         objection = check(source, guard, fields);
     if (UNLIKELY(guard->idle_packets > MAX_IDLE_PACKETS))
-        objection = (struct objection){TD_CAUSE_DAMAGED, "too many packets in a row trace no instruction"};
+        objection = damage("too many packets in a row trace no instruction");
     if (UNLIKELY(objection.message)) {
-        source_reject(source, packet, objection.cause, objection.message,
-                      strstr(objection.message, "or later") ? UPGRADE_ADVICE : NULL);
+        source_reject(source, packet, objection.cause, objection.message, objection.advice);
         return false;
     }
     if (UNLIKELY(fields->type == ETE_PKT_I_PE_RESET)) {

@@ -208,9 +208,8 @@ static void describe_exception(struct td_item *item, const ocsd_etmv4_i_pkt *pac
  * says which from the wrong byte. */
 static void describe_short_commit(struct td_item *item, const struct unit *unit)
 {
-    enum { NEVER_COMMITS = 1 << 29 };
     int64_t count = (item->bytes[1] >> 4) + (item->bytes[0] & 1 ? (int64_t)unit->registers[TRCIDR8] - 15 : 1);
-    if (!(unit->registers[TRCIDR0] & NEVER_COMMITS) && count >= 0)
+    if (!(unit->registers[TRCIDR0] & IDR0_NEVER_COMMITS) && count >= 0)
         item_set(item, 1, (uint64_t)count);
 }
 

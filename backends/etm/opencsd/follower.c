@@ -178,6 +178,11 @@ static bool accept_range(struct follower *follower, uint32_t index, ocsd_generic
         report_missing_code(&follower->tracker, follower->source->position, range->st_addr);
         return false;
     }
+    const struct decoding *decoding = follower->source->decoding;
+    if (decoding->library >= LIBRARY_KNOWS_COMPARE_AND_BRANCH && range->isa == ocsd_isa_aarch64 &&
+        range->last_i_type == OCSD_INSTR_BR && !range->last_instr_cond)
+        range->last_instr_cond =
+            is_compare_and_branch(decoding, follower->tracker.moment, range->en_addr - 4);
     return is_read_rightly(follower, range);
 }
 

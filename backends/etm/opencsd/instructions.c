@@ -57,7 +57,7 @@ struct encoding {
 };
 
 #define COMPARE_AND_BRANCH                                                                                   \
-    5, 9, OPENCSD(1, 6, 0), "a compare-and-branch instruction needs OpenCSD 1.6.0 or later"
+    5, 9, LIBRARY_KNOWS_COMPARE_AND_BRANCH, "a compare-and-branch instruction needs OpenCSD 1.6.0 or later"
 #define SIGNED_RETURN 0, 0, OPENCSD(1, 5, 1), "a PAuth_LR return needs OpenCSD 1.5.1 or later"
 #define LOOP_BRANCH 0, 0, OPENCSD(1, 8, 0), "an Armv8.1-M loop instruction needs OpenCSD 1.8.0 or later"
 
@@ -134,6 +134,13 @@ bool holds_branch(const struct decoding *decoding, struct moment moment, const o
 {
     uint64_t address;
     return range->isa == ocsd_isa_aarch64 && find_branch(decoding, moment, range, 0, &address);
+}
+
+bool is_compare_and_branch(const struct decoding *decoding, struct moment moment, uint64_t address)
+{
+    uint32_t opcode = 0;
+    places_read_code(decoding->job->places, moment, address, &opcode, sizeof opcode);
+    return (opcode & 0x7e000000) == 0x74000000;
 }
 
 uint64_t a64_branch_target(const struct decoding *decoding, struct moment moment, uint64_t address)

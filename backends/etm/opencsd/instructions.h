@@ -4,7 +4,7 @@
 
 #include "backends/etm/opencsd/decoding.h"
 
-enum { LIBRARY_KNOWS_ALL_BRANCHES = OPENCSD(1, 8, 0) };
+enum { LIBRARY_KNOWS_ALL_BRANCHES = OPENCSD(1, 8, 0), LIBRARY_KNOWS_COMPARE_AND_BRANCH = OPENCSD(1, 6, 0) };
 
 struct finding {
     const char *message; /* NULL if nothing was found */
@@ -29,6 +29,9 @@ bool is_conditional_t32_branch(const uint8_t *code);
  * passes such an address, this ends it after that instruction. */
 bool end_at_interrupted_instruction(const struct decoding *decoding, struct moment moment,
                                     ocsd_generic_trace_elem *range, uint64_t return_address);
+
+/* Whether the A64 branch at `address` is one of Armv9.6, which the library does not call conditional. */
+bool is_compare_and_branch(const struct decoding *decoding, struct moment moment, uint64_t address);
 
 /* Where the direct A64 branch at `address` goes, or NO_ADDRESS. */
 uint64_t a64_branch_target(const struct decoding *decoding, struct moment moment, uint64_t address);

@@ -74,7 +74,7 @@ static const char *configure(const struct unit *unit, bool for_elements, union c
          * Every M profile is followed as v7-M: see follower_feed. */
         configuration->etm4 = (ocsd_etmv4_cfg){
             .reg_idr0 = registers[TRCIDR0],
-            .reg_idr1 = (registers[TRCIDR1] & ~UINT32_C(0xff0)) | unit_version(unit) << 4,
+            .reg_idr1 = unit_versioned_idr1(unit),
             .reg_idr2 = registers[TRCIDR2],
             .reg_idr8 = registers[TRCIDR8],
             .reg_configr = registers[TRCCONFIGR],

@@ -6,8 +6,6 @@
 #include "backends/etm/opencsd/blocks.h"
 #include "backends/etm/opencsd/source.h"
 
-enum { CONFIGR_CYCLES = 1 << 4 };
-
 struct trail {
     struct source *source;
     struct tracker *tracker;
