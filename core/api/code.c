@@ -39,17 +39,42 @@ static bool step(struct walk *walk, enum td_code_sort sort, size_t size)
     walk->is_stopped = !walk->visit(walk->context, &walk->next);
     walk->next = (struct td_instruction){.dso_offset = walk->next.dso_offset + size,
                                          .address = walk->next.address + size,
-                                         .bytes = walk->next.bytes + size};
+                                         .bytes = walk->next.bytes + size,
+                                         .target = TD_NO_OFFSET};
     walk->left -= min_u64(size, walk->left);
     walk->readable -= size;
     return walk->left && !walk->is_stopped;
 }
 
-static bool is_a64_conditional(const uint8_t *code)
+/* Until a module is relocated, its branches to elsewhere point at themselves or just past. */
+static void set_target(struct walk *walk, size_t size, uint64_t distance)
 {
-    uint64_t word = load_le(code, WORD);
-    bool tests_flags = word >> 24 == 0x54 && (word & 0xe) != 0xe; /* B.cond, but not B.AL or B.NV */
-    return tests_flags || (word & 0x7c000000) == 0x34000000;      /* CBZ, CBNZ, TBZ and TBNZ */
+    if (walk->image->is.kind != IMAGE_MODULE || distance > size)
+        walk->next.target = walk->next.dso_offset + distance;
+}
+
+/* A signed count of words in the low bits of a field, as bytes. */
+static uint64_t distance_in(uint64_t field, unsigned bits)
+{
+    uint64_t sign = (uint64_t)1 << (bits - 1);
+    return (((field & (2 * sign - 1)) ^ sign) - sign) * WORD;
+}
+
+static enum td_code_sort classify_a64(struct walk *walk)
+{
+    uint64_t word = load_le(walk->next.bytes, WORD);
+    if ((word & 0x7c000000) == 0x14000000) { /* B and BL */
+        set_target(walk, WORD, distance_in(word, 26));
+        return word >> 31 ? TD_CODE_CALL : TD_CODE_JUMP;
+    }
+    if (word >> 24 == 0x54 || (word & 0x7c000000) == 0x34000000) { /* B.cond, CBZ, CBNZ, TBZ and TBNZ */
+        set_target(walk, WORD, distance_in(word >> 5, word & 1 << 25 ? 14 : 19));
+        return word >> 24 == 0x54 && (word & 0xe) == 0xe ? TD_CODE_JUMP : TD_CODE_CONDITIONAL; /* AL and NV */
+    }
+    if (word >> 25 != 0x6b) /* BR, BLR, RET and ERET, with or without pointer authentication */
+        return TD_CODE_INSTRUCTION;
+    unsigned operation = word >> 21 & 7;
+    return operation == 0 ? TD_CODE_JUMP : operation == 1 ? TD_CODE_CALL : TD_CODE_RETURN;
 }
 
 /* A branch by another name, as in "pop {r4, pc}" or "ldr pc, [r0]". */
@@ -82,29 +107,45 @@ static const char *last_word(const char *text)
     return space ? space + 1 : text;
 }
 
-static bool is_conditional(const struct walk *walk, const char *mnemonic, const char *operands)
+static enum td_code_sort classify_aarch32(const struct walk *walk, const char *mnemonic, const char *operands)
 {
-    if (!is_x86(walk->isa))
-        return walk->isa == ISA_A64 ? is_a64_conditional(walk->next.bytes)
-                                    : is_aarch32_conditional(walk, mnemonic, operands);
-    mnemonic = last_word(mnemonic);
-    return (mnemonic[0] == 'j' && mnemonic[1] != 'm') || !strncmp(mnemonic, "loop", 4);
+    if (is_aarch32_conditional(walk, mnemonic, operands))
+        return TD_CODE_CONDITIONAL;
+    if (writes_pc(mnemonic, operands))
+        return strstr(operands, "pc}") || strstr(operands, "[sp]") ? TD_CODE_RETURN : TD_CODE_JUMP;
+    if (!strcmp(mnemonic, "bl") || !strcmp(mnemonic, "blx"))
+        return TD_CODE_CALL;
+    if (!strcmp(mnemonic, "bx"))
+        return strcmp(operands, "lr") ? TD_CODE_JUMP : TD_CODE_RETURN;
+    return !strcmp(mnemonic, "b") || !strcmp(mnemonic, "b.w") ? TD_CODE_JUMP : TD_CODE_INSTRUCTION;
 }
 
-static void name_target(struct walk *walk, size_t size, const char *mnemonic, const char *operands)
+static enum td_code_sort classify_x86(const char *mnemonic)
 {
-    static const char *const branches[] = {"b", "b.w", "bl", "blx", "jmp", "call"};
-    bool is_branch = is_conditional(walk, mnemonic, operands);
-    for (size_t i = 0; i < COUNT_OF(branches); i++)
-        is_branch |= strcmp(last_word(mnemonic), branches[i]) == 0;
+    mnemonic = last_word(mnemonic);
+    if (mnemonic[0] == 'j' || !strncmp(mnemonic, "loop", 4))
+        return mnemonic[1] == 'm' ? TD_CODE_JUMP : TD_CODE_CONDITIONAL;
+    return !strcmp(mnemonic, "call")      ? TD_CODE_CALL
+           : !strncmp(mnemonic, "ret", 3) ? TD_CODE_RETURN
+                                          : TD_CODE_INSTRUCTION;
+}
+
+/* Also sets the target. */
+static enum td_code_sort classify(struct walk *walk, size_t size, const char *mnemonic, const char *operands)
+{
+    if (walk->isa == ISA_A64)
+        return classify_a64(walk);
+    enum td_code_sort sort =
+        is_x86(walk->isa) ? classify_x86(mnemonic) : classify_aarch32(walk, mnemonic, operands);
+    if (sort == TD_CODE_INSTRUCTION || sort == TD_CODE_RETURN ||
+        (!is_x86(walk->isa) && writes_pc(mnemonic, operands)))
+        return sort;
     const char *digits = last_word(operands);
     char *end;
-    uint64_t distance = strtoull(digits + (*digits == '#'), &end, 0) - walk->next.address;
-    /* Until a module is relocated, its branches to elsewhere point at themselves or just past. */
-    bool is_open = walk->image->is.kind == IMAGE_MODULE && distance <= size;
-    if (is_branch && *digits && !*end && !is_open)
-        walk->next.target_symbol =
-            image_symbol(walk->image, walk->next.dso_offset + distance, &walk->next.target_symbol_offset);
+    uint64_t target = strtoull(digits + (*digits == '#'), &end, 0);
+    if (*digits && !*end)
+        set_target(walk, size, target - walk->next.address);
+    return sort;
 }
 
 static bool take_text(void *context, size_t size, const char *mnemonic, const char *operands)
@@ -112,14 +153,16 @@ static bool take_text(void *context, size_t size, const char *mnemonic, const ch
     struct walk *walk = context;
     char spelled[MOST_TEXT];
     struct td_text text;
+    enum td_code_sort sort = classify(walk, size, mnemonic, operands);
     if (walk->flags & TD_WALK_TEXT) {
         snprintf(spelled, sizeof spelled, "%s%s%s", mnemonic, *operands ? " " : "", operands);
         text = td_text_make(spelled, strlen(spelled));
         walk->next.text = &text;
-        name_target(walk, size, mnemonic, operands);
+        if (walk->next.target != TD_NO_OFFSET)
+            walk->next.target_symbol =
+                image_symbol(walk->image, walk->next.target, &walk->next.target_symbol_offset);
     }
-    return step(walk, is_conditional(walk, mnemonic, operands) ? TD_CODE_CONDITIONAL : TD_CODE_INSTRUCTION,
-                size);
+    return step(walk, sort, size);
 }
 
 static void step_without_text(struct walk *walk)
@@ -127,10 +170,8 @@ static void step_without_text(struct walk *walk)
     size_t size = walk->isa == ISA_T32 && walk->readable > 1 ? t32_size(walk->next.bytes) : WORD;
     if (is_x86(walk->isa) || size > walk->readable)
         step(walk, TD_CODE_UNKNOWN, is_x86(walk->isa) ? 1 : walk->readable);
-    else if (walk->isa == ISA_A64 && is_a64_conditional(walk->next.bytes))
-        step(walk, TD_CODE_CONDITIONAL, size);
     else
-        step(walk, TD_CODE_INSTRUCTION, size);
+        step(walk, walk->isa == ISA_A64 ? classify_a64(walk) : TD_CODE_INSTRUCTION, size);
 }
 
 static void walk_chunk(struct walk *walk, bool is_data)
@@ -171,7 +212,8 @@ static enum isa usual_isa(const struct image *image)
 enum td_status td_image_walk(const struct td_image *image, uint64_t dso_offset, uint64_t size, uint32_t flags,
                              td_instruction_visitor *visit, void *context, struct td_error *error)
 {
-    struct walk walk = {image_of(image), flags, visit, context, .next.dso_offset = dso_offset};
+    struct walk walk = {image_of(image), flags, visit, context,
+                        .next = {.dso_offset = dso_offset, .target = TD_NO_OFFSET}};
     image_load(walk.image, STAGE_FILE);
     enum isa isa = usual_isa(walk.image);
     if ((flags & TD_WALK_TEXT || isa != ISA_A64) && !disassembler_load(error))

@@ -30,12 +30,15 @@ TD_API bool td_image_next_function_sized(const struct td_image *image, size_t *p
     td_image_next_function_sized(image, position, function, sizeof(struct td_function))
 
 enum td_code_sort {
-    TD_CODE_INSTRUCTION,
+    TD_CODE_INSTRUCTION, /* that is no branch */
     TD_CODE_CONDITIONAL, /* an instruction that is a conditional branch */
     TD_CODE_DATA,        /* what an Arm binary's mapping symbols call data, a word at a time */
     /* One byte that starts no x86 instruction that the disassembler knows, so that what follows may be out of
      * step; or an instruction that the end of the code cuts off. */
     TD_CODE_UNKNOWN,
+    TD_CODE_JUMP, /* this and the next two are branches that have no condition */
+    TD_CODE_CALL,
+    TD_CODE_RETURN,
 };
 
 /* A text that is not known is NULL. `bytes` and `text` last for the visit, and `target_symbol` until the
@@ -51,6 +54,7 @@ struct td_instruction {
     const struct td_text *text;          /* with TD_WALK_TEXT */
     const struct td_text *target_symbol; /* with TD_WALK_TEXT: where a direct branch goes */
     uint64_t target_symbol_offset;
+    uint64_t target; /* the `dso_offset` at which a direct branch arrives, or TD_NO_OFFSET */
 };
 
 enum td_walk_flags { TD_WALK_TEXT = 1 << 0 };
