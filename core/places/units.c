@@ -6,11 +6,19 @@
 #include <dwarf.h>
 #include <tracedump/units.h>
 
+struct inlined_function {
+    struct table_key key; /* its entry's address */
+    struct td_scope scope;
+};
+
 struct unit_walk {
     struct image *image;
     struct unit *unit;
+    struct overlay_range range; /* of the unit's code, that the last address lay in */
     ARRAY(struct td_line_row) rows;
     ARRAY(struct td_scope) scopes;
+    struct table inlined_functions;
+    bool is_optimized;
 };
 
 static Dwarf_Word number_of(Dwarf_Attribute *attribute)
@@ -47,11 +55,16 @@ static bool offset_of(const struct image *image, uint64_t address, uint64_t *dso
 }
 
 /* Where units share a function, each may claim the one copy that the linker kept. */
-static bool is_of_unit(const struct unit_walk *walk, uint64_t address)
+static bool is_of_unit(struct unit_walk *walk, uint64_t address)
 {
+    if (address >= walk->range.start && address < walk->range.end)
+        return true;
     const struct lines *lines = walk->image->lines;
     const struct overlay_range *range = overlay_find(&lines->unit_ranges, address);
-    return range && &lines->units.items[range->value] == walk->unit;
+    if (!range || &lines->units.items[range->value] != walk->unit)
+        return false;
+    walk->range = *range;
+    return true;
 }
 
 /* Unless an entry is stated, it is the start of the first range, which need not be the lowest. */
@@ -88,6 +101,43 @@ static bool is_part(struct unit_walk *walk, const struct td_scope *scope)
     return symbol && memmem(symbol->data, symbol->size, ".part.", strlen(".part."));
 }
 
+/* Reads what all copies of a function share. */
+static struct td_scope describe_function(struct unit_walk *walk, struct frame *frame)
+{
+    Dwarf_Die *die = &frame->entry;
+    Dwarf_Attribute attribute;
+    Dwarf_Word inlining = number_of(dwarf_attr_integrate(die, DW_AT_inline, &attribute));
+    struct td_scope scope = {.name = dwarf_diename(die),
+                             .linkage_name = frame_function(frame),
+                             .declared = read_location(walk, die, DW_AT_decl_file, DW_AT_decl_line),
+                             .has_inlined_copies =
+                                 inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined};
+    if (scope.linkage_name == scope.name)
+        scope.linkage_name = NULL;
+    scope.is_lambda = is_lambda(die, &scope);
+    return scope;
+}
+
+/* An inlined copy only refers to its function, which is read once in each unit. */
+static bool read_inlined_copy(struct unit_walk *walk, struct frame *frame, struct td_scope *scope)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    bool has_origin =
+        dwarf_formref_die(dwarf_attr(&frame->entry, DW_AT_abstract_origin, &attribute), &origin);
+    struct table_key key = {(uintptr_t)(has_origin ? origin.addr : frame->entry.addr), 0};
+    struct inlined_function *function = table_find(&walk->inlined_functions, sizeof *function, key);
+    if (!function) {
+        if (!(function = table_add(&walk->inlined_functions, sizeof *function, key)))
+            return false;
+        function->scope = describe_function(walk, frame);
+    }
+    *scope = function->scope;
+    scope->caller = &walk->scopes.items[frame->caller - 1];
+    scope->called = read_location(walk, &frame->entry, DW_AT_call_file, DW_AT_call_line);
+    return true;
+}
+
 static bool read_scopes(struct unit_walk *walk)
 {
     lines_read_frames(walk->image->lines, walk->unit);
@@ -95,29 +145,44 @@ static bool read_scopes(struct unit_walk *walk)
     if (!ARRAY_RESERVE(walk->scopes, walk->unit->frames.list.count + 1))
         return false;
     ARRAY_EACH (frame, walk->unit->frames.list) {
-        Dwarf_Die *die = &frame->entry;
         struct td_scope *scope = &walk->scopes.items[walk->scopes.count++];
-        *scope = (struct td_scope){.name = dwarf_diename(die),
-                                   .linkage_name = frame_function(frame),
-                                   .declared = read_location(walk, die, DW_AT_decl_file, DW_AT_decl_line)};
-        if (scope->linkage_name == scope->name)
-            scope->linkage_name = NULL;
-        if (frame->caller) {
-            scope->caller = &walk->scopes.items[frame->caller - 1];
-            scope->called = read_location(walk, die, DW_AT_call_file, DW_AT_call_line);
-        }
-        find_entry(walk, die, scope);
-        scope->is_lambda = is_lambda(die, scope);
+        *scope = frame->caller ? (struct td_scope){0} : describe_function(walk, frame);
+        if (frame->caller && !read_inlined_copy(walk, frame, scope))
+            return false;
+        find_entry(walk, &frame->entry, scope);
     }
     return true;
+}
+
+/* GCC names its options, of which the last -O holds. From DWARF 4 on, Clang says that it describes all of a
+ * function's calls, but only when it optimises. For the rest, inlining is the sign. */
+static bool is_optimized(struct unit *unit)
+{
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_formstring(dwarf_attr_integrate(&unit->entry, DW_AT_producer, &attribute));
+    if (producer && !strncmp(producer, "GNU ", strlen("GNU "))) {
+        bool optimizes = false;
+        for (const char *option = producer; (option = strstr(option, " -O")); option++)
+            optimizes = option[strlen(" -O")] != '0';
+        return optimizes;
+    }
+    Dwarf_Half version = 0;
+    dwarf_cu_info(unit->entry.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    bool tells = producer && strstr(producer, "clang version") && version >= 4;
+    ARRAY_EACH (frame, unit->frames.list)
+        if (dwarf_hasattr(&frame->entry, DW_AT_call_all_calls) ||
+            dwarf_hasattr(&frame->entry, DW_AT_GNU_all_call_sites) || (frame->caller && !tells))
+            return true;
+    return false;
 }
 
 static bool read_rows(struct unit_walk *walk)
 {
     struct lines *lines = walk->image->lines;
     const struct frames *frames = &walk->unit->frames;
+    const struct overlay_range *ranges = frames->innermost.ranges.items;
     Dwarf_Lines *table;
-    size_t count = lines_read_rows(lines, walk->unit, &table);
+    size_t innermost = 0, count = lines_read_rows(lines, walk->unit, &table);
     walk->rows.count = 0;
     for (size_t i = 0; i + 1 < count; i++) {
         Dwarf_Line *stated = dwarf_onesrcline(table, i);
@@ -131,7 +196,7 @@ static bool read_rows(struct unit_walk *walk)
             dwarf_linebeginstatement(stated, &row.is_statement) || !is_of_unit(walk, address) ||
             !offset_of(walk->image, address, &row.dso_offset))
             continue;
-        row.size = min_u64(next, overlay_find(&lines->unit_ranges, address)->end) - address;
+        row.size = min_u64(next, walk->range.end) - address;
         /* libdw sorts a row that lies at the very end of a sequence in with the function that starts there.
          */
         const struct td_line_row *last = ARRAY_LAST(walk->rows);
@@ -140,12 +205,29 @@ static bool read_rows(struct unit_walk *walk)
         row.source = (struct td_location){
             lines_spell_file(lines, &walk->unit->entry, dwarf_linesrc(stated, NULL, NULL)), (uint32_t)line};
         row.column = (uint32_t)column;
-        const struct frame *frame = frames_innermost(frames, address);
-        row.scope = frame ? &walk->scopes.items[frame - frames->list.items] : NULL;
+        while (innermost < frames->innermost.ranges.count && ranges[innermost].end <= address)
+            innermost++;
+        if (innermost < frames->innermost.ranges.count && ranges[innermost].start <= address)
+            row.scope = &walk->scopes.items[ranges[innermost].value];
         if (!ARRAY_PUSH(walk->rows, row))
             return false;
     }
     return true;
+}
+
+/* Frames that no item has needed are not kept, as those of all units take much memory. */
+static bool read_unit(struct unit_walk *walk, struct unit *unit)
+{
+    bool had_frames = unit->has_frames;
+    walk->unit = unit;
+    walk->range = (struct overlay_range){0};
+    bool fits = read_scopes(walk) && read_rows(walk);
+    walk->is_optimized = is_optimized(unit);
+    table_free(&walk->inlined_functions);
+    if (!had_frames)
+        frames_free(&unit->frames);
+    unit->has_frames = had_frames;
+    return fits;
 }
 
 enum td_status td_image_walk_units(const struct td_image *image, td_unit_visitor *visit, void *context,
@@ -159,13 +241,13 @@ enum td_status td_image_walk_units(const struct td_image *image, td_unit_visitor
     os_unlock(&catalog->lock);
     enum td_status status = TD_OK;
     for (size_t i = 0; status == TD_OK && has_units && i < walk.image->lines->units.count; i++) {
-        walk.unit = &walk.image->lines->units.items[i];
         os_lock(&catalog->lock);
-        bool fits = read_scopes(&walk) && read_rows(&walk) && !catalog->exhausted;
+        bool fits = read_unit(&walk, &walk.image->lines->units.items[i]) && !catalog->exhausted;
         os_unlock(&catalog->lock);
         ARRAY_EACH (scope, walk.scopes) /* symbols take the lock themselves */
             scope->is_part = is_part(&walk, scope);
-        struct td_unit unit = {walk.rows.items, walk.rows.count, walk.scopes.items, walk.scopes.count};
+        struct td_unit unit = {walk.rows.items, walk.rows.count, walk.scopes.items, walk.scopes.count,
+                               walk.is_optimized};
         if (!fits)
             status = error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
         else if (unit.row_count && !visit(context, &unit))

@@ -25,6 +25,8 @@ struct td_scope {
     uint64_t size;                 /* of its code that lies side by side from `entry` on */
     bool is_lambda;
     bool is_part; /* the compiler split it off the function of this name, which calls it */
+    /* The compiler says that it inlined the function. A copy that was left with no code has no scope. */
+    bool has_inlined_copies;
 };
 
 /* A row of the line table. Several can share an offset; all of those but the last have no size. */
@@ -41,6 +43,7 @@ struct td_unit {
     size_t row_count;
     const struct td_scope *scopes; /* callers come first */
     size_t scope_count;
+    bool is_optimized; /* as far as its debug information shows */
 };
 
 /* The unit lasts until it returns. It may call the library, and returns false to stop the walk. */
