@@ -1,6 +1,5 @@
 #include "coverage/code_map.h"
 
-#include <tracedump/code.h>
 #include <tracedump/units.h>
 
 struct pooled {
@@ -13,15 +12,12 @@ struct map_reading {
     const struct td_image *image;
     uint64_t base; /* the place of offset 0 */
     struct name_pool *names;
-    struct table paths; /* pooled, by the library's pointer */
+    struct table texts; /* pooled paths and names, by the library's pointer */
     struct arena scratch;
-    uint32_t copies;
     bool exhausted;
 
     const struct td_unit *unit;
-    uint32_t first_copy;       /* that of the unit's code outside any function; those of its scopes follow */
-    ARRAY(uint32_t) functions; /* for each scope, as a probe has it */
-    bool marks_statements;
+    struct code_unit kept;         /* what is made of it */
     const struct td_line_row *row; /* how far the walk over its instructions has come */
 };
 
@@ -57,19 +53,30 @@ static char *tidy_path(char *path)
     return path;
 }
 
-/* Its file is NULL unless both the file and the line are known. */
-static struct source_line keep_line(struct map_reading *reading, struct td_location source)
+static const char *keep_path(struct map_reading *reading, const struct td_text *file)
 {
-    if (!source.file || !source.line)
-        return (struct source_line){0};
     struct pooled *entry =
-        table_find_or_add(&reading->paths, sizeof *entry, (struct table_key){(uintptr_t)source.file, 0});
+        table_find_or_add(&reading->texts, sizeof *entry, (struct table_key){(uintptr_t)file, 0});
     if (entry && !entry->text) {
-        char *path = arena_copy(&reading->scratch, source.file->data, source.file->size);
+        char *path = arena_copy(&reading->scratch, file->data, file->size);
         entry->text = pool(reading, path ? tidy_path(path) : NULL);
     }
     reading->exhausted |= !entry;
-    return (struct source_line){entry && entry->text && *entry->text ? entry->text : NULL, source.line};
+    return entry && entry->text && *entry->text ? entry->text : NULL;
+}
+
+/* Returns the line's index, which is 0 unless both the file and the line are known. */
+static uint32_t keep_line(struct map_reading *reading, struct td_location location)
+{
+    const char *file = location.file && location.line ? keep_path(reading, location.file) : NULL;
+    struct source_line source = {file, file ? location.line : 0};
+    struct map_line *line = table_find_or_add(&reading->map->lines, sizeof *line,
+                                              (struct table_key){(uintptr_t)source.file, source.line});
+    reading->exhausted |= !line;
+    if (!line)
+        return 0;
+    line->source = source;
+    return (uint32_t)(line - code_map_line(reading->map, 0));
 }
 
 static bool is_same_line(struct td_location a, struct td_location b)
@@ -88,34 +95,17 @@ static bool marks_statements(const struct td_unit *unit)
     return false;
 }
 
-static uint32_t copy_of(const struct map_reading *reading, const struct td_scope *scope)
+static uint32_t index_of(const struct td_unit *unit, const struct td_scope *scope)
 {
-    return reading->first_copy + (scope ? 1 + (uint32_t)(scope - reading->unit->scopes) : 0);
+    return scope ? 1 + (uint32_t)(scope - unit->scopes) : 0;
 }
 
-static void add_probe(struct map_reading *reading, struct td_location source, const struct td_scope *scope,
-                      struct probe probe)
+static void extend_scope(struct map_reading *reading, uint32_t index, uint32_t line)
 {
-    probe.source = keep_line(reading, source);
-    probe.offset += reading->base;
-    uint32_t index = scope ? reading->functions.items[scope - reading->unit->scopes] : 0;
-    struct function_copy *function = index ? &reading->map->functions.items[index - 1] : NULL;
-    if (function && function->declared.file == probe.source.file && function->declared.line <= source.line) {
-        probe.function = index;
-        function->last_line = (uint32_t)max_u64(function->last_line, source.line);
-    }
-    if (probe.source.file)
-        reading->exhausted |= !ARRAY_PUSH(reading->map->probes, probe);
-}
-
-static void add_code(struct map_reading *reading, struct td_location source, uint64_t offset, uint64_t size,
-                     const struct td_scope *scope)
-{
-    add_probe(reading, source, scope,
-              (struct probe){.offset = offset,
-                             .size = (uint32_t)min_u64(size, UINT32_MAX),
-                             .copy = copy_of(reading, scope),
-                             .role = reading->marks_statements ? PROBE_STRAY : PROBE_CODE});
+    struct code_scope *scope = &reading->kept.scopes.items[index];
+    if (is_line_of(reading->map, scope, line))
+        scope->last_line =
+            (uint32_t)max_u64(scope->last_line, code_map_line(reading->map, line)->source.line);
 }
 
 /* The mark of a function's opening brace. It would count the turns of a loop that starts there. */
@@ -127,27 +117,30 @@ static bool opens_function(const struct td_unit *unit, const struct td_line_row 
     return !scope->caller && scope->entry == row->dso_offset;
 }
 
-/* Each mark of a statement is a copy of it, but for those of a macro, which follow each other and all have
- * the macro's line and column. */
 static void add_rows(struct map_reading *reading)
 {
     const struct td_unit *unit = reading->unit;
-    const struct td_line_row *last = NULL;
+    struct td_location last = {0};
+    uint32_t last_index = 0;
     for (const struct td_line_row *row = unit->rows; row < unit->rows + unit->row_count; row++) {
-        if (opens_function(unit, row)) {
-            last = NULL;
-        } else if (reading->marks_statements && row->is_statement) {
-            reading->copies +=
-                !last || !is_same_line(last->source, row->source) || last->column != row->column;
-            last = row;
-            add_probe(reading, row->source, row->scope,
-                      (struct probe){.offset = row->dso_offset,
-                                     .copy = reading->copies,
-                                     .column = (uint16_t)min_u64(row->column, UINT16_MAX),
-                                     .role = PROBE_STATEMENT});
-        } else if (row->size) {
-            add_code(reading, row->source, row->dso_offset, row->size, row->scope);
-        }
+        bool is_mark = reading->kept.has_marks && row->is_statement;
+        if (!row->size && (!is_mark || opens_function(unit, row)))
+            continue;
+        if (!is_same_line(last, row->source))
+            last_index = keep_line(reading, last = row->source);
+        struct code_row kept = {.offset = reading->base + row->dso_offset,
+                                .size = (uint32_t)min_u64(row->size, UINT32_MAX),
+                                .line = last_index,
+                                .scope = index_of(unit, row->scope),
+                                .column = (uint16_t)min_u64(row->column, UINT16_MAX),
+                                .is_mark = is_mark && last_index};
+        struct map_line *line = code_map_line(reading->map, kept.line);
+        if (kept.is_mark && (!line->has_mark || kept.column < line->indent))
+            line->indent = kept.column;
+        line->has_mark |= kept.is_mark;
+        line->has_code |= kept.size != 0;
+        extend_scope(reading, kept.scope, kept.line);
+        reading->exhausted |= !ARRAY_PUSH(reading->kept.rows, kept);
     }
 }
 
@@ -155,7 +148,13 @@ static void add_rows(struct map_reading *reading)
 static const char *function_name(struct map_reading *reading, const struct td_scope *scope)
 {
     const char *name = scope->linkage_name ? scope->linkage_name : scope->name;
-    return pool(reading, scope->is_lambda ? arena_format(&reading->scratch, "{lambda()} %s", name) : name);
+    struct pooled *entry = table_find_or_add(&reading->texts, sizeof *entry,
+                                             (struct table_key){(uintptr_t)name, 1 + scope->is_lambda});
+    if (entry && !entry->text)
+        entry->text =
+            pool(reading, scope->is_lambda ? arena_format(&reading->scratch, "{lambda()} %s", name) : name);
+    reading->exhausted |= !entry;
+    return entry ? entry->text : NULL;
 }
 
 /* A compiler can name the header that declares a function. The row that opens its code is then the better. */
@@ -170,35 +169,41 @@ static struct td_location place_of_definition(const struct td_unit *unit, const 
     return is_elsewhere ? row->source : scope->declared;
 }
 
-/* Returns its index plus one, or 0 if it lacks code, a name or a line. */
-static uint32_t add_function(struct map_reading *reading, const struct td_scope *scope)
+static void add_scope(struct map_reading *reading, const struct td_scope *scope)
 {
-    struct function_copy function = {.entry = reading->base + scope->entry,
-                                     .size = scope->size,
-                                     .declared =
-                                         keep_line(reading, place_of_definition(reading->unit, scope)),
-                                     .is_inlined = scope->caller,
-                                     .is_part = scope->is_part,
-                                     .is_lambda = scope->is_lambda};
-    if (scope->entry == TD_NO_OFFSET || !function.declared.file || !(scope->name || scope->linkage_name))
-        return 0;
-    function.name = function_name(reading, scope);
-    reading->exhausted |= !function.name || !ARRAY_PUSH(reading->map->functions, function);
-    return reading->exhausted ? 0 : (uint32_t)reading->map->functions.count;
+    struct code_scope kept = {.entry = TD_NO_OFFSET,
+                              .size = (uint32_t)min_u64(scope->size, UINT32_MAX),
+                              .caller = index_of(reading->unit, scope->caller),
+                              .is_part = scope->is_part,
+                              .is_lambda = scope->is_lambda,
+                              .has_inlined_copies = scope->has_inlined_copies};
+    if (scope->entry != TD_NO_OFFSET) {
+        kept.entry = reading->base + scope->entry;
+        if (scope->name || scope->linkage_name)
+            kept.declared = keep_line(reading, place_of_definition(reading->unit, scope));
+        kept.name = kept.declared ? function_name(reading, scope) : NULL;
+        /* A line that only calls an inlined function may have no row of its own. */
+        kept.called = scope->caller && !scope->is_part ? keep_line(reading, scope->called) : 0;
+    }
+    struct map_line *declared = code_map_line(reading->map, kept.declared);
+    declared->declares_function = true;
+    declared->declares_inlined_copy |= kept.caller && !kept.is_part;
+    declared->function = kept.is_lambda ? declared->function : kept.declared;
+    code_map_line(reading->map, kept.called)->has_code = true;
+    extend_scope(reading, kept.caller, kept.called);
+    reading->exhausted |= !ARRAY_PUSH(reading->kept.scopes, kept);
 }
 
-static bool add_functions(struct map_reading *reading)
+static void add_transfer(struct map_reading *reading, const struct td_instruction *instruction)
 {
-    const struct td_unit *unit = reading->unit;
-    reading->functions.count = 0;
-    for (const struct td_scope *scope = unit->scopes; scope < unit->scopes + unit->scope_count; scope++) {
-        if (!ARRAY_PUSH(reading->functions, add_function(reading, scope)))
-            return false;
-        /* A line that only calls an inlined function may have no code of its own. */
-        if (scope->caller && !scope->is_part && scope->entry != TD_NO_OFFSET)
-            add_code(reading, scope->called, scope->entry, 0, scope->caller);
-    }
-    return true;
+    uint64_t target = instruction->target;
+    bool is_conditional = instruction->sort == TD_CODE_CONDITIONAL;
+    struct transfer transfer = {.offset = reading->base + instruction->dso_offset,
+                                .target = target == TD_NO_OFFSET ? target : reading->base + target,
+                                .line = is_conditional ? keep_line(reading, reading->row->source) : 0,
+                                .size = (uint8_t)instruction->size,
+                                .sort = (uint8_t)instruction->sort};
+    reading->exhausted |= !ARRAY_PUSH(reading->kept.transfers, transfer);
 }
 
 /* Stops the walk where it may have lost step with the instructions. Each row starts with one, so the next
@@ -221,17 +226,13 @@ static bool take_instruction(void *context, const struct td_instruction *instruc
         reading->row++;
         return false;
     }
-    if (instruction->sort == TD_CODE_CONDITIONAL) {
-        struct conditional conditional = {reading->base + at, keep_line(reading, row->source),
-                                          (uint32_t)instruction->size};
-        if (conditional.source.file)
-            reading->exhausted |= !ARRAY_PUSH(reading->map->conditionals, conditional);
-    }
+    if (instruction->sort != TD_CODE_INSTRUCTION && instruction->sort != TD_CODE_DATA)
+        add_transfer(reading, instruction);
     reading->row += instruction->size == left;
     return true;
 }
 
-static void add_conditionals(struct map_reading *reading)
+static void add_transfers(struct map_reading *reading)
 {
     enum { MOST_PADDING = 64 };
     const struct td_line_row *end = reading->unit->rows + reading->unit->row_count, *beyond = NULL;
@@ -250,19 +251,56 @@ static void add_conditionals(struct map_reading *reading)
     }
 }
 
+static void free_unit(struct code_unit *unit)
+{
+    free(unit->rows.items);
+    free(unit->scopes.items);
+    free(unit->transfers.items);
+}
+
 static bool take_unit(void *context, const struct td_unit *unit)
 {
     struct map_reading *reading = context;
+    struct code_unit *kept = &reading->kept;
     reading->unit = unit;
-    reading->marks_statements = marks_statements(unit);
-    reading->first_copy = ++reading->copies;
-    reading->copies += (uint32_t)unit->scope_count;
-    if (!add_functions(reading))
+    *kept = (struct code_unit){.has_marks = marks_statements(unit)};
+    kept->is_optimized = kept->has_marks || unit->is_optimized;
+    if (ARRAY_RESERVE(kept->rows, unit->row_count) && ARRAY_RESERVE(kept->scopes, unit->scope_count + 1)) {
+        kept->scopes.items[kept->scopes.count++] = (struct code_scope){.entry = TD_NO_OFFSET};
+        for (size_t i = 0; i < unit->scope_count; i++)
+            add_scope(reading, &unit->scopes[i]);
+        add_rows(reading);
+        add_transfers(reading);
+        arena_reset(&reading->scratch);
+        if (ARRAY_PUSH(reading->map->units, *kept))
+            return !reading->exhausted;
+    }
+    free_unit(kept);
+    return false;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct map_line *a = *(struct map_line *const *)left, *b = *(struct map_line *const *)right;
+    return a->key.a != b->key.a ? compare_u64(a->key.a, b->key.a) : compare_u64(a->key.b, b->key.b);
+}
+
+/* A mark does not say whose it is: the scope at its address is that of the instruction there. */
+static bool find_functions_of_lines(struct code_map *map)
+{
+    ARRAY(struct map_line *) sorted = {0};
+    if (!ARRAY_RESERVE(sorted, map->lines.count))
         return false;
-    add_rows(reading);
-    add_conditionals(reading);
-    arena_reset(&reading->scratch);
-    return !reading->exhausted;
+    TABLE_EACH (struct map_line, line, map->lines)
+        sorted.items[sorted.count++] = line;
+    ARRAY_SORT(sorted, compare_lines);
+    for (size_t i = 1; i < sorted.count; i++) {
+        struct map_line *line = sorted.items[i], *above = sorted.items[i - 1];
+        if (!line->function && line->source.file == above->source.file)
+            line->function = above->function;
+    }
+    free(sorted.items);
+    return true;
 }
 
 /* The kernel's offsets count from a symbol, and recorders do not all choose the same one. */
@@ -277,18 +315,20 @@ bool code_map_read(struct code_map *map, const struct td_image *image, struct na
 {
     struct map_reading reading = {.map = map, .image = image, .names = names};
     code_map_place(image, 0, &reading.base);
-    bool fits = td_image_walk_units(image, take_unit, &reading, NULL) == TD_OK;
-    free(reading.functions.items);
-    table_free(&reading.paths);
+    keep_line(&reading, (struct td_location){0});
+    bool fits = !reading.exhausted && td_image_walk_units(image, take_unit, &reading, NULL) == TD_OK &&
+                find_functions_of_lines(map);
+    table_free(&reading.texts);
     arena_free(&reading.scratch);
     return fits;
 }
 
 void code_map_free(struct code_map *map)
 {
-    free(map->probes.items);
-    free(map->functions.items);
-    free(map->conditionals.items);
+    ARRAY_EACH (unit, map->units)
+        free_unit(unit);
+    free(map->units.items);
+    table_free(&map->lines);
     *map = (struct code_map){0};
 }
 

@@ -81,7 +81,7 @@ static bool end(void *report, struct td_reader *reader)
 static const struct code_map *map_of(const struct lcov *lcov, const struct binary *binary)
 {
     const struct mapped_binary *mapped = table_find(&lcov->maps, sizeof *mapped, binary->key);
-    return mapped && mapped->map.probes.count ? &mapped->map : NULL;
+    return mapped && mapped->map.lines.count > 1 ? &mapped->map : NULL;
 }
 
 /* Why code may have run and yet have a count of 0, or NULL. */

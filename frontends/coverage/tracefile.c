@@ -38,6 +38,46 @@ static void write_name(struct writing *writing, const struct covered_function *f
     console_print(writing->console, "\n");
 }
 
+/* genhtml 2 looks for lambdas only in files that it knows to be C or C++. */
+static bool may_have_lambdas(const char *file)
+{
+    static const char *const endings[] = {".c",   ".h",  ".i",   ".C",  ".H",   ".I",  ".icc",
+                                          ".cpp", ".cc", ".cxx", ".hh", ".hpp", ".hxx"};
+    const char *ending = strrchr(file, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (!strcmp(ending, endings[i]))
+            return true;
+    return false;
+}
+
+/* genhtml 2 takes each function but a lambda to reach to the next, and refuses a file in which one that did
+ * not run has a line that did. So where a line ran in a function that is not known, a nameless one is put in.
+ * Returns how many were. */
+static size_t write_unknown_functions(struct writing *writing, const char *file)
+{
+    const struct covered_function *function = writing->function;
+    size_t count = 0;
+    bool is_in_idle_function = false;
+    for (const struct covered_line *line = writing->line;
+         line < writing->lines_end && line->source.file == file; line++) {
+        bool starts_function = false, has_run = false;
+        for (; function < writing->functions_end && !compare_sources(function->source, line->source);
+             function++) {
+            starts_function |= !function->is_lambda || !may_have_lambdas(file);
+            has_run |= function->count != 0;
+        }
+        is_in_idle_function = starts_function ? !has_run : is_in_idle_function;
+        if (is_in_idle_function && line->count) {
+            uint32_t at = line->source.line;
+            console_print(writing->console,
+                          "FN:%" PRIu32 ",[unknown]@%" PRIu32 "\nFNDA:1,[unknown]@%" PRIu32 "\n", at, at, at);
+            is_in_idle_function = false;
+            count++;
+        }
+    }
+    return count;
+}
+
 static bool write_functions(struct writing *writing, const char *file)
 {
     const struct covered_function *start = writing->function, *end = start;
@@ -49,13 +89,13 @@ static bool write_functions(struct writing *writing, const char *file)
         console_print(writing->console, "FN:%" PRIu32 ",", end->source.line);
         write_name(writing, end);
     }
-    size_t run = 0;
+    size_t unknown = write_unknown_functions(writing, file), run = unknown;
     for (; writing->function < end; writing->function++) {
         console_print(writing->console, "FNDA:%" PRIu64 ",", writing->function->count);
         write_name(writing, writing->function);
         run += writing->function->count != 0;
     }
-    console_print(writing->console, "FNF:%zu\nFNH:%zu\n", (size_t)(end - start), run);
+    console_print(writing->console, "FNF:%zu\nFNH:%zu\n", (size_t)(end - start) + unknown, run);
     return true;
 }
 
@@ -67,11 +107,15 @@ struct tally {
 static void write_branches(struct writing *writing, const struct covered_line *line, struct tally *tally)
 {
     bool counts = line->has_run_branch || !line->count;
+    /* Branches are left out with their lines. */
+    while (writing->branch < writing->branches_end &&
+           compare_sources(writing->branch->source, line->source) < 0)
+        writing->branch++;
     for (unsigned block = 0;
          writing->branch < writing->branches_end && writing->branch->source.file == line->source.file &&
          writing->branch->source.line == line->source.line;
          writing->branch++, block++) {
-        const uint64_t ways[] = {writing->branch->fell_through, writing->branch->taken};
+        const uint64_t ways[] = {writing->branch->ways.fell_through, writing->branch->ways.taken};
         for (unsigned way = 0; way < COUNT_OF(ways); way++) {
             if (ways[0] || ways[1])
                 console_print(writing->console, "BRDA:%" PRIu32 ",%u,%u,%" PRIu64 "\n", line->source.line,
