@@ -121,8 +121,8 @@ void backtrace_at_end(struct backtraces *backtraces, const struct stack *stack, 
     while (first && count - first < MOST_NESTED && !stack->interruptions.items[first - 1].has_signal)
         first--;
     bool has_ended = false;
-    for (const struct interruption *open = stack->interruptions.items + first; first < count;
-         open++, first++) {
+    for (; first < count; first++) {
+        const struct interruption *open = &stack->interruptions.items[first];
         const struct crossing *crossing = &open->crossing;
         bool may_be_fault =
             is_known_fault(crossing) || (crossing->type == CROSS_EXCEPTION && !crossing->exception);

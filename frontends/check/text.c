@@ -43,8 +43,8 @@ static bool is_other_source(const struct problem *problem)
 static void print_other_sources(struct console *console, const struct finding *finding, size_t most)
 {
     uint64_t count = 0, bytes = 0;
-    for (const struct problem *gap = finding->problems; gap < finding->problems + finding->problem_count;
-         gap++) {
+    for (size_t i = 0; i < finding->problem_count; i++) {
+        const struct problem *gap = &finding->problems[i];
         if (!is_other_source(gap))
             continue;
         if (count++ < most)
