@@ -82,7 +82,8 @@ const struct log_entry *emit_calls(struct job *job, const struct page *page, con
                         BIT(TD_CALL_STACK);
         if (leaves) {
             item_set(item, TD_CALL_INSTRUCTIONS, entry->instructions);
-            item_set_if(item, TD_CALL_DURATION, entry->duration != NO_TIME, entry->duration);
+            /* Only a damaged timestamp gives over 104 days, which a number field cannot hold. */
+            item_set_if(item, TD_CALL_DURATION, entry->duration < BIT(53), entry->duration);
             item_set(item, TD_CALL_PARTIAL, entry->is_partial);
         }
         const struct location *at = &entry->at;
