@@ -7,37 +7,46 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Each file's name starts with that of its target. Returns the count of items checked. */
-static uint64_t replay(const char *pattern)
+/* Returns how much was checked. */
+static size_t replay(const char *target_name, const char *path)
 {
+    const struct fuzz_target *target = fuzz_target_named(target_name);
+    cr_assert(target, "%s is no target", target_name);
+    size_t size, checked = 0;
+    char *data = read_whole_file(path, &size);
+    for (unsigned way = 0; way < fuzz_way_count(target); way++)
+        checked += fuzz_target_run(target, (const uint8_t *)data, size, way);
+    free(data);
+    return checked;
+}
 
-    /* Reports complain of traces that give them nothing. The descriptor stays open for a sanitizer. */
-    stderr = fopen("/dev/null", "w");
+/* Each file's name starts with that of its target. */
+static void replay_each(const char *pattern)
+{
     glob_t found;
     cr_assert_eq(glob(pattern, 0, NULL, &found), 0, "%s", pattern);
-    uint64_t item_count = 0;
+    size_t checked = 0;
     for (char **path = found.gl_pathv; *path; path++) {
         const char *file_name = strrchr(*path, '/') + 1;
         char *name = strndup(file_name, strcspn(file_name, "-."));
-        const struct fuzz_target *target = fuzz_target_named(name);
-        cr_assert(target, "%s names no target", *path);
-        size_t size;
-        char *data = read_whole_file(*path, &size);
-        for (unsigned way = 0; way < fuzz_way_count(); way++)
-            item_count += fuzz_target_run(target, (const uint8_t *)data, size, way);
-        free(data);
+        checked += replay(name, *path);
         free(name);
     }
     globfree(&found);
-    return item_count;
+    cr_expect_gt(checked, 0);
 }
 
 Test(fuzz, sound_recordings_keep_the_rules, .timeout = 600)
 {
-    cr_expect_gt(replay(TRACEDUMP_SOURCE_DIR "/testdata/*.data"), 0);
+    replay_each(TRACEDUMP_SOURCE_DIR "/testdata/*.data");
+    for (const char *const *name = (const char *const[]){"where", "calls", "memo", "arrow", NULL}; *name;
+         name++)
+        cr_expect_gt(replay(*name, TRACEDUMP_SOURCE_DIR "/testdata/pt-crash.data") +
+                         replay(*name, TRACEDUMP_SOURCE_DIR "/testdata/etm-crash.data"),
+                     0, "%s", *name);
 }
 
 Test(fuzz, inputs_that_once_failed_keep_the_rules, .timeout = 600)
 {
-    cr_expect_gt(replay(TRACEDUMP_SOURCE_DIR "/tests/fuzz/inputs/*"), 0);
+    replay_each(TRACEDUMP_SOURCE_DIR "/tests/fuzz/inputs/*");
 }

@@ -1,5 +1,7 @@
 # The targets are plain C, so that any compiler's test program can replay inputs through them.
-add_library(fuzz_targets STATIC bundle.c column_rules.c item_rules.c output_rules.c target.c)
+add_library(fuzz_targets STATIC bundle.c column_rules.c command_trial.c item_rules.c library_trials.c
+    output_rules.c target.c ../../frontends/cli/main.c)
+set_source_files_properties(../../frontends/cli/main.c PROPERTIES COMPILE_DEFINITIONS main=tracedump_main)
 target_compile_definitions(fuzz_targets PRIVATE TRACEDUMP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PRIVATE frontends)
 

@@ -9,7 +9,7 @@
 
 enum { MAX_NAME = 32 };
 
-static const uint8_t *next_marker(const uint8_t *at, const uint8_t *end)
+const uint8_t *bundle_part_end(const uint8_t *at, const uint8_t *end)
 {
     const uint8_t *found = at < end ? memmem(at, (size_t)(end - at), MARKER, strlen(MARKER)) : NULL;
     return found ? found : end;
@@ -25,21 +25,18 @@ static size_t name_length(const uint8_t *name, const uint8_t *end)
     return name + length < end && name[length] == '\n' ? length : 0;
 }
 
-static void write_file(struct bundle *bundle, const uint8_t *name, const uint8_t *end)
+static const char *write_file(struct bundle *bundle, const char *name, size_t length, const uint8_t *contents,
+                              size_t size)
 {
-    size_t length = name_length(name, end);
-    if (!length || bundle->file_count == BUNDLE_MAX_FILES)
-        return;
     const char *path = arena_format(&bundle->arena, "%s/%.*s", bundle->directory, (int)length, name);
-    const uint8_t *contents = name + length + 1;
     int file = os_open_for_writing(path);
-    RULE(file >= 0 && os_write(file, contents, (size_t)(end - contents)) && os_close(file), "%s", path);
-    bundle->paths[bundle->file_count++] = path;
+    RULE(file >= 0 && os_write(file, contents, size) && os_close(file), "%s", path);
+    return bundle->paths[bundle->file_count++] = path;
 }
 
 void bundle_unpack(struct bundle *bundle, const uint8_t *data, size_t size)
 {
-    const uint8_t *end = data + size, *marker = next_marker(data, end);
+    const uint8_t *end = data + size, *marker = bundle_part_end(data, end);
     *bundle = (struct bundle){.recording = data, .recording_size = (size_t)(marker - data)};
     const char *parent = os_environment("TMPDIR");
     char *directory = arena_format(&bundle->arena, "%s/tracedump-fuzz-XXXXXX", parent ? parent : "/tmp");
@@ -47,9 +44,19 @@ void bundle_unpack(struct bundle *bundle, const uint8_t *data, size_t size)
     bundle->directory = directory;
     while (marker < end) {
         const uint8_t *name = marker + strlen(MARKER);
-        marker = next_marker(name, end);
-        write_file(bundle, name, marker);
+        marker = bundle_part_end(name, end);
+        size_t length = name_length(name, marker);
+        if (length && bundle->file_count < BUNDLE_MAX_FILES)
+            write_file(bundle, (const char *)name, length, name + length + 1,
+                       (size_t)(marker - name) - length - 1);
     }
+}
+
+const char *bundle_recording_path(struct bundle *bundle)
+{
+    static const char name[] = ".recording";
+    const char *path = bundle->recording_size ? bundle_find(bundle, name) : bundle->directory;
+    return path ? path : write_file(bundle, name, strlen(name), bundle->recording, bundle->recording_size);
 }
 
 void bundle_remove(struct bundle *bundle)

@@ -1,5 +1,6 @@
 #include "column_rules.h"
 
+#include "base/common.h"
 #include "base/utf8.h"
 #include "rule.h"
 
@@ -27,6 +28,21 @@ static void check_elements(const struct ArrowSchema *schema, const struct ArrowA
     }
 }
 
+/* Reads every value of a fixed size, so that a sanitizer sees a buffer that is too short. */
+static void read_values(const struct ArrowSchema *schema, const struct ArrowArray *array)
+{
+    static const struct {
+        const char *formats;
+        int64_t bits;
+    } widths[] = {{"b", 1}, {"cC", 8}, {"sS", 16}, {"iIf", 32}, {"lLgt", 64}};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        int64_t size =
+            strchr(widths[i].formats, *schema->format) ? (array->length * widths[i].bits + 7) / 8 : 0;
+        for (int64_t at = 0; at < size; at++)
+            (void)((const volatile uint8_t *)array->buffers[1])[at];
+    }
+}
+
 void column_rules_check(const struct ArrowSchema *schema, const struct ArrowArray *array)
 {
     RULE(!array->offset && array->n_children == schema->n_children &&
@@ -41,6 +57,7 @@ void column_rules_check(const struct ArrowSchema *schema, const struct ArrowArra
         }
     }
     RULE(array->null_count == nulls || array->null_count == -1, "%s", schema->name);
+    read_values(schema, array);
     if (strchr("uz", *schema->format) || strcmp(schema->format, "+l") == 0)
         check_elements(schema, array);
     if (array->dictionary)

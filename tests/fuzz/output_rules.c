@@ -96,8 +96,8 @@ static const char *skip_value(const char *at)
         return strncmp(at, "false", 5) == 0 ? at + 5 : NULL;
     case 'n':
         return strncmp(at, "null", 4) == 0 ? at + 4 : NULL;
-    default:
-        return skip_number(at);
+    default: /* a reader that takes numbers as doubles must lose nothing */
+        return strtoull(at + (*at == '-'), NULL, 10) <= BIT(53) ? skip_number(at) : NULL;
     }
 }
 

@@ -1,7 +1,8 @@
 /* The fuzz targets. Each opens an input (see bundle.h) and uses it in one of a few dozen ways.
  *
- * A bundle with no recording is opened as a directory. Its file `code` is loaded at 0x1000, its file
- * `settings` has a KEY=VALUE on each line, and mappings find its files as well as testdata's programs. */
+ * A bundle with no recording is opened as a directory. Mappings find its files, and some names are special:
+ * `code` is loaded at 0x1000, and `archive` is searched for binaries. Each line of `settings` is a KEY=VALUE,
+ * each of `where` a condition, and each of `columns` a column to export. */
 #ifndef FUZZ_TARGET_H
 #define FUZZ_TARGET_H
 
@@ -10,12 +11,12 @@
 
 struct fuzz_target;
 
-/* "container", "spe", "etm", "pt" or "snapshot". NULL for any other name. */
+/* NULL if there is none of that name. */
 const struct fuzz_target *fuzz_target_named(const char *name);
 
-unsigned fuzz_way_count(void);
+unsigned fuzz_way_count(const struct fuzz_target *target);
 
-/* Returns how many items were checked. A broken rule aborts. */
-uint64_t fuzz_target_run(const struct fuzz_target *target, const uint8_t *data, size_t size, unsigned way);
+/* Aborts if a rule is broken. Returns how many items, rows and bytes of output were checked. */
+size_t fuzz_target_run(const struct fuzz_target *target, const uint8_t *data, size_t size, unsigned way);
 
 #endif
