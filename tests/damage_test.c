@@ -3,20 +3,29 @@
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
-#define CORPUS TRACEDUMP_SOURCE_DIR "/../shared/corpus"
 #define PROGRAMS " --symdir testdata/programs"
 
-static void expect_survival(const char *recording, const char *options)
+/* `preparation` is a command that runs first, and `command` gets each copy of `file` as its last argument. */
+static void expect_survival_of(const char *preparation, const char *file, const char *command)
 {
     struct workspace workspace = workspace_create();
     struct command_result result =
-        workspace_run(&workspace, "tracedump-damage 25 1 '%s' tracedump -j2 %s", recording, options);
-    cr_expect(result.status == 0 && strstr(result.out, "25 copies, 0 failed"), "%s\n%s%s", recording,
+        workspace_run(&workspace, "%s && tracedump-damage 25 1 %s %s", preparation, file, command);
+    cr_expect(result.status == 0 && strstr(result.out, "25 copies, 0 failed"), "%s\n%s%s", command,
               result.out, result.err);
-    cr_expect(!strstr(result.out, "exit 1: 0,"), "no copy of %s was read in part: %s", recording, result.out);
+    cr_expect(!strstr(result.out, "exit 1: 0,"), "%s: no copy of %s was read in part: %s", command, file,
+              result.out);
     command_result_free(&result);
     workspace_remove(&workspace);
+}
+
+static void expect_survival(const char *recording, const char *options)
+{
+    char command[256];
+    snprintf(command, sizeof command, "tracedump -j2 %s", options);
+    expect_survival_of("true", recording, command);
 }
 
 Test(damage, synthetic_spe)
@@ -26,19 +35,61 @@ Test(damage, synthetic_spe)
 
 Test(damage, synthetic_etm)
 {
+    test_needs("opencsd");
     expect_survival("testdata/etm.data", "--records --dump packet,element,branch,insn" PROGRAMS);
     expect_survival("testdata/etm-ete.data", "--records --dump packet,element,branch,insn" PROGRAMS);
 }
 
 Test(damage, synthetic_pt)
 {
+    test_needs("libipt");
     expect_survival("testdata/pt.data", "--records --dump packet,event,branch,insn" PROGRAMS);
 }
 
-Test(damage, synthetic_calls)
+static void needs_flow(void)
 {
+    test_needs("opencsd");
+    test_needs("libipt");
+}
+
+Test(damage, call_stacks)
+{
+    needs_flow();
+    expect_survival("testdata/etm-calls.data", "--timeline" PROGRAMS);
+    expect_survival("testdata/pt-calls.data", "--top=call" PROGRAMS);
+    expect_survival("testdata/pt-calls.data", "--profile flame --weight time" PROGRAMS);
     expect_survival("testdata/etm-calls.data", "--dump call,backtrace,branch --lines" PROGRAMS);
     expect_survival("testdata/pt-calls.data", "--dump call,backtrace,branch --lines" PROGRAMS);
+}
+
+/* These reports count through the memo of paths, and list nothing. */
+Test(damage, counted_paths)
+{
+    needs_flow();
+    expect_survival("testdata/etm.data", "--profile lcov" PROGRAMS);
+    expect_survival("testdata/pt.data", "--top=tid,line" PROGRAMS);
+}
+
+/* Here it is the archive that is damaged, and the recording is sound. */
+Test(damage, archives)
+{
+    const char *command = "tracedump -j2 --top=line testdata/spe.data --symdir";
+    test_needs("program bzip2");
+    test_needs("program zip");
+    expect_survival_of("tar -c -b1 -f a.tar -C testdata/programs hotspots", "a.tar", command);
+    expect_survival_of("tar cjf perf.symbols.tar.bz2 -C testdata/programs hotspots && "
+                       "tar -c -b1 -f all.tar perf.symbols.tar.bz2",
+                       "all.tar", command);
+    expect_survival_of("zip -qjX a.apk testdata/programs/hotspots", "a.apk", command);
+}
+
+#define ROOT_WITH_PROGRAMS "mkdir opt && ln -s ../testdata/programs opt/demo"
+#define EXPORT(level) "sh -c 'exec \"$0\" --arrow " level " \"$1\" .' '" TRACEDUMP_PULL "'"
+
+Test(damage, arrow_export)
+{
+    expect_survival_of(ROOT_WITH_PROGRAMS, "testdata/spe.data", EXPORT("record"));
+    expect_survival_of(ROOT_WITH_PROGRAMS, "testdata/pt.data", EXPORT("records"));
 }
 
 Test(damage, time_order)
@@ -50,9 +101,9 @@ Test(damage, time_order)
 Test(damage, public_recordings)
 {
     test_needs("corpus");
-    expect_survival(CORPUS "/etm/perf-neoverse-n1.data", "--records --dump element,insn");
-    expect_survival(CORPUS "/pt/wrapped-unzip.data",
-                    "--records --dump event,branch --symfs '" CORPUS "/pt/images'");
+    needs_flow();
+    expect_survival("corpus/etm/perf-neoverse-n1.data", "--records --dump element,insn");
+    expect_survival("corpus/pt/wrapped-unzip.data", "--records --dump event,branch --symfs corpus/pt/images");
 }
 
 Test(damage, conditions)
