@@ -56,8 +56,9 @@ Test(digits, short_columns_with_and_without_vector_shuffles)
         for (int shuffles = 0; shuffles <= vector_can_shuffle(); shuffles++) {
             char ours[128], theirs[128] = ".  fedc0a98: ";
             *put_short_columns(ours, 0xfedc0a98, bytes, size, shuffles) = '\0';
-            for (size_t i = 0; i <= 16; i++)
-                snprintf(theirs + 13 + 3 * i, i < 16 ? 4 : 2, i < size ? " %02x" : "   ", bytes[i % 16]);
+            for (size_t i = 0; i < 16; i++)
+                snprintf(theirs + 13 + 3 * i, 4, i < size ? " %02x" : "   ", bytes[i]);
+            theirs[13 + CELLS_WIDTH] = ' ';
             cr_expect_str_eq(ours, theirs);
         }
 }

@@ -1,5 +1,6 @@
 /* Address spaces against the plainest model: the last mapping made so far that holds the address. */
 #include "core/places/spaces.h"
+#include "support/random.h"
 
 #include <criterion/criterion.h>
 
@@ -10,23 +11,17 @@ struct family {
     uint64_t born[GENERATIONS];
 };
 
-static uint64_t next_random(uint64_t *state, uint64_t limit)
-{
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (*state >> 33) % limit;
-}
-
 /* Each generation forks from the one before, and all go on mapping. */
 static void make_family(struct family *family, uint64_t seed)
 {
     for (uint64_t time = 0, alive = 1; time < TIMES; time++) {
-        if (alive < GENERATIONS && time && !next_random(&seed, 3)) {
+        if (alive < GENERATIONS && time && !random_below(&seed, 3)) {
             space_inherit(&family->spaces[alive], &family->spaces[alive - 1]);
             family->born[alive++] = time;
         }
-        for (uint64_t count = next_random(&seed, 3); count; count--) {
-            uint64_t first = next_random(&seed, ADDRESSES), size = next_random(&seed, 24);
-            struct space *space = &family->spaces[next_random(&seed, alive)];
+        for (uint64_t count = random_below(&seed, 3); count; count--) {
+            uint64_t first = random_below(&seed, ADDRESSES), size = random_below(&seed, 24);
+            struct space *space = &family->spaces[random_below(&seed, alive)];
             uint64_t last = size ? first + size - 1 : UINT64_MAX;
             cr_assert(space_add(space, (struct mapping){.time = time, .first = first, .last = last}));
         }

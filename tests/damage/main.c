@@ -3,6 +3,7 @@
  * Changes 1 to 1,000 random bytes in each copy of FILE, and runs COMMAND with the copy as its last argument.
  * A run fails if it dies, hangs, passes a cap, or exits with an error and says nothing. The copy is then kept
  * as damaged-SEED.data, and one copy with that SEED makes it again. */
+#include "../support/random.h"
 #include "base/os.h"
 
 #include <fcntl.h>
@@ -39,15 +40,6 @@ static void require(bool condition, const char *what)
         return;
     perror(what);
     exit(2);
-}
-
-/* SplitMix64, so that a seed means the same with every C library. */
-static uint64_t random_below(uint64_t *state, uint64_t limit)
-{
-    uint64_t mixed = *state += 0x9e3779b97f4a7c15;
-    mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
-    mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
-    return (mixed ^ (mixed >> 31)) % limit;
 }
 
 /* Light damage gets furthest into a decoder, so each scale of damage is as likely as the next. */

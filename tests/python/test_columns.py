@@ -99,8 +99,8 @@ def test_keywords_do_what_options_do(name: str, level: str, keywords: dict[str, 
 
 def test_sums_count_each_instruction_that_was_stepped() -> None:
     sums = tracedump.read(TESTDATA / "pt.data", "sample", sums=True, symdirs=PROGRAMS)
-    listed = tracedump.read(TESTDATA / "pt.data", "insn", symdirs=PROGRAMS)
-    assert sum(pyarrow.table(sums)["weight"].to_pylist()) == len(pyarrow.table(listed))
+    steps = (TESTDATA / "pt.data.truth").read_text().splitlines()
+    assert sum(pyarrow.table(sums)["weight"].to_pylist()) == len(steps)
 
 
 def test_types() -> None:

@@ -91,14 +91,6 @@ void stack_truth_free(struct stack_truth *truth)
     free(truth);
 }
 
-static struct table_key key_of_function(const char *function, size_t length)
-{
-    struct table_key key = {0, length};
-    for (size_t i = 0; i < length; i++)
-        key.a = (key.a ^ (uint8_t)function[i]) * UINT64_C(0x100000001b3);
-    return key;
-}
-
 void stack_truth_take_instruction(struct stack_truth *truth, int64_t tid, int64_t cpu, uint64_t address,
                                   const char *symbol)
 {
@@ -112,7 +104,7 @@ void stack_truth_take_instruction(struct stack_truth *truth, int64_t tid, int64_
     const char *last_separator = strrchr(step.stack, ';');
     const char *function = last_separator ? last_separator + 1 : step.stack;
     struct name *name =
-        table_find_or_add(&truth->names, sizeof *name, key_of_function(function, strlen(function)));
+        table_find_or_add(&truth->names, sizeof *name, table_key_of(function, strlen(function)));
     if (!name->symbol)
         name->symbol = strndup(symbol, LONGEST_SYMBOL);
 }
@@ -122,7 +114,7 @@ static void read_stack(struct stack_truth *truth, const char *text, struct stack
 {
     for (stack->depth = 0; *text; text += *text == ';') {
         size_t length = strcspn(text, ";");
-        struct name *name = table_find_or_add(&truth->names, sizeof *name, key_of_function(text, length));
+        struct name *name = table_find_or_add(&truth->names, sizeof *name, table_key_of(text, length));
         if (!name->symbol)
             name->symbol = strndup(text, length);
         stack->symbols[stack->depth++] = name->symbol;
