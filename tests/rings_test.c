@@ -212,14 +212,14 @@ Test(rings, spe_simpleperf)
 Test(rings, etr_full)
 {
     test_needs("opencsd");
-    play_seeds((struct setup){&etr, "", "", FULL, .gaps = "truncation barrier"});
+    play_seeds((struct setup){&etr, "", "", FULL, .gaps = "truncation barrier disabled"});
 }
 
 Test(rings, etr_shared)
 {
     test_needs("opencsd");
-    play_seeds(
-        (struct setup){&etr, "", "", FULL " share=2", .gaps = "truncation barrier", .shares_sink = true});
+    play_seeds((struct setup){&etr, "", "", FULL " share=2", .gaps = "truncation barrier disabled",
+                              .shares_sink = true});
 }
 
 Test(rings, etr_snapshot)

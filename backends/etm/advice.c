@@ -39,8 +39,10 @@ void etm_advise(struct recording *recording, struct advice *advice)
     /* An ETR goes round a buffer as large as the AUX buffer, and is emptied only when tracing stops. */
     if (!is_from_trbe(recording) && !recording->trace.snapshots)
         advice->for_gap[TD_GAP_TRUNCATION] = advice->for_gap[TD_GAP_BARRIER] =
-            advice_format(recording, "the sink wrapped and overwrote older trace: record with %s, or with %s",
-                          larger_buffer, filter);
+            advice->for_gap[TD_GAP_DISABLED] =
+                advice_format(recording,
+                              "the sink wrapped and overwrote older trace: record with %s, or with %s",
+                              larger_buffer, filter);
 
     /* simpleperf records nothing that relates timestamps to its clock. */
     if (!recording->trace.timed && !is_simpleperf)

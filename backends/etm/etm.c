@@ -43,9 +43,10 @@ static const struct event_option event_options[] = {
 static const struct aux_driver *aux_driver(uint32_t aux_flags)
 {
     /* ETR, ETF and ETB fill memory of their own round and round, and the newest part is copied to the ring.
-     */
+     * The kernel turns an event off after any TRUNCATED, so that flag means a loss on either side. */
     static const struct aux_driver formatting_sink = {
         .losses = {{AUX_TRUNCATED, TD_GAP_TRUNCATION, LOST_BEFORE},
+                   {AUX_TRUNCATED, TD_GAP_DISABLED, LOST_AFTER},
                    {AUX_PARTIAL, TD_GAP_PARTIAL, LOST_AFTER}},
         .snapshot_offsets = OFFSETS_COUNT_BYTES,
         .restarts_each_record = true,

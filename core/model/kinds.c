@@ -18,8 +18,8 @@ static const char *const cause_names[] = {"damaged",  "no-data",    "no-sync",
                                           "no-image", "no-backend", "no-setting"};
 
 static const char *const gap_names[TD_GAP_COUNT] = {
-    "overflow",    "truncation", "collision", "barrier",      "partial",
-    "overwritten", "missing",    "unsynced",  "other-source", "wrap",
+    "overflow", "truncation", "collision",    "barrier", "partial",  "overwritten",
+    "missing",  "unsynced",   "other-source", "wrap",    "disabled",
 };
 
 static const char *const branch_names[] = {

@@ -34,6 +34,7 @@ enum td_gap {
     TD_GAP_UNSYNCED,     /* ahead of the first sync point */
     TD_GAP_OTHER_SOURCE, /* nothing is lost: bytes of a source that shares the sink and is not decoded */
     TD_GAP_WRAP,         /* TRBE stopped at the end of its room, until its interrupt was served */
+    TD_GAP_DISABLED,     /* the kernel had tracing off, so whatever ran until it was back on is unknown */
     TD_GAP_COUNT,
 };
 

@@ -60,7 +60,7 @@ struct writer {
 static void write_gap(const struct writer *writer, unsigned losses)
 {
     static const char *const names[] = {"overwritten", "missing", "truncation", "wrap",
-                                        "barrier",     "partial", "collision"};
+                                        "barrier",     "partial", "collision",  "disabled"};
     fputs("gap", writer->file);
     for (size_t i = 0; i < FX_COUNT(names); i++)
         if (losses >> i & 1)

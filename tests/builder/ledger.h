@@ -19,6 +19,7 @@ enum fx_loss {
     FX_LOSS_BARRIER = 1 << 4,
     FX_LOSS_PARTIAL = 1 << 5,
     FX_LOSS_COLLISION = 1 << 6,
+    FX_LOSS_DISABLED = 1 << 7,
 };
 
 struct fx_fate {

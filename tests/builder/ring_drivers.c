@@ -175,10 +175,8 @@ static void write_etr(struct fx_ring *ring)
     }
     fx_ring_store(ring, ring->head, count);
     fx_ring_commit(ring, ring->head + count, count, loses && is_full_mode ? FX_TRUNCATED : 0);
-    /* The file does not tell whether anything ran before the event was enabled again, so here nothing does.
-     */
     if (ring->is_disabled)
-        fx_recorder_wake(rings, true);
+        fx_ring_report(ring, FX_LOSS_DISABLED);
 }
 
 void fx_drive(struct fx_ring *ring)
@@ -194,5 +192,5 @@ void fx_drive(struct fx_ring *ring)
             fx_recorder_wake(rings, false);
         (overwrites_pt ? overwrite_pt : writers[rings->driver])(ring);
     }
-    fx_ring_lose(ring, waiting(ring), FX_LOSS_TRUNCATION);
+    fx_ring_lose(ring, waiting(ring), rings->driver == FX_DRIVER_ETR ? FX_LOSS_DISABLED : FX_LOSS_TRUNCATION);
 }

@@ -41,8 +41,8 @@ struct ring_truth {
 
 static unsigned causes_in(const char *text)
 {
-    static const char *const names[] = {"overwritten", "missing",   "truncation", "wrap",    "barrier",
-                                        "partial",     "collision", "unsynced",   "overflow"};
+    static const char *const names[] = {"overwritten", "missing",   "truncation", "wrap",     "barrier",
+                                        "partial",     "collision", "unsynced",   "overflow", "disabled"};
     unsigned causes = 0;
     for (size_t i = 0; i < COUNT_OF(names); i++)
         causes |= strstr(text, names[i]) ? 1U << i : 0;
