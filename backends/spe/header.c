@@ -171,11 +171,12 @@ static bool sample_first_records(const struct recording *recording, struct spe_s
     return has_timestamps;
 }
 
-/* The header does not say. AUX records do, and so does a buffer that starts inside the one before. */
+/* The header does not say. AUX records do, and without them so does a buffer that starts inside the one
+ * before. */
 static bool holds_snapshots(const struct stream *stream)
 {
     const uint64_t alignment = 8;
-    for (size_t i = 1; i < stream->buffers.count; i++) {
+    for (size_t i = 1; i < stream->buffers.count && !stream->aux_records.count; i++) {
         const struct buffer *buffer = &stream->buffers.items[i], *before = buffer - 1;
         if (buffer->aux_offset > before->aux_offset &&
             add_saturating(buffer->aux_offset - before->aux_offset, alignment) <= before->size)

@@ -62,8 +62,7 @@ void live_wait_for_end(struct live *live)
     live->waits_for_end = true;
 }
 
-/* Gives the streams and buffers that the scan has added their state. */
-static void note_additions(struct live *live)
+void intake_note_additions(struct live *live)
 {
     struct recording *backlog = &live->backlog;
     live->now.bytes = 0;
@@ -96,7 +95,7 @@ static void read_block(struct live *live)
         scan_records(&live->scan, input, live->scanned, input->size, count ? END_AWAITED : END_OPEN);
     if (!count)
         end_input(live);
-    note_additions(live);
+    intake_note_additions(live);
 }
 
 /* False if no input came within the time, which is negative for no limit. */

@@ -19,6 +19,9 @@ struct age {
 /* The same for a buffer that is complete in itself. Only the next can tell that trace is missing after it. */
 #define SHORT_PATIENCE ((struct age){MIB(16), 0.05})
 
+/* How many bytes may pass before AUX records that have no buffer are merged, to bound their memory. */
+#define AUX_RECORD_PATIENCE MIB(8)
+
 struct live_stream {
     bool is_selected;
     uint64_t described_end;         /* AUX records have told of the bytes below this */
@@ -35,6 +38,9 @@ struct live {
     struct scan scan;
     uint64_t scanned;
     struct age now;
+    struct {
+        uint64_t bytes, file_offset;
+    } last_merge; /* of waiting AUX records: the input's age then, and where the scan was */
     bool has_begun, waits_for_end, holds_back;
 
     ARRAY(struct age) arrival_ages;    /* when each of the backlog's arrivals came */
@@ -71,6 +77,9 @@ static inline const struct aux_driver *driver_of(const struct recording *portion
 
 /* Reads until a portion is due. A failure here, or in the next step, is the backlog's. */
 void intake_gather(struct live *live);
+
+/* Gives the streams and buffers that the scan has added their state. */
+void intake_note_additions(struct live *live);
 
 /* Sets described_end and settled_end for each selected stream of a portion that is not the last. */
 void settle_streams(struct live *live, const struct view *view);

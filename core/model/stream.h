@@ -56,6 +56,7 @@ struct aux_record {
     uint64_t size, time;
     uint64_t bound;      /* for time_bounds: its time, or what stands for one, or NO_TIME */
     uint64_t stream_end; /* where joining put its last byte; 0 if it is not placed by its offset */
+    uint64_t file_offset;
     uint32_t flags;
     uint32_t buffers_before; /* how many of its stream's buffers come before it in the file */
 };
@@ -74,6 +75,7 @@ struct stream {
     ARRAY(struct time_bounds) time_bounds; /* in the order of their ends */
     uint32_t aux_flags;                    /* of all its AUX records together */
     bool in_samples;
+    bool has_strays; /* some AUX records did not name it, and may be out of order or another stream's */
     /* Of live input. There the arrays hold only the newest part, and the first buffer's offset is given. */
     bool is_growing;
     uint64_t awaited;   /* how many bytes of its last buffer are still to arrive */

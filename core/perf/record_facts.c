@@ -56,7 +56,8 @@ static void take_clock(struct clock *clock, struct cursor body)
 static void take_aux_record(struct scan *scan, const struct record *record)
 {
     struct cursor body = record->body;
-    struct aux_record aux = {.time = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME};
+    struct aux_record aux = {.time = record->context.known & TD_KNOWN_TIME ? record->context.time : NO_TIME,
+                             .file_offset = record->file_offset};
     aux.bound = aux.time != NO_TIME || records_have_times(scan->recording) ? aux.time : record->file_offset;
     uint64_t offset = cursor_u64(&body);
     aux.size = cursor_u64(&body);

@@ -1,5 +1,8 @@
 #include "core/perf/record_validation.h"
 
+/* Garbage can claim any size, and is not waited for if no ring is likely to have it. */
+#define MAX_AWAITED MIB(1024)
+
 static const uint8_t smallest_size[RECORD_PERF_END] = {
     [RECORD_MMAP] = 40,         [RECORD_LOST] = 24,       [RECORD_COMM] = 16,          [RECORD_EXIT] = 32,
     [RECORD_THROTTLE] = 32,     [RECORD_UNTHROTTLE] = 32, [RECORD_FORK] = 32,          [RECORD_READ] = 24,
@@ -89,8 +92,7 @@ static bool leads_on(struct record_range *range, uint64_t at)
             return false;
         at = next;
     }
-    /* Garbage can claim any size, and is not waited for if no ring is likely to have it. */
-    range->is_undecided = range->is_growing && at > range->end && at - range->end <= MIB(1024);
+    range->is_undecided = range->is_growing && at > range->end && at - range->end <= MAX_AWAITED;
     return at <= range->end;
 }
 
@@ -116,4 +118,81 @@ uint64_t find_valid_record(struct record_range *range, uint64_t at)
     }
     range->is_undecided = range->is_growing;
     return range->end;
+}
+
+/* Records that come with every trace, and whose headers have few possible values. */
+static bool is_landmark(const struct record *header)
+{
+    return header->type == RECORD_AUX || header->type == RECORD_AUXTRACE ||
+           header->type == RECORD_FINISHED_ROUND;
+}
+
+enum verdict { NOT_RECORDS, SURELY_RECORDS, TOO_EARLY };
+
+/* Trace can look like two records in a row, so inside a buffer more is asked: familiar headers up to the end
+ * of the range, or to the one after a landmark. At most `most_others` may come before that landmark. If the
+ * row is long and yet no good, `*at` moves to its end. */
+static enum verdict follow_records(struct record_range *range, uint64_t *at, uint64_t most_others)
+{
+    const unsigned long_row = 8;
+    bool is_after_landmark = false;
+    for (uint64_t next = *at, count = 0;; count++) {
+        struct record header;
+        if (next == range->end && (is_after_landmark || !range->open_ended))
+            return SURELY_RECORDS;
+        *at = count < long_row ? *at : min_u64(next, range->end);
+        if (next > range->end && next - range->end > MAX_AWAITED)
+            return NOT_RECORDS;
+        if (next >= range->end || !(next = step(range, next, &header)))
+            return range->is_growing ? TOO_EARLY : NOT_RECORDS;
+        if (!header_is_familiar(&header) || (header.size % 8 && header.type < RECORD_ATTR))
+            return NOT_RECORDS;
+        if (is_after_landmark)
+            return SURELY_RECORDS;
+        is_after_landmark = is_landmark(&header);
+        if (!is_after_landmark && count == most_others)
+            return NOT_RECORDS;
+    }
+}
+
+/* Looks from `*at` on, and below `limit`, for a place where records surely start, and leaves `*at` there. */
+static enum verdict seek_records(struct record_range *range, uint64_t *at, uint64_t limit,
+                                 uint64_t most_others, uint64_t *searched)
+{
+    enum { ALIGNMENT = 8 };
+    for (uint64_t next = max_u64(*at, *searched);; *searched = ++next) {
+        *at += (next - *at + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        if (*at >= limit)
+            return NOT_RECORDS;
+        next = *at;
+        enum verdict verdict = follow_records(range, &next, most_others);
+        if (verdict != NOT_RECORDS || *at >= range->end)
+            return verdict;
+    }
+}
+
+uint64_t find_buffer_end(struct record_range *range, struct buffer_extent extent, uint64_t *searched)
+{
+    const uint64_t most_padding = 4096; /* that a driver adds after its last record */
+    uint64_t stated = extent.stated_end, at = extent.announced_end;
+    if (at == stated)
+        return stated;
+    bool has_arrived = stated <= range->end, seems_right = has_arrived && leads_on(range, stated);
+    enum verdict verdict = NOT_RECORDS;
+    if (!seems_right) {
+        if (at > stated && at - min_u64(at, range->end) <= MAX_AWAITED)
+            verdict = seek_records(range, &at, at + most_padding, UINT64_MAX, &(uint64_t){0});
+        /* The AUX records say nothing of the size of compressed trace. */
+        at = verdict == NOT_RECORDS && at > stated ? extent.begin : at;
+        if (verdict == NOT_RECORDS)
+            verdict = seek_records(range, &at, stated, UINT64_MAX, searched);
+    } else if (at > extent.begin && at < stated) {
+        /* The size may have grown by whole records. It is more likely sound, and a false header near its end
+         * could lead to the true ones, so past the announced end only a landmark counts. */
+        verdict = follow_records(range, &(uint64_t){at}, UINT64_MAX);
+        if (verdict != SURELY_RECORDS)
+            verdict = seek_records(range, &at, min_u64(stated, at + most_padding), 0, &(uint64_t){0});
+    }
+    range->is_undecided = verdict == TOO_EARLY && has_arrived && !seems_right;
+    return verdict == SURELY_RECORDS ? at : stated;
 }

@@ -28,4 +28,15 @@ bool header_is_newer(struct record_range *range, uint64_t at);
  * place from which to search again. */
 uint64_t find_valid_record(struct record_range *range, uint64_t at);
 
+/* Where a trace buffer's bytes lie in a range. */
+struct buffer_extent {
+    uint64_t begin;
+    uint64_t stated_end;    /* by its own record */
+    uint64_t announced_end; /* by the AUX records before it; `begin` if they say nothing */
+};
+
+/* Where the buffer really ends: not at its stated end if records surely start elsewhere. `*searched` keeps
+ * what was looked through in vain from being read again; it starts at 0 for each range. */
+uint64_t find_buffer_end(struct record_range *range, struct buffer_extent extent, uint64_t *searched);
+
 #endif

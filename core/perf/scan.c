@@ -148,24 +148,6 @@ static void unpack_trace(struct pass *pass, struct buffer *buffer)
     buffer->input = unpacker->output ? input_index(recording, unpacker->output) : 0;
 }
 
-static void take_trace(struct pass *pass, const struct record *record, uint64_t position, uint64_t record_end)
-{
-    struct cursor body = record->body;
-    struct buffer buffer = {.position = position,
-                            .size = record_end - position,
-                            .input = input_index(pass->scan->recording, pass->range.input)};
-    buffer.cut_short = cursor_u64(&body) > buffer.size;
-    buffer.aux_offset = cursor_u64(&body);
-    buffer.reference = cursor_u64(&body);
-    struct td_context owner = {.stream = cursor_u32(&body)};
-    owner.tid = cursor_i32(&body);
-    owner.cpu = cursor_i32(&body);
-    owner.known = (owner.cpu < 0 ? 0U : TD_KNOWN_CPU) | (owner.tid < 0 ? 0U : TD_KNOWN_TID);
-    if (is_compressed_trace(pass, &buffer))
-        unpack_trace(pass, &buffer);
-    collect_buffer(&pass->scan->collector, &owner, buffer, record_end, false);
-}
-
 static void take_sampled_trace(struct pass *pass, struct record *record, uint64_t at)
 {
     struct recording *recording = pass->scan->recording;
@@ -230,8 +212,6 @@ static void take_record(struct pass *pass, struct record *record, uint64_t at, u
     if (LIKELY(record->type == RECORD_SAMPLE)) {
         if (pass->scan->recording->perf.samples_hold_trace)
             take_sampled_trace(pass, record, at);
-    } else if (record->type == RECORD_AUXTRACE) {
-        take_trace(pass, record, at + record->size, end);
     } else if ((is_compressed(record) && pass->origin != TD_NO_OFFSET) ||
                (is_split && pass->range.input == pass->scan->joined)) {
         note(pass, at, NULL, "a compressed or split record lies inside another");
@@ -285,11 +265,57 @@ static uint64_t take_cut_record(struct pass *pass, struct record *record, uint64
     return end;
 }
 
-/* Live input does not wait for the whole of a large buffer, which may be larger than memory. */
-static bool can_take_early(struct pass *pass, const struct record *record, uint64_t position, uint64_t size)
+/* Live input does not wait for the whole of a large buffer, which may be larger than memory. If the AUX
+ * records announce much less, its size may be damaged, so it waits to see what follows their end. */
+static bool can_take_early(const struct pass *pass, struct buffer_extent extent)
 {
-    return pass->ending == END_AWAITED && record->type == RECORD_AUXTRACE && size < BIT(53) &&
-           pass->range.end - position >= MIB(4) && !may_hold_compressed_trace(pass->scan->recording);
+    bool is_doubtful =
+        extent.announced_end < extent.stated_end && extent.stated_end - extent.announced_end > KIB(64);
+    return pass->ending == END_AWAITED && extent.stated_end < BIT(53) &&
+           pass->range.end >= (is_doubtful ? extent.announced_end : extent.begin) + MIB(4) &&
+           !may_hold_compressed_trace(pass->scan->recording);
+}
+
+/* The same as scan_record, for an AUXTRACE record that is loaded. */
+static uint64_t scan_buffer(struct pass *pass, struct record *record, uint64_t at)
+{
+    struct scan *scan = pass->scan;
+    struct record_range *range = &pass->range;
+    struct cursor body = record->body;
+    struct buffer buffer = {.position = at + record->size,
+                            .input = input_index(scan->recording, range->input)};
+    uint64_t stated_size = cursor_u64(&body);
+    buffer.aux_offset = cursor_u64(&body);
+    buffer.reference = cursor_u64(&body);
+    struct td_context owner = {.stream = cursor_u32(&body)};
+    owner.tid = cursor_i32(&body);
+    owner.cpu = cursor_i32(&body);
+    owner.known = (owner.cpu < 0 ? 0U : TD_KNOWN_CPU) | (owner.tid < 0 ? 0U : TD_KNOWN_TID);
+
+    uint64_t announced = collect_announced_end(&scan->collector, &owner) - buffer.aux_offset;
+    struct buffer_extent extent = {buffer.position, add_saturating(buffer.position, stated_size),
+                                   buffer.position + (announced < BIT(40) ? (announced + 7) / 8 * 8 : 0)};
+    uint64_t end =
+        pass->origin == TD_NO_OFFSET ? find_buffer_end(range, extent, &scan->searched) : extent.stated_end;
+    bool is_resized = end != extent.stated_end;
+    buffer.cut_short = end > range->end && !can_take_early(pass, extent);
+    if (range->is_undecided || (buffer.cut_short && (expects_more(pass) || pass->ending == END_KNOWN)))
+        return take_cut_record(pass, record, at);
+    end = buffer.cut_short ? range->end : end;
+    buffer.size = end - buffer.position;
+
+    /* Whoever walks the section later goes by the stated size, and must not find a record inside the trace.
+     */
+    uint64_t record_end = min_u64(end, extent.stated_end);
+    take_record(pass, record, at, record_end);
+    if (is_compressed_trace(pass, &buffer))
+        unpack_trace(pass, &buffer);
+    collect_buffer(&scan->collector, &owner, buffer, record_end, false);
+    if (is_resized)
+        note(pass, at, "it was read up to the record that follows it", "a trace buffer's size is damaged");
+    else if (end < extent.stated_end)
+        note_cut(pass, CUT_IN_BUFFER);
+    return end;
 }
 
 /* The input has ended inside such a buffer. */
@@ -332,15 +358,16 @@ static uint64_t scan_record(struct pass *pass, uint64_t at)
         return at;
 
     uint64_t payload = record_payload_size(&record), end = add_saturating(at + record.size, payload);
-    if (UNLIKELY(end > range->end) && !can_take_early(pass, &record, at + record.size, payload)) {
+    if (UNLIKELY(record.type == RECORD_AUXTRACE)) {
+        end = scan_buffer(pass, &record, at);
+    } else if (UNLIKELY(end > range->end)) {
         if (expects_more(pass) || pass->ending == END_KNOWN)
             return take_cut_record(pass, &record, at);
-        take_record(pass, &record, at, range->end);
-        note_cut(pass, record.type == RECORD_AUXTRACE ? CUT_IN_BUFFER
-                                                      : "the file is cut short in its tracing data");
-        return range->end;
+        take_record(pass, &record, at, end = range->end);
+        note_cut(pass, "the file is cut short in its tracing data");
+    } else {
+        take_record(pass, &record, at, end);
     }
-    take_record(pass, &record, at, end);
     /* Reading far ahead is a waste among large buffers. */
     range->read_ahead = payload > 2 * MIN_READ_AHEAD
                             ? MIN_READ_AHEAD
@@ -392,6 +419,7 @@ uint64_t scan_records(struct scan *scan, const struct input *input, uint64_t beg
     input_window_free(&pass.range.window);
     if (ending == END_AWAITED)
         return reached;
+    scan->searched = 0;
     if (reached > end)
         cut_early_buffer(&pass);
     drop_leftovers(&pass, scan->records.output, &scan->unpacked_scanned,

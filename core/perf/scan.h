@@ -26,6 +26,7 @@ struct scan {
     struct input *joined; /* split records, put together */
     uint64_t joined_scanned;
     struct table hardware_ids;
+    uint64_t searched;   /* for find_buffer_end */
     uint64_t ring_count; /* as ID_INDEX shows it */
     bool is_past_header; /* a record has come that recorders write only after the events and the trace header
                           */

@@ -1,42 +1,68 @@
 #include "core/stream/aux_records.h"
 
-/* Goes through a stream's buffers in step with its AUX records. */
+/* Finds a stream's buffers by AUX offset, as its AUX records ask for them. Offsets can start again, as they
+ * do if an event is reopened, so it looks only among those from `first` to `last`, whose offsets rise. */
 struct buffer_cursor {
-    struct buffer *buffer, *last;
+    const struct stream *stream;
+    struct buffer *first, *buffer, *last;
 };
 
-static struct buffer_cursor first_buffer(const struct stream *stream)
+static struct buffer_cursor cursor_from(const struct stream *stream, struct buffer *first)
 {
-    return (struct buffer_cursor){stream->buffers.items, ARRAY_LAST(stream->buffers)};
+    struct buffer *last = first;
+    while (last < ARRAY_LAST(stream->buffers) &&
+           (last[1].aux_offset > last->aux_offset || last[1].aux_offset == aux_end(last)))
+        last++;
+    return (struct buffer_cursor){stream, first, first, last};
 }
 
-/* Moves to the buffer that holds the byte before `aux_offset`. If none does, it stops at the one before. */
-static struct buffer *advance_to(struct buffer_cursor *cursor, uint64_t aux_offset)
+static bool reaches(const struct buffer_cursor *cursor, const struct buffer *buffer, uint64_t aux_offset)
 {
-    for (struct buffer *buffer = cursor->buffer; buffer < cursor->last; buffer = ++cursor->buffer) {
-        uint64_t next = buffer[1].aux_offset;
-        bool offsets_rise = next > buffer->aux_offset || next == aux_end(buffer);
-        if (!offsets_rise || aux_offset <= max_u64(aux_end(buffer), next))
-            break;
+    return buffer == cursor->last || aux_offset <= max_u64(aux_end(buffer), buffer[1].aux_offset);
+}
+
+/* Moves to the first buffer that holds the byte before `aux_offset`. If none does, to the one before. */
+static struct buffer *move_to(struct buffer_cursor *cursor, uint64_t aux_offset)
+{
+    struct buffer *low = cursor->first, *high = cursor->buffer;
+    if (!reaches(cursor, high, aux_offset)) {
+        low = high + 1;
+        high = reaches(cursor, low, aux_offset) ? low : cursor->last;
+    } else if (low < high && !reaches(cursor, high - 1, aux_offset)) {
+        low = high;
     }
-    return cursor->buffer;
+    while (low < high) {
+        struct buffer *middle = low + (high - low) / 2;
+        if (reaches(cursor, middle, aux_offset))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return cursor->buffer = low;
 }
 
-/* When the records' offsets start again, as they do if an event is reopened, so do the buffers'. */
-static void follow_restart(struct buffer_cursor *cursor, const struct stream *stream,
-                           const struct aux_record *record)
+/* Passes a point where the buffers' offsets start again, when the records' do too or the file has passed it.
+ */
+static void follow_restart(struct buffer_cursor *cursor, const struct aux_record *record)
 {
+    const struct stream *stream = cursor->stream;
     uint64_t begin = aux_record_begin(record);
-    if (record != stream->aux_records.items && record->size && record[-1].size &&
-        begin <= aux_record_begin(record - 1) && cursor->buffer < cursor->last &&
-        cursor->buffer[1].aux_offset <= begin)
-        cursor->buffer++;
+    bool goes_back = record != stream->aux_records.items && record->size && record[-1].size &&
+                     begin <= aux_record_begin(record - 1) && cursor->buffer == cursor->last;
+    for (struct buffer *next; (next = cursor->last + 1) <= ARRAY_LAST(stream->buffers); goes_back = false) {
+        /* A record comes just before its buffer, or just after. */
+        size_t index = (size_t)(next - stream->buffers.items);
+        bool is_in_last = record->end - cursor->last->aux_offset <= cursor->last->size;
+        if (!(goes_back && next->aux_offset <= begin) && record->buffers_before < index + is_in_last)
+            return;
+        *cursor = cursor_from(stream, next);
+    }
 }
 
 /* A byte that is in no buffer has the offset of the gap that took it. */
 static uint64_t stream_offset_of(struct buffer_cursor *cursor, uint64_t aux_offset)
 {
-    const struct buffer *buffer = advance_to(cursor, aux_offset);
+    const struct buffer *buffer = move_to(cursor, aux_offset);
     return buffer->offset +
            min_u64(max_u64(aux_offset, buffer->aux_offset) - buffer->aux_offset, buffer->size);
 }
@@ -57,16 +83,17 @@ uint64_t trailing_zeros(const struct recording *recording, const struct buffer *
 void remove_padding(struct joiner *joiner)
 {
     struct stream *stream = joiner->stream;
-    struct buffer_cursor cursor = first_buffer(stream);
-    for (struct buffer *buffer = cursor.buffer; buffer < cursor.last && !joiner->has_snapshots; buffer++) {
+    const struct buffer *last = ARRAY_LAST(stream->buffers);
+    for (struct buffer *buffer = stream->buffers.items; buffer < last && !joiner->has_snapshots; buffer++) {
         uint64_t excess = aux_end(buffer) - buffer[1].aux_offset;
         if (excess <= MAX_PADDING && excess < buffer->size)
             set_aside_padding(buffer, excess);
     }
+    struct buffer_cursor cursor = cursor_from(stream, stream->buffers.items);
     ARRAY_EACH (record, stream->aux_records) {
-        follow_restart(&cursor, stream, record);
-        struct buffer *buffer = advance_to(&cursor, record->end);
-        bool is_last = buffer == cursor.last;
+        follow_restart(&cursor, record);
+        struct buffer *buffer = move_to(&cursor, record->end);
+        bool is_last = buffer == last;
         bool is_followed = !is_last && !joiner->has_snapshots && buffer[1].aux_offset == aux_end(buffer);
         bool next_ends_inside = record < ARRAY_LAST(stream->aux_records) && record[1].end > record->end &&
                                 record[1].end <= aux_end(buffer);
@@ -103,7 +130,8 @@ static bool mark_losses(struct joiner *joiner, const struct aux_driver *driver,
     bool stops = false;
     for (const struct aux_loss *loss = driver->losses; loss < driver->losses + COUNT_OF(driver->losses);
          loss++) {
-        if (!(record->flags & loss->flag))
+        /* A record with no bytes has only one side. */
+        if (!(record->flags & loss->flag) || (loss->cause == TD_GAP_DISABLED && !record->size))
             continue;
         /* The record's time is that of its last byte, which says little of a loss ahead of its first. */
         bool is_before = loss->place == LOST_BEFORE && record->size;
@@ -131,12 +159,12 @@ static void set_aside_cut_frame(struct joiner *joiner, const struct aux_driver *
 static void place_by_offsets(struct joiner *joiner)
 {
     struct stream *stream = joiner->stream;
-    struct buffer_cursor cursor = first_buffer(stream);
+    struct buffer_cursor cursor = cursor_from(stream, stream->buffers.items);
     uint64_t last_end = UINT64_MAX, last_shift = 0;
     bool has_shift = false;
     ARRAY_EACH (record, stream->aux_records) {
         const struct aux_driver *driver = backend_aux_driver(joiner->recording->backend, record->flags);
-        follow_restart(&cursor, stream, record);
+        follow_restart(&cursor, record);
         uint64_t begin = stream_offset_of(&cursor, aux_record_begin(record));
         uint64_t end = max_u64(stream_offset_of(&cursor, record->end), begin);
         record->stream_end = end;
@@ -197,7 +225,7 @@ const struct aux_record *closing_record(const struct joiner *joiner, size_t inde
     const struct stream *stream = joiner->stream;
     const struct aux_record *records = stream->aux_records.items;
     const struct buffer *buffer = &stream->buffers.items[index];
-    size_t count = joiner->ring_size ? stream->aux_records.count : 0;
+    size_t count = joiner->ring_size || joiner->offsets == OFFSETS_ABSOLUTE ? stream->aux_records.count : 0;
     while (*cursor + 1 < count && records[*cursor + 1].buffers_before <= index)
         ++*cursor;
     for (size_t i = *cursor; i < count && records[i].buffers_before <= index + 1; i++) {

@@ -20,7 +20,7 @@ void place_aux_records(struct joiner *joiner);
 /* The closing record of the buffer at `index`, or NULL. `*cursor` starts at 0, and the calls go in order. */
 const struct aux_record *closing_record(const struct joiner *joiner, size_t index, size_t *cursor);
 
-/* A ring's size is a power of two. */
+/* A ring's size is a power of two. With 0, for offsets that count bytes, the offset stays as it is. */
 static inline uint64_t place_in_ring(uint64_t offset, uint64_t ring_size)
 {
     return offset & (ring_size - 1);

@@ -62,12 +62,19 @@ int collect_trace_file(struct recording *recording, int stream, const char *name
     return input ? collect_whole_input(recording, stream, name, input) : -1;
 }
 
+static struct table_key key_of(const struct td_context *owner, bool by_thread)
+{
+    uint32_t known = owner->known & (by_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
+    return (struct table_key){known,
+                              !known ? owner->stream : (uint32_t)(by_thread ? owner->tid : owner->cpu)};
+}
+
 static struct stream *stream_of(struct collector *collector, const struct td_context *owner, bool by_thread)
 {
     struct recording *recording = collector->recording;
-    uint32_t known = owner->known & (by_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
-    int32_t number = !known ? (int32_t)owner->stream : by_thread ? owner->tid : owner->cpu;
-    struct table_key key = {known, (uint32_t)number};
+    struct table_key key = key_of(owner, by_thread);
+    uint32_t known = (uint32_t)key.a;
+    int32_t number = (int32_t)key.b;
     struct owned_stream *entry = table_find(&collector->stream_of_owner, sizeof *entry, key);
     if (entry)
         return &recording->streams.items[entry->index];
@@ -98,6 +105,12 @@ static void add_aux_record(struct recording *recording, struct stream *stream, s
     recording_allocated(recording, ARRAY_PUSH(stream->aux_records, record));
 }
 
+static void add_stray(struct recording *recording, struct stream *stream, const struct stray_record *stray)
+{
+    stream->has_strays = true;
+    add_aux_record(recording, stream, stray->record);
+}
+
 static bool names_its_stream(const struct collector *collector, const struct td_context *owner)
 {
     return owner->known & (collector->per_thread ? TD_KNOWN_TID : TD_KNOWN_CPU);
@@ -114,8 +127,12 @@ void collect_aux_record(struct collector *collector, const struct td_context *ow
                             ARRAY_PUSH(collector->strays, (struct stray_record){record, *owner}));
 }
 
-static void settle_mode(struct collector *collector, bool per_thread)
+/* The first buffer tells the mode. Returns whether this one's ring is a thread's. */
+static bool settle_mode(struct collector *collector, const struct td_context *owner)
 {
+    bool per_thread = !(owner->known & TD_KNOWN_CPU);
+    if (collector->mode_known)
+        return per_thread;
     collector->mode_known = true;
     collector->per_thread = per_thread;
     size_t count = collector->strays.count;
@@ -124,6 +141,7 @@ static void settle_mode(struct collector *collector, bool per_thread)
         struct stray_record stray = collector->strays.items[i];
         collect_aux_record(collector, &stray.owner, stray.record);
     }
+    return per_thread;
 }
 
 /* An AUX record that names no CPU or thread goes with the next buffer that covers it. */
@@ -134,7 +152,7 @@ static void adopt_strays(struct collector *collector, struct stream *stream, con
     for (size_t i = kept; i < collector->strays.count; i++) {
         struct stray_record stray = collector->strays.items[i];
         if (aux_record_begin(&stray.record) - buffer->aux_offset < buffer->size)
-            add_aux_record(collector->recording, stream, stray.record);
+            add_stray(collector->recording, stream, &stray);
         else
             collector->strays.items[kept++] = stray;
     }
@@ -144,9 +162,7 @@ static void adopt_strays(struct collector *collector, struct stream *stream, con
 void collect_buffer(struct collector *collector, const struct td_context *owner, struct buffer buffer,
                     uint64_t record_end, bool in_sample)
 {
-    bool by_thread = !(owner->known & TD_KNOWN_CPU);
-    if (!collector->mode_known)
-        settle_mode(collector, by_thread);
+    bool by_thread = settle_mode(collector, owner);
     struct stream *stream = buffer.size ? stream_of(collector, owner, by_thread) : NULL;
     if (!stream)
         return;
@@ -156,17 +172,36 @@ void collect_buffer(struct collector *collector, const struct td_context *owner,
     add_buffer(collector->recording, stream, buffer, record_end);
 }
 
-void collect_finish(struct collector *collector)
+uint64_t collect_announced_end(struct collector *collector, const struct td_context *owner)
+{
+    struct table_key key = key_of(owner, settle_mode(collector, owner));
+    const struct owned_stream *entry = table_find(&collector->stream_of_owner, sizeof *entry, key);
+    const struct aux_record *last =
+        entry ? ARRAY_LAST(collector->recording->streams.items[entry->index].aux_records) : NULL;
+    return last ? last->end : 0;
+}
+
+void collect_place_strays(struct collector *collector, uint64_t file_offset)
 {
     struct recording *recording = collector->recording;
+    size_t kept = 0;
     if (!collector->mode_known && collector->strays.count)
-        settle_mode(collector, !(collector->strays.items->owner.known & TD_KNOWN_CPU));
-    ARRAY_EACH (stray, collector->strays)
-        add_aux_record(recording,
-                       recording->streams.count == 1
-                           ? recording->streams.items
-                           : stream_of(collector, &stray->owner, collector->per_thread),
-                       stray->record);
+        collector->per_thread = !(collector->strays.items->owner.known & TD_KNOWN_CPU);
+    ARRAY_EACH (stray, collector->strays) {
+        if (stray->record.file_offset >= file_offset)
+            collector->strays.items[kept++] = *stray;
+        else if (recording->streams.count == 1 && !names_its_stream(collector, &stray->owner))
+            add_stray(recording, recording->streams.items, stray);
+        else
+            add_aux_record(recording, stream_of(collector, &stray->owner, collector->per_thread),
+                           stray->record);
+    }
+    collector->strays.count = kept;
+}
+
+void collect_finish(struct collector *collector)
+{
+    collect_place_strays(collector, UINT64_MAX);
     table_free(&collector->stream_of_owner);
     free(collector->strays.items);
 }

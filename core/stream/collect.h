@@ -28,7 +28,14 @@ void collect_buffer(struct collector *collector, const struct td_context *owner,
 void collect_aux_record(struct collector *collector, const struct td_context *owner,
                         struct aux_record record);
 
-/* Finds a stream for the AUX records that are left, and releases the collector. */
+/* Where the newest AUX record of the stream that a buffer would go to ends, or 0. */
+uint64_t collect_announced_end(struct collector *collector, const struct td_context *owner);
+
+/* Gives up waiting for a buffer to place the strays that lie before `file_offset`, and goes by what they say.
+ */
+void collect_place_strays(struct collector *collector, uint64_t file_offset);
+
+/* Places all strays, and releases the collector. */
 void collect_finish(struct collector *collector);
 
 /* Adds a stream that is a whole regular file, or several in turn if called again with the stream's index.

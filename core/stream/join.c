@@ -3,6 +3,7 @@
 #include "core/stream/aux_records.h"
 #include "core/stream/laps.h"
 #include "core/stream/layout.h"
+#include "core/stream/repair.h"
 #include "core/stream/runs.h"
 
 bool stream_has_snapshots(const struct recording *recording, const struct stream *stream)
@@ -17,12 +18,14 @@ static void join(struct joiner *joiner)
     joiner->driver = backend_aux_driver(recording->backend, stream->aux_flags);
     joiner->has_snapshots = stream_has_snapshots(recording, stream);
 
-    if (stream->in_samples)
+    if (stream->in_samples) {
         joiner->offsets = OFFSETS_ABSENT;
-    else if (joiner->has_snapshots && joiner->driver->snapshot_offsets != OFFSETS_COUNT_BYTES)
+    } else if (joiner->has_snapshots && joiner->driver->snapshot_offsets != OFFSETS_COUNT_BYTES) {
         count_laps(joiner);
-    else
+    } else {
+        repair_offsets(joiner);
         remove_padding(joiner);
+    }
     lay_out_buffers(joiner);
     place_aux_records(joiner);
     make_runs(joiner);

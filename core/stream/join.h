@@ -13,6 +13,7 @@
  * | step | file          | job                                                                   |
  * |------|---------------|-----------------------------------------------------------------------|
  * | 1    | laps.c        | For offsets that are places in the ring: its size, and the laps made  |
+ * |      | repair.c      | For the others: mends the offsets and sizes that are damaged          |
  * | 2    | aux_records.c | Takes the recorder's padding off each buffer                          |
  * | 3    | layout.c      | Lays the buffers end to end; overlap.c weighs the evidence of repeats |
  * | 4    | aux_records.c | Places each AUX record in the stream, with its losses and its time    |

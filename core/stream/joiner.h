@@ -7,6 +7,8 @@
 /* Recorders round each buffer up to a multiple of 8 bytes, with zeros. */
 enum { MAX_PADDING = 7 };
 
+#define MAX_RING_SIZE BIT(40)
+
 /* What the buffers' AUX offsets tell. */
 enum offset_meaning {
     OFFSETS_ABSOLUTE, /* how many bytes the ring had taken before */

@@ -1,0 +1,199 @@
+#include "core/stream/repair.h"
+
+#include "core/stream/repair_buffers.h"
+
+#include <inttypes.h>
+
+/* How many later records are asked about one. Fewer than this in a row can be damaged. */
+enum { LOOK_AHEAD = 4 };
+
+enum { MAX_ALIGNMENT = 4096 };
+
+#define NO_OFFSET UINT64_MAX
+
+/* What holds for all of a stream's records. */
+struct chain {
+    struct joiner *joiner;
+    struct aux_record *first, *end;
+    uint64_t reach;   /* where the buffers end */
+    uint64_t restart; /* where they start again, or NO_OFFSET */
+};
+
+/* What the next few records say about one, leaving out those that start before it may. */
+struct sequel {
+    unsigned asked, overlapped;
+    uint64_t begin; /* of the earliest, or NO_OFFSET */
+};
+
+static void report(struct joiner *joiner, const struct aux_record *record, const char *advice)
+{
+    bool states_end = record->flags & AUX_OVERWRITE || joiner->recording->perf.from_hiperf;
+    recording_note(joiner->recording, TD_CAUSE_DAMAGED, record->file_offset, advice,
+                   "an AUX record of %s has an offset and size, %" PRIu64 " and %" PRIu64
+                   ", that do not fit those around it",
+                   joiner->stream->info.name, states_end ? record->end : record->end - record->size,
+                   record->size);
+}
+
+void repair_aux_record(struct joiner *joiner, struct aux_record *record, uint64_t begin, uint64_t end)
+{
+    report(joiner, record, "it was given the bytes that the other records leave for it");
+    record->end = end;
+    record->size = end - begin;
+    /* Bits that no kernel sets show that the damage has reached the flags too. */
+    const uint32_t format = UINT32_C(0xff) << AUX_FORMAT_SHIFT;
+    const uint32_t known = format | AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION;
+    const struct stream *stream = joiner->stream;
+    const struct aux_record *other =
+        record > stream->aux_records.items ? record - 1 : ARRAY_LAST(stream->aux_records);
+    if (record->flags & ~known)
+        record->flags = other->flags & format;
+    /* Some of the bytes may be those of records that were lost, and so of another time. */
+    if (joiner->recording->perf.lost_records)
+        record->bound = NO_TIME;
+}
+
+static bool restarts(const struct chain *chain, const struct aux_record *record)
+{
+    return aux_record_begin(record) == chain->restart;
+}
+
+static struct sequel ask_sequel(const struct chain *chain, const struct aux_record *record, uint64_t lowest)
+{
+    struct sequel sequel = {.begin = NO_OFFSET};
+    for (const struct aux_record *later = record + 1;
+         later < chain->end && sequel.asked < LOOK_AHEAD && !restarts(chain, later); later++) {
+        uint64_t begin = aux_record_begin(later);
+        sequel.asked++;
+        if (begin < lowest)
+            continue;
+        sequel.overlapped += begin < record->end;
+        sequel.begin = min_u64(sequel.begin, begin);
+    }
+    return sequel;
+}
+
+/* Whether a write of `size` bytes is what fills the room from `begin` to `end`, and if so where it starts.
+ * Some drivers align each write, and the records around the two in doubt show to what. Else NO_OFFSET. */
+static uint64_t place_write(const struct chain *chain, const struct aux_record *record, uint64_t size,
+                            uint64_t begin, uint64_t end)
+{
+    if (end < begin || size > end - begin)
+        return NO_OFFSET;
+    uint64_t bits = MAX_ALIGNMENT;
+    const struct aux_record *last = record + min_u64(LOOK_AHEAD + 1, (size_t)(chain->end - record) - 1);
+    for (const struct aux_record *other = record - min_u64(LOOK_AHEAD, (size_t)(record - chain->first));
+         other <= last; other++)
+        bits |= other->size && (other < record || other > record + 1) ? aux_record_begin(other) : 0;
+    uint64_t alignment = bits & -bits, padding = -begin & (alignment - 1), spare = end - begin - size;
+    if (padding <= spare && spare - padding < alignment)
+        return begin + padding;
+    return spare <= (end == chain->reach ? MAX_PADDING : 0) ? begin : NO_OFFSET;
+}
+
+/* Of a record and the next, which overlap, whether the next is the damaged one. */
+static bool next_is_damaged(const struct chain *chain, const struct aux_record *record, uint64_t lowest)
+{
+    const struct aux_record *next = record + 1;
+    /* Where the offset is that of the end, a size that has grown moves the start back. */
+    bool states_end = next->flags & AUX_OVERWRITE || chain->joiner->recording->perf.from_hiperf;
+    if (states_end && aux_record_begin(record) == lowest)
+        return true;
+    uint64_t limit =
+        next + 1 < chain->end && !restarts(chain, next + 1) ? aux_record_begin(next + 1) : chain->reach;
+    return place_write(chain, record, next->size, record->end, limit) != NO_OFFSET;
+}
+
+/* The last record may well tell of trace that is missing. It does not if no ring is so large, or if the last
+ * buffer ends with just so many bytes that no record has claimed. */
+static bool last_is_damaged(const struct chain *chain, const struct aux_record *record, uint64_t lowest)
+{
+    const struct joiner *joiner = chain->joiner;
+    if (record->end <= chain->reach)
+        return false;
+    return record->end - max_u64(lowest, chain->reach) > MAX_RING_SIZE ||
+           (!joiner->has_snapshots && !joiner->recording->perf.lost_records && record->size > MAX_PADDING &&
+            lowest < chain->reach && chain->reach - lowest - record->size <= MAX_PADDING);
+}
+
+/* `lowest` is where the record before ended. Returns whether this one was changed. */
+static bool check_record(const struct chain *chain, struct aux_record *record, uint64_t lowest)
+{
+    struct sequel sequel = ask_sequel(chain, record, lowest);
+    bool is_damaged = aux_record_begin(record) < lowest || sequel.overlapped > 1;
+    if (sequel.overlapped == 1 && sequel.begin == aux_record_begin(record + 1))
+        is_damaged |= !next_is_damaged(chain, record, lowest);
+    if (record == chain->first)
+        lowest = min_u64(chain->joiner->stream->buffers.items->aux_offset, sequel.begin);
+    if (record + 1 == chain->end)
+        is_damaged |= last_is_damaged(chain, record, lowest);
+    if (!is_damaged)
+        return false;
+    if (sequel.asked && sequel.begin == NO_OFFSET) {
+        report(chain->joiner, record, "the records after it go on from there");
+        return false;
+    }
+    uint64_t end = sequel.asked ? sequel.begin : max_u64(lowest, chain->reach);
+    uint64_t begin = place_write(chain, record, record->size, lowest, end);
+    if (begin == NO_OFFSET)
+        repair_aux_record(chain->joiner, record, lowest, end);
+    else
+        repair_aux_record(chain->joiner, record, begin, begin + record->size);
+    return true;
+}
+
+static void repair_records(struct joiner *joiner)
+{
+    struct stream *stream = joiner->stream;
+    if (!stream->aux_records.count || stream->has_strays)
+        return;
+    struct chain chain = {joiner, stream->aux_records.items,
+                          stream->aux_records.items + stream->aux_records.count,
+                          aux_end(ARRAY_LAST(stream->buffers)), NO_OFFSET};
+    for (size_t i = 1; i < stream->buffers.count; i++)
+        if (stream->buffers.items[i].aux_offset <= stream->buffers.items[i - 1].aux_offset &&
+            !(joiner->has_snapshots && stream->buffers.items[i].aux_offset))
+            chain.restart = stream->buffers.items[i].aux_offset;
+    bool has_changed = false;
+    uint64_t announced = 0;
+    for (struct aux_record *record = chain.first; record < chain.end; record++) {
+        bool starts = record == chain.first || restarts(&chain, record);
+        /* Tools that make up recordings may give no offset to a record that has only flags. */
+        if (!record->end && !starts)
+            record->end = record[-1].end;
+        has_changed |= check_record(&chain, record, starts ? 0 : record[-1].end);
+        announced = add_saturating(announced, record->size);
+    }
+    if (has_changed)
+        stream->info.announced_bytes = min_u64(announced, stream->info.announced_bytes);
+}
+
+/* An AUX record mostly comes ahead of its bytes, and has no place in the stream until they are there too. */
+static void leave_out_early_records(struct stream *stream)
+{
+    const struct aux_record *records = stream->aux_records.items;
+    uint64_t reach = aux_end(ARRAY_LAST(stream->buffers));
+    size_t count = stream->aux_records.count;
+    while (count && records[count - 1].buffers_before == stream->buffers.count)
+        count--;
+    while (count < stream->aux_records.count && records[count].end <= reach &&
+           (!count || records[count - 1].end > reach ||
+            aux_record_begin(&records[count]) >= records[count - 1].end))
+        count++;
+    stream->aux_records.count = count;
+}
+
+void repair_offsets(struct joiner *joiner)
+{
+    struct stream *stream = joiner->stream;
+    if (!joiner->has_snapshots)
+        repair_buffers(joiner);
+    if (stream->is_growing)
+        leave_out_early_records(stream);
+    repair_records(joiner);
+    if (joiner->has_snapshots)
+        repair_snapshots(joiner);
+    while (stream->is_growing && stream->aux_records.count &&
+           ARRAY_LAST(stream->aux_records)->end > aux_end(ARRAY_LAST(stream->buffers)))
+        stream->aux_records.count--;
+}
