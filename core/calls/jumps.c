@@ -86,7 +86,7 @@ static void return_to_unknown(struct stack *stack, const struct crossing *crossi
     } else if (below || location_is_function_start(at) || !crossing->may_follow_call) {
         stack_replace(stack, at, TD_CALL_JUMP); /* such as a signal handler's way out, or a trampoline's */
     } else {
-        stack_return_to_caller(stack, at);
+        stack_return_to_caller(stack, &(struct location){crossing->caller, at->address, at->dso_offset});
     }
 }
 

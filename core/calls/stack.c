@@ -242,7 +242,7 @@ void stack_replace(struct stack *stack, const struct location *at, enum td_call_
     frame->call_sites = kind == TD_CALL_JUMP ? old.call_sites : 0;
 }
 
-/* Shows a caller as entered where the episode began. */
+/* Shows a caller as entered where the episode began, ahead of those that were learned before it. */
 static void insert_caller(struct stack *stack, const struct call_frame *frame)
 {
     struct log *log = stack->room->log;
@@ -256,6 +256,26 @@ static void insert_caller(struct stack *stack, const struct call_frame *frame)
     stack_publish(stack);
 }
 
+/* Adds a function's frame, and those of the inlined calls down to a scope, as open since the episode began.
+ */
+static void add_callers(struct stack *stack, struct location at, enum td_call_kind kind)
+{
+    struct first_callers *callers = stack->room->first_callers;
+    if (at.scope->outer)
+        add_callers(stack, (struct location){at.scope->outer, at.address, at.dso_offset}, kind);
+    if (callers && !callers->is_complete)
+        stack->room->log->is_exhausted |=
+            !ARRAY_PUSH(callers->list, (struct first_caller){stack->episode_number, stack->depth, at});
+    struct call_frame *frame = add_frame(stack, at.scope->outer ? FRAME_INLINE : FRAME_FUNCTION, at, kind);
+    if (!frame)
+        return;
+    frame->position = stack->start_position;
+    frame->time = stack->start_time;
+    frame->absences = stack->start_absences;
+    if (kind == TD_CALL_LATE)
+        log_enter(stack, frame);
+}
+
 void stack_return_to_caller(struct stack *stack, const struct location *at)
 {
     stack_pop(stack, 0, TD_CALL_RETURN);
@@ -263,27 +283,14 @@ void stack_return_to_caller(struct stack *stack, const struct location *at)
         stack_begin(stack, at, TD_CALL_OPEN);
         return;
     }
-    stack->depth--;
+    stack->depth -= 1 + (int32_t)at->scope->nesting;
     stack->root_is_open = true;
-    struct log *log = stack->room->log;
-    struct first_callers *callers = stack->room->first_callers;
-    if (callers && !callers->is_complete)
-        log->is_exhausted |= !ARRAY_PUSH(
-            callers->list, (struct first_caller){stack->episode_number, stack->depth, in_function(at)});
     const struct episode *episode = stack->room->logs_calls ? stack->shown.episode : NULL;
     bool is_entered = episode && (uint32_t)-stack->depth <= episode->caller_count;
-    bool is_in_time = is_entered || (episode && log_holds(log, &stack->start));
-    struct call_frame *frame =
-        add_frame(stack, FRAME_FUNCTION, in_function(at), is_in_time ? TD_CALL_OPEN : TD_CALL_LATE);
-    if (!frame)
-        return;
-    frame->position = stack->start_position;
-    frame->time = stack->start_time;
-    frame->absences = stack->start_absences;
-    if (!is_in_time)
-        log_enter(stack, frame);
-    else if (!is_entered)
-        insert_caller(stack, frame);
+    bool is_in_time = episode && !is_entered && log_holds(stack->room->log, &stack->start);
+    add_callers(stack, *at, is_entered || is_in_time ? TD_CALL_OPEN : TD_CALL_LATE);
+    for (size_t i = stack->frames.count; is_in_time && i--;)
+        insert_caller(stack, &stack->frames.items[i]);
 }
 
 void stack_reach(struct stack *stack, const struct location *at)
@@ -310,4 +317,5 @@ void stack_free(struct stack *stack)
     free(stack->frames.items);
     free(stack->interruptions.items);
     free(stack->jump_targets.items);
+    table_free(&stack->suspended);
 }

@@ -6,6 +6,7 @@
 #ifndef CALLS_STACK_H
 #define CALLS_STACK_H
 
+#include "base/table.h"
 #include "core/calls/first_callers.h"
 #include "core/execution/crossings.h"
 #include "core/order/log.h"
@@ -59,6 +60,7 @@ struct stack {
     ARRAY(struct call_frame) frames;
     ARRAY(struct interruption) interruptions;
     ARRAY(struct jump_target) jump_targets;
+    struct table suspended;     /* the functions in which the thread may have left other stacks */
     const struct scope *scope;  /* of the top frame, if flow is known to be in it; else NULL */
     uint64_t position;          /* how many instructions it has run */
     uint64_t crossing_position; /* the same at its latest crossing */
@@ -135,7 +137,7 @@ void stack_pop(struct stack *stack, size_t index, enum td_call_kind kind);
 /* Puts a function in the place of the top one, with the same way back. */
 void stack_replace(struct stack *stack, const struct location *at, enum td_call_kind kind);
 
-/* Leaves every frame, for a caller that had not been seen. */
+/* Leaves every frame, for a caller that had not been seen. The location has the scope of its call. */
 void stack_return_to_caller(struct stack *stack, const struct location *at);
 
 /* Enters and leaves inlined calls, to reach a location in the top function. */

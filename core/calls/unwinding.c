@@ -87,6 +87,42 @@ static enum frame_search find_frame(const struct stack *stack, const struct cros
     return judge(revisited ? revisited : calls, stack->frames.count <= MOST_COMPARED_FRAMES);
 }
 
+static bool is_longjmp(const struct call_frame *frame)
+{
+    return frame_function_of(frame) && frame->entry.scope->traits & SCOPE_UNWINDS;
+}
+
+static struct table_key key_of_function(const struct scope *function)
+{
+    return (struct table_key){(uintptr_t)function, 0};
+}
+
+/* Flow leaves for a place that is not on its stack, so a coroutine may wait in one of the last frames. */
+static void note_suspension(struct stack *stack)
+{
+    enum { SWITCHING_FRAMES = 6 };
+    const struct call_frame *frame = stack_top(stack);
+    for (size_t i = 0; i < SWITCHING_FRAMES && frame; i++, frame = stack_below(stack, frame))
+        stack->room->log->is_exhausted |= !table_find_or_add(&stack->suspended, sizeof(struct table_key),
+                                                             key_of_function(frame_function_of(frame)));
+}
+
+/* Whether a longjmp that seems to go back to a frame may go to the same place on another stack. It may if a
+ * stack was left in that function. The trace may have begun after that, and then the sign is that the frame
+ * itself called longjmp, as a switch between coroutines does. An exception never leaves its stack. */
+static bool may_switch_stacks(const struct stack *stack, size_t frame, const struct crossing *crossing)
+{
+    const struct call_frame *top = stack_top(stack), *callee = top;
+    if (crossing->type != CROSS_LONG_JUMP && !is_longjmp(top))
+        return false;
+    while (callee->owner > frame && stack_below(stack, callee)->owner > frame)
+        callee = stack_below(stack, callee);
+    return !lands_at(callee, &crossing->to) &&
+           ((stack->root_is_open && (callee == top || is_longjmp(callee))) ||
+            table_find(&stack->suspended, sizeof(struct table_key),
+                       key_of_function(crossing->to.scope->function)));
+}
+
 void unwind(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
 {
     const struct location *at = &crossing->to;
@@ -94,7 +130,9 @@ void unwind(const struct rules *rules, struct stack *stack, const struct crossin
     enum frame_search search = find_jump_target(stack, at->address, &frame);
     if (search == FRAME_NOT_FOUND)
         search = find_frame(stack, crossing, &frame);
-    if (search != FRAME_FOUND) {
+    if (search == FRAME_NOT_FOUND && !is_in_upper_half(at->address))
+        note_suspension(stack);
+    if (search != FRAME_FOUND || may_switch_stacks(stack, frame, crossing)) {
         lose_track(rules, stack, at);
         return;
     }
@@ -107,9 +145,12 @@ void unwind(const struct rules *rules, struct stack *stack, const struct crossin
 void change_stack_pointer(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
 {
     const struct location *at = &crossing->to;
-    if (crossing->type == CROSS_STACK_SWAP || location_is_function_start(at) ||
-        stack_top(stack)->return_address == at->address)
+    if (crossing->type == CROSS_STACK_SWAP) {
         lose_track(rules, stack, at);
-    else
+    } else if (location_is_function_start(at) || stack_top(stack)->return_address == at->address) {
+        note_suspension(stack);
+        lose_track(rules, stack, at);
+    } else {
         unwind(rules, stack, crossing);
+    }
 }

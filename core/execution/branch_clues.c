@@ -22,68 +22,110 @@ bool may_follow_call(struct places *places, const struct region *region, uint64_
     return end[-X86_CALL_SIZE] == X86_CALL;
 }
 
-/* Both searches go back from the branch. The latest write to the stack pointer decides whether it is new, and
- * a read before that is taken to save the old one. */
+/* What an instruction does to the 64-bit registers, as far as the search needs to know. */
+struct move {
+    enum { NO_MOVE, COPY, COMPUTE, LOAD, FRAME_LOAD, STORE, END_OF_SEARCH } type;
+    uint32_t targets; /* a bit for each register */
+    unsigned source;
+};
 
-static enum stack_pointer_change a64_change(const uint8_t *code, size_t size)
+struct register_use {
+    struct move (*move_ending_at)(const uint8_t *end);
+    unsigned step, longest; /* between the ends of possible instructions; the bytes that are looked at */
+    unsigned stack_pointer, frame_pointer;
+    uint32_t scratch; /* the registers that calls do not preserve */
+};
+
+enum { A64_FP = 29, A64_SP = 31 };
+
+static struct move a64_move(const uint8_t *end)
 {
-    enum { SP = 31, FIRST_PRESERVED = 19, FRAME_POINTER = 29 };
-    enum stack_pointer_change change = SP_KEPT;
-    for (; size >= sizeof(uint32_t); size -= sizeof(uint32_t)) {
-        uint64_t insn = load_le(code + size - sizeof(uint32_t), sizeof(uint32_t));
-        uint64_t target = bit_field(insn, 0, 5), source = bit_field(insn, 5, 5);
-        if ((insn & 0x7c000000) == 0x14000000 || (insn & 0xfe000000) == 0xd6000000) /* B, BL, BR, BLR, RET */
-            break;
-        if ((insn & 0xbf800000) != 0x91000000 || source == target) /* ADD or SUB, of which MOV is one */
-            continue;
-        if (change == SP_LOADED && source == SP && target != FRAME_POINTER)
-            return SP_SWAPPED;
-        if (change == SP_KEPT && target == SP && source >= FIRST_PRESERVED)
-            break;
-        change = target == SP ? SP_LOADED : change;
-    }
-    return change;
+    uint64_t insn = load_le(end - sizeof(uint32_t), sizeof(uint32_t));
+    uint32_t target = (uint32_t)BIT(bit_field(insn, 0, 5)), general = (uint32_t)low_bits(A64_SP);
+    unsigned source = (unsigned)bit_field(insn, 5, 5);
+    bool is_pair = (insn & 0xfe400000) == 0xa8400000;
+    if ((insn & 0x7c000000) == 0x14000000 || (insn & 0xfe000000) == 0xd6000000) /* B, BL, BR, BLR, RET */
+        return (struct move){.type = END_OF_SEARCH};
+    if ((insn & 0xbf800000) == 0x91000000) /* ADD or SUB of a constant, of which MOV to or from SP is one */
+        return (struct move){COPY, target, source};
+    if (is_pair || (insn & 0xfec00000) == 0xf8400000) /* LDP or LDR */
+        return (struct move){source == A64_SP || source == A64_FP ? FRAME_LOAD : LOAD,
+                             (target | (is_pair ? (uint32_t)BIT(bit_field(insn, 10, 5)) : 0)) & general, 0};
+    if ((insn & 0x1c000000) == 0x10000000 || (insn & 0x0e000000) == 0x0a000000) /* other arithmetic */
+        return (struct move){COMPUTE, target & general, 0};
+    return (struct move){.type = NO_MOVE};
 }
 
-/* Instructions cannot be told apart going backwards, so this looks at every byte. A chance match is rare, and
- * costs only frames, which are then shown as lost. */
-static enum stack_pointer_change x86_change(const uint8_t *code, size_t size)
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9 };
+
+/* Instructions cannot be told apart going backwards, so each byte is tried as an operand byte, with the next
+ * as its SIB byte. A chance match is rare, and costs only frames, which are then shown as lost. */
+static struct move x86_move(const uint8_t *end)
 {
-    enum { STORE = 0x89, LOAD = 0x8b, LEA = 0x8d, LEAVE = 0xc9, RET = 0xc3, REX_W = 0x48, REGISTER_FORM = 3 };
-    enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9 };
-    const uint64_t scratch = BIT(RAX) | BIT(RCX) | BIT(RDX) | BIT(RSI) | BIT(RDI) | BIT(R8) | BIT(R9);
-    enum stack_pointer_change change = SP_KEPT;
-    for (; size >= 3 && code[size - 1] != LEAVE && code[size - 1] != RET; size--) {
-        unsigned rex = code[size - 3], opcode = code[size - 2], modrm = code[size - 1], form = modrm >> 6;
-        unsigned reg = (modrm >> 3 & 7) | (rex & 4) << 1, rm = (modrm & 7) | (rex & 1) << 3;
-        if ((rex & 0xf8) != REX_W)
-            continue;
-        if (change == SP_LOADED) {
-            if (opcode == STORE && reg == RSP && !(form == REGISTER_FORM && rm == RBP))
-                return SP_SWAPPED;
-        } else if (opcode == STORE ? form == REGISTER_FORM && rm == RSP : opcode == LOAD && reg == RSP) {
-            bool is_new = form == REGISTER_FORM ? scratch & BIT(opcode == STORE ? reg : rm)
-                                                : rm != RSP && (rm != RBP || !form);
-            if (!is_new)
-                break;
-            change = SP_LOADED;
-        } else if (opcode == LEA && reg == RSP && rm != RSP) {
+    enum { XOR = 0x31, MOV_STORE = 0x89, MOV_LOAD = 0x8b, LEA = 0x8d, RET = 0xc3, LEAVE = 0xc9 };
+    enum { GROUP_5 = 0xff, JUMP_TO_REGISTER = 0xe0, REX_W = 0x48, REGISTER_FORM = 3 };
+    unsigned rex = end[-3], opcode = end[-2], modrm = end[-1], form = modrm >> 6;
+    bool is_mov = opcode == MOV_STORE || opcode == MOV_LOAD;
+    if (((modrm == RET || modrm == LEAVE) && !is_mov && opcode != XOR) ||
+        (opcode == GROUP_5 && (modrm & 0xf8) == JUMP_TO_REGISTER))
+        return (struct move){.type = END_OF_SEARCH};
+    if ((rex & 0xf8) != REX_W || (!is_mov && opcode != LEA))
+        return (struct move){.type = NO_MOVE};
+    bool has_sib = form != REGISTER_FORM && (modrm & 7) == RSP;
+    unsigned reg = (modrm >> 3 & 7) | (rex & 4) << 1, rm = ((has_sib ? *end : modrm) & 7) | (rex & 1) << 3;
+    if (opcode == LEA)
+        return (struct move){reg == RSP && rm == RSP ? NO_MOVE : COMPUTE, 1U << reg, 0};
+    if (form == REGISTER_FORM)
+        return opcode == MOV_LOAD ? (struct move){COPY, 1U << reg, rm} : (struct move){COPY, 1U << rm, reg};
+    if (opcode == MOV_STORE)
+        return (struct move){STORE, 0, reg};
+    return (struct move){rm == RSP || (rm == RBP && form) ? FRAME_LOAD : LOAD, 1U << reg, 0};
+}
+
+static const struct register_use a64_use = {a64_move, 4, 4, A64_SP, A64_FP, BIT(19) - 1};
+static const struct register_use x86_use = {
+    x86_move, 1, 3, RSP, RBP, BIT(RAX) | BIT(RCX) | BIT(RDX) | BIT(RSI) | BIT(RDI) | BIT(R8) | BIT(R9)};
+
+/* Goes back from the branch to the latest write to the stack pointer, and on to where that value came from. A
+ * read of the stack pointer before that write is taken to save the old one. */
+static enum stack_pointer_change find_change(const struct register_use *use, const uint8_t *code, size_t size,
+                                             bool needs_load)
+{
+    const uint32_t stack_pointer = 1U << use->stack_pointer, frame_pointer = 1U << use->frame_pointer;
+    uint32_t holder = stack_pointer; /* of the new value, or 0 once its origin is settled */
+    bool is_new = false, was_saved = false;
+    for (; size >= use->longest; size -= use->step) {
+        struct move move = use->move_ending_at(code + size);
+        if (move.type == END_OF_SEARCH)
             break;
+        if (!(move.targets & holder)) {
+            was_saved |= holder != stack_pointer && (move.type == COPY || move.type == STORE) &&
+                         move.source == use->stack_pointer &&
+                         !(move.targets & (stack_pointer | frame_pointer));
+        } else if (move.type != COPY) {
+            is_new |= move.type == LOAD;
+            holder = 0;
+        } else if (1U << move.source != holder) {
+            holder = 1U << move.source;
+            if (holder & (stack_pointer | frame_pointer))
+                return SP_KEPT;
+            is_new = holder & use->scratch && !needs_load;
         }
     }
-    return change;
+    return !is_new ? SP_KEPT : was_saved ? SP_SWAPPED : SP_LOADED;
 }
 
 enum stack_pointer_change stack_pointer_change_before(struct places *places, const struct region *region,
-                                                      const struct location *branch, enum isa isa)
+                                                      const struct location *branch, enum isa isa,
+                                                      bool needs_load)
 {
-    uint8_t code[128];
+    uint8_t code[256 + 1] = {0}; /* x86_move looks one byte ahead */
     const struct scope *function = branch->scope->function;
-    size_t size = min_u64(sizeof code, branch->address - region->first);
+    size_t size = min_u64(sizeof code - 1, branch->address - region->first);
     if (scope_has_bounds(function))
         size = min_u64(size, branch->dso_offset - function->start);
     if ((isa != ISA_A64 && isa != ISA_X86_64) ||
         places_read_code_in(places, region, branch->address - size, code, size) != size)
         return SP_KEPT;
-    return (isa == ISA_A64 ? a64_change : x86_change)(code, size);
+    return find_change(isa == ISA_A64 ? &a64_use : &x86_use, code, size, needs_load);
 }

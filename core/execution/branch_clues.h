@@ -16,8 +16,10 @@ enum stack_pointer_change {
     SP_SWAPPED, /* the same, after the old one was saved */
 };
 
-/* What the code just before a branch does. Only 64-bit code is looked at. */
+/* What the code just before a branch does. Only 64-bit code is looked at. With `needs_load`, a value
+ * is new only if it is seen to be loaded from outside the frame, so that no `alloca` passes for a change. */
 enum stack_pointer_change stack_pointer_change_before(struct places *places, const struct region *region,
-                                                      const struct location *branch, enum isa isa);
+                                                      const struct location *branch, enum isa isa,
+                                                      bool needs_load);
 
 #endif

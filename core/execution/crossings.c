@@ -97,7 +97,8 @@ static enum crossing_type type_of_branch(const struct crossing *branch, enum td_
     }
 }
 
-/* The kernel's stacks change with its threads and its exceptions, which are followed by other means. */
+/* For a return or an indirect jump. Even one that stays in its function can switch between coroutines. The
+ * kernel's stacks change with its threads and its exceptions, which are followed by other means. */
 static void add_clues(struct job *job, struct crossing *crossing, const struct region *from,
                       const struct region *to)
 {
@@ -108,10 +109,20 @@ static void add_clues(struct job *job, struct crossing *crossing, const struct r
     enum stack_pointer_change change =
         traits & SCOPE_SWAPS_STACKS
             ? SP_SWAPPED
-            : stack_pointer_change_before(job->places, from, &crossing->from, crossing->isa);
+            : stack_pointer_change_before(job->places, from, &crossing->from, crossing->isa,
+                                          crossing->type == CROSS_FALL);
     if (change != SP_KEPT)
         crossing->type =
             change == SP_SWAPPED && !(traits & SCOPE_UNWINDS) ? CROSS_STACK_SWAP : CROSS_LONG_JUMP;
+}
+
+/* The instruction after a call may belong to another inlined call than the call itself. */
+static const struct scope *scope_of_call_before(struct job *job, const struct region *region,
+                                                const struct location *at)
+{
+    const struct scope *scope =
+        at->address > region->first ? scopes_locate(job->scopes, region, at->address - 1).scope : NULL;
+    return scope && scope->function == at->scope->function ? scope : at->scope->function;
 }
 
 static struct legs *describe_branch(struct graph *graph, struct job *job, const struct branch *branch)
@@ -127,8 +138,11 @@ static struct legs *describe_branch(struct graph *graph, struct job *job, const 
     if ((regions[0] && !crossing->from.scope) || (regions[1] && !crossing->to.scope))
         return NULL;
     crossing->type = (uint8_t)type_of_branch(crossing, branch->is.kind);
-    if ((crossing->type == CROSS_RETURN || crossing->type == CROSS_INDIRECT_JUMP) && regions[0] && regions[1])
+    bool is_indirect = crossing->type == CROSS_INDIRECT_JUMP || branch->is.kind == TD_BRANCH_INDIRECT;
+    if (regions[0] && regions[1] && (is_indirect || crossing->type == CROSS_RETURN))
         add_clues(job, crossing, &regions[0]->region, &regions[1]->region);
+    if (regions[1] && crossing->type == CROSS_RETURN)
+        crossing->caller = scope_of_call_before(job, &regions[1]->region, &crossing->to);
     return keep_legs(graph, &leg, crossing->type != CROSS_FALL);
 }
 

@@ -26,6 +26,7 @@ enum crossing_type {
 
 struct crossing {
     struct location to, from;
+    const struct scope *caller; /* for a return: that of the call which returns to `to` */
     uint8_t type;
     uint8_t size, isa, exception; /* as in its branch_shape */
     bool lacks_code;              /* at `to` */

@@ -19,9 +19,9 @@ void backlog_write_buffer(struct backlog *backlog)
     write_events(backlog, BACKLOG_BUFFER_EVENTS);
 }
 
-void backlog_insert(struct backlog *backlog, struct track_event event, uint64_t count)
+void backlog_insert(struct backlog *backlog, struct track_event event, uint64_t count, uint64_t rank)
 {
-    struct inserted_event inserted = {event, count, backlog->inserted.count};
+    struct inserted_event inserted = {event, count, rank, backlog->inserted.count};
     if (!ARRAY_PUSH(backlog->inserted, inserted))
         backlog->error = ENOMEM;
 }
@@ -29,7 +29,9 @@ void backlog_insert(struct backlog *backlog, struct track_event event, uint64_t 
 static int compare_inserted(const void *left, const void *right)
 {
     const struct inserted_event *a = left, *b = right;
-    return a->before != b->before ? compare_u64(a->before, b->before) : compare_u64(b->serial, a->serial);
+    if (a->before != b->before)
+        return compare_u64(a->before, b->before);
+    return a->rank != b->rank ? compare_u64(b->rank, a->rank) : compare_u64(a->serial, b->serial);
 }
 
 /* Fills the buffer with the events from a number on. */

@@ -15,6 +15,7 @@ struct track_event {
 struct inserted_event {
     struct track_event event;
     uint64_t before; /* the number of another event */
+    uint64_t rank;
     size_t serial;
 };
 
@@ -39,9 +40,9 @@ static inline void backlog_add(struct backlog *backlog, struct track_event event
         backlog_write_buffer(backlog);
 }
 
-/* Puts an event where `count` once stood, ahead of any that were put there earlier. Another must be added
+/* Puts an event where `count` once stood, ahead of any there that have a lower rank. Another must be added
  * after it. */
-void backlog_insert(struct backlog *backlog, struct track_event event, uint64_t count);
+void backlog_insert(struct backlog *backlog, struct track_event event, uint64_t count, uint64_t rank);
 
 /* Hands over all the events in order, once, until `take` is false. */
 void backlog_play(struct backlog *backlog,

@@ -24,6 +24,7 @@ struct track {
     size_t added; /* how many of its open calls are in the backlog */
     struct amounts epoch_start;
     uint64_t count_at_epoch_start; /* the backlog's */
+    uint64_t late_functions;       /* so far, not counting the calls that are inlined into them */
     uint64_t latest;               /* the ticks of its last event */
     bool began_at_latest;
     uint64_t ended_at_latest; /* a bit for each name, by its number modulo 64 */
@@ -263,7 +264,7 @@ static ALWAYS_INLINE bool catch_up(struct timeline *timeline, struct call_stack 
             break;
         if (UNLIKELY(call->arrival == ARRIVAL_LATE))
             backlog_insert(&timeline->backlog, event_of(timeline, stack, call, true),
-                           track->count_at_epoch_start);
+                           track->count_at_epoch_start, track->late_functions);
         else
             backlog_add(&timeline->backlog, event_of(timeline, stack, call, true));
     }
@@ -273,8 +274,11 @@ static ALWAYS_INLINE bool catch_up(struct timeline *timeline, struct call_stack 
 static bool enter(void *context, struct call_stack *stack, struct open_call *call)
 {
     struct timeline *timeline = context;
-    if (UNLIKELY(call->arrival == ARRIVAL_LATE))
-        call->start = timeline->tracks.items[stack->number].epoch_start;
+    if (UNLIKELY(call->arrival == ARRIVAL_LATE)) {
+        struct track *track = &timeline->tracks.items[stack->number];
+        call->start = track->epoch_start;
+        track->late_functions += stack->calls.count == 1;
+    }
     return catch_up(timeline, stack);
 }
 

@@ -38,11 +38,6 @@ static inline uint32_t epoch_child(struct epoch *epoch, uint32_t parent, uint32_
     return child ? child->node : NO_NODE;
 }
 
-static uint32_t add_root(struct epoch *epoch)
-{
-    return epoch->root = add_node(epoch, NO_NODE, NO_FRAME);
-}
-
 static void free_nodes(struct epoch *epoch)
 {
     free(epoch->nodes.items);
@@ -113,7 +108,7 @@ static bool begin_epoch(void *context, struct call_stack *stack)
     struct epoch *epoch = &tree->epochs.items[stack->number];
     bool fits = merge_epoch(tree, epoch);
     epoch->follows_loss = stack->was_lost && !tree->has_chosen_roots;
-    return fits && add_root(epoch) != NO_NODE;
+    return fits && (epoch->root = add_node(epoch, NO_NODE, NO_FRAME)) != NO_NODE;
 }
 
 static void spend(void *context, struct call_stack *stack, uint64_t instructions, uint64_t nanoseconds)
@@ -127,15 +122,17 @@ static bool enter(void *context, struct call_stack *stack, struct open_call *cal
 {
     struct call_tree *tree = context;
     struct epoch *epoch = &tree->epochs.items[stack->number];
-    if (LIKELY(stack->calls.count > 1) || call->arrival != ARRIVAL_LATE) {
-        call->mark = epoch_child(epoch, stack->calls.count > 1 ? call[-1].mark : epoch->root, call->frame);
+    uint32_t *parent = stack->calls.count > 1 ? &call[-1].mark : &epoch->root;
+    if (LIKELY(call->arrival != ARRIVAL_LATE)) {
+        call->mark = epoch_child(epoch, *parent, call->frame);
         return call->mark != NO_NODE;
     }
-    call->mark = epoch->root;
-    uint32_t root = add_root(epoch);
+    /* It takes over its parent's node, with all that lies under that, and the parent gets a new one. */
+    call->mark = *parent;
+    *parent = add_node(epoch, epoch_node(epoch, call->mark)->parent, epoch_node(epoch, call->mark)->frame);
     epoch_node(epoch, call->mark)->frame = call->frame;
-    epoch_node(epoch, call->mark)->parent = root;
-    return root != NO_NODE;
+    epoch_node(epoch, call->mark)->parent = *parent;
+    return *parent != NO_NODE;
 }
 
 bool tree_init(struct call_tree *tree, enum measure measure, bool has_chosen_roots)
