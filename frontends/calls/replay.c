@@ -163,10 +163,10 @@ static bool enter(struct replay *replay, struct call_stack *stack, const struct 
                   const char *rest)
 {
     const struct call_listener *listener = &replay->listener;
-    if (UNLIKELY(!stack->calls.count && (record->head & BREAKS || stack->is_broken || !stack->epoch))) {
-        stack->epoch++;
+    if (UNLIKELY(!stack->calls.count && (record->head & BREAKS || stack->is_broken || !stack->episode))) {
+        stack->episode++;
         stack->is_broken = false;
-        if (listener->begin_epoch && !listener->begin_epoch(listener->context, stack))
+        if (listener->begin_episode && !listener->begin_episode(listener->context, stack))
             return false;
     }
     struct frame_place place;

@@ -22,7 +22,7 @@ struct amounts {
 enum arrival {
     ARRIVAL_CALL,
     ARRIVAL_OTHER, /* it was open already, or was jumped into */
-    ARRIVAL_LATE,  /* it has turned out to be the caller of everything in the epoch */
+    ARRIVAL_LATE,  /* it has turned out to be the caller of everything in the episode */
 };
 
 struct open_call {
@@ -40,13 +40,13 @@ struct owner {
     int32_t cpu, pid, tid;
 };
 
-/* An epoch is a part of a stack's history in which it was followed without a break. */
+/* A stack is followed in episodes, between which its callers become unknown. */
 struct call_stack {
     uint32_t number;
     struct owner owner;
     ARRAY(struct open_call) calls;
     struct amounts now; /* the time is perf's */
-    uint64_t epoch;     /* counts from 1 */
+    uint64_t episode;   /* counts from 1 */
     bool was_lost;      /* calls were left open at a break, at some point */
     bool is_broken, has_time;
 };
@@ -56,7 +56,7 @@ struct call_stack {
 struct call_listener {
     void *context;
     void (*spend)(void *context, struct call_stack *stack, uint64_t instructions, uint64_t nanoseconds);
-    bool (*begin_epoch)(void *context, struct call_stack *stack);
+    bool (*begin_episode)(void *context, struct call_stack *stack);
     bool (*enter)(void *context, struct call_stack *stack, struct open_call *call);
     bool (*leave)(void *context, struct call_stack *stack, struct open_call *call);
     bool (*problem)(void *context, const struct owner *owner, bool is_gap, struct td_text text);

@@ -1,11 +1,11 @@
 /* --timeline: the calls as Trace Event JSON, a begin and an end event for each, with a track for each stack.
  *
- * A call goes to the backlog once it has lasted long enough, so the calls that wait are always the top of
- * their stack. Gaps and errors are written at once, and the backlog at the end. */
+ * A call goes to the queue once it has lasted long enough, so the calls that wait are always the top of
+ * their stack. Gaps and errors are written at once, and the queue at the end. */
 #include "base/digits.h"
 #include "base/escape.h"
 #include "base/os.h"
-#include "calls/backlog.h"
+#include "calls/event_queue.h"
 #include "calls/replay.h"
 #include "report.h"
 
@@ -21,11 +21,11 @@ struct track {
     int32_t pid, tid;
     char ids[48]; /* the end of each of its events */
     size_t ids_size;
-    size_t added; /* how many of its open calls are in the backlog */
-    struct amounts epoch_start;
-    uint64_t count_at_epoch_start; /* the backlog's */
-    uint64_t late_functions;       /* so far, not counting the calls that are inlined into them */
-    uint64_t latest;               /* the ticks of its last event */
+    size_t added; /* how many of its open calls are in the queue */
+    struct amounts episode_start;
+    uint64_t count_at_episode_start; /* the queue's */
+    uint64_t late_functions;         /* so far, not counting the calls that are inlined into them */
+    uint64_t latest;                 /* the ticks of its last event */
     bool began_at_latest;
     uint64_t ended_at_latest; /* a bit for each name, by its number modulo 64 */
 };
@@ -59,7 +59,7 @@ struct timeline {
     uint32_t last_stack, last_stream;
     ARRAY(struct event_start) starts; /* by frame */
     struct arena arena;
-    struct backlog backlog;
+    struct event_queue queue;
 };
 
 /* The text of a JSON string. NULL when memory runs out. */
@@ -156,7 +156,7 @@ static int32_t pid_of(const struct owner *owner)
 }
 
 /* A stack that is no thread's, or whose tid was used before, gets a made-up one. */
-static bool begin_epoch(void *context, struct call_stack *stack)
+static bool begin_episode(void *context, struct call_stack *stack)
 {
     struct timeline *timeline = context;
     while (timeline->tracks.count <= stack->number)
@@ -164,8 +164,8 @@ static bool begin_epoch(void *context, struct call_stack *stack)
             return false;
     struct track *track = &timeline->tracks.items[stack->number];
     const struct owner *owner = &stack->owner;
-    track->epoch_start = stack->now;
-    track->count_at_epoch_start = timeline->backlog.count;
+    track->episode_start = stack->now;
+    track->count_at_episode_start = timeline->queue.count;
     if (track->ids_size)
         return true;
     bool has_own_tid = is_thread(owner) && !find_alias(timeline, BY_TID, (uint32_t)owner->tid);
@@ -248,7 +248,7 @@ static inline struct track_event event_of(const struct timeline *timeline, const
 /* Adds the begins of the calls that have become long enough. */
 static ALWAYS_INLINE bool catch_up(struct timeline *timeline, struct call_stack *stack)
 {
-    if (UNLIKELY(!timeline->backlog.count) && !begin_output(timeline))
+    if (UNLIKELY(!timeline->queue.count) && !begin_output(timeline))
         return true;
     if (UNLIKELY(stack->number + 1 != timeline->last_stack || stack->owner.stream != timeline->last_stream)) {
         timeline->last_stack = stack->number + 1;
@@ -263,10 +263,10 @@ static ALWAYS_INLINE bool catch_up(struct timeline *timeline, struct call_stack 
         if (stack->now.of[measure] - call->start.of[measure] < timeline->options->min_call)
             break;
         if (UNLIKELY(call->arrival == ARRIVAL_LATE))
-            backlog_insert(&timeline->backlog, event_of(timeline, stack, call, true),
-                           track->count_at_epoch_start, track->late_functions);
+            event_queue_insert(&timeline->queue, event_of(timeline, stack, call, true),
+                               track->count_at_episode_start, track->late_functions);
         else
-            backlog_add(&timeline->backlog, event_of(timeline, stack, call, true));
+            event_queue_add(&timeline->queue, event_of(timeline, stack, call, true));
     }
     return true;
 }
@@ -276,7 +276,7 @@ static bool enter(void *context, struct call_stack *stack, struct open_call *cal
     struct timeline *timeline = context;
     if (UNLIKELY(call->arrival == ARRIVAL_LATE)) {
         struct track *track = &timeline->tracks.items[stack->number];
-        call->start = track->epoch_start;
+        call->start = track->episode_start;
         track->late_functions += stack->calls.count == 1;
     }
     return catch_up(timeline, stack);
@@ -289,7 +289,7 @@ static bool leave(void *context, struct call_stack *stack, struct open_call *cal
         return false;
     struct track *track = &timeline->tracks.items[stack->number];
     if (track->added == stack->calls.count) {
-        backlog_add(&timeline->backlog, event_of(timeline, stack, call, false));
+        event_queue_add(&timeline->queue, event_of(timeline, stack, call, false));
         track->added--;
     }
     return true;
@@ -362,7 +362,7 @@ static bool end(void *report, struct td_reader *reader)
         return true;
     if (!spell_names(timeline))
         return false;
-    backlog_play(&timeline->backlog, write_events, timeline);
+    event_queue_play(&timeline->queue, write_events, timeline);
     ARRAY_EACH (track, timeline->tracks) {
         const char *name =
             track_name(timeline, &timeline->replay.stacks.items[track - timeline->tracks.items].owner);
@@ -390,7 +390,7 @@ static void *create(const struct options *options)
     timeline->options = options;
     timeline->asked_axis = axis;
     timeline->replay.listener =
-        (struct call_listener){timeline, NULL, begin_epoch, enter, leave, mark_problem};
+        (struct call_listener){timeline, NULL, begin_episode, enter, leave, mark_problem};
     return timeline;
 }
 
@@ -412,12 +412,12 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     basis_print_text(basis, NULL, false);
     if (timeline->lacks_time)
         complain("the trace has no time: leave out --weight time, and give --min-call in instructions");
-    else if (timeline->backlog.error)
+    else if (timeline->queue.error)
         complain("cannot keep the timeline in a temporary file: %s; set TMPDIR, or give --min-call",
-                 strerror(timeline->backlog.error));
+                 strerror(timeline->queue.error));
     else if (!timeline->tracks.count)
         complain("the timeline is empty: no calls were decoded, or none in that slice; --check says more");
-    return timeline->lacks_time || timeline->backlog.error ? EXIT_FAILED : EXIT_WHOLE;
+    return timeline->lacks_time || timeline->queue.error ? EXIT_FAILED : EXIT_WHOLE;
 }
 
 static void destroy(void *report)
@@ -428,7 +428,7 @@ static void destroy(void *report)
     free(timeline->starts.items);
     table_free(&timeline->aliases);
     arena_free(&timeline->arena);
-    backlog_free(&timeline->backlog);
+    event_queue_free(&timeline->queue);
     free(timeline);
 }
 

@@ -47,14 +47,14 @@ struct row {
 /* One function on one stack. */
 struct activity {
     struct table_key key;
-    uint64_t open;  /* how many of its calls */
-    uint64_t epoch; /* in which `counted` was added to its total */
+    uint64_t open;    /* how many of its calls */
+    uint64_t episode; /* in which `counted` was added to its total */
     struct amounts counted;
 };
 
 /* What a stack has spent. Unlike its time, this stands still where the trace has none. */
 struct meter {
-    struct amounts now, at_epoch_start;
+    struct amounts now, at_episode_start;
     ARRAY(struct amounts) starts; /* of its open calls */
 };
 
@@ -88,13 +88,13 @@ static void spend(void *context, struct call_stack *stack, uint64_t instructions
     add_amounts(&top->meters.items[stack->number].now, spent);
 }
 
-static bool begin_epoch(void *context, struct call_stack *stack)
+static bool begin_episode(void *context, struct call_stack *stack)
 {
     struct top_calls *top = context;
     while (top->meters.count <= stack->number)
         if (!ARRAY_PUSH(top->meters, (struct meter){0}))
             return false;
-    top->meters.items[stack->number].at_epoch_start = top->meters.items[stack->number].now;
+    top->meters.items[stack->number].at_episode_start = top->meters.items[stack->number].now;
     return true;
 }
 
@@ -112,7 +112,7 @@ static bool enter(void *context, struct call_stack *stack, struct open_call *cal
     call->mark = (uint32_t)(activity - (struct activity *)top->activities.entries);
     activity->open++;
     top->rows.items[call->frame].calls += call->arrival == ARRIVAL_CALL;
-    return ARRAY_PUSH(meter->starts, call->arrival == ARRIVAL_LATE ? meter->at_epoch_start : meter->now);
+    return ARRAY_PUSH(meter->starts, call->arrival == ARRIVAL_LATE ? meter->at_episode_start : meter->now);
 }
 
 /* Only a function's outermost call adds to its total. A late one holds those that were counted before it. */
@@ -126,8 +126,8 @@ static bool leave(void *context, struct call_stack *stack, struct open_call *cal
     if (--activity->open)
         return true;
     row->longest = max_u64(row->longest, spent.of[MEASURE_TIME]);
-    if (activity->epoch != stack->epoch)
-        *activity = (struct activity){.key = activity->key, .epoch = stack->epoch};
+    if (activity->episode != stack->episode)
+        *activity = (struct activity){.key = activity->key, .episode = stack->episode};
     if (call->arrival == ARRIVAL_LATE)
         spent = less(spent, activity->counted);
     add_amounts(&activity->counted, spent);
@@ -144,7 +144,7 @@ static void *create(const struct options *options)
     if (top)
         *top = (struct top_calls){.options = options,
                                   .sort = (enum column)sort,
-                                  .replay.listener = {top, spend, begin_epoch, enter, leave, NULL}};
+                                  .replay.listener = {top, spend, begin_episode, enter, leave, NULL}};
     else
         complain("out of memory");
     return top;

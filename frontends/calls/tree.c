@@ -1,5 +1,6 @@
-/* A caller can come to light after the calls that it made. So each stack gathers its present epoch in a tree
- * of its own, which can still grow at the root, and that is merged into the whole when the epoch ends. */
+/* A caller can come to light after the calls that it made. So each stack gathers its present episode in a
+ * tree of its own, which can still grow at the root, and that is merged into the whole when the episode ends.
+ */
 #include "calls/tree.h"
 
 #define NO_NODE UINT32_MAX
@@ -9,40 +10,40 @@ struct later_child {
     uint32_t node;
 };
 
-static struct epoch_node *epoch_node(const struct epoch *epoch, uint32_t node)
+static struct episode_node *episode_node(const struct episode *episode, uint32_t node)
 {
-    return &epoch->nodes.items[node];
+    return &episode->nodes.items[node];
 }
 
-static uint32_t add_node(struct epoch *epoch, uint32_t parent, uint32_t frame)
+static uint32_t add_node(struct episode *episode, uint32_t parent, uint32_t frame)
 {
-    bool fits = epoch->nodes.count < NO_NODE &&
-                ARRAY_PUSH(epoch->nodes, (struct epoch_node){parent, frame, 0, NO_NODE, 0});
-    return fits ? (uint32_t)epoch->nodes.count - 1 : NO_NODE;
+    bool fits = episode->nodes.count < NO_NODE &&
+                ARRAY_PUSH(episode->nodes, (struct episode_node){parent, frame, 0, NO_NODE, 0});
+    return fits ? (uint32_t)episode->nodes.count - 1 : NO_NODE;
 }
 
 /* A first child needs no look-up, so a deep recursion only appends. */
-static inline uint32_t epoch_child(struct epoch *epoch, uint32_t parent, uint32_t frame)
+static inline uint32_t episode_child(struct episode *episode, uint32_t parent, uint32_t frame)
 {
-    uint32_t first = epoch_node(epoch, parent)->first_child;
+    uint32_t first = episode_node(episode, parent)->first_child;
     if (!first) {
-        first = add_node(epoch, parent, frame);
-        return epoch_node(epoch, parent)->first_child = first;
+        first = add_node(episode, parent, frame);
+        return episode_node(episode, parent)->first_child = first;
     }
-    if (epoch_node(epoch, first)->frame == frame)
+    if (episode_node(episode, first)->frame == frame)
         return first;
     struct later_child *child =
-        table_find_or_add(&epoch->later_children, sizeof *child, (struct table_key){parent, frame});
+        table_find_or_add(&episode->later_children, sizeof *child, (struct table_key){parent, frame});
     if (child && !child->node)
-        child->node = add_node(epoch, parent, frame);
+        child->node = add_node(episode, parent, frame);
     return child ? child->node : NO_NODE;
 }
 
-static void free_nodes(struct epoch *epoch)
+static void free_nodes(struct episode *episode)
 {
-    free(epoch->nodes.items);
-    table_free(&epoch->later_children);
-    *epoch = (struct epoch){.outermost = epoch->outermost};
+    free(episode->nodes.items);
+    table_free(&episode->later_children);
+    *episode = (struct episode){.outermost = episode->outermost};
 }
 
 static uint32_t tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
@@ -65,73 +66,74 @@ static uint32_t tree_child(struct call_tree *tree, uint32_t parent, uint32_t fra
 }
 
 /* After a loss, a stack that has not been followed back to where it began has callers that are not known. */
-static uint32_t merge_outermost(struct call_tree *tree, struct epoch *epoch, uint32_t frame)
+static uint32_t merge_outermost(struct call_tree *tree, struct episode *episode, uint32_t frame)
 {
     struct call_frames *frames = &tree->replay.frames;
     uint32_t name = call_frames_at(frames, frame)->namesake,
              unknown = call_frames_add_named(frames, "[unknown]");
-    if (!epoch->follows_loss)
-        epoch->outermost = name + 1;
-    bool is_whole = epoch->outermost == name + 1 || name == unknown;
+    if (!episode->follows_loss)
+        episode->outermost = name + 1;
+    bool is_whole = episode->outermost == name + 1 || name == unknown;
     return tree_child(tree, is_whole ? 0 : tree_child(tree, 0, unknown), frame);
 }
 
-static bool merge_epoch(struct call_tree *tree, struct epoch *epoch)
+static bool merge_episode(struct call_tree *tree, struct episode *episode)
 {
     ARRAY(uint32_t) path = {0};
     bool fits = true;
-    for (uint32_t i = 0; fits && i < epoch->nodes.count; i++) {
-        for (uint32_t at = i; fits && at != epoch->root && epoch_node(epoch, at)->merged == NO_NODE;
-             at = epoch_node(epoch, at)->parent)
+    for (uint32_t i = 0; fits && i < episode->nodes.count; i++) {
+        for (uint32_t at = i; fits && at != episode->root && episode_node(episode, at)->merged == NO_NODE;
+             at = episode_node(episode, at)->parent)
             fits = ARRAY_PUSH(path, at);
         while (fits && path.count) {
-            struct epoch_node *node = epoch_node(epoch, path.items[--path.count]);
-            node->merged = node->parent == epoch->root
-                               ? merge_outermost(tree, epoch, node->frame)
-                               : tree_child(tree, epoch_node(epoch, node->parent)->merged, node->frame);
+            struct episode_node *node = episode_node(episode, path.items[--path.count]);
+            node->merged = node->parent == episode->root
+                               ? merge_outermost(tree, episode, node->frame)
+                               : tree_child(tree, episode_node(episode, node->parent)->merged, node->frame);
             if ((fits = node->merged != NO_NODE))
                 tree_node(tree, node->merged)->own =
                     add_saturating(tree_node(tree, node->merged)->own, node->own);
         }
     }
     free(path.items);
-    free_nodes(epoch);
+    free_nodes(episode);
     return fits;
 }
 
-static bool begin_epoch(void *context, struct call_stack *stack)
+static bool begin_episode(void *context, struct call_stack *stack)
 {
     struct call_tree *tree = context;
-    while (tree->epochs.count <= stack->number)
-        if (!ARRAY_PUSH(tree->epochs, (struct epoch){0}))
+    while (tree->episodes.count <= stack->number)
+        if (!ARRAY_PUSH(tree->episodes, (struct episode){0}))
             return false;
-    struct epoch *epoch = &tree->epochs.items[stack->number];
-    bool fits = merge_epoch(tree, epoch);
-    epoch->follows_loss = stack->was_lost && !tree->has_chosen_roots;
-    return fits && (epoch->root = add_node(epoch, NO_NODE, NO_FRAME)) != NO_NODE;
+    struct episode *episode = &tree->episodes.items[stack->number];
+    bool fits = merge_episode(tree, episode);
+    episode->follows_loss = stack->was_lost && !tree->has_chosen_roots;
+    return fits && (episode->root = add_node(episode, NO_NODE, NO_FRAME)) != NO_NODE;
 }
 
 static void spend(void *context, struct call_stack *stack, uint64_t instructions, uint64_t nanoseconds)
 {
     struct call_tree *tree = context;
-    epoch_node(&tree->epochs.items[stack->number], stack->calls.items[stack->calls.count - 1].mark)->own +=
-        tree->measure == MEASURE_TIME ? nanoseconds : instructions;
+    episode_node(&tree->episodes.items[stack->number], stack->calls.items[stack->calls.count - 1].mark)
+        ->own += tree->measure == MEASURE_TIME ? nanoseconds : instructions;
 }
 
 static bool enter(void *context, struct call_stack *stack, struct open_call *call)
 {
     struct call_tree *tree = context;
-    struct epoch *epoch = &tree->epochs.items[stack->number];
-    uint32_t *parent = stack->calls.count > 1 ? &call[-1].mark : &epoch->root;
+    struct episode *episode = &tree->episodes.items[stack->number];
+    uint32_t *parent = stack->calls.count > 1 ? &call[-1].mark : &episode->root;
     if (LIKELY(call->arrival != ARRIVAL_LATE)) {
-        call->mark = epoch_child(epoch, *parent, call->frame);
+        call->mark = episode_child(episode, *parent, call->frame);
         return call->mark != NO_NODE;
     }
     /* It takes over its parent's node, with all that lies under that, and the parent gets a new one. */
     call->mark = *parent;
-    *parent = add_node(epoch, epoch_node(epoch, call->mark)->parent, epoch_node(epoch, call->mark)->frame);
-    epoch_node(epoch, call->mark)->frame = call->frame;
-    epoch_node(epoch, call->mark)->parent = *parent;
+    *parent = add_node(episode, episode_node(episode, call->mark)->parent,
+                       episode_node(episode, call->mark)->frame);
+    episode_node(episode, call->mark)->frame = call->frame;
+    episode_node(episode, call->mark)->parent = *parent;
     return *parent != NO_NODE;
 }
 
@@ -140,16 +142,16 @@ bool tree_init(struct call_tree *tree, enum measure measure, bool has_chosen_roo
     *tree = (struct call_tree){
         .measure = measure,
         .has_chosen_roots = has_chosen_roots,
-        .replay.listener = {.context = tree, .spend = spend, .begin_epoch = begin_epoch, .enter = enter}};
+        .replay.listener = {.context = tree, .spend = spend, .begin_episode = begin_episode, .enter = enter}};
     return table_add(&tree->nodes, sizeof(struct call_node), (struct table_key){NO_NODE, 0});
 }
 
 bool tree_end_recording(struct call_tree *tree)
 {
     bool fits = replay_finish(&tree->replay);
-    ARRAY_EACH (epoch, tree->epochs)
-        fits &= merge_epoch(tree, epoch);
-    tree->epochs.count = 0;
+    ARRAY_EACH (episode, tree->episodes)
+        fits &= merge_episode(tree, episode);
+    tree->episodes.count = 0;
     replay_forget_recording(&tree->replay);
     return fits;
 }
@@ -199,9 +201,9 @@ uint32_t tree_next(const struct call_tree *tree, uint32_t node, bool skips_child
 
 void tree_free(struct call_tree *tree)
 {
-    ARRAY_EACH (epoch, tree->epochs)
-        free_nodes(epoch);
-    free(tree->epochs.items);
+    ARRAY_EACH (episode, tree->episodes)
+        free_nodes(episode);
+    free(tree->episodes.items);
     table_free(&tree->nodes);
     replay_free(&tree->replay);
 }

@@ -17,7 +17,7 @@ struct call_node {
     uint64_t own, total;
 };
 
-struct epoch_node {
+struct episode_node {
     uint32_t parent, frame;
     uint32_t first_child; /* or 0 */
     uint32_t merged;      /* its node in the whole tree, once that is known */
@@ -25,8 +25,8 @@ struct epoch_node {
 };
 
 /* A stack's own part of the tree. */
-struct epoch {
-    ARRAY(struct epoch_node) nodes;
+struct episode {
+    ARRAY(struct episode_node) nodes;
     struct table later_children;
     uint32_t root;      /* has no frame */
     uint32_t outermost; /* the name of the stack's outermost frame before any loss, plus one */
@@ -38,8 +38,8 @@ struct call_tree {
     bool has_chosen_roots; /* the selection leaves out their callers, so those are not missed */
     struct replay replay;
     struct table nodes;
-    ARRAY(struct epoch) epochs; /* the present one of each stack */
-    bool is_cut;                /* at MOST_TREE_DEPTH */
+    ARRAY(struct episode) episodes; /* the present one of each stack */
+    bool is_cut;                    /* at MOST_TREE_DEPTH */
 };
 
 static inline struct call_node *tree_node(const struct call_tree *tree, uint32_t node)
