@@ -2,7 +2,7 @@
 
 /* For call stacks, a path is not counted, and its crossings are listed. A new time needs a new row, which is
  * started only when there is a crossing to put in it. */
-struct stack_listing {
+struct stack_rows {
     struct follower *follower;
     struct row_end end;
     uint64_t offset;                       /* of the packet in hand */
@@ -16,17 +16,17 @@ struct counter {
     struct paths memo;
     struct call_stack *calls;
     struct call_depths depths;
-    uint64_t mark; /* of a path that can be counted, but for its sort of packet */
+    uint64_t stamped_tag; /* of a path that can be counted, but for its sort of packet */
     uint64_t ip, outcomes;
-    struct stack_listing *listing; /* NULL for sums; the loop is compiled once for each */
+    struct stack_rows *rows; /* NULL for sums; the loop is compiled once for each */
     /* Until a trace shows a compressed return, the calls of a path are seldom needed. With this set, the path
      * is only noted, and its calls are replayed if the loop stops before the segment's flow ends. */
-    bool defers_calls;
-    const struct path **next_deferred;
+    bool has_lazy_calls;
+    const struct path **next_lazy_path;
 };
 
-/* One comparison then checks both. */
-static ALWAYS_INLINE uint64_t mark_of(uint32_t tag, uint32_t stamp)
+/* Joins a path's tag and stamp, so that one comparison checks both. */
+static ALWAYS_INLINE uint64_t stamp_tag(uint32_t tag, uint32_t stamp)
 {
     return (uint64_t)stamp << 32 | tag;
 }
@@ -34,14 +34,14 @@ static ALWAYS_INLINE uint64_t mark_of(uint32_t tag, uint32_t stamp)
 /* NULL unless the memo has the path, under the present stamp. */
 static ALWAYS_INLINE struct path *find_path(const struct counter *counter, unsigned sort, uint64_t operand)
 {
-    uint64_t mark = counter->mark | sort;
-    struct path_key key = {counter->ip, operand, (uint32_t)mark};
+    uint64_t stamped_tag = counter->stamped_tag | sort;
+    struct path_key key = {counter->ip, operand, (uint32_t)stamped_tag};
     struct path *path = paths_first_slot(&counter->memo, key);
     if (LIKELY(path->start == key.start) && LIKELY(path->operand == operand) &&
-        LIKELY(mark_of(path->tag, path->stamp) == mark))
+        LIKELY(stamp_tag(path->tag, path->stamp) == stamped_tag))
         return path;
     path = paths_slot(&counter->memo, key);
-    return path->stamp == mark >> 32 ? path : NULL;
+    return path->stamp == stamped_tag >> 32 ? path : NULL;
 }
 
 static __attribute__((noinline)) void start_row(struct follower *follower, uint64_t offset, uint64_t tsc)
@@ -52,59 +52,59 @@ static __attribute__((noinline)) void start_row(struct follower *follower, uint6
     crossing_writer_open(follower->walk.execution->items.crossings, &follower->tracker, offset);
 }
 
-static ALWAYS_INLINE void move_row_on(struct stack_listing *listing, uint64_t offset, uint64_t tsc)
+static ALWAYS_INLINE void move_row_on(struct stack_rows *rows, uint64_t offset, uint64_t tsc)
 {
-    struct crossing_writer *writer = listing->follower->walk.execution->items.crossings;
-    crossing_writer_update(writer, &listing->end);
-    start_row(listing->follower, offset, tsc);
-    listing->end.next = writer->end.next;
-    listing->end.scope = writer->end.scope;
-    listing->end.offset = writer->end.offset;
-    listing->end.last_distance = writer->end.last_distance;
-    listing->absorbed = NULL;
+    struct crossing_writer *writer = rows->follower->walk.execution->items.crossings;
+    crossing_writer_update(writer, &rows->end);
+    start_row(rows->follower, offset, tsc);
+    rows->end.next = writer->end.next;
+    rows->end.scope = writer->end.scope;
+    rows->end.offset = writer->end.offset;
+    rows->end.last_distance = writer->end.last_distance;
+    rows->absorbed = NULL;
 }
 
 /* False if the follower must list the path. */
-static ALWAYS_INLINE bool list_crossings(struct stack_listing *listing, const struct path_crossings *path)
+static ALWAYS_INLINE bool list_crossings(struct stack_rows *rows, const struct path_crossings *path)
 {
-    if (UNLIKELY(!path || (path->is_assumed != listing->is_assumed && path->count)))
+    if (UNLIKELY(!path || (path->is_assumed != rows->is_assumed && path->count)))
         return false;
-    uint64_t tsc = listing->follower->decisions.scanner.timing.tsc;
-    if (UNLIKELY(tsc != listing->follower->tsc || !row_has_room(&listing->end))) {
-        if (!row_has_room(&listing->end) || (path->count && !row_absorbs(&listing->end, path))) {
-            move_row_on(listing, listing->offset, tsc);
+    uint64_t tsc = rows->follower->decisions.scanner.timing.tsc;
+    if (UNLIKELY(tsc != rows->follower->tsc || !row_has_room(&rows->end))) {
+        if (!row_has_room(&rows->end) || (path->count && !row_absorbs(&rows->end, path))) {
+            move_row_on(rows, rows->offset, tsc);
         } else if (path->count) {
-            listing->absorbed = path;
-            listing->absorbed_tsc = tsc;
+            rows->absorbed = path;
+            rows->absorbed_tsc = tsc;
         }
     }
-    row_add_path(&listing->end, path, listing->offset);
+    row_add_path(&rows->end, path, rows->offset);
     return true;
 }
 
 /* Gives the last instructions the time at which they ran. */
-static ALWAYS_INLINE void end_listing(struct stack_listing *listing)
+static ALWAYS_INLINE void end_rows(struct stack_rows *rows)
 {
-    const struct path_crossings *absorbed = listing->absorbed;
+    const struct path_crossings *absorbed = rows->absorbed;
     if (absorbed) {
-        uint64_t offset = listing->end.offset + listing->end.last_distance;
-        listing->end.next[-1].count -= absorbed->items->count;
-        move_row_on(listing, offset, listing->absorbed_tsc);
-        row_add_path(&listing->end, absorbed, offset);
+        uint64_t offset = rows->end.offset + rows->end.last_distance;
+        rows->end.next[-1].count -= absorbed->items->count;
+        move_row_on(rows, offset, rows->absorbed_tsc);
+        row_add_path(&rows->end, absorbed, offset);
     }
-    crossing_writer_update(listing->follower->walk.execution->items.crossings, &listing->end);
+    crossing_writer_update(rows->follower->walk.execution->items.crossings, &rows->end);
 }
 
 static ALWAYS_INLINE struct path *count_path(struct counter *counter, unsigned sort, uint64_t operand)
 {
     struct path *path = find_path(counter, sort, operand);
-    if (UNLIKELY(!path) || (counter->listing && !list_crossings(counter->listing, path->body->crossings)))
+    if (UNLIKELY(!path) || (counter->rows && !list_crossings(counter->rows, path->body->crossings)))
         return NULL;
-    if (!counter->listing)
+    if (!counter->rows)
         path->times++;
     counter->ip = path->end.address;
-    if (counter->defers_calls)
-        *counter->next_deferred++ = path;
+    if (counter->has_lazy_calls)
+        *counter->next_lazy_path++ = path;
     else
         replay_calls(counter->calls, &counter->depths, &path->end);
     return path;
@@ -121,7 +121,7 @@ static ALWAYS_INLINE bool count_outcomes(struct counter *counter)
         if (LIKELY(!(path->end.state & END_AT_RETURN)))
             return true;
         uint64_t later = path->end.state >> END_LATER_SHIFT & END_OUTCOMES;
-        if (counter->defers_calls || !later ||
+        if (counter->has_lazy_calls || !later ||
             !count_path(counter, OPCODE_TIP, call_stack_top_at(counter->calls, &counter->depths)))
             return false;
         counter->outcomes = later;
@@ -198,8 +198,8 @@ static bool may_hold_flow(const uint8_t *next, const uint8_t *end, bool is_enabl
 
 /* Returns where it stopped, and in `unfinished` the packet whose outcomes it left over, if any. */
 static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const uint8_t *limit,
-                                                const uint8_t **unfinished, struct stack_listing *listing,
-                                                bool defers_calls)
+                                                const uint8_t **unfinished, struct stack_rows *rows,
+                                                bool has_lazy_calls)
 {
     struct scanner *scanner = &follower->decisions.scanner;
     struct walk *walk = &follower->walk;
@@ -207,12 +207,12 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
         .memo = walk->execution->paths,
         .calls = &walk->calls,
         .depths = walk->calls.depths,
-        .mark = mark_of((uint32_t)walk->isa << TAG_ISA_SHIFT, walk->execution->regions.now.stamp),
+        .stamped_tag = stamp_tag((uint32_t)walk->isa << TAG_ISA_SHIFT, walk->execution->regions.now.stamp),
         .ip = walk->ip,
         .outcomes = follower->outcomes,
-        .listing = listing,
-        .defers_calls = defers_calls,
-        .next_deferred = follower->deferred_paths};
+        .rows = rows,
+        .has_lazy_calls = has_lazy_calls,
+        .next_lazy_path = follower->lazy_paths};
     const uint8_t *next = scanner->reader.bytes + scanner->position;
     const uint8_t *end = scanner->reader.bytes + scanner->reader.size;
     uint64_t last_ip = scanner->last_ip, first_tsc = follower->tsc, tsc_room = ticks_to_next_change(follower);
@@ -222,8 +222,8 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
     uint8_t last_tnt = follower->was_full ? UINT8_MAX : 0;
     while (next < limit) {
         uint8_t first = *next;
-        if (listing)
-            listing->offset = first_offset + (uint64_t)(next - scanner->reader.bytes);
+        if (rows)
+            rows->offset = first_offset + (uint64_t)(next - scanner->reader.bytes);
         if (!(first & 1)) {
             if (!first) {
                 next += count_padding(next);
@@ -233,7 +233,7 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
                 break;
             counter.outcomes = first >> 1;
             last_tnt = first;
-            if (!listing && UNLIKELY(load_le(next, 8) == load_le(next + 1, 8)))
+            if (!rows && UNLIKELY(load_le(next, 8) == load_le(next + 1, 8)))
                 next = count_loop(find_path(&counter, TAG_OUTCOMES, counter.outcomes), next, limit);
             if (UNLIKELY(!count_outcomes(&counter))) {
                 *unfinished = next++;
@@ -248,9 +248,9 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
                 break;
             uint64_t ip = expand_ip(next, last_ip), target = ip | -(uint64_t)(ip_form_of(next) == IP_NONE);
             if (UNLIKELY(!count_path(&counter, opcode, target))) {
-                /* A listing needs each time, and the loop that defers calls is quicker without this. */
+                /* Call stacks need each time, and the loop with lazy calls is quicker without this. */
                 const uint8_t *stopped = next;
-                if (listing || defers_calls || first != OPCODE_TSC ||
+                if (rows || has_lazy_calls || first != OPCODE_TSC ||
                     (next = take_clock_packets(follower, next, limit, tsc_room)) == stopped)
                     break;
                 continue;
@@ -277,9 +277,9 @@ static ALWAYS_INLINE const uint8_t *count_up_to(struct follower *follower, const
                 break;
         }
     }
-    if (defers_calls &&
+    if (has_lazy_calls &&
         (counter.outcomes != NO_OUTCOMES || may_hold_flow(next, end, counter.ip != NO_ADDRESS)))
-        for (const struct path **path = follower->deferred_paths; path < counter.next_deferred; path++)
+        for (const struct path **path = follower->lazy_paths; path < counter.next_lazy_path; path++)
             replay_calls(counter.calls, &counter.depths, &(*path)->end);
     scanner->last_ip = last_ip;
     walk->ip = counter.ip;
@@ -296,22 +296,22 @@ static __attribute__((noinline)) const uint8_t *sum_up_to(struct follower *follo
 }
 
 static __attribute__((noinline)) const uint8_t *
-sum_deferring_calls(struct follower *follower, const uint8_t *limit, const uint8_t **unfinished)
+sum_with_lazy_calls(struct follower *follower, const uint8_t *limit, const uint8_t **unfinished)
 {
     const uint8_t *first = follower->segment->bytes + follower->decisions.scanner.position;
-    return count_up_to(follower, first + min_u64((uint64_t)(limit - first), MAX_DEFERRING_SIZE), unfinished,
-                       NULL, true);
+    return count_up_to(follower, first + min_u64((uint64_t)(limit - first), MAX_LAZY_SIZE), unfinished, NULL,
+                       true);
 }
 
 static __attribute__((noinline)) const uint8_t *list_up_to(struct follower *follower, const uint8_t *limit,
                                                            const uint8_t **unfinished)
 {
     struct execution *execution = follower->walk.execution;
-    struct stack_listing listing = {follower, execution->items.crossings->end,
-                                    .is_assumed = follower->tracker.shown.context.known & TD_KNOWN_ASSUMED};
+    struct stack_rows rows = {follower, execution->items.crossings->end,
+                              .is_assumed = follower->tracker.shown.context.known & TD_KNOWN_ASSUMED};
     const uint8_t *first = follower->segment->bytes + follower->decisions.scanner.position;
-    const uint8_t *next = count_up_to(follower, limit, unfinished, &listing, false);
-    end_listing(&listing);
+    const uint8_t *next = count_up_to(follower, limit, unfinished, &rows, false);
+    end_rows(&rows);
     execution->paths.reuses += (uint64_t)(next - first) / 2; /* near enough */
     return next;
 }
@@ -333,7 +333,7 @@ bool count_common_packets(struct follower *follower, struct decision *decision)
     const uint8_t *unfinished = NULL;
     scanner->position = (size_t)((!walk->execution->sums        ? list_up_to
                                   : walk->has_compressed_return ? sum_up_to
-                                                                : sum_deferring_calls)(
+                                                                : sum_with_lazy_calls)(
                                      follower, segment->bytes + (limit - segment->offset), &unfinished) -
                                  segment->bytes);
     scanner->is_enabled = follower->is_enabled = walk->ip != NO_ADDRESS;

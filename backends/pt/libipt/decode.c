@@ -11,7 +11,7 @@ enum { WINDOW_SIZE = 128 * 1024, USUAL_SEGMENT_SIZE = 4096 };
 
 struct pt_decoder {
     struct library library;
-    struct stream_reader scout; /* looks far ahead without disturbing the bytes that items point to */
+    struct stream_reader far_reader; /* looks far ahead without disturbing the bytes that items point to */
     struct listing listing;
     struct execution *execution; /* this and what follows only for levels that need times or threads */
     struct code code;
@@ -27,7 +27,7 @@ struct window {
 void pt_free_decoder(void *state)
 {
     struct pt_decoder *decoder = state;
-    stream_reader_free(&decoder->scout);
+    stream_reader_free(&decoder->far_reader);
     packet_reader_close(&decoder->listing.reader);
     decisions_free(&decoder->follower.decisions);
     decisions_free(&decoder->follower.trial_decisions);
@@ -54,7 +54,7 @@ static bool start_follower(struct pt_decoder *decoder, struct job *job)
     follower->job = job;
     follower->library = &decoder->library;
     follower->listing = &decoder->listing;
-    follower->far_reader = &decoder->scout;
+    follower->far_reader = &decoder->far_reader;
     follower->walk.execution = decoder->execution;
     follower->walk.tracker = &follower->tracker;
     follower->walk.route = (struct route){.code = &decoder->code, .setup = decoder->library.setup};
@@ -73,7 +73,7 @@ static struct pt_decoder *decoder_of(struct job *job)
         return NULL;
     decoder->library =
         library_for(job->recording->backend_state, !selection_allows(job->selection, TD_FAST_PACKETS));
-    decoder->scout.inputs = job->recording->inputs.items;
+    decoder->far_reader.inputs = job->recording->inputs.items;
     decoder->listing = (struct listing){.job = job, .reader.library = &decoder->library};
     bool follows = job->places && (job->levels & PLACED_LEVELS || job->selection->attributes_packets);
     return !follows || start_follower(decoder, job) ? decoder : NULL;
@@ -112,12 +112,12 @@ static uint64_t find_end(struct pt_decoder *decoder, struct window *window, cons
         return 0;
     if ((end = find_end_in_window(window, run, begin)))
         return end;
-    end = pt_find_psb(&decoder->scout, piece->stream, run, window->end - MAX_HEADER_SIZE, run->end);
+    end = pt_find_psb(&decoder->far_reader, piece->stream, run, window->end - MAX_HEADER_SIZE, run->end);
     if (!decoder->execution || end - begin > MAX_SEGMENT_SIZE)
         *window = (struct window){0}; /* the listing reads for itself */
     else if (!load_window(window, job, run, begin, end - begin + MAX_HEADER_SIZE))
         return 0;
-    return decoder->scout.failed ? 0 : end;
+    return decoder->far_reader.failed ? 0 : end;
 }
 
 static void list_oversized(struct pt_decoder *decoder, uint64_t begin)
@@ -170,8 +170,8 @@ static bool take_segment(struct pt_decoder *decoder, struct segment *segment, ui
 static void decode_segments(struct pt_decoder *decoder, struct job *job, const struct piece *piece)
 {
     const struct run *run = piece->run;
-    uint64_t begin = pt_find_psb(&decoder->scout, piece->stream, run, piece->start, run->end);
-    if (begin > piece->start && !decoder->scout.failed)
+    uint64_t begin = pt_find_psb(&decoder->far_reader, piece->stream, run, piece->start, run->end);
+    if (begin > piece->start && !decoder->far_reader.failed)
         emit_unsynced(job, piece->start, begin - piece->start);
     struct window window = {0};
     struct segment_header headers[2] = {
@@ -218,7 +218,7 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
     }
     if (!decoder || decoder->library.is_exhausted)
         job_fail(job, TD_NO_MEMORY, OUT_OF_MEMORY);
-    else if (decoder->scout.failed)
+    else if (decoder->far_reader.failed)
         job_fail(job, TD_IO_FAILED, READ_FAILED);
 }
 

@@ -70,8 +70,8 @@ uint64_t follower_next_ticks(void *context)
     struct follower *follower = context;
     const struct segment *segment = follower->segment;
     uint64_t offset = follower->walk.execution->offset;
-    uint64_t tsc =
-        scout_next_tsc(&follower->scout, follower->library, segment, offset - segment->offset, follower->tsc);
+    uint64_t tsc = tsc_search_next(&follower->tsc_search, follower->library, segment,
+                                   offset - segment->offset, follower->tsc);
     return tracker_widen_ticks(&follower->tracker, offset, tsc, TSC_BITS);
 }
 
@@ -311,7 +311,7 @@ static void begin_segment(struct follower *follower, const struct segment *segme
     struct tracker *tracker = &follower->tracker;
     struct walk *walk = &follower->walk;
     follower->segment = segment;
-    follower->scout.position = 0;
+    follower->tsc_search.position = 0;
     follower->outcomes = NO_OUTCOMES;
     follower->is_aborting = false;
     follower->cycles = 0;

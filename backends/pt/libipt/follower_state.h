@@ -4,11 +4,12 @@
 
 #include "backends/pt/libipt/decisions.h"
 #include "backends/pt/libipt/listing.h"
-#include "backends/pt/libipt/scout.h"
+#include "backends/pt/libipt/tsc_search.h"
 #include "backends/pt/libipt/walk.h"
 
-/* The bytes that counting.c takes at once while it defers calls. Each leads along at most two paths. */
-enum { MAX_DEFERRING_SIZE = 20 << 10 };
+/* The bytes that counting.c takes at once while it replays calls lazily. Each leads along at most two paths.
+ */
+enum { MAX_LAZY_SIZE = 20 << 10 };
 
 struct follower {
     struct job *job;
@@ -19,7 +20,7 @@ struct follower {
     struct decisions decisions;
     struct decisions trial_decisions; /* for handover.h */
     struct walk walk;
-    struct scout scout;
+    struct tsc_search tsc_search;
 
     const struct segment *segment;
     uint64_t tsc;        /* as the trace has it, or NO_TSC */
@@ -32,7 +33,7 @@ struct follower {
     bool is_aborting;  /* the next asynchronous branch is a transaction's abort */
     uint8_t exception; /* its sort, as in a branch_shape */
 
-    const struct path *deferred_paths[2 * MAX_DEFERRING_SIZE];
+    const struct path *lazy_paths[2 * MAX_LAZY_SIZE];
 };
 
 /* Whether the packets in hand become sums. A sum shows only its first time, so packets are left unsummed

@@ -163,8 +163,9 @@ static uint64_t window_limit(const struct listing *listing)
     return end == listing->end || !listing->reader.size ? end : end - LOOKAHEAD;
 }
 
-/* Shows each first byte to the ordinary reader, with a payload of ones. */
-static void learn_forms(struct listing *listing)
+/* The forms are derived from the ordinary reader, so that the two agree: it is given each first byte, with a
+ * payload of ones. */
+static void fill_forms(struct listing *listing)
 {
     struct listing trial;
     for (unsigned first = 0; first <= UINT8_MAX; first++) {
@@ -260,7 +261,7 @@ static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t 
     limit = min_u64(limit, end - min_u64(end, LOOKAHEAD));
     const uint8_t *bytes = reader->bytes + (offset - listing->reader_offset);
     if (UNLIKELY(!listing->forms[0].kind))
-        learn_forms(listing);
+        fill_forms(listing);
     if (offset < listing->put_off_until && !reader->item_size) {
         limit = min_u64(limit, job_keeps_until(listing->job, offset));
         return offset < limit ? offset + sum_packets(listing, bytes, offset, limit - offset) : offset;

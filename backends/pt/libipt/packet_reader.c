@@ -40,9 +40,8 @@ static bool start_library(struct packet_reader *reader)
 /* Erratum SKD007: an OVF may take the place of the second byte of a CYC. */
 static bool is_cut_by_overflow(const struct packet_reader *reader, size_t position, size_t size)
 {
-    static const uint8_t overflow[] = {0x02, 0xf3};
     return reader->library->config.errata.skd007 && size == 2 && position + 2 < reader->size &&
-           !memcmp(reader->bytes + position + 1, overflow, sizeof overflow);
+           load_le(reader->bytes + position + 1, 2) == OVF_WORD;
 }
 
 static enum packet_result read_with_library(struct packet_reader *reader, size_t position,
