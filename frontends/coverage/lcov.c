@@ -17,6 +17,7 @@ struct lcov {
     struct binaries binaries;
     struct table maps;
     struct name_pool names;
+    bool has_snapshots;
 };
 
 static void *create(const struct options *options)
@@ -27,6 +28,16 @@ static void *create(const struct options *options)
     else
         complain("out of memory");
     return lcov;
+}
+
+/* What ran after the last snapshot is missing, with no gap to show it. */
+static bool is_of_snapshots(const struct td_reader *reader)
+{
+    const struct td_setting *setting;
+    for (size_t i = 0; (setting = td_reader_setting(reader, i)); i++)
+        if (setting->number && (!strcmp(setting->key, "snapshot") || !strcmp(setting->key, "snapshot_mode")))
+            return true;
+    return false;
 }
 
 static bool begin(void *report, struct td_reader *reader, struct td_selection *selection,
@@ -40,6 +51,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
                  format.title);
         return false;
     }
+    lcov->has_snapshots |= is_of_snapshots(reader);
     selection->levels |= TD_LEVEL_RANGE | TD_LEVEL_BRANCH;
     selection->flags |= TD_SELECT_SUMS;
     bool fits = gathering_begin(&lcov->gathering, reader, BIT(RETIRED), sink);
@@ -85,8 +97,9 @@ static const struct code_map *map_of(const struct lcov *lcov, const struct binar
 }
 
 /* Why code may have run and yet have a count of 0, or NULL. */
-static const char *find_caveat(const struct basis *basis, const struct td_selection *selection)
+static const char *find_caveat(const struct lcov *lcov, const struct basis *basis)
 {
+    const struct td_selection *selection = &lcov->options->selection;
 #define CAVEAT(reason) "a count of 0 may be false, since " reason
     bool is_lost = basis->lost_records, is_filtered = false;
     for (size_t cause = 0; cause < TD_GAP_COUNT; cause++)
@@ -99,6 +112,7 @@ static const char *find_caveat(const struct basis *basis, const struct td_select
                      selection->tail || selection->where;
     return is_lost                               ? CAVEAT("trace was lost")
            : basis->errors || basis->file_errors ? CAVEAT("some trace was not decoded")
+           : lcov->has_snapshots                 ? CAVEAT("only snapshots were recorded")
            : is_filtered                         ? CAVEAT("the recording was filtered")
            : is_sliced                           ? CAVEAT("only a slice of the trace was counted")
                                                  : NULL;
@@ -198,7 +212,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     bool to_directory = profile_goes_to_directory(options);
     if (!count || (to_directory ? !profile_make_directory(options) : has_two_builds(list, count)))
         return EXIT_FAILED;
-    const char *caveat = find_caveat(basis, &options->selection);
+    const char *caveat = find_caveat(lcov, basis);
     if (caveat)
         complain("%s", caveat);
     if (to_directory ? write_each(lcov, count, caveat, console)
