@@ -20,11 +20,11 @@ struct report {
     /* After each, while its texts and images are still there. May be NULL. False when memory runs out. */
     bool (*end)(void *report, struct td_reader *reader);
 
+    /* The last recording is still open. */
     enum exit_status (*print)(void *report, const struct basis *basis, struct console *console);
     void (*destroy)(void *report);
 
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
-    bool prints_from_reader;            /* it takes one recording, which stays open until it has printed */
 
     /* For a report that prints as it goes. May be NULL. */
     void (*give_console)(void *report, struct console *console);
@@ -32,6 +32,11 @@ struct report {
     /* For a report that shows errors and gaps itself: where the run is to collect them. May be NULL. */
     struct problems *(*problems)(void *report);
 };
+
+static inline enum exit_status worse(enum exit_status a, enum exit_status b)
+{
+    return a > b ? a : b;
+}
 
 /* The field that --sort names, among the kind's first `count`, or else `usual`. -1 after a complaint. */
 int choose_sort_field(const struct options *options, const struct td_kind *kind, unsigned count, int usual);

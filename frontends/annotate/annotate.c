@@ -190,8 +190,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
     for (size_t i = 0; i < chosen.count && status != EXIT_FAILED && !console_stopped(console); i++) {
         if (i && annotation->options->style.format == FORMAT_TEXT)
             console_print(console, "\n");
-        enum exit_status own = print_function(annotation, &chosen.items[i], console);
-        status = own > status ? own : status;
+        status = worse(status, print_function(annotation, &chosen.items[i], console));
     }
     if (status == EXIT_FAILED)
         complain("out of memory");
@@ -214,5 +213,4 @@ const struct report annotate_report = {
     .print = print,
     .destroy = destroy,
     .kinds = (const struct td_kind *const[]){&annotation_kind, &annotated_function_kind, BASIS_KINDS, NULL},
-    .prints_from_reader = true,
 };

@@ -44,11 +44,9 @@ bool columns_apply(struct options *options, const char *const *offered)
     size_t count = 0;
     while (offered[count])
         count++;
-    for (; *asked; asked++) {
+    for (; *asked; asked++)
         if (choose("field", *asked, offered, count) < 0 || !add_once(&options->arena, &columns, *asked))
             return false;
-        options->selection.flags = flags_for_field(options->selection.flags, *asked);
-    }
     options->style.columns = columns;
     return true;
 }

@@ -1,4 +1,5 @@
 /* The overview and the dumps: every item, printed by the worker that decoded it. */
+#include "base/field_access.h"
 #include "cli/actions.h"
 #include "cli/columns.h"
 #include "cli/session.h"
@@ -22,6 +23,8 @@ static void close_printer(void *style, void *printer)
 static bool choose_columns(struct options *options, const char *format, uint32_t levels)
 {
     struct print_style *style = &options->style;
+    for (const char *const *name = style->columns; name && *name; name++)
+        options->selection.flags = flags_for_field(options->selection.flags, *name);
     if (style->columns)
         return columns_apply(options, columns_of_levels(&options->arena, format, levels | PROBLEM_LEVELS));
     if (style->format == FORMAT_CSV)

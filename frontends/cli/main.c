@@ -6,11 +6,6 @@
 #include "cli/values.h"
 #include "profile/kinds.h"
 
-static enum exit_status worse(enum exit_status a, enum exit_status b)
-{
-    return a > b ? a : b;
-}
-
 static enum exit_status gather(const struct report *report, void *state, struct session *session)
 {
     struct td_selection selection = session->options->selection;
@@ -32,10 +27,10 @@ static enum exit_status print(const struct report *report, void *state, const st
                               struct console *console, const struct td_reader *reader)
 {
     size_t told = 0;
-    while (reader && td_reader_warning(reader, told))
+    while (td_reader_warning(reader, told))
         told++;
     enum exit_status status = report->print(state, basis, console);
-    for (; reader && td_reader_warning(reader, told); told++) {
+    for (; td_reader_warning(reader, told); told++) {
         complain("%s", td_reader_warning(reader, told));
         status = worse(status, EXIT_PARTIAL);
     }
@@ -53,20 +48,17 @@ static enum exit_status run_report(const struct report *report, const struct opt
     bool errors_are_in_sight = report->problems && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
     struct basis basis = {0};
-    struct td_reader *still_open = NULL;
+    struct td_reader *reader = NULL;
     for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
         bool lists_gaps = options->baseline_count; /* the basis does not say which side has them */
-        struct session session = {
-            options, console, session_open(options, *file), *file, !errors_are_in_sight, lists_gaps, &basis};
-        status = worse(status, session.reader ? gather(report, state, &session) : EXIT_FAILED);
-        if (report->prints_from_reader)
-            still_open = session.reader;
-        else
-            td_reader_close(session.reader);
+        td_reader_close(reader);
+        reader = session_open(options, *file);
+        struct session session = {options, console, reader, *file, !errors_are_in_sight, lists_gaps, &basis};
+        status = worse(status, reader ? gather(report, state, &session) : EXIT_FAILED);
     }
     if (status != EXIT_FAILED)
-        status = worse(status, print(report, state, &basis, console, still_open));
-    td_reader_close(still_open);
+        status = worse(status, print(report, state, &basis, console, reader));
+    td_reader_close(reader);
     basis_free(&basis);
     report->destroy(state);
     return status;
@@ -103,12 +95,13 @@ static void point_out_missing_directory(const char *option, const char *path, bo
 /* False after a complaint. */
 static bool choose_columns(struct options *options, const struct report *report)
 {
-    const char *const *offered = columns_of_kinds(&options->arena, report->kinds);
+    const char *const *offered = NULL, *const *own = columns_of_kinds(&options->arena, report->kinds);
+    while (own && *own && list_append(&options->arena, &offered, *own))
+        own++;
     /* Each key of --top is a column, and the report itself refuses a wrong one. */
     const char *keys =
         options->top_key ? arena_format(&options->arena, "%s,data_mapping", options->top_key) : NULL;
-    return offered && (!keys || list_append_words(&options->arena, &offered, keys)) &&
-           columns_apply(options, offered);
+    return (!keys || list_append_words(&options->arena, &offered, keys)) && columns_apply(options, offered);
 }
 
 /* NULL if the action is no report, or after a complaint. */

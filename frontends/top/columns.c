@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <tracedump/code.h>
 
 /* clang-format off */
 #define LATENCY_COLUMNS(prefix, about) \
@@ -143,12 +144,25 @@ void row_item_set_key(struct row_item *filled, const struct keyed_kind *kind, co
         item_set_if(&filled->item, kind->columns[i], row->present & BIT(i), row->words[i]);
 }
 
+static void look_up_line(struct td_item *item, uint32_t flags)
+{
+    const struct label *binary = (const struct label *)item->values[COLUMN_DSO].image;
+    struct td_source_line line;
+    if (!td_item_has(item, COLUMN_DSO_OFFSET) ||
+        !td_image_line(binary->original, item->values[COLUMN_DSO_OFFSET].number, flags, &line))
+        return;
+    item_set_text(item, COLUMN_LINE, line.source);
+    item_set_text(item, COLUMN_FILE, line.file);
+}
+
 bool row_item_fill(struct row_item *filled, const struct top *top, const struct row *row)
 {
     const struct tally *tally = row_tally(&top->counted.rows, row, &filled->tally);
     if (!tally)
         return false;
     row_item_set_key(filled, &top->row_kind, &top->keys, row);
+    if (top->looks_up_lines)
+        look_up_line(&filled->item, top->options->selection.flags);
     for (unsigned column = 0; column < COLUMNS; column++)
         if (measure_value(top, tally, column, &filled->values[column]))
             filled->item.present |= BIT(column);

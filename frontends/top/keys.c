@@ -198,6 +198,15 @@ bool keys_parse(struct keys *keys, struct arena *arena, const char *text, bool b
     return true;
 }
 
+bool keys_defer_lines(struct keys *keys)
+{
+    int line = keys_find(keys, "line"), file = keys_find(keys, "file");
+    if (line < 0 || file < 0 || keys->parts[line].is_named || keys->parts[file].is_named)
+        return false;
+    keys->parts[line].rule = keys->parts[file].rule = PART_DEFERRED;
+    return true;
+}
+
 void keys_select(const struct keys *keys, struct td_selection *selection)
 {
     /* Samples show where decoding resumes after an error, whatever is counted. */
@@ -205,7 +214,8 @@ void keys_select(const struct keys *keys, struct td_selection *selection)
     selection->levels |= keys->kind->level | (needs_samples ? TD_LEVEL_SAMPLE : 0);
     selection->flags |= TD_SELECT_SUMS;
     for (const struct part *part = keys->parts; part < keys->parts + keys->count; part++) {
-        selection->flags = flags_to_tell_apart(selection->flags, part->access.field->name);
+        if (part->rule != PART_DEFERRED)
+            selection->flags = flags_to_tell_apart(selection->flags, part->access.field->name);
         if (part->access.is_common && part->access.index == COMMON_TIME)
             selection->flags &= ~(uint32_t)TD_SELECT_SUMS;
         if (part->access.is_common && part->access.index < COMMON_GUEST)

@@ -21,6 +21,7 @@ enum part_rule {
     PART_DATA_OWNER,        /* the process, unless the data is the kernel's, which every process shares */
     PART_OFFSET_OR_ADDRESS, /* in the binary; without one, the address tells rows apart and is not shown */
     PART_OFFSET_IF_UNNAMED, /* in the binary, only where there is no symbol */
+    PART_DEFERRED,          /* absent from rows: it follows from the pc, and is looked up for those shown */
 };
 
 struct part {
@@ -46,6 +47,9 @@ struct keys {
 
 /* `by_name` leaves out the parts that differ from one build or run to the next. False after a complaint. */
 bool keys_parse(struct keys *keys, struct arena *arena, const char *text, bool by_name);
+
+/* Leaves out of the rows the source lines that `pc` brings. False if the keys have none such. */
+bool keys_defer_lines(struct keys *keys);
 
 /* Has the library deliver the keys' fields, and keep apart what differs in them. */
 void keys_select(const struct keys *keys, struct td_selection *selection);

@@ -7,7 +7,7 @@ struct entry {
     struct label *label;
 };
 
-const struct label *labels_add(struct labels *labels, struct td_text text, const char *build_id)
+struct label *labels_add(struct labels *labels, struct td_text text, const char *build_id)
 {
     struct table_key digest = table_key_of(text.data, text.size);
     digest.b += build_id ? table_key_of(build_id, strlen(build_id)).a : 0;
@@ -17,7 +17,7 @@ const struct label *labels_add(struct labels *labels, struct td_text text, const
     text.data = arena_copy(&labels->arena, text.data, text.size);
     entry->label = text.data ? arena_alloc(&labels->arena, sizeof *entry->label) : NULL;
     if (entry->label)
-        *entry->label = (struct label){{text, NULL}, digest};
+        *entry->label = (struct label){{text, NULL}, digest, NULL};
     return entry->label;
 }
 

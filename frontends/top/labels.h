@@ -11,6 +11,7 @@
 struct label {
     struct td_image image;
     struct table_key digest;
+    const struct td_image *original; /* of a binary, in the last recording that had it; lasts as that does */
 };
 
 /* Zero it to start. */
@@ -20,7 +21,7 @@ struct labels {
 };
 
 /* Binaries of one name and different build-ids get different labels. NULL when memory runs out. */
-const struct label *labels_add(struct labels *labels, struct td_text text, const char *build_id);
+struct label *labels_add(struct labels *labels, struct td_text text, const char *build_id);
 void labels_free(struct labels *labels);
 
 /* By their texts. NULL comes last. */

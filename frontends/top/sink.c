@@ -40,9 +40,14 @@ static void *open_worker(void *context)
 
 static const struct label *label_of(struct top_sink *sink, const struct part *part, union td_value value)
 {
-    if (part->field.type == TD_FIELD_IMAGE)
-        return sink->by_name ? labels_add(&sink->labels, file_name_of(value.image->name), NULL)
-                             : labels_add(&sink->labels, value.image->name, value.image->build_id);
+    if (part->field.type == TD_FIELD_IMAGE) {
+        struct label *label = sink->by_name
+                                  ? labels_add(&sink->labels, file_name_of(value.image->name), NULL)
+                                  : labels_add(&sink->labels, value.image->name, value.image->build_id);
+        if (label)
+            label->original = value.image;
+        return label;
+    }
     /* A clone's instructions lie at other offsets than its original's. */
     bool folds_clones =
         sink->by_name && strstr(part->field.name, "symbol") && keys_find(sink->keys, "symbol_offset") < 0;
@@ -79,6 +84,8 @@ static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *pa
         has &= !is_kernel_address(item->values[worker->meter.layout.vaddr].number);
     else if (part->rule == PART_OFFSET_IF_UNNAMED)
         has &= !td_item_has(item, TD_PLACE_SYMBOL);
+    else if (part->rule == PART_DEFERRED)
+        has = false;
     *word = value.number & part->mask & -(uint64_t)has;
     if (part->rule == PART_OFFSET_OR_ADDRESS && !has)
         *word = value_or_zero(item, TD_PLACE_ADDRESS).number;

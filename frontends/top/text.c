@@ -158,8 +158,11 @@ bool listing_print_table(const struct listing *listing, uint64_t leading, uint64
     struct speller speller = {.listing = listing};
     uint64_t present = 0;
     bool fits = true;
-    for (size_t i = 0; i < listing->count && (fits = listing->fill(listing, i, &speller.filled)); i++)
+    for (size_t i = 0; i < listing->count && (fits = listing->fill(listing, i, &speller.filled)); i++) {
         present |= speller.filled.item.present;
+        if (listing->top->looks_up_lines && td_item_has(&speller.filled.item, COLUMN_FILE))
+            file_endings_add(&speller.file_endings, speller.filled.values[COLUMN_FILE].text);
+    }
     gather_file_endings(&speller.file_endings, listing->top);
     struct text_table table;
     text_table_init(&table, console, &listing->kind->kind, options->style.columns);

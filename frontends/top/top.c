@@ -23,6 +23,16 @@ static bool choose_sort(struct top *top)
     return chosen >= 0;
 }
 
+/* In a large binary, source lines cost far more than all the rest. So `pc` looks up none if none is shown,
+ * and otherwise only those of the rows that are, provided that the recording is still open by then. */
+static void choose_when_to_find_lines(struct top *top)
+{
+    const char *const *columns = top->options->style.columns;
+    bool shows_lines = !columns || is_one_of("line", columns) || is_one_of("file", columns);
+    if (top->sort != COLUMN_LINE && top->sort != COLUMN_FILE && !(shows_lines && top->options->files[1]))
+        top->looks_up_lines = keys_defer_lines(&top->keys) && shows_lines;
+}
+
 static void destroy(void *report)
 {
     struct top *top = report;
@@ -48,8 +58,10 @@ static void *create(const struct options *options)
         keyed_kind_init(&top->row_kind, &top_kind, &top->keys);
         top->counted.rows = top->baseline.rows =
             (struct rows){.word_count = top->keys.count, .compared = top->keys.compared};
-        if (choose_sort(top))
+        if (choose_sort(top)) {
+            choose_when_to_find_lines(top);
             return top;
+        }
     }
     destroy(top);
     return NULL;

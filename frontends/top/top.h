@@ -36,6 +36,7 @@ struct top {
     unsigned sort; /* a column. Against a baseline, it is the one that is compared */
     size_t files_begun;
     struct periods periods;
+    bool looks_up_lines; /* for each row that it shows */
     struct top_sink sink;
     struct counted counted, baseline;
 };
