@@ -1,7 +1,5 @@
 #include "problems.h"
 
-#include "base/field_access.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -148,23 +146,4 @@ struct problem_position problem_position(const struct problem *problem, const ch
     else
         snprintf(place.text, sizeof place.text, "%s", times);
     return place;
-}
-
-bool names_symbols(const char *text)
-{
-    char word[32];
-    for (int size; sscanf(text, " %31[a-z0-9_]%n", word, &size) == 1; text += size + 1) {
-        if (strcmp(word, "line") == 0 || field_needs_binary(word))
-            return true;
-        if (text[size] != ',')
-            break;
-    }
-    return false;
-}
-
-bool conditions_name_symbols(const char *const *conditions)
-{
-    while (conditions && *conditions && !names_symbols(*conditions))
-        conditions++;
-    return conditions && *conditions;
 }

@@ -66,8 +66,4 @@ struct problem_position {
 };
 struct problem_position problem_position(const struct problem *problem, const char *stream_name);
 
-/* Whether one of the words that a text starts with, as far as commas join them, is read from a binary. */
-bool names_symbols(const char *text);
-bool conditions_name_symbols(const char *const *conditions);
-
 #endif

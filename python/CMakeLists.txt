@@ -13,7 +13,7 @@ message(STATUS "Python package: yes")
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tracedump)
 add_library(python_module MODULE native.c findings.c ../frontends/problems.c ../frontends/assumed.c
-            $<TARGET_OBJECTS:base>)
+            ../frontends/absences.c $<TARGET_OBJECTS:base>)
 target_include_directories(python_module PRIVATE ../frontends)
 target_include_directories(python_module SYSTEM PRIVATE ${PYTHON_INCLUDE_DIR})
 target_compile_options(python_module PRIVATE ${strict_warnings})

@@ -5,7 +5,7 @@ struct findings findings_start(const struct td_reader *reader, const struct td_s
     struct td_format format;
     td_reader_format(reader, &format);
     return (struct findings){.traces_flow = format.levels & TD_LEVEL_INSN,
-                             .needs_symbols = conditions_name_symbols(selection->where)};
+                             .needs_binaries = conditions_need_binaries(selection->where)};
 }
 
 bool findings_add(struct findings *findings, const struct td_batch *batch)
@@ -61,13 +61,9 @@ PyObject *findings_list(struct findings *findings, const struct td_reader *reade
 {
     PyObject *list = PyList_New(0);
     struct td_absence absence;
-    /* Samples are whole without their binaries. One is worth a note only where a file was passed over, or a
-     * condition needs it. */
-    for (size_t position = 0; td_reader_next_absence(reader, &position, &absence);)
-        if ((absence.has_namesake || findings->needs_symbols) &&
-            !table_find(&findings->problems.table, sizeof(struct problem),
-                        table_key_of(absence.message, strlen(absence.message))))
-            add_note(&list, "no-symbols", absence.message);
+    for (size_t position = 0;
+         absences_next(reader, &findings->problems, findings->needs_binaries, &position, &absence);)
+        add_note(&list, "no-symbols", absence.message);
     for (size_t i = 0; td_reader_warning(reader, i); i++)
         add_note(&list, "unreadable", td_reader_warning(reader, i));
     struct line line = {.size = 0};

@@ -6,12 +6,12 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "absences.h"
 #include "assumed.h"
-#include "problems.h"
 
 struct findings {
     struct problems problems;
-    bool traces_flow, needs_symbols;
+    bool traces_flow, needs_binaries;
     struct assumed_flow assumed;
 };
 

@@ -380,8 +380,7 @@ static const char *misuse_with_calls(const struct parser *parser)
         return "call stacks run through every binary: leave out --binary, or choose a function with --under";
     if (plays_calls && (options->selection.tail || !are_all_of_threads(options->selection.where)))
         return "--tail, and --where on anything but pid, tid or comm, would part calls from their returns: "
-               "use "
-               "--cpu, --time, --under or --depth";
+               "use --cpu, --time, --under or --depth";
     return NULL;
 }
 
@@ -395,8 +394,7 @@ static const char *misuse(const struct parser *parser)
     if (options->action != ACTION_DUMP && options->action != ACTION_LIST_FIELDS && selection->levels &&
         !parser->is_bare)
         return "a dump cannot go with --check, --top, --annotate, --profile, --timeline or --extract, except "
-               "to "
-               "name the format for -r";
+               "to name the format for -r";
     if ((options->sort || options->has_limit) && options->action != ACTION_TOP)
         return "--sort and --limit go with --top";
     if (selection->where && (options->action == ACTION_CHECK || options->action == ACTION_EXTRACT))

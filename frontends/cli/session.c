@@ -1,7 +1,7 @@
 #include "cli/session.h"
 
+#include "absences.h"
 #include "base/os.h"
-#include "problems.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,26 +134,22 @@ static void list_problem(const struct session *session, const struct problem *pr
              problem->advice ? problem->advice : "");
 }
 
-/* Samples are whole without their binaries, so a missing one leaves the output short only if that is grouped
- * or filtered by symbols or lines. Returns whether it does, or whether a source of names could not be read.
- */
+/* Returns whether a missing binary leaves the output short, or a source of names could not be read. */
 static bool list_absences(const struct session *session, const struct problems *problems)
 {
     const struct options *options = session->options;
-    bool needs_symbols =
-        options->action == ACTION_TOP && (!options->top_key || names_symbols(options->top_key));
-    needs_symbols |= conditions_name_symbols(options->selection.where);
+    bool needs_binaries =
+        conditions_need_binaries(options->selection.where) ||
+        (options->action == ACTION_TOP && (!options->top_key || keys_need_binaries(options->top_key)));
     bool any = false;
     struct td_absence absence;
-    for (size_t position = 0; td_reader_next_absence(session->reader, &position, &absence); any = true)
-        if ((needs_symbols || absence.has_namesake) &&
-            !table_find(&problems->table, sizeof(struct problem),
-                        table_key_of(absence.message, strlen(absence.message))))
-            complain("no symbols: %s; give it with --symdir DIR", absence.message);
+    for (size_t position = 0; absences_next(session->reader, problems, needs_binaries, &position, &absence);
+         any = true)
+        complain("no symbols: %s; give it with --symdir DIR", absence.message);
     size_t warnings = 0;
     for (const char *warning; (warning = td_reader_warning(session->reader, warnings)); warnings++)
         complain("%s", warning);
-    return (any && needs_symbols) || warnings;
+    return (any && needs_binaries) || warnings;
 }
 
 bool session_list_problems(const struct session *session, struct problems *problems)

@@ -1,0 +1,18 @@
+/* Which missing binaries the user is told of. Samples are whole without their binaries, so one matters only
+ * if the output is grouped or filtered by what is read from it, or if a file of its name was passed over. */
+#ifndef FRONTENDS_ABSENCES_H
+#define FRONTENDS_ABSENCES_H
+
+#include "problems.h"
+
+/* Whether any of the keys, as in "symbol,tid", is read from a binary. */
+bool keys_need_binaries(const char *keys);
+
+/* The same for the fields that conditions test. The list may be NULL. */
+bool conditions_need_binaries(const char *const *conditions);
+
+/* As td_reader_next_absence, but only those that matter and that no error in `problems` has named. */
+bool absences_next(const struct td_reader *reader, const struct problems *problems, bool needs_binaries,
+                   size_t *position, struct td_absence *absence);
+
+#endif
