@@ -431,7 +431,7 @@ static uint32_t log_items(const struct visit *visit, struct tape *tape, uint32_t
     uint32_t end = begin;
     while (end < visit->span->end && level_of(&tape->entries.items[end]) & levels)
         end++;
-    log_add_items(visit->calls->log, &(struct item_run){tape, visit->span, begin, end});
+    log_add_items(visit->calls->log, &(struct tape_range){tape, visit->span, begin, end});
     return end;
 }
 
@@ -488,7 +488,7 @@ static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tap
             struct td_item item = tape_item(span, entry);
             if (item.kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR))
                 take_problem(visit, tape, &item);
-            log_add_items(calls->log, &(struct item_run){tape, span, next, next + 1});
+            log_add_items(calls->log, &(struct tape_range){tape, span, next, next + 1});
             next++;
         }
     }
@@ -516,14 +516,14 @@ static ALWAYS_INLINE void go_on_to(struct visit *visit, const struct tape *tape,
     visit->span = span;
 }
 
-void calls_take_spans(struct calls *calls, struct item_run *run, bool may_wait)
+void calls_take_spans(struct calls *calls, struct tape_range *range, bool may_wait)
 {
-    struct visit visit = {calls, .span = run->span};
-    while ((run->begin = take_entries(&visit, run->tape, run->begin, may_wait)) == visit.span->end &&
-           run->begin < run->end)
-        go_on_to(&visit, run->tape, visit.span + 1);
+    struct visit visit = {calls, .span = range->span};
+    while ((range->begin = take_entries(&visit, range->tape, range->begin, may_wait)) == visit.span->end &&
+           range->begin < range->end)
+        go_on_to(&visit, range->tape, visit.span + 1);
     end_visit(&visit);
-    run->span = visit.span;
+    range->span = visit.span;
 }
 
 static int compare_last_seen(const void *a, const void *b)

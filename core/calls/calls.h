@@ -23,7 +23,7 @@ void calls_free(struct calls *calls);
  * Where ETM resumes, a few instructions come before the next timestamp, and so carry the time at which the
  * source last ran. If the thread's stack does not lead to them, they are early. With `may_wait` they are then
  * not taken, and the caller should offer them again at that timestamp. */
-void calls_take_spans(struct calls *calls, struct item_run *run, bool may_wait);
+void calls_take_spans(struct calls *calls, struct tape_range *range, bool may_wait);
 
 /* After the last span: leaves the open frames, and gives the last backtraces. */
 void calls_finish(struct calls *calls);

@@ -69,24 +69,24 @@ static bool hold_tape(struct log *log, struct page *page, struct tape *tape)
     return true;
 }
 
-void log_add_items(struct log *log, const struct item_run *run)
+void log_add_items(struct log *log, const struct tape_range *range)
 {
     /* Member by member, since a wide load of what was only just stored stalls the processor. */
-    struct item_run items = {run->tape, run->span, run->begin, run->end};
+    struct tape_range items = {range->tape, range->span, range->begin, range->end};
     while (items.begin < items.end) {
         struct page *page = page_with_room(log);
         if (!page || !hold_tape(log, page, items.tape))
             return;
         uint32_t end = (uint32_t)min_u64(items.end, (uint64_t)items.begin + PAGE_ITEMS);
         struct log_entry *last = page->count ? &page->entries[page->count - 1] : NULL;
-        /* A bookmark may lie between two runs. */
+        /* A bookmark may lie between two ranges. */
         if (last && !log->held_items && last->type == LOG_ITEMS && last->items.tape == items.tape &&
             last->items.end == items.begin) {
             last->items.end = end;
         } else {
             last = &page->entries[page->count++];
             last->type = LOG_ITEMS;
-            last->items = (struct item_run){items.tape, items.span, items.begin, end};
+            last->items = (struct tape_range){items.tape, items.span, items.begin, end};
         }
         log->count += end - items.begin;
         items.begin = end;

@@ -1,4 +1,4 @@
-/* The log of what has been put in time order: runs of items on tapes, and the events of call stacks. One
+/* The log of what has been put in time order: ranges of items on tapes, and the events of call stacks. One
  * thread at a time writes it. It is cut into pages, each of which any thread can turn into items.
  *
  * Some of what a stack learns belongs earlier in the log. A caller that a return reveals was there from the
@@ -41,7 +41,7 @@ enum remark { REMARK_SERVED_FAULTS, REMARK_WINDOW };
 
 struct log_entry {
     union {
-        struct item_run items;
+        struct tape_range items;
         struct note note;
         struct {
             struct location at;
@@ -81,7 +81,7 @@ struct page {
     uint64_t end;    /* the log's count of items after it */
     uint64_t weight; /* bytes of trace, for showing progress */
     ARRAY(struct event_context) contexts;
-    ARRAY(struct tape *) tapes;         /* that its runs of items lie on */
+    ARRAY(struct tape *) tapes;         /* that its ranges of items lie on */
     ARRAY(struct insertion) insertions; /* in order, once the page is ready */
     size_t count;
     struct log_entry entries[PAGE_ENTRIES];
@@ -118,7 +118,7 @@ static ALWAYS_INLINE struct log_entry *log_add(struct log *log)
     return &page->entries[page->count++];
 }
 
-void log_add_items(struct log *log, const struct item_run *run);
+void log_add_items(struct log *log, const struct tape_range *range);
 
 void log_add_remark(struct log *log, enum remark remark, uint64_t number);
 

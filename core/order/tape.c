@@ -79,15 +79,15 @@ void tape_settle_times(struct tape *tape, enum span_timing timing, uint64_t key)
     }
 }
 
-void tape_replay(struct job *job, const struct item_run *run)
+void tape_replay(struct job *job, const struct tape_range *range)
 {
-    const struct tape *tape = run->tape;
+    const struct tape *tape = range->tape;
     const struct tape_entry *entries = tape->entries.items;
-    const struct span *span = run->span;
-    for (size_t next = run->begin; next < run->end;) {
+    const struct span *span = range->span;
+    for (size_t next = range->begin; next < range->end;) {
         if (job->count == BATCH_ITEMS)
             job_flush(job);
-        size_t end = min_u64(run->end, next + BATCH_ITEMS - job->count), problem_count = 0;
+        size_t end = min_u64(range->end, next + BATCH_ITEMS - job->count), problem_count = 0;
         struct td_item *item = &job->items[job->count];
         job->count += end - next;
         for (; next < end; next++, item++) {
@@ -99,10 +99,10 @@ void tape_replay(struct job *job, const struct item_run *run)
         job->problem_count += problem_count;
     }
     enum { ENTRIES_AHEAD = 6, LARGE_COPY = 512 };
-    if (run->end + ENTRIES_AHEAD < tape->entries.count && span < ARRAY_LAST(tape->spans) &&
-        entries[run->end].count == ENTRY_IS_COPY) {
-        tape_prefetch(entries[run->end].fields, LARGE_COPY);
-        tape_prefetch(&entries[run->end + ENTRIES_AHEAD], sizeof *entries);
+    if (range->end + ENTRIES_AHEAD < tape->entries.count && span < ARRAY_LAST(tape->spans) &&
+        entries[range->end].count == ENTRY_IS_COPY) {
+        tape_prefetch(entries[range->end].fields, LARGE_COPY);
+        tape_prefetch(&entries[range->end + ENTRIES_AHEAD], sizeof *entries);
         tape_prefetch(span + 1, sizeof *span);
     }
 }

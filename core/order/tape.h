@@ -115,13 +115,13 @@ void tape_release(struct tape *tape);
 void tape_settle_times(struct tape *tape, enum span_timing timing, uint64_t key);
 
 /* Entries of a tape that are items. The first lies in `span`, or starts the span after it. */
-struct item_run {
+struct tape_range {
     struct tape *tape;
     const struct span *span;
     uint32_t begin, end;
 };
 
 /* Adds them to the job's batch, which must be flushed before the tape is released. */
-void tape_replay(struct job *job, const struct item_run *run);
+void tape_replay(struct job *job, const struct tape_range *range);
 
 #endif

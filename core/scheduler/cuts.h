@@ -7,10 +7,11 @@
  *
  * - It is large enough. The cutter takes the first cut after `piece_size` bytes, which costs nothing.
  * - The next buffer in the file is another stream's, and the output keeps to file order. The stream must then
- *   pause at the end of its buffer, which is seldom a cut. So the next piece starts at the last cut before
- * the pause, and decodes the bytes in between again. Many small buffers with no cut among them would make
- * that quadratic, so it is paid for from a budget that grows with the bytes decoded. When the budget runs
- * out, the piece goes on to the next cut instead, and its items come ahead of the other stream's.
+ *   pause at the end of its buffer, which is seldom a cut. So the next piece starts at the last cut
+ *   before the pause, and decodes the bytes in between again. Many small buffers with no cut among them
+ *   would make that quadratic, so it is paid for from a budget that grows with the bytes decoded. When the
+ *   budget runs out, the piece goes on to the next cut instead, and its items come ahead of the other
+ *   stream's.
  *
  * A slice that begins in mid-stream looks back for a cut in the same way. The pieces depend only on the file
  * and the selection, never on the number of threads. */

@@ -156,7 +156,8 @@ static struct lane_decoder *add_decoder(struct lanes *lanes)
     decoder->recorder.pool = &lanes->pool;
     job->core->keep_graph = keep_graph;
     job->skipped_ids = lanes->per_stream > 1 ? decoder->skipped_ids : NULL;
-    /* A worker gets the items of every decoder. The low bits keep them apart in tables that go by those. */
+    /* A worker gets the items of every decoder, so their identities must differ. They also start apart in
+     * their low bits, which caches index by. */
     job->first_identity = lanes->decoders.count * (BIT(44) + 50021);
     return decoder;
 }
@@ -220,7 +221,8 @@ static struct request *request_next_piece(struct lanes *lanes, struct lane *lead
     decoder->request = request;
     decoder->last_stream = leader->stream;
     decoder->recorder.piece = &request->piece;
-    /* What belongs to no source depends on all of them, so it does not run ahead with the idle ones. */
+    /* The shared lane needs every source decoded, so it does not come along when only lanes that have had
+     * nothing to show are running ahead. */
     bool has_activity = leader->progress.is_fresh;
     for (size_t i = 0; i < lanes->per_stream; i++) {
         struct lane *lane = &request->lanes[i];

@@ -33,7 +33,7 @@ bool merge_init(struct merge *merge)
         return false;
     for (size_t i = 0; i < count; i++) {
         struct lane *lane = &lanes->list.items[i];
-        merge->cursors[i] = (struct lane_cursor){lane, .live_siblings = SHARED_LANE};
+        merge->cursors[i] = (struct lane_cursor){lane, .live_siblings = lanes->per_stream - 1};
         lanes_seek(lanes, lane, window_start(lane, merge->window));
         merge->cursors[i].is_placed = lane->begin == lane->first;
         lane->is_parked = is_shared_lane(lane) && lane->begin > lane->first;
@@ -135,6 +135,7 @@ static bool settle_key(const struct merge *merge, struct lane_cursor *cursor)
     return true;
 }
 
+/* Whether the span in hand is ordered by `waits_until`, and not by its own key. */
 static bool lags(const struct lane_cursor *cursor)
 {
     return cursor->waits_until && cursor->span->key == cursor->lagging_key;
@@ -210,6 +211,7 @@ static enum supply place_lane(struct merge *merge, struct lane_cursor *cursor)
     return supply;
 }
 
+/* A shared lane starts where the earliest of its stream's sources does, which is known only now. */
 static void start_shared_lanes(struct merge *merge)
 {
     ARRAY_EACH (shared, merge->lanes->list) {
@@ -321,22 +323,22 @@ static void show_spans(struct merge *merge, struct lane_cursor *cursor)
         return;
     }
     const struct span *last = last_in_turn(merge, cursor);
-    struct item_run run = {cursor->tape, span, cursor->taken ? cursor->taken : span_begin(cursor->tape, span),
-                           last->end};
+    struct tape_range range = {cursor->tape, span,
+                               cursor->taken ? cursor->taken : span_begin(cursor->tape, span), last->end};
     if (merge->calls) {
-        calls_take_spans(merge->calls, &run, merge->times_lag && span->timing == TIMED && !lags(cursor));
+        calls_take_spans(merge->calls, &range, merge->times_lag && span->timing == TIMED && !lags(cursor));
     } else {
         check_time(merge, cursor, last);
-        log_add_items(merge->log, &run);
+        log_add_items(merge->log, &range);
     }
-    cursor->must_wait = merge->calls && run.begin < run.end;
-    cursor->span = cursor->must_wait ? run.span : last;
+    cursor->must_wait = merge->calls && range.begin < range.end;
+    cursor->span = cursor->must_wait ? range.span : last;
     if (LIKELY(!cursor->must_wait)) {
         pass_span(cursor);
         return;
     }
-    cursor->taken = run.begin;
-    cursor->lagging_key = run.span->key;
+    cursor->taken = range.begin;
+    cursor->lagging_key = range.span->key;
 }
 
 /* Whether the shared lane's next span lies before a cursor's. NEEDS_TAPE if that is not known yet. A gap is
@@ -359,6 +361,8 @@ static enum supply find_shared_span(struct merge *merge, struct lane_cursor *sha
     return shared->tape && shared->span->offset < cursor->span->offset ? HAS_SPAN : HAS_ENDED;
 }
 
+/* The heap has the lanes of sources. A shared lane is shown ahead of them by offset, and enters the heap only
+ * when they have all ended. */
 enum merge_result merge_run(struct merge *merge)
 {
     while (!log_has_page(merge->log) && !merge->log->is_exhausted) {

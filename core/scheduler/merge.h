@@ -21,9 +21,10 @@ struct lane_cursor {
     struct tape *tape; /* NULL between tapes */
     const struct span *span;
     uint32_t taken; /* the index after its entries that stacks have taken, or 0 */
-    uint64_t lagging_key,
-        waits_until;               /* spans with the first have the second instead; see calls_take_spans */
-    bool must_wait;                /* the second is yet to be found */
+    /* A timestamp can be earlier than the flow that follows it (see calls_take_spans). Spans that have the
+     * key `lagging_key` then wait for the lane's next key, `waits_until`. */
+    uint64_t lagging_key, waits_until;
+    bool must_wait;                /* `waits_until` is yet to be found */
     uint64_t last_key;             /* of its latest timed span */
     size_t live_siblings;          /* for a shared lane: how many of its stream's others have not ended */
     uint64_t clear_until;          /* for a shared lane: it has nothing left before this offset */

@@ -22,7 +22,7 @@ struct output_chunk {
 };
 
 /* What a task has printed that is not yet written. */
-struct backlog {
+struct parked_output {
     struct output_chunk *first, *last;
     bool finished;
 };
@@ -38,7 +38,7 @@ struct schedule {
     os_mutex mutex; /* for the rest */
     os_condition advanced;
     uint64_t oldest; /* the task whose turn it is to write */
-    struct backlog backlogs[MAX_OPEN_TASKS];
+    struct parked_output parked[MAX_OPEN_TASKS];
     size_t parked_chunks;
     struct output_chunk *spare_chunks;
     uint64_t done_weight;
@@ -66,9 +66,9 @@ static void stop(struct schedule *schedule, enum td_status status, const char *m
     os_wake_all(&schedule->advanced);
 }
 
-static struct backlog *backlog_of(struct schedule *schedule, uint64_t task_number)
+static struct parked_output *parked_output_of(struct schedule *schedule, uint64_t task_number)
 {
-    return &schedule->backlogs[task_number % MAX_OPEN_TASKS];
+    return &schedule->parked[task_number % MAX_OPEN_TASKS];
 }
 
 /* Only the thread whose turn it is comes here, so it can let go of the mutex. */
@@ -84,16 +84,16 @@ static void write_chunk(struct schedule *schedule, const struct output_chunk *ch
         stop(schedule, TD_STOPPED, "the output could not be written");
 }
 
-static void write_backlog(struct schedule *schedule, struct backlog *backlog)
+static void write_parked(struct schedule *schedule, struct parked_output *parked)
 {
-    for (struct output_chunk *chunk; (chunk = backlog->first);) {
-        backlog->first = chunk->next;
+    for (struct output_chunk *chunk; (chunk = parked->first);) {
+        parked->first = chunk->next;
         write_chunk(schedule, chunk);
         chunk->next = schedule->spare_chunks;
         schedule->spare_chunks = chunk;
         schedule->parked_chunks--;
     }
-    backlog->last = NULL;
+    parked->last = NULL;
 }
 
 static struct output_chunk *take_chunk(struct schedule *schedule)
@@ -109,7 +109,7 @@ static struct output_chunk *take_chunk(struct schedule *schedule)
 static void commit_chunk(struct task_thread *thread)
 {
     struct schedule *schedule = thread->schedule;
-    struct backlog *backlog = backlog_of(schedule, thread->task_number);
+    struct parked_output *parked = parked_output_of(schedule, thread->task_number);
     struct output_chunk *chunk = thread->chunk, *fresh = NULL;
     chunk->size = (size_t)(thread->output.next - chunk->data);
     chunk->next = NULL;
@@ -117,14 +117,14 @@ static void commit_chunk(struct task_thread *thread)
            !(schedule->parked_chunks < MAX_PARKED_CHUNKS && (fresh = take_chunk(schedule))))
         os_wait(&schedule->advanced, &schedule->mutex);
     if (fresh) {
-        *(backlog->last ? &backlog->last->next : &backlog->first) = chunk;
-        backlog->last = chunk;
+        *(parked->last ? &parked->last->next : &parked->first) = chunk;
+        parked->last = chunk;
         schedule->parked_chunks++;
         thread->chunk = fresh;
     } else if (thread->task_number == schedule->oldest) {
-        bool had_backlog = backlog->first;
-        write_backlog(schedule, backlog);
-        if (had_backlog)
+        bool had_parked = parked->first;
+        write_parked(schedule, parked);
+        if (had_parked)
             os_wake_all(&schedule->advanced);
         write_chunk(schedule, chunk);
     }
@@ -135,14 +135,14 @@ static void finish_task(struct task_thread *thread)
 {
     struct schedule *schedule = thread->schedule;
     commit_chunk(thread);
-    backlog_of(schedule, thread->task_number)->finished = true;
+    parked_output_of(schedule, thread->task_number)->finished = true;
     schedule->done_weight += thread->task.weight;
     if (thread->task_number != schedule->oldest)
         return;
-    for (struct backlog *backlog; (backlog = backlog_of(schedule, schedule->oldest))->finished;
+    for (struct parked_output *parked; (parked = parked_output_of(schedule, schedule->oldest))->finished;
          schedule->oldest++) {
-        write_backlog(schedule, backlog);
-        backlog->finished = false;
+        write_parked(schedule, parked);
+        parked->finished = false;
     }
     os_wake_all(&schedule->advanced);
     if (schedule->sink->progress)
@@ -296,7 +296,7 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
     else
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);
     for (size_t i = 0; i < MAX_OPEN_TASKS; i++)
-        output_chunks_free(schedule.backlogs[i].first);
+        output_chunks_free(schedule.parked[i].first);
     if (view->resumption)
         view->resumption->spare_chunks = schedule.spare_chunks;
     else

@@ -1,7 +1,7 @@
 /* Runs tasks on several threads, with the sink inside each, and writes their output in file order.
  *
- * The oldest unfinished task writes as it goes. The others park their blocks, and wait when too many are
- * parked, so memory is bounded whatever a task prints. */
+ * The oldest unfinished task writes as it goes. The others park their output in chunks, and wait when too
+ * many are parked, so memory is bounded whatever a task prints. */
 #ifndef CORE_SCHEDULER_THREADS_H
 #define CORE_SCHEDULER_THREADS_H
 
