@@ -5,10 +5,9 @@
 #include "core/model/backend.h"
 #include "core/places/listing.h"
 
-#include <stdio.h>
 #include <tracedump/code.h>
 
-enum { CHUNK_SIZE = 4096, LONGEST_INSTRUCTION = 15, WORD = 4, MOST_TEXT = 256 };
+enum { CHUNK_SIZE = 4096, LONGEST_INSTRUCTION = 15, WORD = 4 };
 
 struct walk {
     struct image *image;
@@ -151,12 +150,11 @@ static enum td_code_sort classify(struct walk *walk, size_t size, const char *mn
 static bool take_text(void *context, size_t size, const char *mnemonic, const char *operands)
 {
     struct walk *walk = context;
-    char spelled[MOST_TEXT];
+    char spelled[INSN_TEXT_ROOM];
     struct td_text text;
     enum td_code_sort sort = classify(walk, size, mnemonic, operands);
     if (walk->flags & TD_WALK_TEXT) {
-        snprintf(spelled, sizeof spelled, "%s%s%s", mnemonic, *operands ? " " : "", operands);
-        text = td_text_make(spelled, strlen(spelled));
+        text = td_text_make(spelled, insn_text(spelled, mnemonic, operands));
         walk->next.text = &text;
         if (walk->next.target != TD_NO_OFFSET)
             walk->next.target_symbol =

@@ -1,5 +1,15 @@
 #include "core/execution/disassembler.h"
 
+size_t insn_text(char text[INSN_TEXT_ROOM], const char *mnemonic, const char *operands)
+{
+    char *end = mempcpy(text, mnemonic, strnlen(mnemonic, INSN_TEXT_ROOM / 2));
+    *end = ' ';
+    end += *operands != '\0';
+    end = mempcpy(end, operands, strnlen(operands, (size_t)(text + INSN_TEXT_ROOM - 1 - end)));
+    *end = '\0';
+    return (size_t)(end - text);
+}
+
 #if TD_WITH_CAPSTONE
 
 #include "base/os.h"

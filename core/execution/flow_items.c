@@ -36,15 +36,13 @@ static bool take_text(void *context, size_t size, const char *mnemonic, const ch
     struct spelling *spelling = context;
     if (spelling->next == spelling->end || size != spelling->next->fields.size)
         return false;
-    size_t head = strlen(mnemonic), tail = strlen(operands);
-    struct td_text *text = graph_allocate(spelling->graph, sizeof *text + head + 1 + tail + 1);
+    char spelled[INSN_TEXT_ROOM];
+    size_t length = insn_text(spelled, mnemonic, operands);
+    struct td_text *text = graph_allocate(spelling->graph, sizeof *text + length + 1);
     spelling->is_exhausted = !text;
     if (!text)
         return false;
-    char *data = (char *)(text + 1);
-    *stpcpy(data, mnemonic) = ' ';
-    memcpy(data + head + 1, operands, tail + 1);
-    *text = td_text_make(data, tail ? head + 1 + tail : head);
+    *text = td_text_make(memcpy(text + 1, spelled, length), length);
     spelling->next->values[TD_INSN_TEXT].text = text;
     spelling->next++->fields.present |= BIT(TD_INSN_TEXT);
     return true;

@@ -7,22 +7,14 @@
 #include "core/places/images.h"
 #include "core/scheduler/cuts.h"
 
-#include <stdio.h>
-
-enum {
-    SHOWN_INSNS = 16,
-    FIRST_LOOK_BACK = 256,
-    MOST_LOOK_BACK = 1 << 20,
-    LONGEST_INSN = 15,
-    LONGEST_TEXT = 192
-};
+enum { SHOWN_INSNS = 16, FIRST_LOOK_BACK = 256, MOST_LOOK_BACK = 1 << 20, LONGEST_INSN = 15 };
 
 struct kept_insn {
     union td_value values[TD_INSN_FILE + TD_SOURCE_FIELDS];
     uint64_t present, offset;
     uint8_t bytes[LONGEST_INSN];
     size_t size;
-    char text[LONGEST_TEXT];
+    char text[INSN_TEXT_ROOM];
 };
 
 struct insn_ring {
@@ -149,7 +141,7 @@ static bool take_text(void *context, size_t size, const char *mnemonic, const ch
 {
     struct kept_insn *kept = context;
     kept->size = size;
-    snprintf(kept->text, sizeof kept->text, "%s%s%s", mnemonic, *operands ? " " : "", operands);
+    insn_text(kept->text, mnemonic, operands);
     return false;
 }
 
