@@ -1,14 +1,11 @@
 #include "base/field_access.h"
 
-#include <tracedump/tracedump.h>
+#include "base/style.h"
 
 #define ALL_LEVELS UINT32_MAX
 
-/* The levels that come from following threads through the trace, and those of them that tell of flow. */
-#define TRACKED                                                                                              \
-    ~(uint32_t)(TD_LEVEL_OVERVIEW | TD_LEVEL_HEADER | TD_LEVEL_PERF_RECORD | TD_LEVEL_RAW |                  \
-                TD_LEVEL_PACKET | TD_LEVEL_BUFFER | TD_LEVEL_GAP | TD_LEVEL_ERROR)
-#define EXECUTED (TRACKED & ~(uint32_t)(TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT))
+/* Those of the tracked levels that tell of flow. */
+#define EXECUTED (TRACKED_LEVELS & ~(uint32_t)(TD_LEVEL_RECORD | TD_LEVEL_ELEMENT | TD_LEVEL_EVENT))
 
 const struct common_field common_fields[COMMON_FIELDS] = {
     {FIELD("type", TEXT, "what the item is"), 0, ALL_LEVELS},
@@ -21,13 +18,13 @@ const struct common_field common_fields[COMMON_FIELDS] = {
     {FIELD("time", WIDE, "nanoseconds on perf's clock"), TD_KNOWN_TIME, ALL_LEVELS},
     {FIELD("offset", NUMBER, "the place in the stream"), TD_KNOWN_STREAM, ALL_LEVELS},
     {FIELD("bytes", BYTES, "its bytes"), 0, ALL_LEVELS},
-    {FIELD("comm", TEXT, "the thread's name at that time"), TD_KNOWN_COMM, TRACKED},
-    {FIELD("ticks", WIDE, "the trace's own latest timestamp"), TD_KNOWN_TICKS, TRACKED},
+    {FIELD("comm", TEXT, "the thread's name at that time"), TD_KNOWN_COMM, TRACKED_LEVELS},
+    {FIELD("ticks", WIDE, "the trace's own latest timestamp"), TD_KNOWN_TICKS, TRACKED_LEVELS},
     {FIELD("cycles", NUMBER, "cycles since the last item of its level that had them"), TD_KNOWN_CYCLES,
      EXECUTED},
-    {FIELD("guest", BOOL, "the code is a guest's"), TD_KNOWN_GUEST, TRACKED},
+    {FIELD("guest", BOOL, "the code is a guest's"), TD_KNOWN_GUEST, TRACKED_LEVELS},
     {FIELD("assumed", BOOL, "the code was read from a file that the running system patches"),
-     TD_KNOWN_ASSUMED, TRACKED & ~(uint32_t)TD_LEVEL_RECORD},
+     TD_KNOWN_ASSUMED, TRACKED_LEVELS & ~(uint32_t)TD_LEVEL_RECORD},
 };
 
 bool kind_has_common_field(const struct td_kind *kind, enum common_field_id id)

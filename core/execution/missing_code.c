@@ -7,6 +7,8 @@
 static const char *advice_for_image(const struct advice *advice, const struct td_image *image)
 {
     enum image_kind kind = image_of(image)->is.kind;
+    if (image_of(image)->two_ids)
+        return advice->two_binaries;
     if (kind == IMAGE_ANONYMOUS)
         return advice->generated;
     if (kind == IMAGE_KSYMBOL || (kind == IMAGE_MODULE && td_image_path(image)))

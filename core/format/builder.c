@@ -17,31 +17,15 @@ static bool is_named(const char *name, size_t size, const char *candidate)
 
 struct column builder_find(const struct builder *builder, const char *name, size_t size)
 {
-    static const struct {
-        const char *name;
-        uint16_t known;
-        enum td_field_type type;
-    } members[] = {
-        [MEMBER_STREAM] = {"stream", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
-        [MEMBER_CPU] = {"cpu", TD_KNOWN_CPU, TD_FIELD_SIGNED},
-        [MEMBER_ID] = {"id", TD_KNOWN_ID, TD_FIELD_NUMBER},
-        [MEMBER_PID] = {"pid", TD_KNOWN_PID, TD_FIELD_SIGNED},
-        [MEMBER_TID] = {"tid", TD_KNOWN_TID, TD_FIELD_SIGNED},
-        [MEMBER_TIME] = {"time", TD_KNOWN_TIME, TD_FIELD_WIDE},
-        [MEMBER_OFFSET] = {"offset", TD_KNOWN_STREAM, TD_FIELD_NUMBER},
-        [MEMBER_COMM] = {"comm", TD_KNOWN_COMM, TD_FIELD_TEXT},
-        [MEMBER_TICKS] = {"ticks", TD_KNOWN_TICKS, TD_FIELD_WIDE},
-        [MEMBER_CYCLES] = {"cycles", TD_KNOWN_CYCLES, TD_FIELD_NUMBER},
-        [MEMBER_GUEST] = {"guest", TD_KNOWN_GUEST, TD_FIELD_BOOL},
-        [MEMBER_ASSUMED] = {"assumed", TD_KNOWN_ASSUMED, TD_FIELD_BOOL},
-    };
     const struct td_kind *kind = builder->kind;
     for (unsigned i = 0; i < kind->field_count; i++)
         if (is_named(name, size, kind->fields[i].name))
             return builder_field(builder, i);
-    for (unsigned i = 0; i < COUNT_OF(members); i++)
-        if (is_named(name, size, members[i].name))
-            return (struct column){COLUMN_MEMBER, i, members[i].known, members[i].type, NULL};
+    for (unsigned id = 0; id < COMMON_FIELDS; id++) {
+        const struct common_field *common = &common_fields[id];
+        if (common->known && is_named(name, size, common->field.name))
+            return (struct column){COLUMN_MEMBER, id, (uint16_t)common->known, common->field.type, NULL};
+    }
     if (is_named(name, size, "bytes") && kind->flags & TD_KIND_BYTES)
         return (struct column){.source = COLUMN_BYTES, .index = TD_MAX_FIELDS, .type = TD_FIELD_BYTES};
     const char *constant = is_named(name, size, "type")   ? kind->type
@@ -167,7 +151,7 @@ static enum operation operation_for(struct column column, const char *spelling, 
     case 's':
         return OP_SIGNED;
     default:
-        if (column.source == COLUMN_MEMBER && column.index == MEMBER_TIME && format == FORMAT_TEXT)
+        if (column.source == COLUMN_MEMBER && column.index == COMMON_TIME && format == FORMAT_TEXT)
             return OP_SECONDS;
         return column.source == COLUMN_BYTES ? OP_ITEM_BYTES : by_type[column.type];
     }

@@ -4,6 +4,7 @@
 #define CORE_FORMAT_PROGRAM_H
 
 #include "base/arena.h"
+#include "base/field_access.h"
 #include "base/style.h"
 
 enum operation {
@@ -21,7 +22,7 @@ enum operation {
     OP_TEXT,
     OP_BYTES,
     OP_WORDS,
-    OP_MEMBER, /* fetches a member of the item or its context, then does `then` */
+    OP_MEMBER, /* fetches one of the common fields, then does `then` */
     OP_ITEM_BYTES,
     OP_PACKET_COLUMNS,
     OP_HEXDUMP,
@@ -33,21 +34,6 @@ enum operation {
     OP_COLUMN,
     OP_SKIP,          /* where its needs are met, passes over `width` directives */
     OP_SKIP_IF_UNMET, /* the opposite */
-};
-
-enum member {
-    MEMBER_STREAM,
-    MEMBER_CPU,
-    MEMBER_ID,
-    MEMBER_PID,
-    MEMBER_TID,
-    MEMBER_TIME,
-    MEMBER_OFFSET,
-    MEMBER_COMM,
-    MEMBER_TICKS,
-    MEMBER_CYCLES,
-    MEMBER_GUEST,
-    MEMBER_ASSUMED
 };
 
 /* Multiplying by it spreads keys over the top bits. */

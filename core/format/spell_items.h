@@ -186,29 +186,29 @@ static ALWAYS_INLINE char *put_call(const struct speller *speller, char *out, co
     return PUT_LITERAL(stpcpy(PUT_LITERAL(out, " ("), item->kind->fields[TD_CALL_KIND].names[kind]), ")");
 }
 
-static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum member member)
+static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum common_field_id member)
 {
     const struct td_context *context = item->context;
     switch (member) {
-    case MEMBER_STREAM:
+    case COMMON_STREAM:
         return (union td_value){.number = context->stream};
-    case MEMBER_CPU:
+    case COMMON_CPU:
         return (union td_value){.signed_number = context->cpu};
-    case MEMBER_ID:
+    case COMMON_ID:
         return (union td_value){.number = context->id};
-    case MEMBER_PID:
+    case COMMON_PID:
         return (union td_value){.signed_number = context->pid};
-    case MEMBER_TID:
+    case COMMON_TID:
         return (union td_value){.signed_number = context->tid};
-    case MEMBER_TIME:
+    case COMMON_TIME:
         return (union td_value){.number = context->time};
-    case MEMBER_OFFSET:
+    case COMMON_OFFSET:
         return (union td_value){.number = item->offset};
-    case MEMBER_COMM:
+    case COMMON_COMM:
         return (union td_value){.text = td_context_full(context)->comm};
-    case MEMBER_TICKS:
+    case COMMON_TICKS:
         return (union td_value){.number = td_context_full(context)->ticks};
-    case MEMBER_CYCLES:
+    case COMMON_CYCLES:
         return (union td_value){.number = td_context_full(context)->cycles};
     default:
         return (union td_value){.number = true};

@@ -1,5 +1,5 @@
 /* The public helpers for items. */
-#include "base/common.h"
+#include "base/field_access.h"
 
 #include <tracedump/item.h>
 
@@ -19,35 +19,10 @@ bool td_item_get(const struct td_item *item, const char *name, union td_value *v
             *value = item->values[field];
         return td_item_has(item, (unsigned)field);
     }
-    const struct td_context *context = item->context;
-    const struct {
-        const char *name;
-        uint32_t known;
-        int64_t value;
-    } members[] = {
-        {"offset", TD_KNOWN_STREAM, (int64_t)item->offset},
-        {"stream", TD_KNOWN_STREAM, context->stream},
-        {"cpu", TD_KNOWN_CPU, context->cpu},
-        {"id", TD_KNOWN_ID, context->id},
-        {"pid", TD_KNOWN_PID, context->pid},
-        {"tid", TD_KNOWN_TID, context->tid},
-        {"time", TD_KNOWN_TIME, (int64_t)context->time},
-        {"ticks", TD_KNOWN_TICKS,
-         context->known & TD_KNOWN_TICKS ? (int64_t)td_context_full(context)->ticks : 0},
-        {"cycles", TD_KNOWN_CYCLES,
-         context->known & TD_KNOWN_CYCLES ? (int64_t)td_context_full(context)->cycles : 0},
-        {"guest", TD_KNOWN_GUEST, 1},
-        {"assumed", TD_KNOWN_ASSUMED, 1},
-    };
-    if (context->known & TD_KNOWN_COMM && strcmp(name, "comm") == 0) {
-        value->text = td_context_full(context)->comm;
-        return true;
-    }
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        if ((context->known & members[i].known) && strcmp(members[i].name, name) == 0) {
-            value->signed_number = members[i].value;
-            return true;
-        }
+    for (unsigned id = 0; id < COMMON_FIELDS; id++)
+        if (item->context->known & common_fields[id].known && strcmp(common_fields[id].field.name, name) == 0)
+            return field_access_read(&(struct field_access){&common_fields[id].field, true, id}, item, value,
+                                     &(struct td_text){0});
     return false;
 }
 

@@ -1,7 +1,7 @@
 #include "core/model/settings.h"
 
-#include <ctype.h>
-#include <errno.h>
+#include "base/numbers.h"
+
 #include <stdio.h>
 #include <strings.h>
 
@@ -54,10 +54,8 @@ static bool parse_number(struct recording *recording, const char *key, const cha
             *number = i % 2;
             return true;
         }
-    char *end;
-    errno = 0;
-    *number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    return (isdigit((unsigned char)*text) && !*end && !errno) ||
+    const char *end = text;
+    return (read_number(&end, number) && !*end) ||
            recording_fail(recording, TD_BAD_CALL,
                           "the setting %s takes a number, such as 12 or 0x1f, not '%s'", key, text);
 }

@@ -59,18 +59,28 @@ const struct description *catalog_description(const struct catalog *catalog, con
     return table_find(&catalog->descriptions, sizeof(struct description), table_key_of(path, strlen(path)));
 }
 
+/* With --vmlinux, perf records the kernel under that file's name. */
+static bool is_vmlinux(struct string path)
+{
+    const char *slash = memrchr(path.data, '/', path.size), *name = slash ? slash + 1 : path.data;
+    size_t size = (size_t)(path.data + path.size - name);
+    return memmem(name, size, "vmlinux", strlen("vmlinux")) && !memmem(name, size, ".ko", strlen(".ko"));
+}
+
 void catalog_add_build_ids(struct catalog *catalog, struct cursor entries)
 {
     for (struct build_id_entry entry; build_id_next(&entries, &entry);) {
         unsigned mode = entry.misc & MISC_CPU_MODE;
         if (mode > MISC_USER) /* a guest's */
             continue;
-        /* With --vmlinux, perf records the kernel under that file's name. */
-        bool is_vmlinux = mode == MISC_KERNEL && memmem(entry.path.data, entry.path.size, "vmlinux", 7);
+        bool is_kernel = mode == MISC_KERNEL && is_vmlinux(entry.path);
         struct description *description =
-            describe(catalog, is_vmlinux ? (struct string){KERNEL_NAME, strlen(KERNEL_NAME)} : entry.path);
+            describe(catalog, is_kernel ? (struct string){KERNEL_NAME, strlen(KERNEL_NAME)} : entry.path);
+        struct build_id id = build_id_make(entry.id, entry.id_size);
         if (description && !description->id.size)
-            description->id = build_id_make(entry.id, entry.id_size);
+            description->id = id;
+        else if (description && id.size && !build_id_equal(&id, &description->id))
+            description->other_id = id;
     }
 }
 
@@ -131,10 +141,18 @@ void catalog_finish(struct catalog *catalog)
 {
     TABLE_EACH (struct image_entry, entry, catalog->images) {
         struct image *image = entry->image;
-        if (!image || image->shown.build_id)
+        if (!image || image->shown.build_id || image->two_ids)
             continue;
         const struct description *description = catalog_description(catalog, image->is.name.data);
-        if (description && !image->is.id.size && image->is.kind != IMAGE_GIVEN)
+        bool takes_id = description && !image->is.id.size && image->is.kind != IMAGE_GIVEN;
+        /* Containers have their own files at one path, and a binary can be replaced during a recording. */
+        if (takes_id && description->other_id.size && image->is.kind == IMAGE_FILE)
+            image->two_ids = catalog_format(catalog,
+                                            "%s was more than one file (build-ids %s and %s), and its "
+                                            "mappings do not say which: record with --buildid-mmap",
+                                            image->is.name.data, build_id_spell(&description->id).hex,
+                                            build_id_spell(&description->other_id).hex);
+        else if (takes_id)
             image->is.id = description->id;
         if (image->is.id.size)
             image->shown.build_id = catalog_format(catalog, "%s", build_id_spell(&image->is.id).hex);

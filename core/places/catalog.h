@@ -65,10 +65,13 @@ struct image {
     struct catalog *catalog;
     struct image_identity is;
     const char *anchor; /* the kernel's: "_text" or "_stext" */
+    /* With no id of its own: the recording has two for its path, so no file can be chosen. Else NULL. */
+    const char *two_ids;
     atomic_uint stages;
 
     struct segment mappings[4]; /* the first few ways in which it was mapped as code */
     size_t mapping_count;
+    uint64_t mapped_size;             /* of a module */
     ARRAY(struct apk_member) members; /* of an APK: those that can be mapped */
     const char *apk_origin; /* of a library that was named by its offset: the APK that showed it there */
 
@@ -110,6 +113,7 @@ struct image_entry {
 struct description {
     struct table_key key;
     struct build_id id;
+    struct build_id other_id; /* if it gives the path a second one */
     bool is_listed;
     struct listed_file listed;
 };

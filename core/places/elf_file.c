@@ -4,6 +4,7 @@
 #include "base/os.h"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <stdio.h>
 
 struct build_id build_id_make(const void *bytes, size_t size)
@@ -174,24 +175,38 @@ bool file_inspect(const char *path, struct file_facts *facts)
     return true;
 }
 
-bool file_has_crc(const char *path, uint32_t crc)
+static uint32_t crc_of(const char *path, struct td_span part)
 {
     int file = open_unless_empty(path);
-    if (file < 0)
-        return false;
-    uint32_t steps[256], sum = UINT32_MAX;
-    for (uint32_t byte = 0; byte < COUNT_OF(steps); byte++) {
-        steps[byte] = byte;
-        for (int bit = 0; bit < 8; bit++)
-            steps[byte] = steps[byte] >> 1 ^ (steps[byte] & 1 ? 0xedb88320 : 0);
-    }
-    uint8_t block[KIB(16)];
-    for (int64_t count; (count = os_read(file, block, sizeof block)) > 0;) {
-        for (int64_t i = 0; i < count; i++)
-            sum = steps[(sum ^ block[i]) & 0xff] ^ sum >> 8;
-    }
-    os_close(file);
-    return ~sum == crc;
+    uint32_t sum = 0;
+    uint8_t block[KIB(32)];
+    int64_t count;
+    for (uint64_t at = part.first;
+         file >= 0 && at <= part.last &&
+         (count = os_read_at(file, block, min_u64(sizeof block - 1, part.last - at) + 1, at)) > 0;
+         at += (uint64_t)count)
+        sum = libdeflate_crc32(sum, block, (size_t)count);
+    if (file >= 0)
+        os_close(file);
+    return sum;
+}
+
+static struct td_span code_or_all(const struct file_facts *facts)
+{
+    return facts->code.last ? facts->code : (struct td_span){0, UINT64_MAX};
+}
+
+bool files_have_same_code(const char *path, const struct file_facts *facts, const char *other_path,
+                          const struct file_facts *other_facts)
+{
+    if (facts->id.size && other_facts->id.size)
+        return build_id_equal(&facts->id, &other_facts->id);
+    return crc_of(path, code_or_all(facts)) == crc_of(other_path, code_or_all(other_facts));
+}
+
+bool file_has_crc(const char *path, uint32_t crc)
+{
+    return crc_of(path, (struct td_span){0, UINT64_MAX}) == crc;
 }
 
 static bool read_segments(struct segments *segments, const char *path, bool as_in_memory)

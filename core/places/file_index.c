@@ -24,6 +24,7 @@ struct unpacked {
 struct td_file_index {
     os_mutex lock;
     struct arena arena;
+    path_array given; /* the roots and the archives that the user named, in order */
     path_array roots, loose_paths, archives, faults;
     size_t named_archives; /* how many of the first were named by the user */
     /* Each is whole before it is first read, and never changes afterwards. */
@@ -102,8 +103,10 @@ struct td_file_index *td_file_index_create(const struct td_open_options *given)
     if (!index)
         return NULL;
     index->lock = (os_mutex)OS_MUTEX_INIT;
-    for (const char *const *root = options.symdirs; root && *root; root++)
+    for (const char *const *root = options.symdirs; root && *root; root++) {
+        keep_path(index, &index->given, *root);
         keep_path(index, is_archive_file(*root) ? &index->archives : &index->roots, *root);
+    }
     if (options.buildid_dir && is_archive_file(options.buildid_dir))
         keep_path(index, &index->archives, options.buildid_dir);
     index->named_archives = index->archives.count;
@@ -132,6 +135,7 @@ void td_file_index_free(struct td_file_index *index)
     free_buckets(&index->shelves[SHELF_LOOSE]);
     free_buckets(&index->shelves[SHELF_ARCHIVED]);
     free_buckets(&index->by_id);
+    free(index->given.items);
     free(index->roots.items);
     free(index->loose_paths.items);
     free(index->archives.items);
@@ -356,6 +360,27 @@ struct path_list file_index_cached(struct td_file_index *index, enum file_shelf 
                                    const struct build_id *id, const char *name)
 {
     return look_up(index, shelf, cached_key(build_id_spell(id).hex, 2 * (size_t)id->size, name));
+}
+
+static bool lies_under(const char *path, const char *root)
+{
+    size_t size = strlen(root);
+    return size && !strncmp(path, root, size) &&
+           (root[size - 1] == '/' || path[size] == '/' || path[size] == *MEMBER_MARK);
+}
+
+/* The first that has it. */
+static const char *root_of(const struct td_file_index *index, const char *path)
+{
+    ARRAY_EACH (root, index->given)
+        if (lies_under(path, *root))
+            return *root;
+    return NULL;
+}
+
+bool file_index_share_root(const struct td_file_index *index, const char *path, const char *other)
+{
+    return root_of(index, path) == root_of(index, other);
 }
 
 struct path_list file_index_with_id(struct td_file_index *index, const struct build_id *id)

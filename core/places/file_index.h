@@ -32,6 +32,9 @@ struct path_list file_index_modules(struct td_file_index *index, enum file_shelf
 struct path_list file_index_cached(struct td_file_index *index, enum file_shelf shelf,
                                    const struct build_id *id, const char *name);
 
+/* Whether two listed files came from the same directory or archive of those that the user gave. */
+bool file_index_share_root(const struct td_file_index *index, const char *path, const char *other);
+
 /* Loose files only. */
 struct path_list file_index_with_id(struct td_file_index *index, const struct build_id *id);
 

@@ -1,9 +1,8 @@
 /* Code that no record maps: what a container lists, and the user's FILE[@ADDRESS] images. */
 #include "core/places/fixed_code.h"
 
+#include "base/numbers.h"
 #include "core/places/misfit.h"
-
-#include <errno.h>
 
 static struct image *given_image(struct machine *machine, struct string path)
 {
@@ -48,14 +47,9 @@ static bool add_user_image(struct machine *machine, const char *argument, struct
 {
     const char *at = os_path_status(argument).type == OS_ABSENT ? strrchr(argument, '@') : NULL;
     uint64_t address = 0;
-    if (at) {
-        char *end;
-        errno = 0;
-        address = strtoull(at + 1, &end, at[1] == '0' && (at[2] | 0x20) == 'x' ? 16 : 10);
-        if (at[1] < '0' || at[1] > '9' || *end || errno)
-            return !error_set(error, TD_BAD_CALL, "image %s: write the address as in FILE@0x400000",
-                              argument);
-    }
+    const char *digits = at ? at + 1 : NULL;
+    if (digits && (!read_number(&digits, &address) || *digits))
+        return !error_set(error, TD_BAD_CALL, "image %s: write the address as in FILE@0x400000", argument);
     struct image *image =
         given_image(machine, (struct string){argument, at ? (size_t)(at - argument) : strlen(argument)});
     if (!image)

@@ -17,6 +17,8 @@ static const char *explain_want_of_code(struct image *image, const struct findin
     const char *name = image->is.name.data, *id = image->shown.build_id;
     if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL)
         return catalog_format(image->catalog, "%s holds generated code, which no file has", name);
+    if (image->two_ids)
+        return image->two_ids;
     const char *fault = !found->path ? "was not found"
                         : image->is.kind == IMAGE_MODULE
                             ? "leaves some code open, such as a call whose target no symbol gives"
@@ -33,6 +35,8 @@ static void load_file(struct image *image)
     const char *words = explain_want_of_code(image, &found);
     image->want_of_code = words ? words : "code is missing";
     image->has_namesake = found.passed_over;
+    if (image->two_ids)
+        catalog_warn(catalog, "%s", image->two_ids);
     if (!found.path)
         return;
     image->path = found.path;
@@ -64,7 +68,8 @@ static void add_file_symbols(struct image *image, struct image_symbols *symbols)
 {
     /* Only the binary itself can turn an offset into the address that a debug file has. */
     Elf *table = image->path ? search_symbol_table(image) : NULL;
-    bool are_listed = !table && image_add_listed_symbols(image, symbols, image->is.name.data);
+    bool are_listed =
+        !table && !image->two_ids && image_add_listed_symbols(image, symbols, image->is.name.data);
     symbols->are_linked = !are_listed || image->segments.list.count;
     if (image->path && !image->has_read_own_symbols)
         read_own_symbols(image);

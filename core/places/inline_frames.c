@@ -48,11 +48,11 @@ static bool is_type(int tag)
  * from where the children end. */
 bool frames_read(struct frames *frames, const struct dwarf_file *file, Dwarf_Die *unit)
 {
-    struct scope {
+    struct nesting {
         uint32_t frame;
         bool enters_types;
-    } scope = {0, !is_cpp(unit)};
-    ARRAY(struct scope) enclosing = {0};
+    } outer = {0, !is_cpp(unit)};
+    ARRAY(struct nesting) enclosing = {0};
     Dwarf_Die entry;
     bool fits = true;
     for (bool goes_on = dwarf_child(unit, &entry) == 0; goes_on && fits;) {
@@ -60,17 +60,17 @@ bool frames_read(struct frames *frames, const struct dwarf_file *file, Dwarf_Die
         if (!*bytes) { /* the end of a list of children */
             goes_on =
                 enclosing.count && dwarf_die_addr_die(file->dwarf, bytes + 1, &entry) && entry.cu == unit->cu;
-            scope = goes_on ? enclosing.items[--enclosing.count] : scope;
+            outer = goes_on ? enclosing.items[--enclosing.count] : outer;
             continue;
         }
         int tag = dwarf_tag(&entry);
-        struct scope inner = {scope.frame, scope.enters_types || tag == DW_TAG_subprogram};
+        struct nesting inner = {outer.frame, outer.enters_types || tag == DW_TAG_subprogram};
         fits = take_entry(frames, file, &entry, &inner.frame);
         Dwarf_Die next = {0};
-        if ((scope.enters_types || !is_type(tag)) && dwarf_haschildren(&entry) > 0 &&
+        if ((outer.enters_types || !is_type(tag)) && dwarf_haschildren(&entry) > 0 &&
             dwarf_child(&entry, &next) == 0) {
-            fits = fits && ARRAY_PUSH(enclosing, scope);
-            scope = inner;
+            fits = fits && ARRAY_PUSH(enclosing, outer);
+            outer = inner;
         } else {
             goes_on = dwarf_siblingof(&entry, &next) >= 0 && next.addr;
         }

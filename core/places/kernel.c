@@ -121,7 +121,7 @@ static void try_kallsyms(struct catalog *catalog, const char *path, struct strin
 {
     struct kernel *kernel = catalog->kernel;
     const struct image *image = catalog->kernel_image;
-    if (kernel->kallsyms.size)
+    if (kernel->kallsyms.size || !(path || text.size))
         return;
     char *owned = NULL;
     text = path ? read_kallsyms(path, &owned) : text;
@@ -135,10 +135,9 @@ static void try_kallsyms(struct catalog *catalog, const char *path, struct strin
         return;
     }
     kernel->owned_text = owned;
-    kernel->kallsyms = kernel->module_lines = text;
+    kernel->kallsyms = text;
+    kernel->module_lines = kallsyms_module_lines(text);
     kernel->anchor_address = anchor || !image ? anchor : image->is.base;
-    for (struct kallsyms_line line; kallsyms_next(&text, &line) && !line.module.size;)
-        kernel->module_lines = text;
 }
 
 static void find_kallsyms(struct catalog *catalog)
@@ -235,8 +234,15 @@ static struct string module_kallsyms(struct catalog *catalog)
 bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbols)
 {
     struct module_name module = module_name_of(image->is.name.data);
-    return image->catalog->kernel && *module.text &&
-           add_kallsyms(symbols, module_kallsyms(image->catalog), module.text);
+    if (!image->catalog->kernel || !*module.text ||
+        !add_kallsyms(symbols, module_kallsyms(image->catalog), module.text))
+        return false;
+    /* The module may have been loaded again elsewhere, or the list be from another boot without KASLR. */
+    ARRAY_EACH (symbol, symbols->list)
+        if (symbol->address - image->is.base < image->mapped_size)
+            return true;
+    symbols->list.count = 0;
+    return false;
 }
 
 static void add_module_symbols(struct image *image, struct image_symbols *symbols)

@@ -1,5 +1,6 @@
 #include "core/places/lines.h"
 
+#include "base/digits.h"
 #include "base/os.h"
 #include "core/places/line_tables.h"
 #include "core/places/lines_private.h"
@@ -164,12 +165,8 @@ static void append_string(struct lines *lines, const char *text)
 
 static void append_line_number(struct lines *lines, uint32_t line)
 {
-    char digits[12], *start = digits + sizeof digits;
-    do
-        *--start = (char)('0' + line % 10);
-    while (line /= 10);
-    *--start = ':';
-    append(lines, start, (size_t)(digits + sizeof digits - start));
+    char text[1 + MAX_DECIMAL + DIGITS_SLACK] = ":";
+    append(lines, text, (size_t)(put_decimal(text + 1, line) - text));
 }
 
 static const struct td_text *recall(const struct lines *lines, struct table_key key)
@@ -266,12 +263,12 @@ static struct frame *describe(struct lines *lines, struct unit *unit, struct fra
     return frame;
 }
 
-struct location {
+struct file_line {
     const struct td_text *file; /* or NULL */
     uint32_t line;              /* 0 if the compiler gives the code no one line */
 };
 
-static void append_frame(struct lines *lines, const struct td_text *function, struct location at)
+static void append_frame(struct lines *lines, const struct td_text *function, struct file_line at)
 {
     append(lines, function ? function->data : "??", function ? function->size : 2);
     append_string(lines, " at ");
@@ -280,7 +277,7 @@ static void append_frame(struct lines *lines, const struct td_text *function, st
 }
 
 static const struct td_text *spell_chain(struct lines *lines, struct unit *unit, struct frame *frame,
-                                         struct location at, const struct td_text *symbol)
+                                         struct file_line at, const struct td_text *symbol)
 {
     const uint64_t parts[] = {(uintptr_t)frame, (uintptr_t)at.file, at.line, (uintptr_t)symbol};
     struct table_key key = table_key_of(parts, sizeof parts);
@@ -298,13 +295,13 @@ static const struct td_text *spell_chain(struct lines *lines, struct unit *unit,
          frame = frames_caller(&unit->frames, frame)) {
         append_frame(lines, frame->function, at);
         append_string(lines, " <- ");
-        at = (struct location){frame->call_file, frame->call_line};
+        at = (struct file_line){frame->call_file, frame->call_line};
         if (frame == outer && frame != last)
             break;
     }
     if (frame->caller)
         append_string(lines, "... <- ");
-    append_frame(lines, symbol, (struct location){last->call_file, last->call_line});
+    append_frame(lines, symbol, (struct file_line){last->call_file, last->call_line});
     return remember(lines, key, false);
 }
 
@@ -373,7 +370,7 @@ static struct unit *unit_at(struct lines *lines, uint64_t address)
     return range ? &lines->units.items[range->value] : NULL;
 }
 
-static struct location innermost_location(struct lines *lines, struct unit *unit, uint64_t address)
+static struct file_line innermost_location(struct lines *lines, struct unit *unit, uint64_t address)
 {
     Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->entry, address) : NULL;
     const char *directory = NULL;
@@ -384,8 +381,8 @@ static struct location innermost_location(struct lines *lines, struct unit *unit
         tell_damage(lines, dwarf_errmsg(-1));
     int line;
     if (!row || dwarf_lineno(row, &line))
-        return (struct location){0};
-    return (struct location){
+        return (struct file_line){0};
+    return (struct file_line){
         spell_file(lines, unit ? &unit->entry : NULL, directory, dwarf_linesrc(row, NULL, NULL)),
         (uint32_t)line};
 }
@@ -399,13 +396,13 @@ struct source_texts lines_find(struct lines *lines, uint64_t address, const stru
     if (!lines_read_file(lines, needs_frames))
         return texts;
     struct unit *unit = unit_at(lines, address);
-    struct location at = innermost_location(lines, unit, address);
+    struct file_line at = innermost_location(lines, unit, address);
     struct frame *frame = unit && needs_frames ? inlined_frame(lines, unit, address) : NULL;
     if (frame && wants_chain)
         texts.inlined = spell_chain(lines, unit, frame, at, symbol);
     if (frame && flags & TD_SELECT_OUTERMOST_LINE) {
         frame = describe(lines, unit, frames_outermost_call(&unit->frames, frame));
-        at = (struct location){frame->call_file, frame->call_line};
+        at = (struct file_line){frame->call_file, frame->call_line};
     }
     texts.file = at.file;
     texts.source = at.file && at.line ? spell_source(lines, at.file, at.line) : NULL;

@@ -76,7 +76,7 @@ bool machine_next_absence(const struct machine *machine, size_t *position, struc
     while (*position < machine->catalog.images.count) {
         const struct image *image = entries[(*position)++].image;
         if (image && image->stages & STAGE_SYMBOLS && !image->path && !image->code_symbols.table.list.count &&
-            image->is.kind != IMAGE_ANONYMOUS) {
+            image->is.kind != IMAGE_ANONYMOUS && !image->two_ids) {
             *absence = (struct td_absence){&image->shown, image->want_of_code, image->has_namesake};
             return true;
         }

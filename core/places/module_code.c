@@ -1,7 +1,9 @@
 #include "core/places/module_code.h"
 
+#include "base/sort.h"
 #include "core/places/kernel.h"
-#include "core/places/spaces.h"
+
+#include <errno.h>
 
 /* Readers cache the file by the page, so no page may grow after it was written. */
 enum { STORE_PAGE = 4096, OPERAND_SIZE = 4, X86_CALL = 0xe8, X86_JUMP = 0xe9 };
@@ -127,7 +129,7 @@ static bool relocate_and_store(struct relocator *relocator)
         if (!relocate(relocator, &walk))
             return false;
     }
-    ARRAY_SORT(relocator->holes, compare_addresses);
+    ARRAY_SORT(relocator->holes, compare_leading_keys);
     uint64_t position;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(relocator->elf, section));) {
         uint64_t address = section_address(&relocator->addresses, elf_ndxscn(section));
@@ -147,7 +149,11 @@ void module_relocate(struct image *image)
     if ((machine != EM_X86_64 && machine != EM_AARCH64) || !elf_file_open(&file, image->path))
         return;
     struct relocator relocator = {.image = image, .elf = file.elf};
-    catalog_allocated(image->catalog, relocate_and_store(&relocator));
+    if (!relocate_and_store(&relocator) && catalog_allocated(image->catalog, errno != ENOMEM)) {
+        catalog_warn(image->catalog, "%s gives no code: no temporary file can hold it: %s", image->origin,
+                     strerror(errno));
+        image->relocated.list.count = 0;
+    }
     free(relocator.addresses.list.items);
     free(relocator.holes.items);
     elf_file_close(&file);

@@ -1,16 +1,13 @@
 #include "core/places/overlay.h"
 
+#include "base/sort.h"
+
 bool overlay_add(struct overlay *overlay, uint64_t start, uint64_t end, uint32_t value)
 {
     size_t order = overlay->ranges.count;
     return start >= end ||
            (order < UINT32_MAX &&
             ARRAY_PUSH(overlay->ranges, (struct overlay_range){start, end, (uint32_t)order, value}));
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-    return compare_u64(((const struct overlay_range *)a)->start, ((const struct overlay_range *)b)->start);
 }
 
 /* The ranges that have begun are a heap, with the one added last on top. */
@@ -36,7 +33,7 @@ static void heap_pop(struct overlay_range *heap, size_t count)
 
 bool overlay_flatten(struct overlay *overlay)
 {
-    ARRAY_SORT(overlay->ranges, compare_starts);
+    ARRAY_SORT(overlay->ranges, compare_leading_keys);
     struct overlay flat = {0};
     /* The heap grows in the part of the array that has been passed. */
     struct overlay_range *ranges = overlay->ranges.items;

@@ -18,6 +18,7 @@ struct search {
     char path[PATH_SIZE]; /* as recorded */
     bool by_link;         /* the name came from the binary's debug link */
     const char *cut_file; /* the first that might have served if it were whole */
+    bool is_undecided;    /* two different files fit equally well, which ends the search */
     struct finding found;
 };
 
@@ -76,7 +77,7 @@ static const char *inspect(struct search *search, const char *origin, struct fil
 
 PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, ...)
 {
-    if (search->found.path)
+    if (search->found.path || search->is_undecided)
         return;
     char origin[PATH_SIZE];
     va_list arguments;
@@ -115,17 +116,52 @@ static size_t shared_ending(const char *a, const char *b)
     return count;
 }
 
+/* Without a build-id, only the user's order of directories and the likeness of paths rank the candidates. An
+ * ELF file that fits the mapping also beats one of which nothing is known. */
+static void weigh_equals(struct search *search, struct path_list list, size_t found_index)
+{
+    struct finding best = search->found;
+    size_t rank = shared_ending(best.origin, search->path);
+    const char *rival = NULL;
+    for (size_t i = found_index + 1; i < list.count; i++) {
+        search->found = (struct finding){0};
+        if (shared_ending(list.paths[i], search->path) == rank &&
+            file_index_share_root(search->catalog->files, best.origin, list.paths[i]))
+            try_path(search, "%s", list.paths[i]);
+        const struct finding *other = &search->found;
+        if (!other->path || other->facts->is_elf < best.facts->is_elf)
+            continue;
+        if (other->facts->is_elf > best.facts->is_elf) {
+            best = *other;
+            rival = NULL;
+        } else if (!rival && !files_have_same_code(best.path, best.facts, other->path, other->facts)) {
+            rival = other->origin;
+        }
+    }
+    search->is_undecided = rival;
+    search->found = rival ? (struct finding){0} : best;
+    if (rival)
+        search->found.passed_over =
+            catalog_format(search->catalog, "%s and %s both fit, but differ", best.origin, rival);
+}
+
 /* Those whose paths end most like the recorded one come first. */
 static void try_list(struct search *search, struct path_list list)
 {
-    size_t most = 0;
-    for (size_t i = 0; i < list.count; i++)
-        most = max_u64(most, shared_ending(list.paths[i], search->path));
-    for (int pass = 0; pass < 2; pass++) {
+    size_t below = SIZE_MAX;
+    while (list.count && below && !search->found.path && !search->is_undecided) {
+        size_t most = 0;
         for (size_t i = 0; i < list.count; i++) {
-            if ((shared_ending(list.paths[i], search->path) == most) == (pass == 0))
-                try_path(search, "%s", list.paths[i]);
+            size_t rank = shared_ending(list.paths[i], search->path);
+            most = rank < below ? max_u64(most, rank) : most;
         }
+        for (size_t i = 0; i < list.count && !search->found.path && !search->is_undecided; i++) {
+            if (shared_ending(list.paths[i], search->path) == most)
+                try_path(search, "%s", list.paths[i]);
+            if (search->found.path && !search->id.size && !search->by_link)
+                weigh_equals(search, list, i);
+        }
+        below = most;
     }
 }
 
@@ -310,7 +346,7 @@ struct finding search_binary(struct image *image, enum content content)
                             .content = content,
                             .id = image->path ? image->facts->id : image->is.id,
                             .root = symfs ? symfs : ""};
-    if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL ||
+    if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL || image->two_ids ||
         image->is.name.size >= PATH_SIZE || !files_of(image->catalog))
         return search.found;
     memcpy(search.path, image->is.name.data, image->is.name.size);
@@ -386,8 +422,25 @@ const char *search_archived_kallsyms(struct catalog *catalog, const struct build
 const char *search_jit_map(struct catalog *catalog, const char *name)
 {
     const char *path = NULL;
-    for (enum file_shelf shelf = 0; !path && shelf < SHELF_COUNT && files_of(catalog); shelf++)
-        path = open_first(catalog, file_index_named(catalog->files, shelf, name));
+    for (enum file_shelf shelf = 0; !path && shelf < SHELF_COUNT && files_of(catalog); shelf++) {
+        struct path_list list = file_index_named(catalog->files, shelf, name);
+        path = open_first(catalog, list);
+        /* Each run in a container gives its processes the same numbers. */
+        for (size_t i = 1;
+             path && i < list.count && file_index_share_root(catalog->files, list.paths[0], list.paths[i]);
+             i++) {
+            const char *other = file_index_open(catalog->files, list.paths[i]).path;
+            struct file_facts facts, other_facts;
+            if (other && file_inspect(other, &other_facts) &&
+                !(file_inspect(path, &facts) && files_have_same_code(path, &facts, other, &other_facts))) {
+                catalog_warn(
+                    catalog,
+                    "%s and %s differ, so neither gives symbols: keep only the one from the traced run",
+                    list.paths[0], list.paths[i]);
+                return NULL;
+            }
+        }
+    }
     if (path)
         return path;
     const char *symfs = catalog->recording->options.symfs;

@@ -69,7 +69,8 @@ static bool map_kernel(struct catalog *catalog, struct image_identity identity, 
     mapping->image = catalog_image(catalog, identity);
     if (mapping->image && !catalog->kernel_image) {
         catalog->kernel_image = mapping->image;
-        mapping->image->anchor = is_anchored ? arena_copy(&catalog->arena, anchor.data, anchor.size) : NULL;
+        mapping->image->anchor =
+            is_anchored ? catalog_format(catalog, "%.*s", (int)anchor.size, anchor.data) : NULL;
     }
     return mapping->image;
 }
@@ -117,6 +118,8 @@ static bool take_mmap(struct gathering *gathering, const struct record *record)
         change.mapping.offset = 0;
     }
     change.mapping.image = catalog_image(gathering->catalog, identity);
+    if (change.mapping.image && identity.kind == IMAGE_MODULE)
+        change.mapping.image->mapped_size = max_u64(change.mapping.image->mapped_size, size);
     return change.mapping.image && add_change(gathering, record, change);
 }
 

@@ -1,5 +1,7 @@
 #include "core/places/spaces.h"
 
+#include "base/sort.h"
+
 bool space_add(struct space *space, struct mapping mapping)
 {
     struct td_span span = {mapping.first, mapping.last};
@@ -33,7 +35,7 @@ static bool cut_cells(struct space *space)
         cells[count++] = mapping->first;
         cells[count++] = mapping->last + 1;
     }
-    qsort(cells, count, sizeof *cells, compare_addresses);
+    qsort(cells, count, sizeof *cells, compare_leading_keys);
     space->cell_count = 1;
     for (size_t i = 1; i < count; i++) {
         if (cells[i] != cells[space->cell_count - 1])

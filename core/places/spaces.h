@@ -17,12 +17,6 @@ struct mapping {
     bool is_data; /* not executable */
 };
 
-/* For qsort. */
-static inline int compare_addresses(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static inline struct td_span span_of(uint64_t start, uint64_t size)
 {
     return (struct td_span){start, add_saturating(start, size - 1)};

@@ -27,9 +27,9 @@ static struct string take_line(struct string *text)
 {
     if (text->size >= strlen(UTF8_MARK) && !memcmp(text->data, UTF8_MARK, strlen(UTF8_MARK)))
         take(text, strlen(UTF8_MARK));
-    size_t size = 0;
-    while (size < text->size && text->data[size] != '\n' && text->data[size] != '\r')
-        size++;
+    size_t size = strcspn(text->data, "\r\n");
+    while (size < text->size && !text->data[size])
+        size += 1 + strcspn(text->data + size + 1, "\r\n");
     return trimmed(take(text, min_u64(size + 1, text->size)));
 }
 
@@ -46,16 +46,19 @@ static struct string take_word(struct string *line)
 
 static bool take_hex(struct string *line, uint64_t *value)
 {
-    struct string word = take_word(line);
-    size_t start = word.size > 2 && word.data[0] == '0' && (word.data[1] | 0x20) == 'x' ? 2 : 0;
-    *value = 0;
-    for (size_t i = start; i < word.size; i++) {
-        unsigned digit = (unsigned)word.data[i] - '0', letter = ((unsigned)word.data[i] | 0x20) - 'a';
-        if (digit > 9 && letter > 5)
-            return false;
-        *value = *value << 4 | (digit > 9 ? letter + 10 : digit);
-    }
-    return word.size && word.size - start <= 16;
+    if (line->size > 2 && line->data[0] == '0' && (line->data[1] | 0x20) == 'x')
+        take(line, 2);
+    /* A table, since a branch on whether a digit is a letter cannot be predicted. Each is its value plus one.
+     */
+    static const uint8_t digits[256] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+                                        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    uint64_t sum = 0;
+    size_t size = 0;
+    for (unsigned digit; size < line->size && (digit = digits[(uint8_t)line->data[size]]); size++)
+        sum = sum << 4 | (digit - 1);
+    *value = sum;
+    take(line, size);
+    return size && size <= 16 && !take_word(line).size;
 }
 
 void symbols_add_jit_map(struct symbols *symbols, struct string text)
@@ -85,6 +88,15 @@ bool kallsyms_next(struct string *text, struct kallsyms_line *line)
         }
     }
     return false;
+}
+
+struct string kallsyms_module_lines(struct string text)
+{
+    const char *start = memchr(text.data, '[', text.size);
+    while (start && start > text.data && start[-1] != '\n' && start[-1] != '\r')
+        start--;
+    take(&text, start ? (size_t)(start - text.data) : text.size);
+    return text;
 }
 
 const char *symbol_text_fault(struct string text, const char *otherwise)

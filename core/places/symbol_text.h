@@ -1,4 +1,5 @@
-/* The text formats that hold symbols. Lines may end in any system's way, and blanks may be spaces or tabs. */
+/* The text formats that hold symbols. Lines may end in any system's way, and blanks may be spaces or tabs.
+ * A text must be followed by a NUL. */
 #ifndef PLACES_SYMBOL_TEXT_H
 #define PLACES_SYMBOL_TEXT_H
 
@@ -15,6 +16,9 @@ struct kallsyms_line {
 
 /* False at the end of the text. Lines of any other form are passed over. */
 bool kallsyms_next(struct string *text, struct kallsyms_line *line);
+
+/* What is left from the first line of a module on. */
+struct string kallsyms_module_lines(struct string text);
 
 /* The likeliest reason why a text gave no symbols, given that of a file in ASCII or UTF-8. */
 const char *symbol_text_fault(struct string text, const char *otherwise);

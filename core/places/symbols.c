@@ -1,7 +1,7 @@
 #include "core/places/symbols.h"
 
 #include "base/os.h"
-#include "base/radix.h"
+#include "base/sort.h"
 
 enum { MAX_MANGLED_SIZE = 4096, MAX_GROWTH = 1 << 20 };
 

@@ -1,5 +1,6 @@
 #include "core/places/threads.h"
 
+#include "base/sort.h"
 #include "core/perf/sample.h"
 
 enum { TRACEPOINT_PMU = 2, USUAL_NEXT_PID_OFFSET = 56 };
@@ -235,18 +236,13 @@ static int compare_namings(const void *left, const void *right)
     return a->time != b->time ? compare_u64(a->time, b->time) : compare_u64(a->order, b->order);
 }
 
-static int compare_departures(const void *left, const void *right)
-{
-    return compare_u64(((const struct departure *)left)->time, ((const struct departure *)right)->time);
-}
-
 /* A CPU's records are nearly always in order already. */
 static void sort_history(struct history *history)
 {
     if (!history->is_out_of_order)
         return;
     ARRAY_SORT(history->changes, compare_changes);
-    ARRAY_SORT(history->departures, compare_departures);
+    ARRAY_SORT(history->departures, compare_leading_keys);
 }
 
 static const struct history *history_of(const struct table *table, int32_t id)

@@ -1,5 +1,7 @@
 #include "core/places/unwind_tables.h"
+
 #include "base/cursor.h"
+#include "base/sort.h"
 #include "core/places/elf_file.h"
 
 #include <dwarf.h>
@@ -148,12 +150,6 @@ static struct table_section find_section(Elf *elf, const char *name)
     return data && data->d_buf ? (struct table_section){data, header.sh_addr} : (struct table_section){0};
 }
 
-/* Ranges and call sites both start with their `begin`. */
-static int compare_begins(const void *a, const void *b)
-{
-    return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 bool unwind_tables_read(struct unwind_tables *tables, const char *path)
 {
     struct elf_file file;
@@ -170,8 +166,8 @@ bool unwind_tables_read(struct unwind_tables *tables, const char *path)
     reading.bytes_left = reading.exceptions.data ? reading.exceptions.data->d_size : 0;
     bool fits = !reading.identification || !reading.frames.data || read_functions(&reading);
     elf_file_close(&file);
-    ARRAY_SORT(tables->ranges, compare_begins);
-    ARRAY_SORT(tables->sites, compare_begins);
+    ARRAY_SORT(tables->ranges, compare_leading_keys);
+    ARRAY_SORT(tables->sites, compare_leading_keys);
     return fits;
 }
 

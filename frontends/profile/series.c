@@ -1,6 +1,6 @@
 #include "profile/series.h"
 
-#include "base/radix.h"
+#include "base/sort.h"
 
 enum { MOST_RECENT = 32 * 1024 - 1, LONGEST_INSERTION_SORT = 24 };
 

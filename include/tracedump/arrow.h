@@ -62,9 +62,9 @@ struct td_export_options {
  * open, and otherwise unread, until the stream is released. Schemas and arrays can outlive both, and any
  * thread can release them. `options` may be NULL. After a failure, neither of its functions is ever called.
  *
- * Errors: those of td_reader_select. TD_BAD_CALL also for an unknown column, and for TD_SELECT_SUMS with any
- * level but `sample`. The stream's get_next gives EIO, ENOMEM, EINVAL for input past a limit, or ECANCELED if
- * `watch` stopped it. */
+ * Errors: those of td_reader_select. TD_BAD_CALL also for a wrong size, an unknown column, and for
+ * TD_SELECT_SUMS with any level but `sample`. The stream's get_next gives EIO, ENOMEM, EINVAL for input past
+ * a limit, or ECANCELED if `watch` stopped it. */
 TD_API enum td_status td_reader_export(struct td_reader *reader, const struct td_selection *selection,
                                        const struct td_export_options *options,
                                        struct ArrowArrayStream *stream, struct td_error *error);

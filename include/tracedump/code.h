@@ -17,7 +17,8 @@ struct td_function {
     uint64_t size; /* a symbol that states none reaches to the next; 0 if nothing says where it ends */
 };
 
-/* The function that a `dso_offset` lies in. False if no symbol holds it. */
+/* The function that a `dso_offset` lies in. False if no symbol holds it, or if a JIT map gives it to more
+ * than one. */
 TD_API bool td_image_function_sized(const struct td_image *image, uint64_t dso_offset,
                                     struct td_function *function, size_t size);
 #define td_image_function(image, dso_offset, function)                                                       \

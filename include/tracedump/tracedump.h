@@ -3,7 +3,9 @@
  * The library never prints or exits. One thread uses a reader at a time; readers share nothing but a
  * td_file_index that they were given.
  *
- * A function that can fail lists its errors. One that lists none cannot fail, whatever the recording holds.
+ * A function that can fail lists its errors. One that lists none cannot fail, whatever the recording holds,
+ * with one exception. Those that ask about a td_image load it on first use, and if memory runs out then, they
+ * answer as if the binary were missing, and the reader's next batch fails with TD_NO_MEMORY.
  *
  * Structs can grow. One that the caller fills starts with its size: zero it, then set `size` to sizeof. One
  * that the library fills for the caller is passed through a macro, which adds its size. */
@@ -212,8 +214,8 @@ TD_API bool td_reader_next_absence_sized(const struct td_reader *reader, size_t 
 #define td_reader_next_absence(reader, position, absence)                                                    \
     td_reader_next_absence_sized(reader, position, absence, sizeof(struct td_absence))
 
-/* Says of an archive, a symbol list or debug information that it was there but could not be read. These are
- * the ones met so far; NULL past the last. */
+/* Says why names are missing: an archive, a symbol list or debug information was there but could not be read,
+ * or allowed two answers. These are the ones met so far; NULL past the last. */
 TD_API const char *td_reader_warning(const struct td_reader *reader, size_t index);
 
 /* Both ends are included. */
@@ -287,7 +289,8 @@ struct td_selection {
 /* Chooses what the calls below deliver, and goes back to the start. After a failure nothing is selected.
  * Errors: TD_BAD_CALL for a level, slice, order or condition that is wrong or cannot apply, or an image or
  * symbol list of the options that cannot be used, or live input that has been read from; TD_IO_FAILED if the
- * file cannot be read or the disassembler loaded; TD_NO_MEMORY; for live input, those of opening. */
+ * file cannot be read, a temporary one written or the disassembler loaded; TD_NO_MEMORY; for live input,
+ * those of opening. */
 TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *selection,
                                        struct td_error *error);
 
@@ -322,7 +325,8 @@ struct td_sink {
 };
 
 /* Runs the selection through a sink on `threads` threads; 0 is one for each core.
- * Errors: TD_BAD_CALL if nothing is selected, or the sink lacks its size or `consume`; TD_STOPPED if
+ * Errors: TD_BAD_CALL if nothing is selected, the sink lacks its size or `consume`, or live input has been
+ * read from; TD_STOPPED if
  * `worker_open` gave NULL, or `consume` or `write` false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those
  * of opening and selecting. */
 TD_API enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *sink, unsigned threads,
@@ -341,7 +345,8 @@ struct td_file_sink {
 
 /* Hands over the bytes of each selected stream, and what other tools need beside them.
  * Errors: TD_BAD_CALL if nothing is selected, the selection has conditions or more than a snapshot can hold,
- * the sink lacks its size, begin or write, or live input has been read from; TD_STOPPED if one of its
+ * the sink lacks its size, begin or write, an image or symbol list of the options cannot be used, or live
+ * input has been read from; TD_STOPPED if one of its
  * functions gave false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those of opening and selecting. */
 TD_API enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *sink,
                                         struct td_error *error);

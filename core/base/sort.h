@@ -1,10 +1,16 @@
-/* A radix sort, for arrays that are too long for qsort to be quick. */
-#ifndef BASE_RADIX_H
-#define BASE_RADIX_H
+/* Sorting items that start with a uint64_t key. */
+#ifndef BASE_SORT_H
+#define BASE_SORT_H
 
 #include "base/common.h"
 
-/* Sorts items of `size` bytes that start with a uint64_t key, keeping the order of equal ones. `to` has room
+/* For qsort. */
+static inline int compare_leading_keys(const void *a, const void *b)
+{
+    return compare_u64(load_le(a, 8), load_le(b, 8));
+}
+
+/* For long arrays. Sorts items of `size` bytes, keeping the order of equal ones. `to` has room
  * for as many. Returns which of the two arrays has the result.
  *
  * It goes over only the bits in which the keys differ. UINT64_MAX often stands for "none", and adds no bits.
