@@ -58,7 +58,8 @@ static bool is_binary_or_recording(const char *path)
         os_read(file, start, sizeof start);
         os_close(file);
     }
-    return memcmp(start, "\177ELF", 4) == 0 || memcmp(start, "PERFILE2", 8) == 0;
+    return memcmp(start, "\177ELF", 4) == 0 || memcmp(start, "PERFILE2", 8) == 0 ||
+           memcmp(start, "2ELIFREP", 8) == 0;
 }
 
 static bool is_an_input(struct console *console)

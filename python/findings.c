@@ -1,5 +1,7 @@
 #include "findings.h"
 
+#include <inttypes.h>
+
 struct findings findings_start(const struct td_reader *reader, const struct td_selection *selection)
 {
     struct td_format format;
@@ -70,6 +72,14 @@ PyObject *findings_list(struct findings *findings, const struct td_reader *reade
     assumed_describe(&findings->assumed, &line);
     if (line.size)
         add_note(&list, "assumed", line.text);
+    uint64_t lost = td_reader_lost_records(reader);
+    if (lost) {
+        line.size = 0;
+        line_append(&line,
+                    "the kernel dropped %" PRIu64 " perf record%s, so threads and binaries may be wrong",
+                    lost, plural(lost));
+        add_note(&list, "lost-records", line.text);
+    }
     problems_sort(&findings->problems);
     TABLE_EACH (const struct problem, problem, findings->problems.table)
         if (list)

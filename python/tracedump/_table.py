@@ -107,23 +107,22 @@ class Table:
         import pyarrow.parquet
 
         target = os.fsdecode(path)
-        written = target
-        if os.path.isfile(target):
+        replaces = os.path.isfile(target)
+        if replaces:
             with open(target, "rb") as old:
-                is_precious = old.read(8).startswith((b"\x7fELF", b"PERFILE2"))
+                is_precious = old.read(8).startswith((b"\x7fELF", b"PERFILE2", b"2ELIFREP"))
             if is_precious or os.path.samefile(target, self._source.path):
                 raise BadCall(f"{target} is a recording or a binary, and those are never written over")
             target = os.path.realpath(target)
-            written = f"{target}.{os.getpid()}.part"
+        written = f"{target}.{os.getpid()}.part" if replaces else target
         with pyarrow.RecordBatchReader.from_stream(self) as batches:
-            writer = pyarrow.parquet.ParquetWriter(written, batches.schema, **options)
             try:
-                with writer:
-                    if written != target:
+                with pyarrow.parquet.ParquetWriter(written, batches.schema, **options) as writer:
+                    if replaces:
                         shutil.copymode(target, written)
                     while group := list(itertools.islice(batches, BATCHES_IN_A_ROW_GROUP)):
                         writer.write_table(pyarrow.Table.from_batches(group).unify_dictionaries())
-                if written != target:
+                if replaces:
                     os.replace(written, target)
             except BaseException:
                 if os.path.isfile(written):  # it would pass for the whole trace

@@ -82,8 +82,17 @@ def test_parquet_reads_back_in_each_way(many: Path, tmp_path: Path) -> None:
     assert pandas.read_parquet(path)["vaddr"][1] == PLANTED["vaddr"][1]
 
 
-def test_parquet_never_replaces_the_recording(build: Build) -> None:
-    path = build("spe; trace { spe.load pc=4 }")
+def test_parquet_with_a_wrong_option_leaves_no_file(tmp_path: Path) -> None:
+    (tmp_path / "old").write_text("kept")
+    for name in "old", "new":
+        with pytest.raises(pyarrow.ArrowException):
+            tracedump.read(TESTDATA / "spe.data", "record").to_parquet(tmp_path / name, compression="none?")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("old", "kept")]
+
+
+@pytest.mark.parametrize("file", ["file", "file big_endian"])
+def test_parquet_never_replaces_a_recording(build: Build, file: str) -> None:
+    path = build(file + "; spe; trace { spe.load pc=4 }")
     before = path.read_bytes()
     for source in path, TESTDATA / "spe.data":
         with pytest.raises(tracedump.BadCall):

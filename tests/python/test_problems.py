@@ -140,3 +140,10 @@ def test_a_binary_that_a_condition_needs_is_a_note() -> None:
     assert not tracedump.read(TESTDATA / "spe.data", "record", where="op=LD").problems
     [note] = tracedump.read(TESTDATA / "spe.data", "record", where="symbol=sum_bytes").problems
     assert note.cause == "no-symbols" and "hotspots" in str(note)
+
+
+def test_dropped_perf_records_are_a_problem(build: Build) -> None:
+    source = tracedump.read(build("spe; lost 5; trace { spe.load pc=4 }"), "record")
+    with pytest.warns(tracedump.IncompleteWarning, match="dropped 5 perf records"):
+        assert pyarrow.table(source).num_rows == 1
+    assert [(problem.type, problem.cause) for problem in source.problems] == [("note", "lost-records")]
