@@ -70,7 +70,7 @@ void fx_decompress_in_place(struct fx_builder *builder, struct fx_sink *bytes)
     ZSTD_DCtx *stream = ZSTD_createDCtx();
     ZSTD_inBuffer input = {bytes->data, bytes->size, 0};
     struct fx_sink plain = {0};
-    for (size_t left = 1; left > 0;) {
+    for (size_t left = 1; left > 0 || input.pos < input.size;) {
         uint8_t block[16384];
         ZSTD_outBuffer output = {block, sizeof block, 0};
         left = ZSTD_decompressStream(stream, &output, &input);

@@ -70,6 +70,11 @@ uint64_t fx_random(struct fx_builder *builder)
     return mixed ^ mixed >> 31;
 }
 
+bool fx_chance(struct fx_builder *builder, uint64_t one_in)
+{
+    return one_in > 0 && fx_random(builder) % one_in == 0;
+}
+
 static bool accept(struct evaluation *evaluation, char expected)
 {
     bool found = *evaluation->at == expected;
@@ -230,11 +235,12 @@ static uint64_t read_expression(struct evaluation *evaluation, int lowest_preced
 uint64_t fx_evaluate(struct fx_builder *builder, struct fx_argument *argument)
 {
     argument->used = true;
-    if (argument->is_constant)
+    if (argument->is_constant && argument->program_count == fx_program_count(builder))
         return argument->value;
     struct evaluation evaluation = {builder, argument->text, false};
     argument->value = read_expression(&evaluation, 0);
     argument->is_constant = !evaluation.varies;
+    argument->program_count = fx_program_count(builder);
     if (*evaluation.at)
         fx_fail(builder, "'%s' is not a number", argument->text);
     return argument->value;

@@ -14,6 +14,8 @@ size_t fx_variable(struct fx_builder *builder, const char *name);
 void fx_variable_set(struct fx_builder *builder, const char *name, uint64_t value);
 
 uint64_t fx_random(struct fx_builder *builder);
+/* True once in `one_in` times, on average; never if that is 0. */
+bool fx_chance(struct fx_builder *builder, uint64_t one_in);
 
 uint64_t fx_evaluate(struct fx_builder *builder, struct fx_argument *argument);
 /* Evaluates the next of a comma-separated list and moves `*list` past it. */

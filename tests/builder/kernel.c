@@ -11,11 +11,6 @@ enum { RESUME, RESCHEDULE, DELIVER_SIGNAL, EXIT, ACTIONS };
 enum { SYSTEM_CALL = 0, INTERRUPT = ACTIONS, FAULT = 2 * ACTIONS };
 enum { KERNEL_INTERRUPT = 3 * ACTIONS, NEW_THREAD, IDLE, PATH_COUNT };
 
-static bool happens(const struct fx_kernel *kernel, uint64_t one_in)
-{
-    return one_in > 0 && fx_random(kernel->builder) % one_in == 0;
-}
-
 /* Adds a kernel step whose stack lies on that of `below`. */
 static struct fx_step *add_above(struct fx_thread *out, const struct fx_step *step,
                                  const struct fx_step *below)
@@ -52,7 +47,8 @@ static void add_path(const struct fx_kernel *kernel, struct fx_thread *out, size
     size_t end = action == EXIT ? fx_find_mark(path, 0, FX_MARK_SWITCH) + 1 : path->count;
     for (size_t i = 0; i < end; i++) {
         add_above(out, &path->steps[i], below);
-        if (entry != INTERRUPT && takes_interrupts(&path->steps[i]) && happens(kernel, kernel->interrupts))
+        if (entry != INTERRUPT && takes_interrupts(&path->steps[i]) &&
+            fx_chance(kernel->builder, kernel->interrupts))
             interrupt_kernel(kernel, out);
     }
 }
@@ -68,7 +64,7 @@ static void add_user_step(const struct fx_kernel *kernel, struct fx_thread *out,
                    : step->mark == FX_MARK_INTERRUPT ? INTERRUPT
                                                      : SYSTEM_CALL;
     uint64_t onward = step->address + (entry == SYSTEM_CALL ? step->instruction.size : 0);
-    size_t action = happens(kernel, 2) ? RESCHEDULE : RESUME;
+    size_t action = fx_chance(kernel->builder, 2) ? RESCHEDULE : RESUME;
     if (!next || next->address != onward)
         action = next ? DELIVER_SIGNAL : EXIT;
     add_path(kernel, out, entry, action, step);
@@ -85,9 +81,9 @@ struct fx_thread fx_add_kernel(const struct fx_kernel *kernel, const struct fx_t
     const struct fx_step *end = thread->steps + thread->count;
     for (const struct fx_step *step = thread->steps; step < end; step++) {
         struct fx_step attempt = *step;
-        attempt.mark = happens(kernel, kernel->page_faults)  ? FX_MARK_FAULT
-                       : happens(kernel, kernel->interrupts) ? FX_MARK_INTERRUPT
-                                                             : FX_UNMARKED;
+        attempt.mark = fx_chance(kernel->builder, kernel->page_faults)  ? FX_MARK_FAULT
+                       : fx_chance(kernel->builder, kernel->interrupts) ? FX_MARK_INTERRUPT
+                                                                        : FX_UNMARKED;
         if (attempt.mark != FX_UNMARKED)
             add_user_step(kernel, &out, &attempt, step);
         add_user_step(kernel, &out, step, step + 1 < end ? step + 1 : NULL);

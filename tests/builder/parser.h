@@ -16,6 +16,7 @@ struct fx_argument {
     bool used;
     bool is_constant; /* Then `value` spares evaluating it again. */
     uint64_t value;
+    size_t program_count; /* At that time. A later program can give a symbol another address. */
 };
 
 struct fx_block {

@@ -41,6 +41,11 @@ void fx_programs_close(struct fx_builder *builder)
     free(builder->programs);
 }
 
+size_t fx_program_count(const struct fx_builder *builder)
+{
+    return builder->programs->count;
+}
+
 static Elf_Scn *next_section(Elf *elf, Elf_Scn *section, uint32_t type, GElf_Shdr *header)
 {
     while ((section = elf_nextscn(elf, section)))

@@ -10,11 +10,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-bool fx_rings_chance(const struct fx_rings *rings, uint64_t times)
-{
-    return times > 0 && fx_random(rings->builder) % times == 0;
-}
-
 static bool is_power_of_two(uint64_t value)
 {
     return (value & (value - 1)) == 0;
@@ -153,7 +148,7 @@ void fx_ring_end_slice(struct fx_ring *ring, const struct fx_identity *identity)
     ring->identity = *identity;
     if (rings->builder->streams->is_per_thread)
         ring->identity.cpu = FX_ANY_CPU;
-    if (fx_rings_chance(rings, rings->share_every))
+    if (fx_chance(rings->builder, rings->share_every))
         rings->sink_holder = ring;
     else
         stop_event(ring);

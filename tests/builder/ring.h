@@ -79,9 +79,6 @@ void fx_ring_end_slice(struct fx_ring *ring, const struct fx_identity *identity)
 /* Has the recorder take what is left. `truth` may be NULL. */
 void fx_rings_close(struct fx_rings *rings, FILE *truth);
 
-/* True once in `times`, on average; never if that is 0. */
-bool fx_rings_chance(const struct fx_rings *rings, uint64_t times);
-
 /* For the drivers. Places in the ring may be given as counts of bytes that run on past its end. */
 uint64_t fx_ring_free_space(const struct fx_ring *ring);
 void fx_ring_store(struct fx_ring *ring, uint64_t place, uint64_t count);

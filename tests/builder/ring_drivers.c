@@ -72,7 +72,7 @@ static void write_pt(struct fx_ring *ring)
     if (ring->head + count == stop) {
         flags = FX_TRUNCATED;
         fx_ring_report(ring, FX_LOSS_TRUNCATION);
-    } else if (!waiting(ring) && fx_rings_chance(rings, rings->fault_every)) {
+    } else if (!waiting(ring) && fx_chance(rings->builder, rings->fault_every)) {
         flags = FX_PARTIAL; /* VMXON had tracing off for a while. */
         fx_ring_report(ring, FX_LOSS_PARTIAL);
     }
@@ -120,11 +120,11 @@ static void write_spe(struct fx_ring *ring)
     while (count < waiting(ring) && room - count >= SPE_MAX_RECORD)
         count += spe_record_size(ring, ring->taken + count);
     bool interrupts = count < waiting(ring);
-    if (interrupts && fx_rings_chance(rings, rings->fault_every)) {
+    if (interrupts && fx_chance(rings->builder, rings->fault_every)) {
         flags |= FX_COLLISION;
         losses |= FX_LOSS_COLLISION;
     }
-    if (interrupts && fx_rings_chance(rings, rings->fault_every)) {
+    if (interrupts && fx_chance(rings->builder, rings->fault_every)) {
         count += fx_min(room - count, fx_random(rings->builder) % spe_record_size(ring, ring->taken + count));
         flags |= FX_TRUNCATED | FX_PARTIAL;
         losses |= FX_LOSS_TRUNCATION | FX_LOSS_PARTIAL;

@@ -3,6 +3,7 @@
 #include "ring.h"
 
 #include "container.h"
+#include "expression.h"
 #include "records.h"
 #include "trace.h"
 
@@ -66,8 +67,8 @@ static bool holds_trace(const struct fx_ring *ring)
 static void drain(struct fx_ring *ring)
 {
     struct fx_rings *rings = ring->all;
-    read_aux_records(ring, fx_rings_chance(rings, LATE_RECORD_EVERY));
-    if (holds_trace(ring) && fx_rings_chance(rings, rings->drop_every))
+    read_aux_records(ring, fx_chance(rings->builder, LATE_RECORD_EVERY));
+    if (holds_trace(ring) && fx_chance(rings->builder, rings->drop_every))
         drop_buffer(ring);
     else if (ring->head > ring->tail)
         write_buffer(ring, ring->head, ring->head - ring->tail);
@@ -110,7 +111,7 @@ static void take_snapshot(struct fx_ring *ring)
 {
     struct fx_rings *rings = ring->all;
     uint64_t head = ring->head, old = ring->copied_head;
-    read_aux_records(ring, fx_rings_chance(rings, LATE_RECORD_EVERY));
+    read_aux_records(ring, fx_chance(rings->builder, LATE_RECORD_EVERY));
     ring->is_disabled = false;
     ring->has_wrapped = ring->has_wrapped || seems_wrapped(ring);
     if (ring->has_wrapped) {
@@ -147,7 +148,7 @@ static void visit_all(struct fx_rings *rings, void (*visit)(struct fx_ring *ring
 void fx_recorder_wake(struct fx_rings *rings, bool at_once)
 {
     if (rings->mode == FX_RING_FULL && rings->is_recorder_woken &&
-        (at_once || fx_rings_chance(rings, rings->lag))) {
+        (at_once || fx_chance(rings->builder, rings->lag))) {
         rings->is_recorder_woken = false;
         visit_all(rings, drain);
     }
@@ -156,7 +157,7 @@ void fx_recorder_wake(struct fx_rings *rings, bool at_once)
 void fx_recorder_end_slice(struct fx_ring *ring)
 {
     struct fx_rings *rings = ring->all;
-    bool is_due = fx_rings_chance(rings, rings->snapshot_every);
+    bool is_due = fx_chance(rings->builder, rings->snapshot_every);
     if (rings->mode == FX_RING_FULL) {
         rings->is_recorder_woken |= is_due;
         fx_recorder_wake(rings, false);
