@@ -1,5 +1,6 @@
 /* The public API, used as an outside program would. */
 #include "support/listing.h"
+#include "support/reading.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -8,16 +9,14 @@
 #include <tracedump/print.h>
 #include <unistd.h>
 
-#define SPE_FILE TRACEDUMP_SOURCE_DIR "/testdata/spe.data"
+#define SPE_FILE TESTDATA "spe.data"
 
 static struct td_reader *open_built(const char *description)
 {
     struct workspace workspace = workspace_create();
-    struct td_error error;
-    struct td_reader *reader =
-        td_reader_open(workspace_build(&workspace, "perf.data", description).text, NULL, &error);
+    struct td_reader *reader = open_recording(workspace_build(&workspace, "perf.data", description).text,
+                                              (struct td_open_options){0});
     workspace_remove(&workspace);
-    cr_assert_not_null(reader, "%s", error.message);
     return reader;
 }
 

@@ -1,5 +1,6 @@
 /* The Arrow export, read by the specification's layouts alone and held against the items themselves. */
 #include "support/needs.h"
+#include "support/reading.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -9,16 +10,9 @@
 #include <string.h>
 #include <tracedump/arrow.h>
 
-#define TESTDATA TRACEDUMP_SOURCE_DIR "/testdata/"
-
 static struct td_reader *open_file(const char *path)
 {
-    const char *const symdirs[] = {TESTDATA "programs", NULL};
-    struct td_error error;
-    struct td_reader *reader = td_reader_open(
-        path, &(struct td_open_options){.size = sizeof(struct td_open_options), .symdirs = symdirs}, &error);
-    cr_assert_not_null(reader, "%s", error.message);
-    return reader;
+    return open_recording(path, (struct td_open_options){.symdirs = testdata_symdirs});
 }
 
 static struct td_selection selection_of(uint32_t levels)
@@ -117,11 +111,11 @@ static size_t compare_with_items(const char *path, uint32_t levels)
     struct ArrowSchema schema;
     struct ArrowArray array = {0};
     cr_assert_eq(td_reader_export(exported, &selection, NULL, &stream, NULL), TD_OK);
-    cr_assert_eq(td_reader_select(pulled, &selection, NULL), TD_OK);
+    select_items(pulled, selection);
     cr_assert_eq(stream.get_schema(&stream, &schema), 0);
     size_t array_count = 0;
     int64_t row = 0;
-    for (const struct td_batch *batch; (batch = td_reader_next(pulled, NULL));)
+    for (const struct td_batch *batch; (batch = next_batch(pulled));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
             if (!(item->kind->level & (levels | TD_LEVEL_GAP | TD_LEVEL_ERROR)))
                 continue;

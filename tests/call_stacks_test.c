@@ -8,6 +8,7 @@
  */
 #include "support/environment.h"
 #include "support/needs.h"
+#include "support/reading.h"
 #include "support/stack_truth.h"
 #include "support/workspace.h"
 
@@ -15,8 +16,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <tracedump/tracedump.h>
-
-#define PROGRAMS TRACEDUMP_SOURCE_DIR "/testdata/programs"
 
 enum { QUICK_SEEDS = 4, LONG_RUN_FACTOR = 4, TINY_PIECE = 64 };
 
@@ -149,13 +148,6 @@ struct events {
     size_t size;
 };
 
-static void select_items(struct td_reader *reader, struct td_selection selection)
-{
-    struct td_error error;
-    selection.size = sizeof selection;
-    cr_assert_eq(td_reader_select(reader, &selection, &error), TD_OK, "%s", error.message);
-}
-
 static struct events list_events(struct td_reader *reader, uint64_t piece_size, unsigned threads)
 {
     struct events events = {0};
@@ -171,10 +163,9 @@ static struct events list_events(struct td_reader *reader, uint64_t piece_size, 
 
 static void take_instructions(struct td_reader *reader, struct stack_truth *truth, bool is_per_thread)
 {
-    struct td_error error;
     select_items(reader, (struct td_selection){.levels = TD_LEVEL_INSN,
                                                .flags = is_per_thread ? 0 : TD_SELECT_TIME_ORDER});
-    for (const struct td_batch *batch; (batch = td_reader_next(reader, &error));)
+    for (const struct td_batch *batch; (batch = next_batch(reader));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++)
             if (item->kind->level == TD_LEVEL_INSN)
                 stack_truth_take_instruction(truth, tid_of(item), cpu_of(item),
@@ -189,13 +180,10 @@ static void play(const struct workspace *workspace, const struct setup *setup, u
     describe(description, sizeof description, setup, seed);
     struct workspace_path path = workspace_build(workspace, "perf.data", description);
     struct stack_truth *truth = stack_truth_read(workspace_path(workspace, "perf.data.truth").text);
-    snprintf(kernel, sizeof kernel, PROGRAMS "/kernel-%s", setup->format->arch);
-    const struct td_open_options options = {.size = sizeof options,
-                                            .symdirs = (const char *[]){PROGRAMS, NULL},
-                                            .images = (const char *[]){kernel, NULL}};
-    struct td_error error;
-    struct td_reader *reader = td_reader_open(path.text, &options, &error);
-    cr_assert_not_null(reader, "%s", error.message);
+    snprintf(kernel, sizeof kernel, TESTDATA "programs/kernel-%s", setup->format->arch);
+    struct td_reader *reader =
+        open_recording(path.text, (struct td_open_options){.symdirs = testdata_symdirs,
+                                                           .images = (const char *[]){kernel, NULL}});
     take_instructions(reader, truth, has_thread_buffers(setup, seed));
 
     struct events whole = list_events(reader, UINT32_MAX, 1);

@@ -95,6 +95,11 @@ Test(damage, arrow_export)
 Test(damage, time_order)
 {
     expect_survival("testdata/spe.data", "--dump packet,record --order time" PROGRAMS);
+}
+
+Test(damage, time_order_of_flow)
+{
+    test_needs("opencsd");
     expect_survival("testdata/etm.data", "--dump packet,branch --order time --tail 100" PROGRAMS);
 }
 
@@ -110,6 +115,11 @@ Test(damage, conditions)
 {
     expect_survival("testdata/spe-sharing.data",
                     "--dump record --where op=LD --where data_symbol~^c" PROGRAMS);
+}
+
+Test(damage, conditions_on_flow)
+{
+    test_needs("libipt");
     expect_survival("testdata/pt.data", "--dump insn --where tid=101 --where source~^numbers" PROGRAMS);
 }
 

@@ -16,6 +16,16 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* Where the first line of `output` that is `shown` ends, or NULL. */
+static const char *after_line(const char *output, const char *shown)
+{
+    size_t size = strlen(shown);
+    for (const char *at = output; (at = strstr(at, shown)); at++)
+        if ((at == output || at[-1] == '\n') && at[size] == '\n')
+            return at + size + 1;
+    return NULL;
+}
+
 static size_t check_page(const char *path)
 {
     struct workspace workspace = workspace_create();
@@ -37,10 +47,8 @@ static size_t check_page(const char *path)
         } else if (!starts_with(line, INDENT)) {
             unmatched = *line ? NULL : unmatched;
         } else if (unmatched && strcmp(line, INDENT "...") != 0) {
-            unmatched = strstr(unmatched, line + strlen(INDENT));
+            unmatched = after_line(unmatched, line + strlen(INDENT));
             cr_expect_not_null(unmatched, "%s: %s\ndoes not print\n%s", path, command, line);
-            if (unmatched)
-                unmatched += strlen(line + strlen(INDENT));
         }
     }
     command_result_free(&result);

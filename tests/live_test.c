@@ -1,5 +1,6 @@
 /* Live input through the public API. One thread writes the pipe and reads it, so a call that waited for more
  * than it should would never return. */
+#include "support/reading.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -57,14 +58,12 @@ static enum td_status select_packets(struct td_reader *reader, uint64_t tail)
 /* The address in the next batch that has a packet, or 0 at the end. */
 static uint64_t next_address(struct td_reader *reader, uint64_t *sequence)
 {
-    struct td_error error;
-    for (const struct td_batch *batch; (batch = td_reader_next(reader, &error));)
+    for (const struct td_batch *batch; (batch = next_batch(reader));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++)
             if (item->kind->level == TD_LEVEL_PACKET) {
                 *sequence = batch->sequence;
                 return item->values[0].number;
             }
-    cr_expect_eq(error.status, TD_OK, "%s", error.message);
     return 0;
 }
 

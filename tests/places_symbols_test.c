@@ -1,5 +1,6 @@
 #include "core/places/jit_map.h"
 #include "core/places/symbol_text.h"
+#include "support/random.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>
@@ -69,11 +70,6 @@ Test(places_symbols, a_jit_map_skips_other_lines)
     symbols_free(&symbols);
 }
 
-static uint64_t next_random(uint64_t *state)
-{
-    return (*state = *state * 6364136223846793005U + 1442695040888963407U) >> 33;
-}
-
 Test(places_symbols, a_jit_address_has_a_name_only_if_all_its_lines_agree)
 {
     enum { LINES = 12, REACH = 64 };
@@ -83,9 +79,9 @@ Test(places_symbols, a_jit_address_has_a_name_only_if_all_its_lines_agree)
         struct symbol lines[LINES];
         uint64_t state = seed, count = 1 + seed % LINES;
         for (size_t i = 0; i < count; i++) {
-            uint64_t start = 4 * (next_random(&state) % 12), size = 1 + next_random(&state) % 12;
+            uint64_t start = 4 * random_below(&state, 12), size = 1 + random_below(&state, 12);
             lines[i] = (struct symbol){
-                .address = start, .end = start + size, .name = names[next_random(&state) % 2]};
+                .address = start, .end = start + size, .name = names[random_below(&state, 2)]};
             symbols_add(&symbols, string_of(lines[i].name), start, size, 0, STRENGTH_GLOBAL);
         }
         jit_separate_overlaps(&symbols);

@@ -1,4 +1,5 @@
 /* The public printer gives a caller the program's own lines. */
+#include "support/reading.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -12,7 +13,7 @@ static void expect_as_program(struct td_print_options options, const char *argum
 {
     const struct td_selection selection = {.size = sizeof selection,
                                            .levels = TD_LEVEL_BRANCH | TD_LEVEL_HEADER};
-    struct td_reader *reader = td_reader_open(TRACEDUMP_SOURCE_DIR "/testdata/spe.data", NULL, NULL);
+    struct td_reader *reader = td_reader_open(TESTDATA "spe.data", NULL, NULL);
     options.size = sizeof options;
     struct td_printer *printer = td_printer_create(&options, NULL);
     cr_assert(reader && printer && td_reader_select(reader, &selection, NULL) == TD_OK);
@@ -22,7 +23,7 @@ static void expect_as_program(struct td_print_options options, const char *argum
     for (const char *const *name = td_printer_columns(printer); options.format == TD_PRINT_CSV && *name;
          name++)
         fprintf(out, "%s%c", *name, name[1] ? ',' : '\n');
-    for (const struct td_batch *batch; (batch = td_reader_next(reader, NULL));)
+    for (const struct td_batch *batch; (batch = next_batch(reader));)
         for (size_t i = 0; i < batch->count; i++)
             fputs(td_printer_line(printer, &batch->items[i]), out);
     fclose(out);
@@ -59,12 +60,6 @@ Test(print, wrong_options_are_refused)
         struct td_error error;
         cr_expect(!td_printer_create(&wrong[i], &error) && error.status == TD_BAD_CALL);
     }
-}
-
-static void never_refill(struct td_output *output)
-{
-    (void)output;
-    cr_assert_fail("a line asked for too much room");
 }
 
 /* Enough packets for the printer to cache their text, from enough streams that it drops its variants. Many

@@ -12,6 +12,7 @@
  */
 #include "support/environment.h"
 #include "support/needs.h"
+#include "support/reading.h"
 #include "support/ring_truth.h"
 #include "support/workspace.h"
 
@@ -76,7 +77,8 @@ static void describe(char *text, size_t size, const struct setup *setup, unsigne
 
 /* NULL if the item is as it should be. */
 static const char *judge(const struct td_item *item, struct ring_truth *truth,
-                         const struct recording *recording, const struct setup *setup)
+                         const struct recording *recording, const struct setup *setup,
+                         struct ring_tally *tally)
 {
     const struct format *format = setup->format;
     const struct td_context *context = item->context;
@@ -101,6 +103,7 @@ static const char *judge(const struct td_item *item, struct ring_truth *truth,
     struct ring_step step = {.address = item->values[TD_PLACE_ADDRESS].number,
                              .tid = context->known & TD_KNOWN_TID ? (uint64_t)context->tid : 0,
                              .time = format->level == TD_LEVEL_SAMPLE ? context->time : 0};
+    tally->steps_with_tid += step.tid != 0;
     const char *fault = ring_truth_take_step(truth, name, &step);
     if (fault || !stream || !step.time || setup->has_no_aux_records)
         return fault;
@@ -118,22 +121,19 @@ static void play(const struct workspace *workspace, const struct setup *setup, u
     struct workspace_path path = workspace_build(workspace, "perf.data", description);
     struct ring_truth *truth = ring_truth_read(workspace_path(workspace, "perf.data.truth").text, tally);
 
-    const struct td_open_options options = {
-        .size = sizeof options, .symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}};
-    struct td_error error;
-    struct td_reader *reader = td_reader_open(path.text, &options, &error);
-    cr_assert_not_null(reader, "%s", error.message);
+    const struct td_open_options options = {.size = sizeof options, .symdirs = testdata_symdirs};
+    struct td_reader *reader = open_recording(path.text, options);
     struct recording recording = {0};
     cr_assert(recording_open(&recording, &(struct recording_origin){.path = path.text}, &options, &(int){0}));
-    struct td_selection selection = {.size = sizeof selection,
-                                     .levels = setup->format->level | (seed & 2 ? TD_LEVEL_PACKET : 0)};
-    cr_assert_eq(td_reader_select(reader, &selection, &error), TD_OK, "%s", error.message);
+    select_items(reader,
+                 (struct td_selection){.levels = setup->format->level | (seed & 2 ? TD_LEVEL_PACKET : 0)});
 
+    struct td_error error;
     const char *fault = NULL;
     char place[64] = "the end";
     for (const struct td_batch *batch; !fault && (batch = td_reader_next(reader, &error));)
         for (const struct td_item *item = batch->items; !fault && item < batch->items + batch->count; item++)
-            if ((fault = judge(item, truth, &recording, setup)))
+            if ((fault = judge(item, truth, &recording, setup, tally)))
                 snprintf(place, sizeof place, "offset 0x%" PRIx64 " of stream %u", item->offset,
                          item->context->stream);
     if (!fault)
@@ -156,6 +156,10 @@ static void play_seeds(struct setup setup)
         play(&workspace, &setup, seed, &tally);
     if (count >= QUICK_SEEDS) {
         cr_expect_gt(tally.steps, 100 * count);
+        /* A step with no thread fits any, and a loss can rightly leave the thread unknown for a while. */
+        cr_expect_gt(100 * tally.steps_with_tid, 95 * tally.steps,
+                     "only %" PRIu64 " of %" PRIu64 " steps have a thread", tally.steps_with_tid,
+                     tally.steps);
         cr_expect(ring_tally_has_gaps(&tally, setup.gaps), "the seeds did not meet all of: %s", setup.gaps);
     }
     workspace_remove(&workspace);

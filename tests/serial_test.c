@@ -4,6 +4,8 @@
 #include "base/style.h"
 #include "base/table.h"
 #include "support/needs.h"
+#include "support/random.h"
+#include "support/reading.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -23,6 +25,7 @@ enum {
 struct line {
     uint64_t digest, offset;
     uint32_t stream, level;
+    bool is_padding;
 };
 
 typedef ARRAY(struct line) lines;
@@ -31,16 +34,11 @@ typedef ARRAY(struct line) lines;
 struct subject {
     const char *path;
     struct td_open_options options;
-    uint32_t levels; /* 0 for all that the format has */
+    uint32_t levels; /* 0 for all that the format has, but calls and backtraces */
     bool is_large;   /* its levels are checked only together */
+    bool may_have_empty_levels;
     struct td_reader *reader;
 };
-
-static void never_refill(struct td_output *output)
-{
-    (void)output;
-    cr_assert_fail("an item is too long");
-}
 
 /* Lists the items of streams, less the headings, which a slice adds to. The one with the digest `sought`, if
  * any, is printed to `found`. */
@@ -49,28 +47,23 @@ static lines list_lines(const struct subject *subject, struct td_selection selec
 {
     static char text[4 * TD_OUTPUT_MAX_RESERVE];
     lines listed = {0};
-    struct td_error error;
-    selection.size = sizeof selection;
-    if (td_reader_select(subject->reader, &selection, &error) != TD_OK)
-        cr_assert_fail("%s: %s", subject->path, error.message);
+    select_items(subject->reader, selection);
     struct td_printer *printer = printer_for_style(&(struct print_style){.format = FORMAT_JSONL});
-    for (const struct td_batch *batch; (batch = td_reader_next(subject->reader, &error));)
+    for (const struct td_batch *batch; (batch = next_batch(subject->reader));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
             if (!(item->context->known & TD_KNOWN_STREAM) ||
                 (item->kind->level == TD_LEVEL_BUFFER && !keeps_headings))
                 continue;
             struct td_output output = {text, text + sizeof text};
             td_printer_print(printer, item, 1, &output, never_refill);
-            struct line line = {table_key_of(text, (size_t)(output.next - text)).a +
-                                    item->context->buffer_start,
-                                item->offset, item->context->stream, item->kind->level};
+            struct line line = {
+                table_key_of(text, (size_t)(output.next - text)).a + item->context->buffer_start,
+                item->offset, item->context->stream, item->kind->level, item->kind->flags & TD_KIND_PADDING};
             if (found && line.digest == sought)
                 snprintf(found, size, "%.*s", (int)(output.next - text), text);
             if (!ARRAY_PUSH(listed, line))
                 abort();
         }
-    if (error.status != TD_OK)
-        cr_assert_fail("%s: %s", subject->path, error.message);
     td_printer_free(printer);
     return listed;
 }
@@ -106,16 +99,20 @@ static void expect_lines(const struct subject *subject, struct td_selection sele
     free(got.items);
 }
 
-static uint64_t next_random(uint64_t *seed, uint64_t limit)
+/* The zeros with which a recorder pads a buffer take no room in the stream. They are listed at the offset
+ * where the next buffer starts, and a slice that starts there lacks them. */
+static bool pads_buffer_before(const lines *whole, const struct line *line, uint64_t offset)
 {
-    return table_hash((struct table_key){++*seed, limit}) % limit;
+    return line->is_padding && line->offset == offset && line < ARRAY_LAST(*whole) &&
+           line[1].level == TD_LEVEL_BUFFER && line[1].offset == offset;
 }
 
 static void check_offsets(const struct subject *subject, uint32_t levels, const lines *whole, uint64_t *seed)
 {
     /* Slices start and end at items, and beside them. */
-    uint64_t one = whole->items[next_random(seed, whole->count)].offset + next_random(seed, 3);
-    uint64_t other = one + next_random(seed, BIT(1 + next_random(seed, 14)));
+    uint64_t one = whole->items[random_below(seed, whole->count)].offset;
+    one += random_below(seed, 3);
+    uint64_t other = one + random_below(seed, BIT(1 + random_below(seed, 14)));
     uint64_t longest = 0;
     for (size_t i = 0; td_reader_stream(subject->reader, i); i++)
         longest = max_u64(longest, td_reader_stream(subject->reader, i)->bytes);
@@ -123,7 +120,8 @@ static void check_offsets(const struct subject *subject, uint32_t levels, const 
     lines part = {0};
     ARRAY_EACH (line, *whole)
         if (line->level != TD_LEVEL_BUFFER && line->offset >= span.first && line->offset <= span.last &&
-            td_reader_stream(subject->reader, line->stream)->bytes > span.first && !ARRAY_PUSH(part, *line))
+            td_reader_stream(subject->reader, line->stream)->bytes > span.first &&
+            !pads_buffer_before(whole, line, span.first) && !ARRAY_PUSH(part, *line))
             abort();
     expect_lines(subject, (struct td_selection){.levels = levels, .offsets = {&span, 1}}, &part);
     free(part.items);
@@ -149,10 +147,18 @@ static void check_tail(const struct subject *subject, uint32_t levels, const lin
     free(part.items);
 }
 
-/* Returns how many items the levels have. */
-static size_t check_levels(const struct subject *subject, uint32_t levels)
+static size_t count_and_free(lines listed, uint32_t levels)
 {
-    uint64_t seed = levels;
+    size_t count = 0;
+    ARRAY_EACH (line, listed)
+        count += (line->level & levels) != 0;
+    free(listed.items);
+    return count;
+}
+
+/* Returns the lines of the serial decode. */
+static lines check_cuts(const struct subject *subject, uint32_t levels)
+{
     lines whole = list_lines(subject, serial(levels), true, 0, NULL, 0);
     const struct td_selection variants[] = {
         {.levels = levels},
@@ -162,33 +168,40 @@ static size_t check_levels(const struct subject *subject, uint32_t levels)
     };
     for (size_t i = 0; i < COUNT_OF(variants); i++)
         expect_lines(subject, variants[i], &whole);
+    return whole;
+}
+
+/* Returns how many items the levels have. */
+static size_t check_levels(const struct subject *subject, uint32_t levels)
+{
+    uint64_t seed = levels;
+    lines whole = check_cuts(subject, levels);
     /* A slice shows the bytes that it is given, so it begins and ends with part of a raw line. */
     for (unsigned i = 0; i < SLICES && whole.count && !(levels & TD_LEVEL_RAW); i++)
         check_offsets(subject, levels, &whole, &seed);
     for (uint64_t tail = 1; tail < 2000 && whole.count; tail *= 41)
         check_tail(subject, levels, &whole, tail);
-    size_t count = 0;
-    ARRAY_EACH (line, whole)
-        count += (line->level & levels) != 0;
-    free(whole.items);
-    return count;
+    return count_and_free(whole, levels);
 }
 
 /* Checks each level alone, and all together. */
 static void check(struct subject subject)
 {
-    struct td_error error;
     struct td_format format;
-    subject.options.size = sizeof subject.options;
-    subject.reader = td_reader_open(subject.path, &subject.options, &error);
-    cr_assert_not_null(subject.reader, "%s: %s", subject.path, error.message);
+    subject.reader = open_recording(subject.path, subject.options);
     cr_assert(td_reader_format(subject.reader, &format));
     uint32_t levels = subject.levels ? subject.levels : format.levels & (TD_LEVEL_BUFFER - 1);
     for (uint32_t rest = levels; rest && !subject.is_large; rest &= rest - 1)
-        check_levels(&subject, rest & -rest);
+        if (!check_levels(&subject, rest & -rest) && !subject.may_have_empty_levels)
+            cr_expect_fail("%s has no items of the level %s", subject.path, td_level_name(rest & -rest));
     if (levels & TD_LEVEL_RAW && !subject.is_large)
         check_levels(&subject, levels & ~(uint32_t)TD_LEVEL_RAW);
     cr_expect_gt(check_levels(&subject, levels), 0, "%s has no items", subject.path);
+    /* A slice has stacks of its own, so these two levels are checked only whole. */
+    if (!subject.levels && format.levels & TD_LEVEL_CALL)
+        cr_expect(count_and_free(check_cuts(&subject, TD_LEVEL_CALL | TD_LEVEL_BACKTRACE), TD_LEVEL_CALL) ||
+                      subject.may_have_empty_levels,
+                  "%s has no calls", subject.path);
     td_reader_close(subject.reader);
 }
 
@@ -205,18 +218,14 @@ static void check_description(const char *description)
     snprintf(images[1], sizeof images[1], "%s@0x2000", x86.text);
     check((struct subject){
         workspace_build(&workspace, "perf.data", description).text,
-        .options = {.images = (const char *[]){images[0], images[1], NULL},
-                    .symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}}});
+        .options = {.images = (const char *[]){images[0], images[1], NULL}, .symdirs = testdata_symdirs}});
     workspace_remove(&workspace);
 }
 
 static void check_testdata(const char *path)
 {
-    check((struct subject){
-        path, .options = {.symdirs = (const char *[]){TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL}}});
+    check((struct subject){path, .options = {.symdirs = testdata_symdirs}});
 }
-
-#define TESTDATA TRACEDUMP_SOURCE_DIR "/testdata/"
 
 Test(serial, spe_testdata)
 {
@@ -231,6 +240,7 @@ Test(serial, spe_with_damage)
         "spe version=2 cpus=2\ntime_conv\nrepeat 3 as=k { repeat 2 as=c { trace cpu=c every=173 {\n"
         "repeat 60 { if rand(6)==0 { random 1+rand(3) }; if rand(9)==0 { spe.pc 0x1000; spe.op 0 class=1 }\n"
         " if rand(7)==0 { spe.pc 0x1000; spe.op 0 class=1; hex 50 0000; spe.end }\n"
+        " if rand(5)==0 { spe.branch pc=0x1000 target=0x1008 context=100 }\n"
         " spe.load pc=0x1000+4*rand(6) va=64*i total=9 context=100 ts=1000*k+i+1 } } } }\n");
 }
 
@@ -342,6 +352,7 @@ static void check_corpus(const char *name, struct subject subject)
     char path[WORKSPACE_PATH_SIZE];
     snprintf(path, sizeof path, CORPUS_FOLDER "/%s", name);
     subject.path = path;
+    subject.may_have_empty_levels = !subject.options.symfs; /* most come without their binaries */
     check(subject);
 }
 

@@ -1,6 +1,8 @@
 /* Summed flow adds up to the flow that is listed item by item, with every fast path off. */
 #include "base/table.h"
 #include "support/needs.h"
+#include "support/random.h"
+#include "support/reading.h"
 #include "support/workspace.h"
 
 #include <criterion/criterion.h>
@@ -50,14 +52,11 @@ static void add_item(struct totals *totals, const struct td_item *item)
 static struct totals add_up(struct td_reader *reader, struct td_selection selection, bool by_thread)
 {
     struct totals totals = {.by_thread = by_thread};
-    struct td_error error;
-    selection.size = sizeof selection;
     selection.levels = TD_LEVEL_RANGE | TD_LEVEL_BRANCH | TD_LEVEL_SAMPLE;
-    cr_assert_eq(td_reader_select(reader, &selection, &error), TD_OK, "%s", error.message);
-    for (const struct td_batch *batch; (batch = td_reader_next(reader, &error));)
+    select_items(reader, selection);
+    for (const struct td_batch *batch; (batch = next_batch(reader));)
         for (size_t i = 0; i < batch->count; i++)
             add_item(&totals, &batch->items[i]);
-    cr_assert_eq(error.status, TD_OK, "%s", error.message);
     return totals;
 }
 
@@ -82,8 +81,7 @@ static struct totals expect_equal_sums(struct td_reader *reader, struct td_selec
 
 static struct td_reader *open_memory(const char *file, size_t size)
 {
-    const char *const symdirs[] = {TRACEDUMP_SOURCE_DIR "/testdata/programs", NULL};
-    struct td_open_options options = {.size = sizeof options, .symdirs = symdirs};
+    struct td_open_options options = {.size = sizeof options, .symdirs = testdata_symdirs};
     return td_reader_open_memory(file, size, &options, NULL);
 }
 
@@ -125,10 +123,12 @@ static void check_run(const char *description)
     td_reader_close(reader);
 
     /* Damage leads flow off the paths that it knows, and sends packets to the vendor's library. */
-    unsigned seed = 1;
+    uint64_t seed = 1;
     for (int round = 0; round < 4; round++) {
-        for (int flip = 0; flip < 40; flip++)
-            file[size / 2 + (size_t)rand_r(&seed) % (size / 3)] = (char)rand_r(&seed);
+        for (int flip = 0; flip < 40; flip++) {
+            size_t at = size / 2 + random_below(&seed, size / 3);
+            file[at] = (char)random_below(&seed, 256);
+        }
         reader = open_memory(file, size);
         cr_assert_not_null(reader);
         expect_equal_sums(reader, (struct td_selection){0}, "a damaged copy");

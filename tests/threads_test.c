@@ -6,20 +6,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ORDERED_CALLS                                                                                        \
+#define FLOW_REPORTS                                                                                         \
     "--dump branch --order time --piece-size 2000", "--dump call,backtrace --lines --piece-size 2000",       \
-        "--timeline"
+        "--timeline", "--top=call", "--top=tid,line", "--profile lcov"
 
 static void expect_same_output(const char *description, const char *const *calls)
 {
     struct workspace workspace = workspace_create();
     workspace_build(&workspace, "perf.data", description);
     for (; *calls; calls++) {
-        struct command_result result = workspace_run(
-            &workspace,
-            "run() { tracedump --symdir testdata/programs %s -j $1 2>&1 | cksum; echo ${PIPESTATUS[0]}; }; "
-            "one=$(run 1); [ \"$one\" = \"$(run 5)\" ] && echo $one",
-            *calls);
+        struct command_result result =
+            workspace_run(&workspace,
+                          "run() { tracedump --symdir testdata/programs %s -j $1 2>errors | cksum; "
+                          "echo ${PIPESTATUS[0]}; cat errors; }; "
+                          "one=$(run 1); [ \"$one\" = \"$(run 5)\" ] && echo $one",
+                          *calls);
         size_t size = 0;
         int status = -1;
         sscanf(result.out, "%*u %zu %d", &size, &status); // NOLINT(cert-err34-c): a failure leaves both unmet
@@ -47,7 +48,7 @@ Test(threads, etm)
         "time_conv\netm cpus=2 exclude_kernel\nprogram testdata/programs/flow-aarch64 base=0xaaaaaaaa0000\n"
         "program testdata/programs/libnumbers-aarch64.so base=0xfffff7fb0000\nfork tid=101\n"
         "etm.run testdata/steps/flow-aarch64.steps cpus=2 loops=60\n",
-        (const char *[]){"--dump packet,element,branch", "--dump insn --lines", "--check", ORDERED_CALLS,
+        (const char *[]){"--dump packet,element,branch", "--dump insn --lines", "--check", FLOW_REPORTS,
                          NULL});
 }
 
@@ -59,23 +60,33 @@ Test(threads, pt)
         "base=0x555555554000\n"
         "program testdata/programs/libnumbers-x86_64.so base=0x7ffff7fb0000\nfork tid=101\n"
         "pt.run testdata/steps/flow-x86_64.steps cpus=2 loops=90\n",
-        (const char *[]){"--dump packet,event,branch", "--dump insn --lines", "--check", ORDERED_CALLS,
-                         NULL});
+        (const char *[]){"--dump packet,event,branch", "--dump insn --lines", "--check", FLOW_REPORTS, NULL});
 }
 
-Test(threads, two_readers_work_at_once)
+static void expect_two_readers_agree(const char *recording)
 {
-    const char *const formats[] = {"spe", TD_WITH_OPENCSD ? "etm" : "spe", TD_WITH_LIBIPT ? "pt" : "spe"};
     struct workspace workspace = workspace_create();
-    for (size_t i = 0; i < 3; i++) {
-        struct command_result result =
-            workspace_run(&workspace,
-                          "tracedump-two-readers testdata/%s.data testdata/programs | uniq -c | awk '{print "
-                          "$1, ($2 > 100), $4}'",
-                          formats[i]);
-        cr_expect_str_eq(result.out, "3 1 0\n", "three equal readings, with branches and no failure");
-        cr_expect_null(strstr(result.err, "Sanitizer:"), "%s", result.err);
-        command_result_free(&result);
-    }
+    struct command_result result = workspace_run(
+        &workspace, "tracedump-two-readers %s testdata/programs | uniq -c | awk '{print $1, ($2 > 100), $4}'",
+        recording);
+    cr_expect_str_eq(result.out, "3 1 0\n", "three equal readings, with branches and no failure");
+    command_result_free(&result);
     workspace_remove(&workspace);
+}
+
+Test(threads, two_readers_of_spe)
+{
+    expect_two_readers_agree("testdata/spe.data");
+}
+
+Test(threads, two_readers_of_etm)
+{
+    test_needs("opencsd");
+    expect_two_readers_agree("testdata/etm.data");
+}
+
+Test(threads, two_readers_of_pt)
+{
+    test_needs("libipt");
+    expect_two_readers_agree("testdata/pt.data");
 }

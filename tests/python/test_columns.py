@@ -123,4 +123,5 @@ def test_bytes_are_hex_where_another_level_has_a_number_of_that_name() -> None:
     alone = pyarrow.table(tracedump.read(TESTDATA / "spe.data", "packet", fields="bytes"))
     mixed = pyarrow.table(tracedump.read(TESTDATA / "spe.data", "overview,packet", fields="type,bytes"))
     texts = [row["bytes"] for row in mixed.to_pylist() if row["type"] == "spe.packet"]
+    assert texts
     assert texts == [value.hex() for value in alone["bytes"].to_pylist()]

@@ -65,7 +65,9 @@ def test_planted_values_over_several_batches(consumer: str, many: Path) -> None:
 @pytest.mark.parametrize("level", ["packet", "event", "insn", "records", "overview", "header"])
 def test_levels_with_many_kinds(consumer: str, level: str) -> None:
     source = tracedump.read(TESTDATA / "pt.data", level, symdirs=PROGRAMS)
-    assert CONSUMERS[consumer](source) == pyarrow.table(source).to_pydict()
+    table = pyarrow.table(source)
+    assert len(table) > 0
+    assert CONSUMERS[consumer](source) == table.to_pydict()
 
 
 @pytest.mark.parametrize("consumer", CONSUMERS)

@@ -136,10 +136,12 @@ static const char *check_outcome(const struct command_check *check)
         return "a sanitizer reported an error";
     if (check->result.status != check->expected_status)
         return "the exit status differs";
+    if (check->result.has_nul)
+        return "the output has a NUL, past which nothing is checked";
     if (check->expected_status == 0 && !check->err.has_expectation && *err)
         return "standard error is not empty";
     if (check->out.has_absence && !check->out.has_other && !*check->result.out)
-        return "there is no output, so the ! lines prove nothing; write * 0 if none is right";
+        return "there is no output, so an absence proves nothing; write * 0 alone if none is right";
     const char *problem = checked_output_finish(&check->out);
     return problem ? problem : checked_output_finish(&check->err);
 }

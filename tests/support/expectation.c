@@ -78,8 +78,9 @@ static const char *expect_count(const struct checked_output *output, const char 
 const char *checked_output_expect(struct checked_output *output, char sign, const char *text)
 {
     output->has_expectation = true;
-    output->has_absence |= sign == '!';
-    output->has_other |= sign != '!';
+    bool is_absence = sign == '!' || (sign == '*' && strncmp(text, "0 ", 2) == 0);
+    output->has_absence |= is_absence;
+    output->has_other |= !is_absence;
     if (sign == '>' && !*text)
         return "every line holds the empty text";
     switch (sign) {

@@ -11,7 +11,7 @@ struct checked_output {
     const char *next_ordered; /* Where the next `>` starts to look. */
     bool has_expectation;
     bool is_exact;
-    bool has_absence, has_other; /* There was a `!`, and there was another sign. */
+    bool has_absence, has_other; /* There was a `!` or `* 0 TEXT`, and there was anything else. */
 };
 
 struct checked_output checked_output_start(const char *text);

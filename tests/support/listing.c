@@ -1,9 +1,10 @@
 #include "support/listing.h"
 
 #include "base/style.h"
+#include "support/reading.h"
 
-#include <criterion/criterion.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct text_output {
     struct td_output output;
@@ -29,16 +30,13 @@ char *list_items(struct td_reader *reader, uint32_t levels, size_t *errors)
     text->file = open_memstream(&lines, &size);
     text->output = (struct td_output){text->block, text->block + sizeof text->block};
 
-    struct td_error error;
-    td_reader_select(reader, &(struct td_selection){.size = sizeof(struct td_selection), .levels = levels},
-                     &error);
-    for (const struct td_batch *batch; (batch = td_reader_next(reader, &error));)
+    select_items(reader, (struct td_selection){.levels = levels});
+    for (const struct td_batch *batch; (batch = next_batch(reader));)
         for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++)
             if (item->kind->level & levels)
                 td_printer_print(printer, item, 1, &text->output, flush);
             else if (errors)
                 *errors += item->kind->level == TD_LEVEL_ERROR;
-    cr_expect_eq(error.status, TD_OK, "%s", error.message);
     flush(&text->output);
     fclose(text->file);
     td_printer_free(printer);

@@ -79,7 +79,8 @@ struct ring_truth *ring_truth_read(const char *path, struct ring_tally *tally)
     struct stream_truth *stream = truth->streams;
     for (char *next = strtok_r(text, "\n", &rest); next; next = strtok_r(NULL, "\n", &rest)) {
         struct line line = parse_line(next);
-        if (line.type == END || truth->stream_count == MAX_STREAMS || !ARRAY_PUSH(truth->lines, line))
+        if (line.type == END || (line.type == STREAM && truth->stream_count == MAX_STREAMS) ||
+            !ARRAY_PUSH(truth->lines, line))
             cr_assert_fail("cannot take the ledger's line: %s", next);
         if (line.type == STREAM) {
             stream = &truth->streams[truth->stream_count++];

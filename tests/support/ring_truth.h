@@ -14,6 +14,7 @@ struct ring_step {
 /* What ledgers have asked for, so that a test can tell that it has tried something. */
 struct ring_tally {
     uint64_t steps;
+    uint64_t steps_with_tid; /* Those that the reader gave a thread. */
     unsigned causes;
 };
 

@@ -103,13 +103,15 @@ void stack_truth_take_instruction(struct stack_truth *truth, int64_t tid, int64_
     struct step step = thread->steps.items[thread->decoded++] = thread->steps.items[thread->taken++];
     const char *last_separator = strrchr(step.stack, ';');
     const char *function = last_separator ? last_separator + 1 : step.stack;
+    if (strncmp(function, "_Z", 2) != 0)
+        return;
     struct name *name =
         table_find_or_add(&truth->names, sizeof *name, table_key_of(function, strlen(function)));
     if (!name->symbol)
         name->symbol = strndup(symbol, LONGEST_SYMBOL);
 }
 
-/* A function that never ran in the trace keeps the name that the truth gives it. */
+/* A C function, or one that never ran in the trace, keeps the name that the truth gives it. */
 static void read_stack(struct stack_truth *truth, const char *text, struct stack *stack)
 {
     for (stack->depth = 0; *text; text += *text == ';') {

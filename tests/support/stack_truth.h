@@ -26,7 +26,7 @@ struct stack_truth *stack_truth_read(const char *path);
 void stack_truth_free(struct stack_truth *truth);
 
 /* Takes the decoded instructions in time order, and passes over the true ones that they lack. From these the
- * truth learns what the decoder calls each function, such as by its demangled name. */
+ * truth learns how the decoder spells each mangled name. Other names must be the truth's own. */
 void stack_truth_take_instruction(struct stack_truth *truth, int64_t tid, int64_t cpu, uint64_t address,
                                   const char *symbol);
 

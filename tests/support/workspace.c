@@ -76,9 +76,10 @@ struct workspace_path workspace_build(const struct workspace *workspace, const c
 
 static int run_shell(const struct workspace *workspace, const char *command, const char *out, const char *err)
 {
-    /* HOME moves too, so that the build-id cache of whoever runs the tests plays no part. */
+    /* The build-id cache, locale and debuginfod servers of whoever runs the tests must play no part. */
     const char *script =
         "cd \"$1\" || exit; HOME=$1 PATH=${PROGRAMS:-${2%/*}}:$PATH\n"
+        "unset CDPATH DEBUGINFOD_URLS LANGUAGE; export LC_ALL=C\n"
         "export MISHAPS=$1/" MISHAPS_FILE " BASH_ENV=$4\n"
         "for tool in A UB T; do\n"
         "    options=${tool}SAN_OPTIONS; export $options=\"${!options} log_path='$MISHAPS'\"\n"
@@ -142,7 +143,12 @@ struct command_result workspace_run(const struct workspace *workspace, const cha
     int status = run_shell(workspace, command, out.text, err.text);
     expect_no_mishaps(workspace, command);
     free(command);
-    return (struct command_result){status, read_whole_file(out.text, NULL), read_whole_file(err.text, NULL)};
+    size_t out_size, err_size;
+    struct command_result result = {.status = status,
+                                    .out = read_whole_file(out.text, &out_size),
+                                    .err = read_whole_file(err.text, &err_size)};
+    result.has_nul = strlen(result.out) < out_size || strlen(result.err) < err_size;
+    return result;
 }
 
 void command_result_free(struct command_result *result)

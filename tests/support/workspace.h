@@ -7,7 +7,10 @@
 #ifndef TESTS_WORKSPACE_H
 #define TESTS_WORKSPACE_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+#define TESTDATA TRACEDUMP_SOURCE_DIR "/testdata/"
 
 /* Public recordings, which are not part of the project and may be absent. */
 #define CORPUS_FOLDER TRACEDUMP_SOURCE_DIR "/../shared/corpus"
@@ -26,6 +29,7 @@ struct command_result {
     int status; /* As a shell reports it: 128 + N after signal N, and 124 when time ran out. */
     char *out;
     char *err;
+    bool has_nul; /* One of those two goes on past a NUL. */
 };
 
 struct workspace workspace_create(void);
@@ -37,7 +41,8 @@ struct workspace_path workspace_build(const struct workspace *workspace, const c
                                       const char *description);
 
 /* Runs a bash command line there, with empty standard input and a minute to finish. The test fails if any
- * part of the line is not found, crashes or draws a sanitizer's report, wherever its output and status go. */
+ * part of the line is not found, crashes, draws a sanitizer's report or gives cmp or diff two empty inputs,
+ * wherever its output and status go. */
 __attribute__((format(printf, 2, 3))) struct command_result workspace_run(const struct workspace *workspace,
                                                                           const char *format, ...);
 void command_result_free(struct command_result *result);
