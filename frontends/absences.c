@@ -4,11 +4,11 @@
 
 #include <stdio.h>
 
-bool keys_need_binaries(const char *keys)
+bool keys_need_binaries(const char *keys, bool by_name)
 {
     char word[32];
     for (int size; sscanf(keys, " %31[a-z0-9_]%n", word, &size) == 1; keys += size + 1) {
-        if (strcmp(word, "line") == 0 || field_needs_binary(word))
+        if (strcmp(word, "line") == 0 || (by_name && strcmp(word, "pc") == 0) || field_needs_binary(word))
             return true;
         if (keys[size] != ',')
             break;
@@ -18,7 +18,7 @@ bool keys_need_binaries(const char *keys)
 
 bool conditions_need_binaries(const char *const *conditions)
 {
-    while (conditions && *conditions && !keys_need_binaries(*conditions))
+    while (conditions && *conditions && !keys_need_binaries(*conditions, false))
         conditions++;
     return conditions && *conditions;
 }

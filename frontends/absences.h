@@ -5,8 +5,11 @@
 
 #include "problems.h"
 
-/* Whether any of the keys, as in "symbol,tid", is read from a binary. */
-bool keys_need_binaries(const char *keys);
+#define ABSENCE_COMPLAINT "no symbols: %s; give it with --symdir DIR"
+
+/* Whether any of the keys, as in "symbol,tid", is read from a binary. Where rows are paired `by_name`, as
+ * with a baseline, a `pc` is too: it stands for a function and an offset. */
+bool keys_need_binaries(const char *keys, bool by_name);
 
 /* The same for the fields that conditions test. The list may be NULL. */
 bool conditions_need_binaries(const char *const *conditions);

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <tracedump/tracedump.h>
 
+enum { NO_FIELD = TD_MAX_FIELDS - 1 }; /* an index that no kind reaches */
+
 enum miss { MISS_L1D, MISS_LLC, MISS_TLB, MISS_REMOTE, MISS_BRANCH, MISS_COUNT };
 
 static const uint32_t miss_events[MISS_COUNT] = {TD_EVENT_L1D_MISS, TD_EVENT_LLC_MISS, TD_EVENT_TLB_MISS,
@@ -41,6 +43,19 @@ static ALWAYS_INLINE bool is_kernel_address(uint64_t address)
 static ALWAYS_INLINE union td_value value_or_zero(const struct td_item *item, unsigned field)
 {
     return (union td_value){item->values[field].number & -(item->present >> field & 1)};
+}
+
+/* The `dso_offset` of the function that holds an item's first place, or 0 if that has no symbol. */
+static ALWAYS_INLINE uint64_t function_start(const struct td_item *item)
+{
+    return (item->values[TD_PLACE_DSO_OFFSET].number - item->values[TD_PLACE_SYMBOL_OFFSET].number) &
+           -(item->present >> TD_PLACE_SYMBOL & 1);
+}
+
+/* The address of the variable at `vaddr`, or 0 if there is none. The arguments are the indexes of fields. */
+static ALWAYS_INLINE uint64_t variable_start(const struct td_item *item, unsigned vaddr, unsigned offset)
+{
+    return (item->values[vaddr].number - item->values[offset].number) & -(item->present >> offset & 1);
 }
 
 static ALWAYS_INLINE const struct td_text *comm_of(const struct td_context *context)

@@ -20,6 +20,7 @@ static bool describe(struct problems *problems, struct problem *problem, const s
     problem->sequence = sequence;
     problem->ordinal = problems->seen++;
     problem->context = *item->context;
+    problem->context.known &= ~(uint32_t)TD_KNOWN_FULL; /* those members are not copied */
     problem->offset = item->offset;
     problem->file_offset = TD_NO_OFFSET;
     if (problem->is_gap)

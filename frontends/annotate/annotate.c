@@ -1,5 +1,7 @@
 #include "annotate/annotate.h"
 
+#include "absences.h"
+
 typedef ARRAY(struct counted_function) function_array;
 
 static void *create(const struct options *options)
@@ -113,11 +115,14 @@ static void refuse_name(const struct annotation *annotation)
         complain(
             "no binary that ran has a function '%s'; --top lists them, and inlined code is in its callers",
             gathering->wanted);
+    /* The run has named the rest: in errors, for traced flow, or else by the rule of absences.h. */
+    bool are_unnamed =
+        annotation->is_sampled && !conditions_need_binaries(annotation->options->selection.where);
     struct td_absence absence;
     for (size_t position = 0;
-         annotation->is_sampled && td_reader_next_absence(annotation->reader, &position, &absence);) {
-        if (!absence.has_namesake) /* those have been named */
-            complain("no symbols: %s; give it with --symdir DIR", absence.message);
+         are_unnamed && td_reader_next_absence(annotation->reader, &position, &absence);) {
+        if (!absence.has_namesake)
+            complain(ABSENCE_COMPLAINT, absence.message);
     }
     free(names.items);
     arena_free(&arena);
@@ -161,11 +166,11 @@ static enum exit_status print_function(struct annotation *annotation, const stru
         fits = annotation_print_text(annotation, &listing, console);
     else if (fits)
         annotation_print_items(annotation, &listing, console);
-    if (listing.want_of_code.status != TD_OK)
-        complain("no code, so only the counts are listed: %s", listing.want_of_code.message);
+    if (listing.missing_code.status != TD_OK)
+        complain("no code, so only the counts are listed: %s", listing.missing_code.message);
     function_listing_free(&listing);
     return !fits || annotation->sources.exhausted ? EXIT_FAILED
-           : listing.want_of_code.status != TD_OK ? EXIT_PARTIAL
+           : listing.missing_code.status != TD_OK ? EXIT_PARTIAL
                                                   : EXIT_WHOLE;
 }
 

@@ -16,11 +16,8 @@ static void *open_worker(void *context)
 /* The item starts with a place that has a binary. */
 static ALWAYS_INLINE struct table_key function_key(const struct td_item *item)
 {
-    const union td_value *place = item->values;
-    return (struct table_key){(uintptr_t)place[TD_PLACE_DSO].image,
-                              td_item_has(item, TD_PLACE_SYMBOL)
-                                  ? place[TD_PLACE_DSO_OFFSET].number - place[TD_PLACE_SYMBOL_OFFSET].number
-                                  : UINT64_MAX};
+    return (struct table_key){(uintptr_t)item->values[TD_PLACE_DSO].image,
+                              td_item_has(item, TD_PLACE_SYMBOL) ? function_start(item) : UINT64_MAX};
 }
 
 static ALWAYS_INLINE struct table_key *unwanted_slot(struct code_gathering *worker, struct table_key key)

@@ -1,5 +1,5 @@
 /* Reading code from a function's start can fall out of step with what ran: x86 has instructions that the
- * disassembler does not know, data among the code, and jumps past a prefix. What ran is the better witness,
+ * disassembler does not know, data among the code, and jumps past a prefix. What ran is certain,
  * so the walk starts again at any counted offset that it would have passed over. */
 #include "annotate/listing.h"
 
@@ -78,7 +78,7 @@ bool function_listing_make(struct function_listing *listing, const struct counte
                                visit, &lister, &error);
     /* A symbol with no size can reach past the end of the code. */
     if (status != TD_OK && status != TD_STOPPED && (lister.next < lister.end || !listing->instructions.count))
-        listing->want_of_code = error;
+        listing->missing_code = error;
     while (lister.next < lister.end &&
            add(&lister, (struct td_instruction){.dso_offset = lister.next->key.b}))
         continue;

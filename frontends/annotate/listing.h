@@ -16,7 +16,7 @@ struct listed_instruction {
 struct function_listing {
     const struct counted_function *function;
     ARRAY(struct listed_instruction) instructions;
-    struct td_error want_of_code; /* why some instructions have none, unless its status is TD_OK */
+    struct td_error missing_code; /* why some instructions have none, unless its status is TD_OK */
     struct arena arena;
 };
 

@@ -1,6 +1,6 @@
 /* The picture of a stream: a row of cells, each of which shows what its bytes gave at the deepest level.
  *
- * An error is reported where decoding breaks off, and a sample may stand for a long stretch of trace. So a
+ * An error is reported where decoding breaks off, and a sample may stand for many bytes of trace. So a
  * cell with neither continues whichever came last before it. Items can be added in any order. */
 #ifndef CHECK_PICTURE_H
 #define CHECK_PICTURE_H

@@ -53,13 +53,11 @@ static enum exit_status dump(struct options *options, struct console *console, s
     bool is_csv = options->style.format == FORMAT_CSV;
     if (is_csv)
         console_print_row(console, options->style.columns);
-    struct td_sink sink = {sizeof sink, &options->style, open_printer, print_batch, close_printer, NULL,
-                           NULL};
+    struct td_sink sink = {sizeof sink, &options->style, open_printer, print_batch,
+                           .worker_close = close_printer};
+    bool hides_gaps = options->style.hidden_levels || (is_csv && !(options->style.csv_levels & TD_LEVEL_GAP));
     struct session session = {
-        options, console,
-        reader,  options->files[0],
-        true,    options->style.hidden_levels || (is_csv && !(options->style.csv_levels & TD_LEVEL_GAP)),
-        NULL};
+        options, console, reader, options->files[0], .lists_errors = true, .lists_gaps = hides_gaps};
     return session_run(&session, &sink);
 }
 

@@ -101,7 +101,7 @@ enum exit_status run_extract(struct options *options, struct console *console)
     struct td_reader *reader = session_open(options, options->files[0]);
     struct folder folder = {.options = options, .file = -1};
     bool is_written = reader && select_bytes(reader, options->selection) && extract(&folder, reader, console);
-    struct session session = {options, console, reader, options->files[0], true, false, NULL};
+    struct session session = {options, console, reader, options->files[0], .lists_errors = true};
     enum exit_status status = session_list_problems(&session, &folder.errors) ? EXIT_PARTIAL : EXIT_WHOLE;
     problems_free(&folder.errors);
     free(folder.written.items);

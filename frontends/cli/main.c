@@ -14,8 +14,7 @@ static enum exit_status gather(const struct report *report, void *state, struct 
     if (!report->begin(state, session->reader, &selection, &sink) ||
         !session_select(session->reader, &selection))
         return EXIT_FAILED;
-    enum exit_status status =
-        session_run_keeping(session, &sink, report->problems ? report->problems(state) : NULL);
+    enum exit_status status = session_run(session, &sink);
     if (status == EXIT_FAILED || !report->end || report->end(state, session->reader))
         return status;
     complain("out of memory");
@@ -50,10 +49,18 @@ static enum exit_status run_report(const struct report *report, const struct opt
     struct basis basis = {0};
     struct td_reader *reader = NULL;
     for (const char *const *file = options->files; *file && status != EXIT_FAILED; file++) {
-        bool lists_gaps = options->baseline_count; /* the basis does not say which side has them */
         td_reader_close(reader);
         reader = session_open(options, *file);
-        struct session session = {options, console, reader, *file, !errors_are_in_sight, lists_gaps, &basis};
+        struct session session = {
+            options,
+            console,
+            reader,
+            *file,
+            .lists_errors = !errors_are_in_sight,
+            .lists_gaps = options->baseline_count, /* the basis does not say which side has them */
+            .basis = &basis,
+            .kept = report->problems ? report->problems(state) : NULL,
+        };
         status = worse(status, reader ? gather(report, state, &session) : EXIT_FAILED);
     }
     if (status != EXIT_FAILED)
@@ -111,7 +118,7 @@ static const struct report *report_for(const struct options *options)
     case ACTION_CHECK:
         return &check_report;
     case ACTION_TOP:
-        if (options_play_calls(options))
+        if (options_need_calls(options))
             return &top_calls_report;
         return options->top_key && strcmp(options->top_key, "sharing") == 0 ? &sharing_report : &top_report;
     case ACTION_PROFILE:

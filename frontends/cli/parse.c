@@ -348,7 +348,7 @@ static bool is_abbreviated(const struct parser *parser, char **argv, int index)
     return index >= 0 && strcspn(word + 2, "=") != strlen(parser->table[index].name);
 }
 
-bool options_play_calls(const struct options *options)
+bool options_need_calls(const struct options *options)
 {
     if (options->action == ACTION_PROFILE)
         return strcmp(options->profile, "folded") == 0 || strcmp(options->profile, "flame") == 0;
@@ -368,17 +368,17 @@ static bool are_all_of_threads(const char *const *conditions)
 static const char *misuse_with_calls(const struct parser *parser)
 {
     const struct options *options = parser->options;
-    bool plays_calls = options_play_calls(options);
-    if (options->weight && (!plays_calls || options->action == ACTION_TOP))
+    bool needs_calls = options_need_calls(options);
+    if (options->weight && (!needs_calls || options->action == ACTION_TOP))
         return "--weight goes with --profile folded, --profile flame or --timeline";
     if (parser->has_min_call && options->action != ACTION_TIMELINE)
         return "--min-call goes with --timeline";
     if (options->action == ACTION_TIMELINE &&
         (options->style.format != FORMAT_TEXT || options->style.columns))
         return "a timeline has a format of its own: leave out --format and --fields";
-    if (plays_calls && options->binary)
+    if (needs_calls && options->binary)
         return "call stacks run through every binary: leave out --binary, or choose a function with --under";
-    if (plays_calls && (options->selection.tail || !are_all_of_threads(options->selection.where)))
+    if (needs_calls && (options->selection.tail || !are_all_of_threads(options->selection.where)))
         return "--tail, and --where on anything but pid, tid or comm, would part calls from their returns: "
                "use --cpu, --time, --under or --depth";
     return NULL;

@@ -7,6 +7,6 @@
 bool options_parse(struct options *options, int argc, char **argv);
 
 /* Whether they ask for a timeline, a flame graph or a table of calls. */
-bool options_play_calls(const struct options *options);
+bool options_need_calls(const struct options *options);
 
 #endif

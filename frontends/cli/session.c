@@ -140,12 +140,13 @@ static bool list_absences(const struct session *session, const struct problems *
     const struct options *options = session->options;
     bool needs_binaries =
         conditions_need_binaries(options->selection.where) ||
-        (options->action == ACTION_TOP && (!options->top_key || keys_need_binaries(options->top_key)));
+        (options->action == ACTION_TOP &&
+         (!options->top_key || keys_need_binaries(options->top_key, options->baseline_count)));
     bool any = false;
     struct td_absence absence;
     for (size_t position = 0; absences_next(session->reader, problems, needs_binaries, &position, &absence);
          any = true)
-        complain("no symbols: %s; give it with --symdir DIR", absence.message);
+        complain(ABSENCE_COMPLAINT, absence.message);
     size_t warnings = 0;
     for (const char *warning; (warning = td_reader_warning(session->reader, warnings)); warnings++)
         complain("%s", warning);
@@ -188,12 +189,11 @@ static bool traces_flow(const struct session *session)
                                   (EXECUTION_LEVELS | TD_LEVEL_ELEMENT | TD_LEVEL_CALL | TD_LEVEL_BACKTRACE));
 }
 
-enum exit_status session_run_keeping(const struct session *session, const struct td_sink *inner,
-                                     struct problems *kept)
+enum exit_status session_run(const struct session *session, const struct td_sink *inner)
 {
     struct watch watch = {.inner = inner,
                           .console = session->console,
-                          .kept = kept,
+                          .kept = session->kept,
                           .finds_breaks = session->basis && !inner->write, /* calls do not show them */
                           .traces_flow = traces_flow(session),
                           .next_drawing = os_seconds() + 0.5};

@@ -15,19 +15,13 @@ struct session {
     struct console *console;
     struct td_reader *reader;
     const char *file;
-    bool lists_errors;   /* on standard error */
-    bool lists_gaps;     /* the same, where the output has no place for them */
-    struct basis *basis; /* a report's, which the run adds to; else NULL */
+    bool lists_errors;     /* on standard error */
+    bool lists_gaps;       /* the same, where the output has no place for them */
+    struct basis *basis;   /* a report's, which the run adds to; else NULL */
+    struct problems *kept; /* also gets the run's errors and gaps, in its own scope; may be NULL */
 };
 
-/* The run's errors and gaps are also added to `kept`, in its own scope, unless that is NULL. */
-enum exit_status session_run_keeping(const struct session *session, const struct td_sink *sink,
-                                     struct problems *kept);
-
-static inline enum exit_status session_run(const struct session *session, const struct td_sink *sink)
-{
-    return session_run_keeping(session, sink, NULL);
-}
+enum exit_status session_run(const struct session *session, const struct td_sink *sink);
 
 /* Puts on standard error those that the session lists. Returns whether any is an error. */
 bool session_list_problems(const struct session *session, struct problems *problems);

@@ -209,8 +209,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
             formats[profile->format].write(console, binary, profile->event);
         if (binary->has_strays)
             complain("part of the trace of %s lies outside the code that a profile of it can name, and is "
-                     "left out; "
-                     "--top=pc shows where",
+                     "left out; --top=pc shows where",
                      binary->name);
         is_partial |= binary->has_strays;
         is_empty = is_empty && !has_event(binary, profile->event);

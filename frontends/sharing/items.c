@@ -314,7 +314,7 @@ void sharing_print_items(struct sharing *sharing, const struct basis *basis, str
 {
     if (sharing->options->style.format == FORMAT_CSV) {
         basis_print_text(basis, NULL, false);
-        sharing_print_wants(sharing, NULL);
+        sharing_print_lacks(sharing, NULL);
         console_begin_tables(console,
                              (const struct td_kind *const[]){&sharing_line_kind, &sharing_access_kind, NULL});
     } else {

@@ -89,6 +89,6 @@ void sharing_print_text(struct sharing *sharing, const struct basis *basis, stru
                         size_t count);
 
 /* Says what the recording lacks for a whole answer. Without a console it goes to standard error. */
-void sharing_print_wants(const struct sharing *sharing, struct console *console);
+void sharing_print_lacks(const struct sharing *sharing, struct console *console);
 
 #endif

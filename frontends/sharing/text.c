@@ -15,7 +15,7 @@ static void say(struct console *console, const char *text)
         complain("%s", text);
 }
 
-void sharing_print_wants(const struct sharing *sharing, struct console *console)
+void sharing_print_lacks(const struct sharing *sharing, struct console *console)
 {
     const struct access_totals *totals = &sharing->gathering.totals;
     if (totals->accesses && !totals->writes)
@@ -77,7 +77,7 @@ static void print_summary(const struct sharing *sharing, const struct basis *bas
     }
     if (line.size)
         console_print(console, "left out: %s\n", line.text);
-    sharing_print_wants(sharing, console);
+    sharing_print_lacks(sharing, console);
 }
 
 static void print_place(const struct td_item *line, struct console *console)

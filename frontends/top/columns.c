@@ -30,6 +30,7 @@ static const struct td_field top_fields[COLUMNS] = {
     FIELD("data_sources", TEXT, "where the data came from, as NAME=COUNT, commonest first"),
     FIELD("file", TEXT, "the full path of the line's file"),
     FIELD("latency_share", REAL, "its total latency as a percentage of that of all rows"),
+    FIELD("symbol_start", ADDRESS, "the function's dso_offset, which tells apart those of one name"),
 };
 
 static const struct td_field summary_fields[] = {

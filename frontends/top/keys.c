@@ -8,7 +8,8 @@
 enum { CACHE_LINE_SIZE = 64, PAGE_SIZE = 4096, MOST_NAMES = 4 * TD_MAX_FIELDS, MOST_KINDS = 8 };
 
 struct part_recipe {
-    const char *name, *field; /* the same, if `field` is NULL */
+    const char *name;  /* of its column; empty if it has none */
+    const char *field; /* NULL if that has the same name */
     enum part_rule rule;
     uint64_t block_size;
 };
@@ -16,11 +17,12 @@ struct part_recipe {
 /* The keys that stand for several parts. */
 static const struct compound {
     const char *name;
-    enum { EITHER_WAY, ALONE, BY_NAME } use;
+    enum { ALONE, BY_NAME } use; /* without and with a baseline */
     struct part_recipe parts[7];
 } compounds[] = {
     /* clang-format off */
-    {"symbol", EITHER_WAY, {{.name = "symbol"}, {.name = "dso"}}},
+    {"symbol", ALONE, {{.name = "symbol"}, {.name = "dso"}, {"symbol_start", "dso_offset", PART_FUNCTION_START, 0}}},
+    {"symbol", BY_NAME, {{.name = "symbol"}, {.name = "dso"}}},
     {"line", ALONE, {{.name = "line", .field = "source"}, {.name = "symbol"}, {.name = "dso"}, {.name = "file"}}},
     {"line", BY_NAME, {{.name = "line", .field = "source"}, {.name = "symbol"}, {.name = "dso"}}},
     {"pc", ALONE, {{.name = "pc", .rule = PART_LOWEST}, {.name = "line", .field = "source"}, {.name = "symbol"},
@@ -30,7 +32,9 @@ static const struct compound {
                      {.name = "dso_offset", .rule = PART_OFFSET_IF_UNNAMED}}},
     {"data", ALONE, {{"data", "vaddr", PART_DATA_BLOCK, CACHE_LINE_SIZE}, {"process", "pid", PART_DATA_OWNER, 0}}},
     {"page", ALONE, {{"page", "vaddr", PART_DATA_BLOCK, PAGE_SIZE}, {"process", "pid", PART_DATA_OWNER, 0}}},
-    {"data_symbol", EITHER_WAY, {{.name = "data_symbol"}, {.name = "data_mapping"}}},
+    {"data_symbol", ALONE, {{.name = "data_symbol"}, {.name = "data_mapping"},
+                            {"", "data_symbol_offset", PART_VARIABLE_START, 0}}},
+    {"data_symbol", BY_NAME, {{.name = "data_symbol"}, {.name = "data_mapping"}}},
     /* clang-format on */
 };
 
@@ -139,6 +143,8 @@ static bool make_part(struct part *part, const struct part_recipe *recipe, const
         (struct part){*access.field, access, recipe->rule, ~(recipe->block_size - !!recipe->block_size),
                       .is_text = access.field->type == TD_FIELD_TEXT || access.field->type == TD_FIELD_IMAGE};
     part->field.name = recipe->name;
+    if (recipe->rule == PART_VARIABLE_START)
+        part->mask = PAGE_SIZE - 1;
     part->is_fleeting = IS_ONE_OF(recipe->name, "text", "extra");
     return true;
 }
@@ -214,7 +220,7 @@ void keys_select(const struct keys *keys, struct td_selection *selection)
     selection->levels |= keys->kind->level | (needs_samples ? TD_LEVEL_SAMPLE : 0);
     selection->flags |= TD_SELECT_SUMS;
     for (const struct part *part = keys->parts; part < keys->parts + keys->count; part++) {
-        if (part->rule != PART_DEFERRED)
+        if (part->rule != PART_DEFERRED && part->rule != PART_FUNCTION_START)
             selection->flags = flags_to_tell_apart(selection->flags, part->access.field->name);
         if (part->access.is_common && part->access.index == COMMON_TIME)
             selection->flags &= ~(uint32_t)TD_SELECT_SUMS;
@@ -228,7 +234,8 @@ void keyed_kind_init(struct keyed_kind *keyed, const struct td_kind *base, const
     keyed->kind = *base;
     keyed->kind.fields = memcpy(keyed->fields, base->fields, base->field_count * sizeof *base->fields);
     for (unsigned i = 0; i < keys->count; i++) {
-        int column = td_kind_find_field(base, keys->parts[i].field.name);
+        const char *name = keys->parts[i].field.name;
+        int column = *name ? td_kind_find_field(base, name) : NO_FIELD;
         keyed->columns[i] = column < 0 ? keyed->kind.field_count++ : (unsigned)column;
         if (column < 0)
             keyed->fields[keyed->columns[i]] = keys->parts[i].field;

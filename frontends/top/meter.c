@@ -24,16 +24,16 @@ void meter_init(struct meter *meter, const struct td_kind *kind)
 
 void meter_add_totals(const struct meter *meter, struct totals *totals)
 {
-    for (unsigned sort = 0; sort < SORTS; sort++) {
-        uint64_t count = meter->sorts[sort];
+    for (unsigned class = 0; class < CLASSES; class ++) {
+        uint64_t count = meter->classes[class];
         totals->all += count;
         totals->in_rows += count;
-        totals->with_dso += sort & SORT_DSO ? count : 0;
-        totals->with_symbol += sort & SORT_SYMBOL ? count : 0;
-        totals->with_events += sort & SORT_EVENTS ? count : 0;
-        totals->not_retired += (sort & (SORT_EVENTS | SORT_RETIRED)) == SORT_EVENTS ? count : 0;
-        if (sort >> SORT_OP_AT)
-            totals->ops[(sort >> SORT_OP_AT) - 1] += count;
+        totals->with_dso += class & CLASS_DSO ? count : 0;
+        totals->with_symbol += class & CLASS_SYMBOL ? count : 0;
+        totals->with_events += class & CLASS_EVENTS ? count : 0;
+        totals->not_retired += (class & (CLASS_EVENTS | CLASS_RETIRED)) == CLASS_EVENTS ? count : 0;
+        if (class >> CLASS_OP_AT)
+            totals->ops[(class >> CLASS_OP_AT) - 1] += count;
     }
     for (size_t i = 1; i < COUNT_OF(meter->latency_widths); i++)
         totals->histogram[min_u64(i, HISTOGRAM_SIZE) - 1] += meter->latency_widths[i];

@@ -27,8 +27,6 @@ static inline uint64_t histogram_start(size_t index)
 /* Restates them in a smaller unit. */
 void totals_scale(struct totals *totals, uint64_t factor);
 
-enum { NO_FIELD = TD_MAX_FIELDS - 1 }; /* which no kind has */
-
 /* Where a kind has the fields that are measured. */
 struct layout {
     unsigned weight, op, events, issue, xlat, total, vaddr, source, source_name;
@@ -40,14 +38,14 @@ static const struct layout sample_layout = {
     TD_SAMPLE_VADDR,     TD_SAMPLE_DATA_SOURCE, TD_SAMPLE_DATA_SOURCE_NAME,
 };
 
-/* The bits of an item's sort. Counting the items of each sort takes one addition for all the totals. */
+/* An item's class says which totals it adds to, so counting each class takes one addition for them all. */
 enum {
-    SORT_EVENTS = 1,
-    SORT_DSO = 1 << TD_PLACE_DSO,
-    SORT_RETIRED = 2 * TD_EVENT_RETIRED,
-    SORT_SYMBOL = 1 << TD_PLACE_SYMBOL,
-    SORT_OP_AT = 4,
-    SORTS = (TD_OP_COUNT + 1) << SORT_OP_AT
+    CLASS_EVENTS = 1,
+    CLASS_DSO = 1 << TD_PLACE_DSO,
+    CLASS_RETIRED = 2 * TD_EVENT_RETIRED,
+    CLASS_SYMBOL = 1 << TD_PLACE_SYMBOL,
+    CLASS_OP_AT = 4,
+    CLASSES = (TD_OP_COUNT + 1) << CLASS_OP_AT
 };
 
 /* Which fields an item has varies at random, so they are read through masks and not by branches. A mask is
@@ -63,7 +61,7 @@ enum { MEASURED_FIELDS = TD_SAMPLE_FILE - TD_SAMPLE_OP, EVENT_BITS = 11 };
 /* One for each worker. */
 struct meter {
     struct layout layout;
-    uint64_t sorts[SORTS];
+    uint64_t classes[CLASSES];
     uint64_t latency_widths[34]; /* by the bits that the total latency needs, plus 1; the first is for none */
     uint64_t outside_rows,
         cycles; /* the caller adds to these: what is in no row, and the latency of the rest */
@@ -115,8 +113,8 @@ static ALWAYS_INLINE struct measures meter_read(struct meter *meter, const struc
     struct measures measures = {(low_word(item, layout->issue) + 1) & has.issue,
                                 (low_word(item, layout->xlat) + 1) & has.xlat, total - has.total, source,
                                 meter->misses_of_events[events & low_bits(EVENT_BITS)] & has.events};
-    meter->sorts[((uint32_t)item->present & (SORT_DSO | SORT_SYMBOL)) + (has.events & SORT_EVENTS) +
-                 2 * (events & TD_EVENT_RETIRED) + (op << SORT_OP_AT)] += weight;
+    meter->classes[((uint32_t)item->present & (CLASS_DSO | CLASS_SYMBOL)) + (has.events & CLASS_EVENTS) +
+                   2 * (events & TD_EVENT_RETIRED) + (op << CLASS_OP_AT)] += weight;
     meter->latency_widths[(63 ^ (unsigned)__builtin_clzll(2 * (uint64_t)total + 1)) - has.total] += weight;
     return measures;
 }

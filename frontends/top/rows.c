@@ -130,10 +130,7 @@ static void hash_ahead(const struct rows *rows, const struct rows *from, size_t 
                        uint64_t hashes[LOOK_AHEAD])
 {
     for (size_t i = 0; i < LOOK_AHEAD && first + i < from->count; i++) {
-        uint64_t sum = 0;
-        for (unsigned word = 0; word < rows->compared; word++)
-            sum += rows_at(from, first + i)->words[word] * row_key_factor(word);
-        hashes[i] = row_key_mix(sum);
+        hashes[i] = row_key_hash(rows_at(from, first + i)->words, rows->compared);
         rows_prefetch(rows, hashes[i]);
     }
 }

@@ -59,6 +59,14 @@ static ALWAYS_INLINE uint64_t row_key_mix(uint64_t sum)
     return (sum ^ sum >> 32) * 0xd6e8feb86659fd93;
 }
 
+static ALWAYS_INLINE uint64_t row_key_hash(const uint64_t *words, unsigned compared)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < compared; i++)
+        sum += words[i] * row_key_factor(i);
+    return row_key_mix(sum);
+}
+
 static ALWAYS_INLINE void rows_prefetch(const struct rows *rows, uint64_t hash)
 {
     if (LIKELY(rows->slots))

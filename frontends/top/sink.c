@@ -3,7 +3,7 @@
 #include "figures.h"
 #include "table/names.h"
 
-enum { MOST_WORKER_ROWS = 32 * 1024, MOST_PENDING = 32 };
+enum { MOST_WORKER_ROWS = 32 * 1024, MOST_PENDING = 32, SYMBOL_PARTS = 3 };
 
 /* An item on its way to its row. */
 struct pending {
@@ -14,7 +14,7 @@ struct pending {
     uint64_t words[MAX_PARTS];
 };
 
-struct worker {
+struct top_worker {
     struct top_sink *sink;
     struct meter meter;
     struct rows rows;
@@ -27,13 +27,13 @@ static void *open_worker(void *context)
 {
     struct top_sink *sink = context;
     const struct keys *keys = sink->keys;
-    struct worker *worker = calloc(1, sizeof *worker);
+    struct top_worker *worker = calloc(1, sizeof *worker);
     if (!worker)
         return NULL;
     worker->sink = sink;
     worker->rows = (struct rows){.word_count = keys->count, .compared = keys->compared};
-    worker->is_by_symbol = sink->is_sampled && !sink->weights && keys->count == 2 &&
-                           keys_find(keys, "symbol") == 0 && keys_find(keys, "dso") == 1;
+    worker->is_by_symbol = sink->is_sampled && !sink->weights && keys->count == SYMBOL_PARTS &&
+                           keys_find(keys, "symbol") == 0 && keys_find(keys, "symbol_start") == 2;
     meter_init(&worker->meter, keys->kind);
     return worker;
 }
@@ -54,7 +54,7 @@ static const struct label *label_of(struct top_sink *sink, const struct part *pa
     return labels_add(&sink->labels, folds_clones ? without_clone_suffix(*value.text) : *value.text, NULL);
 }
 
-static bool hand_over(struct worker *worker)
+static bool hand_over(struct top_worker *worker)
 {
     struct top_sink *sink = worker->sink;
     const struct keys *keys = sink->keys;
@@ -74,21 +74,33 @@ static bool hand_over(struct worker *worker)
     return fits;
 }
 
-static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *part,
+static ALWAYS_INLINE bool read_part(struct top_worker *worker, const struct part *part,
                                     const struct td_item *item, uint64_t *word)
 {
     union td_value value = {0};
     struct td_text room;
     bool has = field_access_read(&part->access, item, &value, &room);
-    if (part->rule == PART_DATA_OWNER)
-        has &= !is_kernel_address(item->values[worker->meter.layout.vaddr].number);
-    else if (part->rule == PART_OFFSET_IF_UNNAMED)
-        has &= !td_item_has(item, TD_PLACE_SYMBOL);
-    else if (part->rule == PART_DEFERRED)
+    const enum part_rule rule = part->rule;
+    uint64_t unshown = 0; /* tells apart the rows that have no value */
+    if (rule == PART_FUNCTION_START) {
+        has = td_item_has(item, TD_PLACE_SYMBOL);
+        value.number = function_start(item);
+    } else if (rule == PART_VARIABLE_START) {
         has = false;
-    *word = value.number & part->mask & -(uint64_t)has;
-    if (part->rule == PART_OFFSET_OR_ADDRESS && !has)
-        *word = value_or_zero(item, TD_PLACE_ADDRESS).number;
+        unshown = variable_start(item, worker->meter.layout.vaddr, part->access.index) & part->mask;
+    } else if (rule == PART_DATA_OWNER && UNLIKELY(item->context->known & TD_KNOWN_GUEST)) {
+        unshown = BIT(32) | (has ? (uint32_t)value.number : 0); /* its pid is that of its host process */
+        has = false;
+    } else if (rule == PART_DATA_OWNER) {
+        has &= !is_kernel_address(item->values[worker->meter.layout.vaddr].number);
+    } else if (rule == PART_OFFSET_OR_ADDRESS) {
+        unshown = value_or_zero(item, TD_PLACE_ADDRESS).number;
+    } else if (rule == PART_OFFSET_IF_UNNAMED) {
+        has &= !td_item_has(item, TD_PLACE_SYMBOL);
+    } else if (rule == PART_DEFERRED) {
+        has = false;
+    }
+    *word = has ? value.number & part->mask : unshown;
     if (LIKELY(!part->is_fleeting) || !has)
         return has;
     *word = (uintptr_t)labels_add(&worker->fleeting_texts, *value.text, NULL);
@@ -96,7 +108,7 @@ static ALWAYS_INLINE bool read_part(struct worker *worker, const struct part *pa
     return *word;
 }
 
-static ALWAYS_INLINE void read_part_of_each(struct worker *worker, unsigned index, size_t count,
+static ALWAYS_INLINE void read_part_of_each(struct top_worker *worker, unsigned index, size_t count,
                                             bool is_plain)
 {
     const struct part part = worker->sink->keys->parts[index];
@@ -114,7 +126,7 @@ static ALWAYS_INLINE void read_part_of_each(struct worker *worker, unsigned inde
 
 /* Finds the rows of the first pending items. A step is taken for them all before the next, so that the
  * processor has many independent loads to work on. False when memory runs out. */
-static ALWAYS_INLINE bool add_pending(struct worker *worker, size_t count, unsigned compared,
+static ALWAYS_INLINE bool add_pending(struct top_worker *worker, size_t count, unsigned compared,
                                       unsigned word_count)
 {
     const struct top_sink *sink = worker->sink;
@@ -143,7 +155,7 @@ static ALWAYS_INLINE bool add_pending(struct worker *worker, size_t count, unsig
 }
 
 /* Measures up to MOST_PENDING items, and returns how many of them belong in a row. */
-static ALWAYS_INLINE size_t make_pending(struct worker *worker, const struct td_item *items, size_t count,
+static ALWAYS_INLINE size_t make_pending(struct top_worker *worker, const struct td_item *items, size_t count,
                                          const struct layout *layout)
 {
     const struct td_kind *kind = worker->sink->keys->kind;
@@ -172,7 +184,7 @@ static ALWAYS_INLINE size_t make_pending(struct worker *worker, const struct td_
     return (size_t)(pending - worker->pending);
 }
 
-static bool add_any_items(struct worker *worker, const struct td_batch *batch)
+static bool add_any_items(struct top_worker *worker, const struct td_batch *batch)
 {
     const struct keys *keys = worker->sink->keys;
     bool fits = true;
@@ -189,17 +201,16 @@ static bool add_any_items(struct worker *worker, const struct td_batch *batch)
 }
 
 /* The usual case, of unweighted samples by symbol, in one pass. */
-static bool add_samples_by_symbol(struct worker *worker, const struct td_batch *batch)
+static bool add_samples_by_symbol(struct top_worker *worker, const struct td_batch *batch)
 {
     uint64_t cycles = 0;
     for (const struct td_item *item = batch->items, *end = item + batch->count; item < end; item++) {
         if (UNLIKELY(item->kind->level != TD_LEVEL_SAMPLE))
             continue;
-        const uint64_t words[] = {value_or_zero(item, TD_PLACE_SYMBOL).number,
-                                  value_or_zero(item, TD_PLACE_DSO).number};
-        struct row *row =
-            rows_find_or_add(&worker->rows, words, (words[0] ? 1U : 0) | (words[1] ? 2U : 0),
-                             row_key_mix(words[0] * row_key_factor(0) + words[1] * row_key_factor(1)), 2, 2);
+        const uint64_t words[SYMBOL_PARTS] = {value_or_zero(item, TD_PLACE_SYMBOL).number,
+                                              value_or_zero(item, TD_PLACE_DSO).number, function_start(item)};
+        struct row *row = rows_find_or_add(&worker->rows, words, (words[0] ? 5U : 0) | (words[1] ? 2U : 0),
+                                           row_key_hash(words, SYMBOL_PARTS), SYMBOL_PARTS, SYMBOL_PARTS);
         struct measures measures = meter_read(&worker->meter, item, &sample_layout, 1);
         if (UNLIKELY(!row || !rows_add_sample(&worker->rows, row, measures, 1)))
             return false;
@@ -212,7 +223,7 @@ static bool add_samples_by_symbol(struct worker *worker, const struct td_batch *
 static bool consume(void *state, const struct td_batch *batch, struct td_output *output)
 {
     (void)output;
-    struct worker *worker = state;
+    struct top_worker *worker = state;
     bool fits = (worker->is_by_symbol ? add_samples_by_symbol : add_any_items)(worker, batch);
     worker->is_exhausted |= !fits || (worker->rows.count >= MOST_WORKER_ROWS && !hand_over(worker));
     return !worker->is_exhausted;
@@ -221,7 +232,7 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
 static void close_worker(void *context, void *state)
 {
     struct top_sink *sink = context;
-    struct worker *worker = state;
+    struct top_worker *worker = state;
     meter_add_totals(&worker->meter, &sink->into->totals);
     sink->is_exhausted |= worker->is_exhausted || !hand_over(worker);
     rows_free(&worker->rows);

@@ -70,6 +70,22 @@ static void gather_file_endings(struct table *endings, const struct top *top)
     }
 }
 
+/* Whether an earlier row had another function of this row's name and binary. True if memory runs out. */
+static bool has_namesake(struct table *functions, const struct td_item *row)
+{
+    struct {
+        struct table_key key;
+        uint64_t start;
+    } * function;
+    size_t before = functions->count;
+    struct table_key key = {row->values[COLUMN_SYMBOL].number, row->values[COLUMN_DSO].number};
+    if (!(function = table_find_or_add(functions, sizeof *function, key)))
+        return true;
+    if (functions->count > before)
+        function->start = row->values[COLUMN_SYMBOL_START].number;
+    return function->start != row->values[COLUMN_SYMBOL_START].number;
+}
+
 static bool is_called(const struct text_column *column, const char *name)
 {
     return strcmp(column->name, name) == 0;
@@ -156,13 +172,20 @@ bool listing_print_table(const struct listing *listing, uint64_t leading, uint64
         return true;
     const struct options *options = listing->top->options;
     struct speller speller = {.listing = listing};
+    struct table functions = {0};
     uint64_t present = 0;
-    bool fits = true;
+    bool fits = true, has_starts = keys_find(&listing->top->keys, "symbol_start") >= 0, shows_starts = false;
     for (size_t i = 0; i < listing->count && (fits = listing->fill(listing, i, &speller.filled)); i++) {
-        present |= speller.filled.item.present;
-        if (listing->top->looks_up_lines && td_item_has(&speller.filled.item, COLUMN_FILE))
-            file_endings_add(&speller.file_endings, speller.filled.values[COLUMN_FILE].text);
+        const struct td_item *row = &speller.filled.item;
+        present |= row->present;
+        if (listing->top->looks_up_lines && td_item_has(row, COLUMN_FILE))
+            file_endings_add(&speller.file_endings, row->values[COLUMN_FILE].text);
+        if (has_starts && td_item_has(row, COLUMN_SYMBOL_START))
+            shows_starts |= has_namesake(&functions, row);
     }
+    table_free(&functions);
+    if (has_starts && !shows_starts)
+        present &= ~BIT(COLUMN_SYMBOL_START);
     gather_file_endings(&speller.file_endings, listing->top);
     struct text_table table;
     text_table_init(&table, console, &listing->kind->kind, options->style.columns);

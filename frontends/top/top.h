@@ -25,6 +25,7 @@ enum column {
     COLUMN_DATA_SOURCES,
     COLUMN_FILE,
     COLUMN_LATENCY_SHARE,
+    COLUMN_SYMBOL_START,
     COLUMNS, /* the other keys follow */
 };
 
