@@ -194,11 +194,24 @@ static bool claim_ids(struct recording *recording, struct coresight *coresight)
         if (coresight->claims.count > MAX_CLAIMS)
             return recording_fail(recording, TD_BAD_INPUT,
                                   "the CPUs have more than the limit of %d trace IDs", MAX_CLAIMS);
-        if (coresight->claims.count == before &&
+        unit->has_hw_id = coresight->claims.count > before;
+        if (!unit->has_hw_id &&
             !ARRAY_PUSH(coresight->claims, (struct id_claim){index, 0, unit_stated_id(unit)}))
             return false;
     }
     return true;
+}
+
+static void mark_shared_ids(struct coresight *coresight)
+{
+    struct unit *latest[2][ID_COUNT] = {0};
+    ARRAY_EACH (claim, coresight->claims) {
+        struct unit *unit = &coresight->units.items[claim->unit];
+        struct unit **rival = &latest[unit->has_hw_id][claim->id];
+        if (*rival && *rival != unit)
+            unit->shares_id = (*rival)->shares_id = true;
+        *rival = unit;
+    }
 }
 
 static bool has_frames(const struct recording *recording, const struct coresight *coresight)
@@ -251,6 +264,7 @@ void etm_header_read(struct recording *recording)
     else
         read_supplied_unit(recording);
     recording_allocated(recording, claim_ids(recording, coresight));
+    mark_shared_ids(coresight);
     if (!coresight->snapshot)
         check_units_are_alike(recording, coresight);
 

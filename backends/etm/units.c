@@ -185,6 +185,13 @@ static const struct id_claim *own_claim(const struct coresight *coresight, const
     return NULL;
 }
 
+/* The kernel states the ID of each CPU that traces, so a guess beside that is of one that did not. Guessed
+ * IDs repeat on large machines, where the buffer's own CPU is the likely one. */
+static unsigned strength_of_claim(const struct unit *unit, const struct stream *stream)
+{
+    return 2U * unit->has_hw_id + is_own_cpu(unit, stream);
+}
+
 const struct unit *unit_of_id(const struct recording *recording, const struct stream *stream, uint8_t id)
 {
     const struct coresight *coresight = recording->backend_state;
@@ -196,8 +203,7 @@ const struct unit *unit_of_id(const struct recording *recording, const struct st
         bool matches = claim->id == id || (claim->id == NO_ID && recording->container == CONTAINER_BARE);
         if (!matches || (own && own->sink != claim->sink))
             continue;
-        /* Legacy IDs repeat on large machines, where the buffer's own CPU is the likely one. */
-        if (!found || is_own_cpu(unit, stream))
+        if (!found || strength_of_claim(unit, stream) > strength_of_claim(found, stream))
             found = unit;
     }
     return found;
@@ -246,7 +252,9 @@ struct td_context source_context(const struct stream *stream, const struct unit 
         context.id = id;
         context.known |= TD_KNOWN_ID;
     }
-    if (unit && unit->cpu != NO_CPU && (id != NO_ID || unit->stream >= 0)) {
+    /* A thread's buffer does not say which sink filled it, so there a shared ID tells no CPU. */
+    if (unit && unit->cpu != NO_CPU &&
+        (unit->stream >= 0 || (id != NO_ID && (!unit->shares_id || context.known & TD_KNOWN_CPU)))) {
         context.cpu = unit->cpu;
         context.known |= TD_KNOWN_CPU;
     }

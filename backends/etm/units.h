@@ -79,6 +79,8 @@ struct unit {
     int32_t stream; /* the only one that it writes to, or -1 */
     bool is_m_profile, is_v7;
     bool has_spaces;
+    bool has_hw_id; /* the kernel has stated its trace ID; otherwise that is the recorder's guess */
+    bool shares_id; /* another unit has as good a claim to that ID, though perhaps in another sink */
 };
 
 /* Trace IDs are unique only among the units of one sink. */
