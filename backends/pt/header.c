@@ -58,6 +58,7 @@ static uint64_t next_mask(struct header *header, const char *key)
 
 static void read_clock(struct header *header)
 {
+    struct cursor recorded = header->words;
     struct word shift = next_word(header, "time_shift", TD_FIELD_WIDE, 63);
     struct word mult = next_word(header, "time_mult", TD_FIELD_WIDE, UINT32_MAX);
     struct word zero = next_word(header, "time_zero", TD_FIELD_WIDE, UINT64_MAX);
@@ -68,6 +69,9 @@ static void read_clock(struct header *header)
         .mult = mult.value,
         .zero = zero.value,
     };
+    header->setup->is_clock_recorded = cursor_u64(&recorded) == shift.value &&
+                                       cursor_u64(&recorded) == mult.value &&
+                                       cursor_u64(&recorded) == zero.value;
     if (!header->recording->has_aux_info && (shift.known || mult.known || zero.known))
         header->setup->missing_for_time = !shift.known ? "time_shift" : !mult.known ? "time_mult" : NULL;
 }

@@ -19,6 +19,7 @@ struct pt_setup {
     uint8_t model, stepping;
 
     struct clock clock;
+    bool is_clock_recorded; /* no setting has changed it, so it is the clock of the records */
     bool has_mtc_freq;
     uint8_t mtc_freq, nom_freq;
     uint32_t tsc_ctc_numerator, tsc_ctc_denominator;

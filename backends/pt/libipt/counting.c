@@ -47,8 +47,7 @@ static ALWAYS_INLINE struct path *find_path(const struct counter *counter, unsig
 static __attribute__((noinline)) void start_row(struct follower *follower, uint64_t offset, uint64_t tsc)
 {
     if (tsc != follower->tsc)
-        tracker_set_ticks(&follower->tracker, follower->ticks_base + tsc);
-    follower->tsc = tsc;
+        follower_set_tsc(follower, tsc);
     crossing_writer_open(follower->walk.execution->items.crossings, &follower->tracker, offset);
 }
 

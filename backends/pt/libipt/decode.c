@@ -210,6 +210,7 @@ void pt_decode_piece(struct job *job, const struct piece *piece)
                                             .traces_all_code = !setup->filter_count,
                                             .find_next_ticks = follower_next_ticks,
                                             .decoder = &decoder->follower});
+        decoder->follower.host_times = host_times_of(&decoder->follower.tracker);
         execution_begin_piece(decoder->execution, piece);
     }
     if (decoder) {

@@ -41,6 +41,43 @@ static void switch_if_out_of_sight(struct follower *follower, const struct decis
         tracker_switch(&follower->tracker, follower->walk.execution->offset, starts || follower->is_enabled);
 }
 
+/* The whole counter for a TSC packet's value, or NO_TICKS unless that is the host's. */
+static uint64_t host_ticks(const struct follower *follower, uint64_t offset, uint64_t tsc, bool in_guest)
+{
+    uint64_t ticks = tracker_widen_ticks(&follower->tracker, offset, tsc, TSC_BITS);
+    return ticks != NO_TICKS && host_times_hold(&follower->host_times, ticks, in_guest) ? ticks : NO_TICKS;
+}
+
+/* Starts to count from a TSC packet's value, which may be NO_TSC. Returns its host_ticks. */
+static uint64_t set_ticks_base(struct follower *follower, uint64_t tsc, bool in_guest)
+{
+    uint64_t ticks = host_ticks(follower, follower->walk.execution->offset, tsc, in_guest);
+    follower->has_guest_tsc = ticks == NO_TICKS && tsc != NO_TSC;
+    follower->ticks_base = ticks - tsc;
+    return ticks;
+}
+
+static void report_guest_tsc(struct follower *follower)
+{
+    if (!(follower->job->levels & PLACED_LEVELS))
+        return;
+    tracker_publish(&follower->tracker);
+    emit_error(follower->job, follower->walk.execution->offset, TD_CAUSE_NO_SETTING,
+               "a timestamp is a guest's or lies outside the recording, so the trace after it has no time",
+               "if a guest ran, correct its timestamps with perf inject --vm-time-correlation");
+}
+
+static void take_tsc(struct follower *follower, uint64_t tsc)
+{
+    bool had_guest_tsc = follower->has_guest_tsc;
+    set_ticks_base(follower, tsc, follower->walk.next_in_guest);
+    if (!follower->has_guest_tsc || had_guest_tsc)
+        return;
+    execution_commit(follower->walk.execution);
+    tracker_forget_ticks(&follower->tracker);
+    report_guest_tsc(follower);
+}
+
 static ALWAYS_INLINE void reach(struct follower *follower, const struct decision *decision)
 {
     struct execution *execution = follower->walk.execution;
@@ -50,10 +87,8 @@ static ALWAYS_INLINE void reach(struct follower *follower, const struct decision
     tracker_reach(tracker, execution->offset);
     if (decision->tsc != follower->tsc && decision->tsc != NO_TSC) {
         if (decision->type == DECISION_TSC)
-            follower->ticks_base =
-                tracker_widen_ticks(tracker, execution->offset, decision->tsc, TSC_BITS) - decision->tsc;
-        follower->tsc = decision->tsc;
-        tracker_set_ticks(tracker, follower->ticks_base + decision->tsc);
+            take_tsc(follower, decision->tsc);
+        follower_set_tsc(follower, decision->tsc);
     }
     if (decision->cycles && follower->is_enabled && execution->shows_cycles) {
         tracker_add_cycles(tracker, decision->cycles);
@@ -72,7 +107,8 @@ uint64_t follower_next_ticks(void *context)
     uint64_t offset = follower->walk.execution->offset;
     uint64_t tsc = tsc_search_next(&follower->tsc_search, follower->library, segment,
                                    offset - segment->offset, follower->tsc);
-    return tracker_widen_ticks(&follower->tracker, offset, tsc, TSC_BITS);
+    bool may_be_guest = follower->walk.next_in_guest || (segment->next && segment->next->in_guest);
+    return host_ticks(follower, offset, tsc, may_be_guest);
 }
 
 static void show_event(struct follower *follower, const struct decision *decision, uint64_t ip)
@@ -196,6 +232,9 @@ static void pass_event(struct follower *follower, const struct decision *decisio
     else if (decision->event == PT_PAGING)
         walk->next_in_guest = decision->values[1];
     show_event(follower, decision, decision->ip);
+    /* While branches are not traced, no TIP comes to enter or leave a guest. */
+    if (!follower->is_enabled)
+        tracker_set_guest(&follower->tracker, walk->next_in_guest);
 }
 
 static void take_event(struct follower *follower, const struct decision *decision)
@@ -257,6 +296,8 @@ static void take_target(struct follower *follower, const struct decision *tip)
     walk_take_target(walk, tip->ip);
     if (UNLIKELY(walk->state == WALK_LOST))
         resume_at_target(follower, tip);
+    else if (walk->state == WALK_OFF)
+        tracker_set_guest(&follower->tracker, walk->next_in_guest);
     follower->in_kernel = is_kernel_address(tip->ip);
     follower->has_moved = true;
     if (UNLIKELY(follower->outcomes != NO_OUTCOMES))
@@ -307,7 +348,7 @@ static void report_disorder(struct follower *follower, uint64_t error_code)
 
 static void begin_segment(struct follower *follower, const struct segment *segment)
 {
-    const struct segment_header *header = segment->header;
+    const struct segment_header *header = segment->header, *next = segment->next;
     struct tracker *tracker = &follower->tracker;
     struct walk *walk = &follower->walk;
     follower->segment = segment;
@@ -318,16 +359,11 @@ static void begin_segment(struct follower *follower, const struct segment *segme
     set_address(follower, header->ip);
     follower->has_moved = false;
 
-    uint64_t ticks = tracker_widen_ticks(tracker, segment->offset, header->tsc, TSC_BITS);
-    follower->tsc = header->tsc;
-    follower->ticks_base = ticks - header->tsc;
-    tracker_begin(tracker, segment->offset, ticks);
-    if (segment->next)
-        tracker_set_horizon(tracker,
-                            tracker_widen_ticks(tracker, segment->offset, segment->next->tsc, TSC_BITS));
-    else
-        tracker_set_horizon(tracker, NO_TICKS);
     walk->execution->offset = segment->offset;
+    follower->tsc = header->tsc;
+    tracker_begin(tracker, segment->offset, set_ticks_base(follower, header->tsc, header->in_guest));
+    tracker_set_horizon(tracker,
+                        next ? host_ticks(follower, segment->offset, next->tsc, next->in_guest) : NO_TICKS);
     if (tracker_switch_is_due(tracker)) {
         if (handover_lies_ahead(follower, NULL))
             tracker_postpone_switch(tracker, segment->offset);
@@ -340,6 +376,8 @@ static void begin_segment(struct follower *follower, const struct segment *segme
     walk->next_isa = isa_of_mode(header->mode_bits);
     walk->next_in_guest = header->in_guest;
     walk_jump(walk, header->ip);
+    if (follower->has_guest_tsc)
+        report_guest_tsc(follower);
     decisions_begin(&follower->decisions, segment);
 }
 

@@ -2,6 +2,7 @@
 #ifndef PT_FOLLOWER_STATE_H
 #define PT_FOLLOWER_STATE_H
 
+#include "backends/pt/host_time.h"
 #include "backends/pt/libipt/decisions.h"
 #include "backends/pt/libipt/listing.h"
 #include "backends/pt/libipt/tsc_search.h"
@@ -21,10 +22,12 @@ struct follower {
     struct decisions trial_decisions; /* for handover.h */
     struct walk walk;
     struct tsc_search tsc_search;
+    struct host_times host_times;
 
     const struct segment *segment;
     uint64_t tsc;        /* as the trace has it, or NO_TSC */
     uint64_t ticks_base; /* what makes that whole */
+    bool has_guest_tsc;  /* the counter is not known to be the host's, so it gives no time */
     uint64_t cycles;     /* in this segment */
     uint64_t outcomes;   /* of the last TNT, that the walk has not used */
     bool was_full;       /* that TNT was */
@@ -35,6 +38,13 @@ struct follower {
 
     const struct path *lazy_paths[2 * MAX_LAZY_SIZE];
 };
+
+static inline void follower_set_tsc(struct follower *follower, uint64_t tsc)
+{
+    follower->tsc = tsc;
+    if (LIKELY(!follower->has_guest_tsc))
+        tracker_set_ticks(&follower->tracker, follower->ticks_base + tsc);
+}
 
 /* Whether the packets in hand become sums. A sum shows only its first time, so packets are left unsummed
  * unless the headers on either side show an earlier and a later one. */
