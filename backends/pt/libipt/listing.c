@@ -88,25 +88,20 @@ static void show_padding(struct job *job, struct td_item *last, uint64_t buffer_
     }
 }
 
-/* The part of a word that follows a packet of fewer than FOLDED_SIZE bytes. */
-static ALWAYS_INLINE uint64_t mask_after(size_t size)
+/* As in perf, a packet takes in the zeros that follow it, up to FOLDED_SIZE bytes in all. Most have none, and
+ * a branch on that lets the processor go on to the next packet without waiting for the count. */
+static ALWAYS_INLINE size_t folded_size(const uint8_t *bytes, size_t size)
 {
-    return UINT64_MAX << 8 * size;
-}
-
-/* As in perf, such a packet takes in the zeros that follow it. */
-static ALWAYS_INLINE size_t folded_size(const uint8_t *bytes, uint64_t after)
-{
-    uint64_t following = load_le(bytes, FOLDED_SIZE) & after;
-    return (unsigned)__builtin_ctzll(following | BIT(63)) / 8 + !following;
+    if (LIKELY(bytes[size]) || size >= FOLDED_SIZE)
+        return size;
+    return min_u64(size + count_padding(bytes + size), FOLDED_SIZE);
 }
 
 static ALWAYS_INLINE struct td_item *show_packet(struct listing *listing, uint64_t offset,
                                                  const struct packet *packet, const uint8_t *bytes,
                                                  uint64_t room)
 {
-    size_t size = packet->size < FOLDED_SIZE ? min_u64(folded_size(bytes, mask_after(packet->size)), room)
-                                             : packet->size;
+    size_t size = min_u64(folded_size(bytes, packet->size), room);
     struct td_item *item = emit(listing->job, &packet_kinds[packet->type], offset);
     item_set_bytes(item, bytes, size);
     set_fields(listing, item, packet, bytes);
@@ -167,7 +162,7 @@ static uint64_t window_limit(const struct listing *listing)
  * payload of ones. */
 static void fill_forms(struct listing *listing)
 {
-    struct listing trial;
+    struct listing trial = {.has_last_ip = true};
     for (unsigned first = 0; first <= UINT8_MAX; first++) {
         uint8_t bytes[LOOKAHEAD];
         memset(bytes, UINT8_MAX, sizeof bytes);
@@ -180,14 +175,12 @@ static void fill_forms(struct listing *listing)
         union td_value values[MAX_PACKET_FIELDS] = {0};
         struct td_item item = {.kind = &packet_kinds[packet.type], .values = values};
         trial.last_ip = 0;
-        trial.has_last_ip = true;
         set_fields(&trial, &item, &packet, bytes);
         struct packet_form *form = &listing->forms[first];
         *form = (struct packet_form){.kind = item.kind,
                                      .present = (uint8_t)item.present,
                                      .replaced_ip = trial.last_ip,
                                      .ip_mask = trial.last_ip ? -1 : 0};
-        listing->masks_after[first] = mask_after(packet.size);
         listing->sizes[first] = packet.size;
         if (packet.size > 1)
             form->payload_mask = values[0].number;
@@ -214,7 +207,7 @@ static __attribute__((noinline)) size_t list_by_form(struct listing *listing, co
         uint64_t payload = load_le(bytes + 1, 8);
         if (UNLIKELY(payload & form->goes_on_mask || (uint16_t)payload == OVF_WORD))
             break;
-        size_t size = folded_size(bytes, listing->masks_after[*bytes]);
+        size_t size = folded_size(bytes, listing->sizes[*bytes]);
         union td_value *values = emitter_add(&emitter, form->kind, form->present, offset, bytes, size, 2);
         ip ^= (ip ^ sign_extend_ip(payload)) & form->replaced_ip;
         values[0].number = (payload & form->payload_mask) << form->payload_shift | form->constants[0];
@@ -245,7 +238,7 @@ static size_t sum_packets(struct listing *listing, const uint8_t *first, uint64_
         } else {
             break;
         }
-        bytes += UNLIKELY(!bytes[size]) && size < FOLDED_SIZE ? folded_size(bytes, mask_after(size)) : size;
+        bytes += folded_size(bytes, size);
     }
     listing->has_last_ip &= bytes == first;
     emit_packet_sums(listing->job, (struct packet_row){offset, first, (size_t)(bytes - first)}, packet_kinds,
@@ -272,7 +265,7 @@ static uint64_t list_quickly(struct listing *listing, uint64_t offset, uint64_t 
         struct packet packet;
         if (!read_common_packet(bytes, &packet))
             break;
-        size = show_packet(listing, offset, &packet, bytes, FOLDED_SIZE)->size;
+        size = show_packet(listing, offset, &packet, bytes, MAX_PACKET_SIZE)->size;
     }
     return offset;
 }

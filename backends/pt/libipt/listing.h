@@ -30,8 +30,7 @@ struct listing {
     uint64_t last_ip;
     bool has_last_ip;
     struct packet_form forms[UINT8_MAX + 1]; /* filled in when packets are first shown */
-    uint64_t masks_after[UINT8_MAX + 1];     /* for each form; apart, since the next packet waits for it */
-    uint8_t sizes[UINT8_MAX + 1];            /* likewise, without the zeros that may follow */
+    uint8_t sizes[UINT8_MAX + 1];            /* of each form; apart, since the next packet waits for it */
     bool may_sum;                            /* packets are selected as sums */
 
     /* The packets from `next` up to this offset are still to be summed, and have this context. */
