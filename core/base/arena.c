@@ -27,7 +27,9 @@ static bool add_block(struct arena *arena, size_t size)
     if (!block)
         return false;
     *block = (struct arena_block){arena->blocks, size};
-    *arena = (struct arena){block, block->data, size, arena->exhausted};
+    arena->blocks = block;
+    arena->next = block->data;
+    arena->left = size;
     return true;
 }
 

@@ -50,9 +50,13 @@ static bool sort_by_address(struct symbols *symbols)
     struct symbol *spare = os_allocate_huge(count * sizeof *spare);
     if (!spare)
         return false;
-    symbols->list.items = radix_sort(list, spare, count, sizeof *list);
+    if (radix_sort(list, spare, count, sizeof *list) == list) {
+        free(spare);
+        return true;
+    }
+    free(list);
+    symbols->list.items = spare;
     symbols->list.capacity = count;
-    free(symbols->list.items == list ? spare : list);
     return true;
 }
 
