@@ -10,7 +10,7 @@ struct buffer_cursor {
 static struct buffer_cursor cursor_from(const struct stream *stream, struct buffer *first)
 {
     struct buffer *last = first;
-    while (last < ARRAY_LAST(stream->buffers) &&
+    while (last < last_buffer(stream) &&
            (last[1].aux_offset > last->aux_offset || last[1].aux_offset == aux_end(last)))
         last++;
     return (struct buffer_cursor){stream, first, first, last};
@@ -49,7 +49,7 @@ static void follow_restart(struct buffer_cursor *cursor, const struct aux_record
     uint64_t begin = aux_record_begin(record);
     bool goes_back = record != stream->aux_records.items && record->size && record[-1].size &&
                      begin <= aux_record_begin(record - 1) && cursor->buffer == cursor->last;
-    for (struct buffer *next; (next = cursor->last + 1) <= ARRAY_LAST(stream->buffers); goes_back = false) {
+    for (struct buffer *next; (next = cursor->last + 1) <= last_buffer(stream); goes_back = false) {
         /* A record comes just before its buffer, or just after. */
         size_t index = (size_t)(next - stream->buffers.items);
         bool is_in_last = record->end - cursor->last->aux_offset <= cursor->last->size;
@@ -83,7 +83,7 @@ uint64_t trailing_zeros(const struct recording *recording, const struct buffer *
 void remove_padding(struct joiner *joiner)
 {
     struct stream *stream = joiner->stream;
-    const struct buffer *last = ARRAY_LAST(stream->buffers);
+    const struct buffer *last = last_buffer(stream);
     for (struct buffer *buffer = stream->buffers.items; buffer < last && !joiner->has_snapshots; buffer++) {
         uint64_t excess = aux_end(buffer) - buffer[1].aux_offset;
         if (excess <= MAX_PADDING && excess < buffer->size)
@@ -198,7 +198,7 @@ static void place_by_offsets(struct joiner *joiner)
 static void mark_missing_ends(struct joiner *joiner)
 {
     const struct stream *stream = joiner->stream;
-    const struct buffer *first = stream->buffers.items, *last = ARRAY_LAST(stream->buffers);
+    const struct buffer *first = stream->buffers.items, *last = last_buffer(stream);
     const struct aux_record *oldest = NULL, *newest = NULL;
     ARRAY_EACH (record, stream->aux_records)
         if (record->size) {

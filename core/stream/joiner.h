@@ -39,6 +39,12 @@ struct joiner {
     struct stream_reader *reader, *second_reader;
 };
 
+/* Only a stream that has a buffer is joined. */
+static inline struct buffer *last_buffer(const struct stream *stream)
+{
+    return &stream->buffers.items[stream->buffers.count - 1];
+}
+
 static inline uint64_t aux_end(const struct buffer *buffer)
 {
     return buffer->aux_offset + buffer->size;

@@ -92,10 +92,9 @@ static struct overlap overlap_in_ring(struct seam *seam, const struct buffer *ea
  * of the gap before, that one is read instead. */
 static bool is_superseded(const struct joiner *joiner, const struct buffer *buffer)
 {
-    return joiner->offsets == OFFSETS_ABSOLUTE && joiner->ring_size &&
-           buffer < ARRAY_LAST(joiner->stream->buffers) && buffer->aux_offset > aux_end(buffer - 1) &&
-           buffer[1].aux_offset < buffer->aux_offset && aux_end(buffer + 1) >= aux_end(buffer) &&
-           buffer->size <= UINT32_MAX;
+    return joiner->offsets == OFFSETS_ABSOLUTE && joiner->ring_size && buffer < last_buffer(joiner->stream) &&
+           buffer->aux_offset > aux_end(buffer - 1) && buffer[1].aux_offset < buffer->aux_offset &&
+           aux_end(buffer + 1) >= aux_end(buffer) && buffer->size <= UINT32_MAX;
 }
 
 static void lay_out_snapshots(struct joiner *joiner)
@@ -152,7 +151,7 @@ void lay_out_buffers(struct joiner *joiner)
     else
         lay_out_full_recording(joiner);
 
-    const struct buffer *last = &stream->buffers.items[stream->buffers.count - 1];
+    const struct buffer *last = last_buffer(stream);
     stream->info.bytes = stream_end(last);
     stream->info.buffer_count += stream->buffers.count;
     ARRAY_EACH (buffer, stream->buffers)

@@ -45,7 +45,7 @@ void repair_aux_record(struct joiner *joiner, struct aux_record *record, uint64_
     const uint32_t known = format | AUX_TRUNCATED | AUX_OVERWRITE | AUX_PARTIAL | AUX_COLLISION;
     const struct stream *stream = joiner->stream;
     const struct aux_record *other =
-        record > stream->aux_records.items ? record - 1 : ARRAY_LAST(stream->aux_records);
+        record > stream->aux_records.items ? record - 1 : record + stream->aux_records.count - 1;
     if (record->flags & ~known)
         record->flags = other->flags & format;
     /* Some of the bytes may be those of records that were lost, and so of another time. */
@@ -148,8 +148,8 @@ static void repair_records(struct joiner *joiner)
     if (!stream->aux_records.count || stream->has_strays)
         return;
     struct chain chain = {joiner, stream->aux_records.items,
-                          stream->aux_records.items + stream->aux_records.count,
-                          aux_end(ARRAY_LAST(stream->buffers)), NO_OFFSET};
+                          stream->aux_records.items + stream->aux_records.count, aux_end(last_buffer(stream)),
+                          NO_OFFSET};
     for (size_t i = 1; i < stream->buffers.count; i++)
         if (stream->buffers.items[i].aux_offset <= stream->buffers.items[i - 1].aux_offset &&
             !(joiner->has_snapshots && stream->buffers.items[i].aux_offset))
@@ -172,7 +172,7 @@ static void repair_records(struct joiner *joiner)
 static void leave_out_early_records(struct stream *stream)
 {
     const struct aux_record *records = stream->aux_records.items;
-    uint64_t reach = aux_end(ARRAY_LAST(stream->buffers));
+    uint64_t reach = aux_end(last_buffer(stream));
     size_t count = stream->aux_records.count;
     while (count && records[count - 1].buffers_before == stream->buffers.count)
         count--;
@@ -194,6 +194,6 @@ void repair_offsets(struct joiner *joiner)
     if (joiner->has_snapshots)
         repair_snapshots(joiner);
     while (stream->is_growing && stream->aux_records.count &&
-           ARRAY_LAST(stream->aux_records)->end > aux_end(ARRAY_LAST(stream->buffers)))
+           ARRAY_LAST(stream->aux_records)->end > aux_end(last_buffer(stream)))
         stream->aux_records.count--;
 }
