@@ -131,3 +131,22 @@ Test(print, a_kept_line_has_room_for_a_text_that_is_not_kept)
     cr_expect(output.next == spare + strlen("7777 5 \n") + sizeof name && memcmp(spare, "7777 5 nn", 9) == 0);
     td_printer_free(printer);
 }
+
+Test(print, a_line_has_room_however_often_a_column_repeats)
+{
+    enum { REPEATS = 4000 };
+    static const struct td_field field = {.name = "a", .type = TD_FIELD_TEXT};
+    static const struct td_kind kind = {
+        .type = "test", .level = TD_LEVEL_BRANCH, .fields = &field, .field_count = 1};
+    static const char *columns[REPEATS + 1];
+    static char name[2000];
+    for (size_t i = 0; i < REPEATS; i++)
+        columns[i] = "a";
+    struct td_text text = td_text_make(memset(name, 'n', sizeof name), sizeof name);
+    struct td_item item = {&kind, &(struct td_context){0}, &(union td_value){.text = &text}, 1, 0, NULL, 0};
+    const struct td_print_options options = {.size = sizeof options, .columns = columns};
+    struct td_printer *printer = td_printer_create(&options, NULL);
+    cr_assert(printer);
+    cr_expect_eq(strlen(td_printer_line(printer, &item)), REPEATS * (sizeof name + 1));
+    td_printer_free(printer);
+}

@@ -11,8 +11,8 @@ struct builder {
     struct arena *arena;
     struct program *program;
     ARRAY(struct directive) directives;
-    struct directive next;           /* gathers the literal for the next value */
-    uint8_t uses[TD_MAX_FIELDS + 1]; /* of each field, and of the item's bytes */
+    struct directive next;          /* gathers the literal for the next value */
+    size_t uses[TD_MAX_FIELDS + 1]; /* of each field, and of the item's bytes */
     bool failed;
 };
 
