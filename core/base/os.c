@@ -156,6 +156,11 @@ uint64_t os_position(int file)
     return position < 0 ? 0 : (uint64_t)position;
 }
 
+bool os_seek(int file, uint64_t position)
+{
+    return lseek(file, (off_t)position, SEEK_SET) >= 0;
+}
+
 bool os_write(int file, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {

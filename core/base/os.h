@@ -40,6 +40,7 @@ int64_t os_read_at(int file, void *data, size_t size, uint64_t offset);
 bool os_await_input(int file, int milliseconds); /* whether a read would return; -1 waits for ever */
 void os_widen_pipe(int file);                    /* lets its writer get further ahead, where it can */
 uint64_t os_position(int file);
+bool os_seek(int file, uint64_t position);
 bool os_write(int file, const void *data, size_t size);
 
 /* A whole regular file of at most `limit` bytes, followed by a NUL. The caller frees it. */

@@ -4,15 +4,16 @@
 #include "core/places/images.h"
 #include "core/places/packed.h"
 
-static bool list_library(void *context, const char *name, uint64_t offset, uint64_t size)
+static bool list_library(void *context, const struct packed_member *member)
 {
     enum { SMALLEST_PAGE = 4096 };
     struct image *apk = context;
-    if (offset % SMALLEST_PAGE || !size) /* it cannot be mapped */
+    if (member->offset % SMALLEST_PAGE || !member->size) /* it cannot be mapped */
         return true;
-    const char *path = catalog_format(apk->catalog, "%s" MEMBER_MARK "%s", apk->is.name.data, name);
-    return path &&
-           catalog_allocated(apk->catalog, ARRAY_PUSH(apk->members, (struct apk_member){offset, size, path}));
+    const char *path = catalog_format(apk->catalog, "%s" MEMBER_MARK "%s", apk->is.name.data, member->name);
+    return path && catalog_allocated(
+                       apk->catalog,
+                       ARRAY_PUSH(apk->members, (struct apk_member){member->offset, member->size, path}));
 }
 
 void apk_name_library(struct mapping *mapping)

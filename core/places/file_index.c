@@ -21,6 +21,11 @@ struct unpacked {
     struct opened_file opened;
 };
 
+struct tar_member {
+    struct table_key key;
+    uint64_t header;
+};
+
 struct td_file_index {
     os_mutex lock;
     struct arena arena;
@@ -30,7 +35,7 @@ struct td_file_index {
     /* Each is whole before it is first read, and never changes afterwards. */
     struct table shelves[SHELF_COUNT], by_id;
     bool is_listed[SHELF_COUNT], has_ids;
-    struct table unpacked;
+    struct table unpacked, tar_members;
     atomic_bool exhausted;
 };
 
@@ -132,6 +137,7 @@ void td_file_index_free(struct td_file_index *index)
             os_close(unpacked->file);
     }
     table_free(&index->unpacked);
+    table_free(&index->tar_members);
     free_buckets(&index->shelves[SHELF_LOOSE]);
     free_buckets(&index->shelves[SHELF_ARCHIVED]);
     free_buckets(&index->by_id);
@@ -182,18 +188,26 @@ static struct opened_file decompress(struct td_file_index *index, struct opened_
     return remember(index, key, file, &error, kept(index, packed.path));
 }
 
+/* `archive` is the path that it can be opened by, once decompressed. */
+static struct table_key member_key(const char *archive, const char *name)
+{
+    struct table_key key = key_of(KEY_MEMBER, name);
+    key.b += key_of(KEY_MEMBER, archive).a;
+    return key;
+}
+
 static struct opened_file extract(struct td_file_index *index, struct opened_file archive, const char *name)
 {
     archive = decompress(index, archive);
     if (!archive.path)
         return archive;
-    struct table_key key = key_of(KEY_MEMBER, name);
-    key.b += key_of(KEY_MEMBER, archive.path).a;
+    struct table_key key = member_key(archive.path, name);
     const struct unpacked *known = table_find(&index->unpacked, sizeof *known, key);
     if (known)
         return known->opened;
     struct td_error error = {0};
-    int file = packed_extract(archive.path, name, &error);
+    const struct tar_member *listed = table_find(&index->tar_members, sizeof *listed, key);
+    int file = packed_extract(archive.path, name, listed ? listed->header : 0, &error);
     return remember(index, key, file, &error, NULL);
 }
 
@@ -287,17 +301,24 @@ static bool list_loose_file(void *context, const char *path, const char *name)
 
 struct archive_listing {
     struct td_file_index *index;
-    const char *archive;
+    const char *archive, *opened_path;
     bool may_nest;
 };
 
-static bool list_member(void *context, const char *name, uint64_t offset, uint64_t size)
+static bool list_member(void *context, const struct packed_member *member)
 {
-    (void)offset;
     const struct archive_listing *listing = context;
     struct td_file_index *index = listing->index;
-    if (!size)
+    const char *name = member->name;
+    struct table_key key = member_key(listing->opened_path, name);
+    if (!member->size)
         return true;
+    if (!table_find(&index->tar_members, sizeof(struct tar_member), key)) {
+        struct tar_member *listed = table_add(&index->tar_members, sizeof *listed, key);
+        if (!allocated(index, listed))
+            return false;
+        listed->header = member->tar_header;
+    }
     const char *path = arena_format(&index->arena, "%s" MEMBER_MARK "%s", listing->archive, name);
     if (path && listing->may_nest && is_perf_archive(name))
         return allocated(index, ARRAY_PUSH(index->archives, path));
@@ -308,16 +329,17 @@ static void list_archives(struct td_file_index *index)
 {
     size_t outer_count = index->archives.count;
     for (size_t i = 0; i < index->archives.count; i++) {
-        struct archive_listing listing = {index, index->archives.items[i], i < outer_count};
-        struct opened_file opened = decompress(index, open_path(index, listing.archive));
+        const char *archive = index->archives.items[i];
+        struct opened_file opened = decompress(index, open_path(index, archive));
+        struct archive_listing listing = {index, archive, opened.path, i < outer_count};
         struct td_error error = {0};
         if (opened.path)
             packed_list(opened.path, list_member, &listing, &error);
         bool is_named = i < index->named_archives || i >= outer_count;
         if (!is_named || (!opened.fault && error.status == TD_OK))
             continue;
-        const char *fault = arena_format(&index->arena, "%s cannot be read as a tar or zip file: %s",
-                                         listing.archive, opened.fault ? opened.fault : error.message);
+        const char *fault = arena_format(&index->arena, "%s cannot be read as a tar or zip file: %s", archive,
+                                         opened.fault ? opened.fault : error.message);
         allocated(index, fault && ARRAY_PUSH(index->faults, fault));
     }
 }

@@ -14,7 +14,8 @@
     each(read_data) each(error_string) each(filter_count) each(filter_bytes) \
     each(read_support_filter_bzip2) each(read_support_filter_gzip) each(read_support_filter_xz) \
     each(read_support_filter_zstd) each(read_support_format_raw) each(read_support_format_tar) \
-    each(read_support_format_zip_seekable) each(entry_pathname) each(entry_filetype) each(entry_size)
+    each(read_support_format_zip_seekable) each(entry_pathname) each(entry_filetype) each(entry_size) \
+    each(format) each(read_header_position)
 /* clang-format on */
 
 struct unpacker {
@@ -54,7 +55,9 @@ static bool succeeded(struct unpacker *unpacker, int64_t result)
     return false;
 }
 
-static bool begin(struct unpacker *unpacker, bool is_container, struct td_error *error)
+enum packing { PACKING_COMPRESSED, PACKING_TAR, PACKING_TAR_OR_ZIP };
+
+static bool begin(struct unpacker *unpacker, enum packing packing, struct td_error *error)
 {
     *unpacker = (struct unpacker){.file = -1, .error = error};
     if (!find_functions(unpacker))
@@ -62,9 +65,10 @@ static bool begin(struct unpacker *unpacker, bool is_container, struct td_error 
     struct archive *archive = unpacker->archive = unpacker->read_new();
     if (!archive) {
         error_set(error, TD_NO_MEMORY, OUT_OF_MEMORY);
-    } else if (is_container) {
+    } else if (packing != PACKING_COMPRESSED) {
         unpacker->read_support_format_tar(archive);
-        unpacker->read_support_format_zip_seekable(archive);
+        if (packing == PACKING_TAR_OR_ZIP)
+            unpacker->read_support_format_zip_seekable(archive);
     } else {
         unpacker->read_support_filter_bzip2(archive);
         unpacker->read_support_filter_gzip(archive);
@@ -75,10 +79,10 @@ static bool begin(struct unpacker *unpacker, bool is_container, struct td_error 
     return archive;
 }
 
-static bool open_file(struct unpacker *unpacker, const char *path)
+static bool open_file(struct unpacker *unpacker, const char *path, uint64_t start)
 {
     unpacker->file = os_open_regular(path);
-    if (unpacker->file < 0) {
+    if (unpacker->file < 0 || !os_seek(unpacker->file, start)) {
         error_set(unpacker->error, TD_IO_FAILED, "%s", strerror(errno));
         return false;
     }
@@ -139,13 +143,14 @@ static int decompress(struct unpacker *unpacker, bool is_open)
 int packed_decompress_file(const char *path, struct td_error *error)
 {
     struct unpacker unpacker;
-    return decompress(&unpacker, begin(&unpacker, false, error) && open_file(&unpacker, path));
+    return decompress(&unpacker,
+                      begin(&unpacker, PACKING_COMPRESSED, error) && open_file(&unpacker, path, 0));
 }
 
 int packed_decompress_memory(const void *data, size_t size, struct td_error *error)
 {
     struct unpacker unpacker;
-    bool is_open = begin(&unpacker, false, error) &&
+    bool is_open = begin(&unpacker, PACKING_COMPRESSED, error) &&
                    succeeded(&unpacker, unpacker.read_open_memory(unpacker.archive, data, size));
     unpacker.packed_size = size;
     return decompress(&unpacker, is_open);
@@ -154,18 +159,24 @@ int packed_decompress_memory(const void *data, size_t size, struct td_error *err
 void packed_list(const char *path, packed_visitor *visit, void *context, struct td_error *error)
 {
     struct unpacker unpacker;
-    bool goes_on = begin(&unpacker, true, error) && open_file(&unpacker, path);
-    for (const char *name; goes_on && (name = next_member(&unpacker));)
-        goes_on = visit(context, name, (uint64_t)unpacker.filter_bytes(unpacker.archive, 0),
-                        (uint64_t)unpacker.entry_size(unpacker.entry));
+    bool goes_on = begin(&unpacker, PACKING_TAR_OR_ZIP, error) && open_file(&unpacker, path, 0);
+    for (const char *name; goes_on && (name = next_member(&unpacker));) {
+        struct packed_member member = {.name = name,
+                                       .offset = (uint64_t)unpacker.filter_bytes(unpacker.archive, 0),
+                                       .size = (uint64_t)unpacker.entry_size(unpacker.entry)};
+        if ((unpacker.format(unpacker.archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR)
+            member.tar_header = (uint64_t)unpacker.read_header_position(unpacker.archive);
+        goes_on = visit(context, &member);
+    }
     end(&unpacker);
 }
 
-int packed_extract(const char *path, const char *name, struct td_error *error)
+int packed_extract(const char *path, const char *name, uint64_t tar_header, struct td_error *error)
 {
     struct unpacker unpacker;
     const char *found = NULL;
-    if (begin(&unpacker, true, error) && open_file(&unpacker, path)) {
+    if (begin(&unpacker, tar_header ? PACKING_TAR : PACKING_TAR_OR_ZIP, error) &&
+        open_file(&unpacker, path, tar_header)) {
         while ((found = next_member(&unpacker)) && strcmp(found, name) != 0)
             continue;
     }

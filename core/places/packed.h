@@ -18,12 +18,18 @@ static inline uint64_t most_unpacked_size(uint64_t packed_size)
 int packed_decompress_file(const char *path, struct td_error *error);
 int packed_decompress_memory(const void *data, size_t size, struct td_error *error);
 
-/* Visits the regular files in a zip file or an uncompressed tar file, until `visit` returns false. `offset`
- * is where a member's bytes start. */
-typedef bool packed_visitor(void *context, const char *name, uint64_t offset, uint64_t size);
+struct packed_member {
+    const char *name;
+    uint64_t offset, size; /* of its bytes */
+    uint64_t tar_header;   /* the offset of its header in a tar file; 0 in a zip file */
+};
+
+/* Visits the regular files in a zip file or an uncompressed tar file, until `visit` returns false. */
+typedef bool packed_visitor(void *context, const struct packed_member *member);
 void packed_list(const char *path, packed_visitor *visit, void *context, struct td_error *error);
 
-/* A whole member of such a file, or -1. */
-int packed_extract(const char *path, const char *name, struct td_error *error);
+/* A whole member of such a file, or -1. A tar file has no directory, so the search for it starts at
+ * `tar_header`, which is the member's own or 0. */
+int packed_extract(const char *path, const char *name, uint64_t tar_header, struct td_error *error);
 
 #endif
