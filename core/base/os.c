@@ -16,6 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/table.h"
 
 static struct os_status status_from(int result, const struct stat *status)
@@ -239,26 +240,63 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
+struct directory_walk {
+    bool recursive, is_stopped;
+    os_visitor *visit;
+    void *context;
+    struct table seen;
+    ARRAY(char *) links; /* to directories; they wait until the real ones are done */
+};
+
+static bool is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+static bool enters_now(struct directory_walk *walk, const FTSENT *directory)
+{
+    if (directory->fts_level > 0 && !walk->recursive)
+        return false;
+    if (directory->fts_level > 0 && is_link(directory->fts_path)) {
+        char *path = strdup(directory->fts_path);
+        if (path && ARRAY_PUSH(walk->links, path))
+            return false;
+        free(path);
+    }
+    struct table_key key = {directory->fts_statp->st_dev, directory->fts_statp->st_ino};
+    return !table_find(&walk->seen, sizeof key, key) && table_add(&walk->seen, sizeof key, key);
+}
+
+/* False unless the path is a directory. */
+static bool walk_from(struct directory_walk *walk, const char *path)
+{
+    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+    if (!tree)
+        return false;
+    bool listed = false;
+    for (FTSENT *entry; !walk->is_stopped && (entry = fts_read(tree));) {
+        listed |= entry->fts_info == FTS_D;
+        if (entry->fts_info == FTS_F)
+            walk->is_stopped = !walk->visit(walk->context, entry->fts_path, entry->fts_name);
+        else if (entry->fts_info == FTS_D && !enters_now(walk, entry))
+            fts_set(tree, entry, FTS_SKIP);
+    }
+    fts_close(tree);
+    return listed;
+}
+
 bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void *context)
 {
-    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-    if (!walk)
-        return false;
-    struct table seen = {0};
-    bool listed = false;
-    for (FTSENT *entry; (entry = fts_read(walk));) {
-        if (entry->fts_info == FTS_F && !visit(context, entry->fts_path, entry->fts_name))
-            break;
-        if (entry->fts_info != FTS_D)
-            continue;
-        listed = true;
-        struct table_key key = {entry->fts_statp->st_dev, entry->fts_statp->st_ino};
-        if ((entry->fts_level > 0 && !recursive) || table_find(&seen, sizeof key, key) ||
-            !table_add(&seen, sizeof key, key))
-            fts_set(walk, entry, FTS_SKIP);
+    struct directory_walk walk = {.recursive = recursive, .visit = visit, .context = context};
+    bool listed = walk_from(&walk, path);
+    for (size_t i = 0; i < walk.links.count; i++) {
+        if (!walk.is_stopped)
+            walk_from(&walk, walk.links.items[i]);
+        free(walk.links.items[i]);
     }
-    table_free(&seen);
-    fts_close(walk);
+    free(walk.links.items);
+    table_free(&walk.seen);
     return listed;
 }
 

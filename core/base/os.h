@@ -52,8 +52,8 @@ bool os_remove(const char *path);
 char *os_real_path(const char *path);       /* the caller frees it */
 const char *os_file_name(const char *path); /* its last part */
 
-/* Calls `visit` for each regular file, in the order of their names, until it returns false. Links to
- * directories are followed, each directory once. */
+/* Calls `visit` for each regular file, in the order of their names, until it returns false. Each directory is
+ * entered once. Links to directories are followed last, so that /usr/bin is not taken for /bin. */
 typedef bool os_visitor(void *context, const char *path, const char *name);
 bool os_list_directory(const char *path, bool recursive, os_visitor *visit, void *context);
 

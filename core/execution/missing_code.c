@@ -7,13 +7,16 @@
 static const char *advice_for_image(const struct advice *advice, const struct td_image *image)
 {
     enum image_kind kind = image_of(image)->is.kind;
+    bool has_file = td_image_path(image);
     if (image_of(image)->two_ids)
-        return advice->two_binaries;
+        return GIVE_THE_ONE_THAT_RAN;
+    if (image_of(image)->has_rivals)
+        return "give the directory of the one that ran with `symdirs`, ahead of the others";
     if (kind == IMAGE_ANONYMOUS)
         return advice->generated;
-    if (kind == IMAGE_KSYMBOL || (kind == IMAGE_MODULE && td_image_path(image)))
+    if (kind == IMAGE_KSYMBOL || (kind == IMAGE_MODULE && has_file))
         return advice->kernel_memory;
-    if (td_image_path(image))
+    if (has_file)
         return kind == IMAGE_KERNEL ? advice->kernel_memory
                                     : "check that the file is the one that ran, and whole";
     return kind == IMAGE_KERNEL ? advice->kernel : kind == IMAGE_VDSO ? advice->vdso : advice->binary;

@@ -152,7 +152,7 @@ void advice_prepare(struct recording *recording)
         advice->for_gap[TD_GAP_OVERFLOW] = "the CPU made trace faster than it could be stored: trace less";
     }
     const char *for_time = advice->for_lack[TD_LACK_TIME];
-    advice->two_binaries = advice_format(recording, "give the one that ran in `images` as FILE@ADDRESS%s%s",
+    advice->two_binaries = advice_format(recording, GIVE_THE_ONE_THAT_RAN "%s%s",
                                          for_time ? "; as for time, " : "", for_time ? for_time : "");
     struct line room; /* td_reader_lack_advice gives these out as they are */
     for (size_t lack = 0; lack < TD_LACK_COUNT; lack++)

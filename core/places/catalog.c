@@ -146,7 +146,8 @@ void catalog_finish(struct catalog *catalog)
         const struct description *description = catalog_description(catalog, image->is.name.data);
         bool takes_id = description && !image->is.id.size && image->is.kind != IMAGE_GIVEN;
         /* Containers have their own files at one path, and a binary can be replaced during a recording. */
-        if (takes_id && description->other_id.size && image->is.kind == IMAGE_FILE)
+        if (takes_id && description->other_id.size &&
+            (image->is.kind == IMAGE_FILE || image->is.kind == IMAGE_MODULE))
             image->two_ids = catalog_format(catalog,
                                             "%s was more than one file (build-ids %s and %s), and its "
                                             "mappings do not say which: record with --buildid-mmap",
@@ -162,7 +163,7 @@ void catalog_finish(struct catalog *catalog)
 bool image_add_listed_symbols(const struct image *image, struct image_symbols *symbols, const char *path)
 {
     const struct description *description = catalog_description(image->catalog, path);
-    if (!description || !description->is_listed || symbols->table.sort != SYMBOLS_OF_CODE)
+    if (!description || !description->is_listed || image->two_ids || symbols->table.sort != SYMBOLS_OF_CODE)
         return false;
     struct listed_file file = description->listed;
     for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)

@@ -79,7 +79,9 @@ struct image {
     const char *origin;       /* where `path` came from, which differs if it was unpacked */
     const char *want_of_code; /* why an address has none; without a path, why there is no file */
     bool has_namesake;        /* without a path: a file was passed over */
+    bool has_rivals;          /* without a path: two different files fit equally well */
     bool has_told_cut_file;
+    bool is_in_kcore; /* its code comes from that copy of the kernel's memory, and not from `path` */
     const struct file_facts *facts; /* with `path` */
     struct segments segments;       /* for a module, its code sections where the kernel put them */
     uint64_t link_base;             /* of the kernel's kinds: the address, among the segments', of offset 0 */

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/os.h"
+#include "base/utf8.h"
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
@@ -91,11 +92,24 @@ static void inspect_supplement_link(Elf *elf, struct file_facts *facts)
     facts->supplement_id = build_id_make(link.next, link.left);
 }
 
+/* `bytes` are a file's first, so they may end inside a character. */
+static bool is_text(const uint8_t *bytes, size_t size, bool is_whole)
+{
+    enum { LONGEST_CHARACTER = 4 };
+    for (size_t at = 0, length; at + (is_whole ? 0 : LONGEST_CHARACTER) < size; at += length) {
+        uint32_t code;
+        length = utf8_character_at(bytes + at, size - at, &code);
+        if (!length || (code < ' ' && (code < '\t' || code > '\r')))
+            return false;
+    }
+    return memchr(bytes, '\n', size);
+}
+
 /* An arm64 kernel's Image is a PE file too, but it lies in memory as it does on disk. */
 static const char *foreign_format(int file)
 {
-    uint8_t start[64] = {0}, signature[4] = {0};
-    os_read_at(file, start, sizeof start, 0);
+    uint8_t start[1024] = {0}, signature[4] = {0};
+    int64_t size = os_read_at(file, start, sizeof start, 0);
     if (!memcmp(start, "MZ", 2) && memcmp(start + 0x38, "ARM\x64", 4) != 0) {
         os_read_at(file, signature, sizeof signature, load_le(start + 0x3c, 4));
         if (!memcmp(signature, "PE\0\0", 4) || !memcmp(start, "MZ\x90\0", 4))
@@ -113,7 +127,7 @@ static const char *foreign_format(int file)
         if (!memcmp(start, known[i][0], strlen(known[i][0])))
             return known[i][1];
     }
-    return NULL;
+    return size > 0 && is_text(start, (size_t)size, (size_t)size < sizeof start) ? "is text" : NULL;
 }
 
 static void inspect_elf(Elf *elf, struct file_facts *facts)
@@ -191,17 +205,18 @@ static uint32_t crc_of(const char *path, struct td_span part)
     return sum;
 }
 
-static struct td_span code_or_all(const struct file_facts *facts)
+bool files_are_copies(const char *path, const struct file_facts *facts, const char *other_path,
+                      const struct file_facts *other)
 {
-    return facts->code.last ? facts->code : (struct td_span){0, UINT64_MAX};
-}
-
-bool files_have_same_code(const char *path, const struct file_facts *facts, const char *other_path,
-                          const struct file_facts *other_facts)
-{
-    if (facts->id.size && other_facts->id.size)
-        return build_id_equal(&facts->id, &other_facts->id);
-    return crc_of(path, code_or_all(facts)) == crc_of(other_path, code_or_all(other_facts));
+    if (facts->id.size && other->id.size)
+        return build_id_equal(&facts->id, &other->id);
+    /* Two builds can have the same code and other names or lines, so only stripping excuses a difference. */
+    bool is_one_stripped = facts->contents != other->contents;
+    if (is_one_stripped && facts->code.last)
+        return !memcmp(&facts->code, &other->code, sizeof facts->code) &&
+               crc_of(path, facts->code) == crc_of(other_path, facts->code);
+    return facts->size == other->size &&
+           file_has_crc(other_path, crc_of(path, (struct td_span){0, UINT64_MAX}));
 }
 
 bool file_has_crc(const char *path, uint32_t crc)

@@ -49,9 +49,9 @@ struct file_facts {
 /* False unless the path is a regular file with something in it. */
 bool file_inspect(const char *path, struct file_facts *facts);
 
-/* Build-ids decide if both have one, and else the bytes of their code. A file that is not ELF is all code. */
-bool files_have_same_code(const char *path, const struct file_facts *facts, const char *other_path,
-                          const struct file_facts *other_facts);
+/* Whether two files are copies of one, either of which may be stripped. Build-ids decide if both have one. */
+bool files_are_copies(const char *path, const struct file_facts *facts, const char *other_path,
+                      const struct file_facts *other);
 
 /* The checksum that a debug link holds. */
 bool file_has_crc(const char *path, uint32_t crc);

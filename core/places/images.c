@@ -68,8 +68,7 @@ static void add_file_symbols(struct image *image, struct image_symbols *symbols)
 {
     /* Only the binary itself can turn an offset into the address that a debug file has. */
     Elf *table = image->path ? search_symbol_table(image) : NULL;
-    bool are_listed =
-        !table && !image->two_ids && image_add_listed_symbols(image, symbols, image->is.name.data);
+    bool are_listed = !table && image_add_listed_symbols(image, symbols, image->is.name.data);
     symbols->are_linked = !are_listed || image->segments.list.count;
     if (image->path && !image->has_read_own_symbols)
         read_own_symbols(image);
@@ -98,8 +97,10 @@ void image_load(struct image *image, enum image_stage stage)
     os_lock(&image->catalog->lock);
     unsigned due = (stage | STAGE_FILE) & ~image->stages;
     if (due & STAGE_FILE) {
-        if (is_in_kernel(image))
+        if (is_in_kernel(image)) {
             kernel_load(image->catalog);
+            image->is_in_kcore = kernel_kcore_holds(image);
+        }
         load_file(image);
     }
     if (due & STAGE_SYMBOLS)
@@ -122,7 +123,7 @@ void image_load(struct image *image, enum image_stage stage)
 bool image_code(struct image *image, uint64_t offset, struct code_file *code)
 {
     image_load(image, STAGE_FILE);
-    if (image->is.kind == IMAGE_MODULE && image->path && !kernel_has_kcore(image->catalog)) {
+    if (image->is.kind == IMAGE_MODULE && image->path && !image->is_in_kcore) {
         if (image->catalog->kernel_image)
             image_load(image->catalog->kernel_image, STAGE_FILE);
         image_load(image, STAGE_MODULE_CODE);
@@ -177,7 +178,7 @@ bool image_code_is_assumed(struct image *image)
     if (!is_in_kernel(image))
         return false;
     image_load(image, STAGE_FILE);
-    return !kernel_has_kcore(image->catalog);
+    return !image->is_in_kcore;
 }
 
 const char *td_image_path(const struct td_image *image)

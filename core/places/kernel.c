@@ -16,6 +16,7 @@ struct kernel {
     const char *kcore; /* or NULL */
     const char *kcore_kallsyms;
     struct segments kcore_segments;
+    struct string kcore_module_lines; /* of its kallsyms; no data until they are read */
 
     bool has_looked;
     char *owned_text;
@@ -231,18 +232,24 @@ static struct string module_kallsyms(struct catalog *catalog)
     return same_boot ? catalog->kernel->module_lines : (struct string){"", 0};
 }
 
-bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbols)
+/* Whether kallsyms has a module where it was mapped. It may instead have been unloaded or loaded again
+ * elsewhere, or the list be from another boot without KASLR. */
+static bool lists_module(struct string text, const struct image *image)
 {
     struct module_name module = module_name_of(image->is.name.data);
-    if (!image->catalog->kernel || !*module.text ||
-        !add_kallsyms(symbols, module_kallsyms(image->catalog), module.text))
-        return false;
-    /* The module may have been loaded again elsewhere, or the list be from another boot without KASLR. */
-    ARRAY_EACH (symbol, symbols->list)
-        if (symbol->address - image->is.base < image->mapped_size)
+    for (struct kallsyms_line line; *module.text && !image->two_ids && kallsyms_next(&text, &line);) {
+        if (string_is(line.module, module.text) && line.address - image->is.base < image->mapped_size)
             return true;
-    symbols->list.count = 0;
+    }
     return false;
+}
+
+bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbols)
+{
+    if (!image->catalog->kernel)
+        return false;
+    struct string text = module_kallsyms(image->catalog);
+    return lists_module(text, image) && add_kallsyms(symbols, text, module_name_of(image->is.name.data).text);
 }
 
 static void add_module_symbols(struct image *image, struct image_symbols *symbols)
@@ -303,15 +310,38 @@ static bool find_code(const char *path, const struct segments *segments, uint64_
     return true;
 }
 
-bool kernel_has_kcore(const struct catalog *catalog)
+static struct string kcore_module_lines(struct catalog *catalog)
 {
-    return catalog->kernel && catalog->kernel->kcore_segments.list.count;
+    struct string *lines = &catalog->kernel->kcore_module_lines;
+    if (lines->data)
+        return *lines;
+    char *owned;
+    *lines = kallsyms_module_lines(read_kallsyms(catalog->kernel->kcore_kallsyms, &owned));
+    lines->data = arena_copy(&catalog->arena, lines->data, lines->size);
+    free(owned);
+    if (!catalog_allocated(catalog, lines->data))
+        *lines = (struct string){"", 0};
+    return *lines;
+}
+
+bool kernel_kcore_holds(const struct image *image)
+{
+    const struct kernel *kernel = image->catalog->kernel;
+    if (!kernel || !kernel->kcore_segments.list.count)
+        return false;
+    /* perf also records parts of the kernel proper, such as entry trampolines, as it does modules. */
+    const char *name = image->is.name.data;
+    if (image->is.kind != IMAGE_MODULE || (*name != '[' && !strstr(name, ".ko")))
+        return true;
+    struct string lines = kcore_module_lines(image->catalog);
+    return lines.size ? lists_module(lines, image)
+                      : segment_at_address(&kernel->kcore_segments, image->is.base) != NULL;
 }
 
 bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code)
 {
     const struct kernel *kernel = image->catalog->kernel;
-    if (kernel_has_kcore(image->catalog))
+    if (image->is_in_kcore)
         return find_code(kernel->kcore, &kernel->kcore_segments, image->is.base, offset, code);
     if (image->is.kind == IMAGE_MODULE) {
         /* Each call that stays unknown splits the code, so there can be many parts. */

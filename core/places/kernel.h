@@ -20,8 +20,8 @@ bool kernel_add_module_kallsyms(const struct image *image, struct symbols *symbo
 /* Where a function lay that modules can call, or 0. The kernel's file stage must be loaded. */
 uint64_t kernel_export_address(struct catalog *catalog, const char *name);
 
-/* Whether there is a copy of the kernel's code as it ran. Call kernel_load first. */
-bool kernel_has_kcore(const struct catalog *catalog);
+/* Whether kcore has the code of an image of the kernel's kinds. Needs the lock, and kernel_load first. */
+bool kernel_kcore_holds(const struct image *image);
 
 /* image_code, for a loaded image of one of the kernel's kinds. */
 bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code);

@@ -19,6 +19,7 @@ struct search {
     bool by_link;         /* the name came from the binary's debug link */
     const char *cut_file; /* the first that might have served if it were whole */
     bool is_undecided;    /* two different files fit equally well, which ends the search */
+    bool needs_whole_file;
     struct finding found;
 };
 
@@ -86,7 +87,7 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
     va_end(arguments);
     struct file_facts facts;
     const char *path = size < sizeof origin ? inspect(search, origin, &facts) : NULL;
-    if (!path)
+    if (!path || (facts.is_cut && search->needs_whole_file))
         return;
 
     const char *reason = objection(search, path, &facts);
@@ -110,14 +111,16 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
 /* How many whole parts two paths share at their ends. */
 static size_t shared_ending(const char *a, const char *b)
 {
-    size_t count = 0;
-    for (size_t i = strlen(a), j = strlen(b); i && j && a[--i] == b[--j];)
-        count += a[i] == '/';
-    return count;
+    size_t count = 0, i = strlen(a), j = strlen(b);
+    for (; i && j && a[i - 1] == b[j - 1]; i--, j--)
+        count += a[i - 1] == '/';
+    /* The first part of a relative path has no slash before it. */
+    return count + (a[i] != '/' && (!i || a[i - 1] == '/') && (!j || b[j - 1] == '/'));
 }
 
-/* Without a build-id, only the user's order of directories and the likeness of paths rank the candidates. An
- * ELF file that fits the mapping also beats one of which nothing is known. */
+/* Without a build-id, only the likeness of paths and the user's order of directories rank the candidates.
+ * Of those that rank equally, an ELF file that fits the mapping beats one of which nothing is known, and a
+ * file beats a stripped copy of itself. Any other two are rivals, and neither is taken. */
 static void weigh_equals(struct search *search, struct path_list list, size_t found_index)
 {
     struct finding best = search->found;
@@ -134,8 +137,10 @@ static void weigh_equals(struct search *search, struct path_list list, size_t fo
         if (other->facts->is_elf > best.facts->is_elf) {
             best = *other;
             rival = NULL;
-        } else if (!rival && !files_have_same_code(best.path, best.facts, other->path, other->facts)) {
+        } else if (!rival && !files_are_copies(best.path, best.facts, other->path, other->facts)) {
             rival = other->origin;
+        } else if (!rival && other->facts->contents > best.facts->contents) {
+            best = *other;
         }
     }
     search->is_undecided = rival;
@@ -336,6 +341,19 @@ static void try_everywhere(struct search *search)
         try_own_vdso(search);
 }
 
+/* A copy that was cut short still has the build-id, but may lack code. */
+static void prefer_whole_file(struct search *search)
+{
+    struct finding first = search->found;
+    if (!first.path || !first.facts->is_cut || !search->id.size)
+        return;
+    search->found = (struct finding){0};
+    search->needs_whole_file = true;
+    try_everywhere(search);
+    if (!search->found.path)
+        search->found = first;
+}
+
 struct finding search_binary(struct image *image, enum content content)
 {
     if (image->path && image->facts->contents & content)
@@ -347,7 +365,7 @@ struct finding search_binary(struct image *image, enum content content)
                             .id = image->path ? image->facts->id : image->is.id,
                             .root = symfs ? symfs : ""};
     if (image->is.kind == IMAGE_ANONYMOUS || image->is.kind == IMAGE_KSYMBOL || image->two_ids ||
-        image->is.name.size >= PATH_SIZE || !files_of(image->catalog))
+        image->has_rivals || image->is.name.size >= PATH_SIZE || !files_of(image->catalog))
         return search.found;
     memcpy(search.path, image->is.name.data, image->is.name.size);
     char *deleted = strstr(search.path, " (deleted)");
@@ -362,6 +380,9 @@ struct finding search_binary(struct image *image, enum content content)
         try_path(&search, "%s", search.path);
     else
         try_everywhere(&search);
+    prefer_whole_file(&search);
+    if (content == CONTENT_CODE)
+        image->has_rivals = search.is_undecided;
     if (!search.found.path && search.cut_file && !image->has_told_cut_file) {
         catalog_warn(image->catalog, "%s is cut short, so its symbols and lines are missing",
                      search.cut_file);
@@ -419,30 +440,35 @@ const char *search_archived_kallsyms(struct catalog *catalog, const struct build
     return path;
 }
 
+/* Each run in a container gives its processes the same numbers, so one directory can have several maps of one
+ * name. Returns one that differs from the list's first, which is open as `path`, or NULL. */
+static const char *find_rival_map(struct catalog *catalog, struct path_list list, const char *path)
+{
+    for (size_t i = 1; i < list.count && file_index_share_root(catalog->files, list.paths[0], list.paths[i]);
+         i++) {
+        const char *other = file_index_open(catalog->files, list.paths[i]).path;
+        struct file_facts facts, other_facts;
+        if (other && file_inspect(other, &other_facts) &&
+            !(file_inspect(path, &facts) && files_are_copies(path, &facts, other, &other_facts)))
+            return list.paths[i];
+    }
+    return NULL;
+}
+
 const char *search_jit_map(struct catalog *catalog, const char *name)
 {
     const char *path = NULL;
-    for (enum file_shelf shelf = 0; !path && shelf < SHELF_COUNT && files_of(catalog); shelf++) {
+    for (enum file_shelf shelf = 0; shelf < SHELF_COUNT && files_of(catalog); shelf++) {
         struct path_list list = file_index_named(catalog->files, shelf, name);
-        path = open_first(catalog, list);
-        /* Each run in a container gives its processes the same numbers. */
-        for (size_t i = 1;
-             path && i < list.count && file_index_share_root(catalog->files, list.paths[0], list.paths[i]);
-             i++) {
-            const char *other = file_index_open(catalog->files, list.paths[i]).path;
-            struct file_facts facts, other_facts;
-            if (other && file_inspect(other, &other_facts) &&
-                !(file_inspect(path, &facts) && files_have_same_code(path, &facts, other, &other_facts))) {
-                catalog_warn(
-                    catalog,
-                    "%s and %s differ, so neither gives symbols: keep only the one from the traced run",
-                    list.paths[0], list.paths[i]);
-                return NULL;
-            }
-        }
+        if (!(path = open_first(catalog, list)))
+            continue;
+        const char *rival = find_rival_map(catalog, list, path);
+        if (rival)
+            catalog_warn(catalog,
+                         "%s and %s differ, so neither gives symbols: keep only the one from the traced run",
+                         list.paths[0], rival);
+        return rival ? NULL : path;
     }
-    if (path)
-        return path;
     const char *symfs = catalog->recording->options.symfs;
     path = catalog_format(catalog, "%s/tmp/%s", symfs ? symfs : "", name);
     return path && os_path_status(path).type == OS_REGULAR ? path : catalog_format(catalog, "/tmp/%s", name);

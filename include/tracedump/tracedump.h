@@ -287,10 +287,10 @@ struct td_selection {
 };
 
 /* Chooses what the calls below deliver, and goes back to the start. After a failure nothing is selected.
- * Errors: TD_BAD_CALL for a level, slice, order or condition that is wrong or cannot apply, or an image or
- * symbol list of the options that cannot be used, or live input that has been read from; TD_IO_FAILED if the
- * file cannot be read, a temporary one written or the disassembler loaded; TD_NO_MEMORY; for live input,
- * those of opening. */
+ * Errors: TD_BAD_CALL for a size, format, level, slice, order or condition that is wrong or cannot apply, or
+ * an image or symbol list of the options that cannot be used, or live input that has been read from;
+ * TD_IO_FAILED if the file cannot be read, a temporary one written or the disassembler loaded; TD_NO_MEMORY;
+ * for live input, those of opening. */
 TD_API enum td_status td_reader_select(struct td_reader *reader, const struct td_selection *selection,
                                        struct td_error *error);
 
@@ -326,9 +326,8 @@ struct td_sink {
 
 /* Runs the selection through a sink on `threads` threads; 0 is one for each core.
  * Errors: TD_BAD_CALL if nothing is selected, the sink lacks its size or `consume`, or live input has been
- * read from; TD_STOPPED if
- * `worker_open` gave NULL, or `consume` or `write` false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those
- * of opening and selecting. */
+ * read from; TD_STOPPED if `worker_open` gave NULL, or `consume` or `write` false; TD_IO_FAILED;
+ * TD_NO_MEMORY; for live input, those of opening and selecting. */
 TD_API enum td_status td_reader_run(struct td_reader *reader, const struct td_sink *sink, unsigned threads,
                                     struct td_error *error);
 
@@ -346,8 +345,8 @@ struct td_file_sink {
 /* Hands over the bytes of each selected stream, and what other tools need beside them.
  * Errors: TD_BAD_CALL if nothing is selected, the selection has conditions or more than a snapshot can hold,
  * the sink lacks its size, begin or write, an image or symbol list of the options cannot be used, or live
- * input has been read from; TD_STOPPED if one of its
- * functions gave false; TD_IO_FAILED; TD_NO_MEMORY; for live input, those of opening and selecting. */
+ * input has been read from; TD_STOPPED if one of its functions gave false; TD_IO_FAILED; TD_NO_MEMORY; for
+ * live input, those of opening and selecting. */
 TD_API enum td_status td_reader_extract(struct td_reader *reader, const struct td_file_sink *sink,
                                         struct td_error *error);
 
