@@ -7,8 +7,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tracedump/arrow.h>
+#include <unistd.h>
 
 static struct td_reader *open_file(const char *path)
 {
@@ -271,5 +273,42 @@ Test(arrow, a_wrong_column_is_refused_with_a_suggestion)
     struct td_error error;
     cr_expect_eq(td_reader_export(reader, &selection, &options, &stream, &error), TD_BAD_CALL);
     cr_expect_not_null(strstr(error.message, "did you mean 'vaddr'"), "%s", error.message);
+    td_reader_close(reader);
+}
+
+static struct td_reader *open_live(void)
+{
+    struct workspace workspace = workspace_create();
+    struct workspace_path path =
+        workspace_build(&workspace, "perf.data", "file pipe; spe; trace { spe.load pc=0x100 }");
+    size_t size;
+    char *bytes = read_whole_file(path.text, &size);
+    workspace_remove(&workspace);
+    int ends[2];
+    cr_assert(pipe(ends) == 0 && write(ends[1], bytes, size) == (ssize_t)size);
+    free(bytes);
+    const struct td_open_options options = {.size = sizeof options, .flags = TD_OPEN_LIVE};
+    struct td_reader *reader = td_reader_open_fd(ends[0], &options, NULL);
+    close(ends[0]);
+    close(ends[1]);
+    cr_assert_not_null(reader);
+    return reader;
+}
+
+Test(arrow, the_header_of_live_input_is_exported_unless_that_has_been_read)
+{
+    const struct td_selection selection = selection_of(TD_LEVEL_HEADER);
+    struct td_reader *reader = open_live();
+    struct ArrowArrayStream stream;
+    struct ArrowArray array;
+    cr_assert_eq(td_reader_export(reader, &selection, NULL, &stream, NULL), TD_OK);
+    cr_assert(stream.get_next(&stream, &array) == 0 && array.length > 0);
+    array.release(&array);
+    stream.release(&stream);
+    td_reader_close(reader);
+
+    reader = open_live();
+    cr_assert(td_reader_select(reader, &selection, NULL) == TD_OK && td_reader_next(reader, NULL));
+    cr_expect_eq(td_reader_export(reader, &selection, NULL, &stream, NULL), TD_BAD_CALL);
     td_reader_close(reader);
 }

@@ -50,13 +50,18 @@ static const char *format_of_columns(const struct td_reader *reader, uint32_t le
     return NULL;
 }
 
-/* The header's kinds are made from the file, so they are found by reading it. */
+/* The header's kinds are made from the file, so they are found by reading it. Live input could not be read a
+ * second time, but selecting the overview too makes the reader keep all of it. If that fails, so will the
+ * caller's own selection, which then tells why. */
 static const struct td_kind *const *add_header_kinds(struct arena *arena, struct td_reader *reader,
                                                      const struct td_kind *const *listed)
 {
     ARRAY(const struct td_kind *) kinds = {0};
-    const struct td_selection selection = {.size = sizeof selection, .levels = TD_LEVEL_HEADER};
-    bool sound = td_reader_select(reader, &selection, NULL) == TD_OK;
+    const struct td_selection selection = {.size = sizeof selection,
+                                           .levels = TD_LEVEL_HEADER | TD_LEVEL_OVERVIEW};
+    if (td_reader_select(reader, &selection, NULL) != TD_OK)
+        return listed;
+    bool sound = true;
     for (const struct td_batch *batch; sound && (batch = td_reader_next(reader, NULL));)
         for (const struct td_item *item = batch->items; sound && item < batch->items + batch->count; item++)
             if (item->kind->level == TD_LEVEL_HEADER && (!kinds.count || *ARRAY_LAST(kinds) != item->kind))
