@@ -1,4 +1,4 @@
-/* The memory of one Arrow record batch, which is called a chunk here since a batch holds items.
+/* The memory of one Arrow record batch. It is called a chunk here, to tell it from a td_batch of items.
  *
  * A chunk belongs to the consumer once it is exported, and can outlive its stream. Touching new memory costs
  * more than filling it, so a chunk that is released goes back to its pool for the next one. */
@@ -18,8 +18,8 @@ struct chunk_column {
      * dictionary, or the offset at which a row's elements start; one more of those marks the end. */
     void *cells;
     uint64_t *validity;
-    ARRAY(uint8_t)
-    elements; /* of the lists or byte strings. Each of a list of names is where it ends in `text` */
+    /* What the lists or byte strings hold. For a list of names, that is where each name ends in `text`. */
+    ARRAY(uint8_t) elements;
     ARRAY(char) text;
 };
 

@@ -33,7 +33,7 @@ static inline bool dictionary_has_at(const struct dictionary *dictionary, int32_
 /* For a cache of 2^bits entries that goes by a value's word. */
 static inline size_t cache_slot(uint64_t word, unsigned bits)
 {
-    return (size_t)(word * 0x9e3779b97f4a7c15 >> (64 - bits));
+    return (size_t)(word * GOLDEN_RATIO >> (64 - bits));
 }
 
 /* Leaves it empty. */

@@ -35,15 +35,15 @@ static void add_common_columns(const char **columns, const struct td_kind *const
                 add_once(columns, common_fields[id].field.name);
 }
 
-/* A level can have many kinds, and the columns of a place's source, or `nse`, come after those of them all.
- */
+/* Columns keep their places from release to release. So the fields that 0.1.0 lacked, which start at a
+ * place's `file` or at `nse`, come after the earlier ones of all the level's kinds. */
 static uint32_t early_field_count(const struct td_kind *kind)
 {
     int inlined = td_kind_find_field(kind, "inlined"), nse = td_kind_find_field(kind, "nse");
     return inlined > 0 ? (uint32_t)inlined - TD_SOURCE_INLINED : nse > 0 ? (uint32_t)nse : kind->field_count;
 }
 
-/* Columns keep their places from release to release, so the common fields from COMMON_COMM on come last. */
+/* For the same reason, the common fields from COMMON_COMM on come last. */
 static const char *const *list_columns(struct arena *arena, const struct td_kind *const *kinds,
                                        unsigned common_end)
 {

@@ -87,6 +87,16 @@ struct string {
     size_t size;
 };
 
+static inline bool string_is(struct string string, const char *text)
+{
+    return string.size == strlen(text) && !memcmp(string.data, text, string.size);
+}
+
+static inline bool string_starts_with(struct string string, const char *prefix)
+{
+    return string.size >= strlen(prefix) && !memcmp(string.data, prefix, strlen(prefix));
+}
+
 /* Text in a field of `size` bytes, up to its first NUL. */
 static inline struct string cursor_padded_string(struct cursor *cursor, uint64_t size)
 {

@@ -57,8 +57,8 @@ const char *kind_field_name(const struct td_kind *kind, size_t index);
 /* Some fields are worked out only on request. Returns the td_select_flags, changed so that this one is. */
 uint32_t flags_for_field(uint32_t flags, const char *name);
 
-/* The same, and so that flow which differs in that field comes in different items. The context is another
- * matter: a sum has none unless TD_SELECT_SUM_BY_THREAD is set. */
+/* The same, and also so that one item never stands for executions that differ in the field. For a field of
+ * the context, such as `tid`, the caller must set TD_SELECT_SUM_BY_THREAD itself. */
 uint32_t flags_to_tell_apart(uint32_t flags, const char *name);
 
 /* Whether the field's value comes from a binary's symbols or debug information. */
@@ -68,6 +68,36 @@ bool field_names_thread(const char *name);
 
 /* Whether it is a field of the shared kinds that sampled trace fills in, and traced flow never does. */
 bool field_needs_sampling(const char *name);
+
+/* For a common field that has a `known` bit, which the item must have. */
+static ALWAYS_INLINE union td_value common_field_value(const struct td_item *item, enum common_field_id id)
+{
+    const struct td_context *context = item->context;
+    switch (id) {
+    case COMMON_STREAM:
+        return (union td_value){.number = context->stream};
+    case COMMON_CPU:
+        return (union td_value){.signed_number = context->cpu};
+    case COMMON_ID:
+        return (union td_value){.number = context->id};
+    case COMMON_PID:
+        return (union td_value){.signed_number = context->pid};
+    case COMMON_TID:
+        return (union td_value){.signed_number = context->tid};
+    case COMMON_TIME:
+        return (union td_value){.number = context->time};
+    case COMMON_OFFSET:
+        return (union td_value){.number = item->offset};
+    case COMMON_COMM:
+        return (union td_value){.text = td_context_full(context)->comm};
+    case COMMON_TICKS:
+        return (union td_value){.number = td_context_full(context)->ticks};
+    case COMMON_CYCLES:
+        return (union td_value){.number = td_context_full(context)->cycles};
+    default: /* a bit of `known` is all there is to it */
+        return (union td_value){.number = true};
+    }
+}
 
 /* False if it was not recorded. `room` holds the text of a field that has no td_text of its own. */
 static ALWAYS_INLINE bool field_access_read(const struct field_access *access, const struct td_item *item,
@@ -85,47 +115,18 @@ static ALWAYS_INLINE bool field_access_read(const struct field_access *access, c
     }
     if (known & ~context->known)
         return false;
-    switch (access->index) {
-    case COMMON_STREAM:
-        value->number = context->stream;
-        return true;
-    case COMMON_CPU:
-        value->signed_number = context->cpu;
-        return true;
-    case COMMON_ID:
-        value->number = context->id;
-        return true;
-    case COMMON_PID:
-        value->signed_number = context->pid;
-        return true;
-    case COMMON_TID:
-        value->signed_number = context->tid;
-        return true;
-    case COMMON_TIME:
-        value->number = context->time;
-        return true;
-    case COMMON_OFFSET:
-        value->number = item->offset;
-        return true;
-    case COMMON_COMM:
-        value->text = td_context_full(context)->comm;
-        return true;
-    case COMMON_TICKS:
-        value->number = td_context_full(context)->ticks;
-        return true;
-    case COMMON_CYCLES:
-        value->number = td_context_full(context)->cycles;
-        return true;
-    case COMMON_BYTES:
-        *room = (struct td_text){(const char *)item->bytes, (uint32_t)item->size, 0};
-        value->text = room;
-        return item->size;
-    default:
-        room->data = access->index == COMMON_TYPE ? item->kind->type : item->kind->name;
-        *room = (struct td_text){room->data, (uint32_t)strlen(room->data), 0};
-        value->text = room;
+    if (known) {
+        *value = common_field_value(item, access->index);
         return true;
     }
+    value->text = room;
+    if (access->index == COMMON_BYTES) {
+        *room = (struct td_text){(const char *)item->bytes, (uint32_t)item->size, 0};
+        return item->size;
+    }
+    const char *constant = access->index == COMMON_TYPE ? item->kind->type : item->kind->name;
+    *room = (struct td_text){constant, (uint32_t)strlen(constant), 0};
+    return true;
 }
 
 #endif

@@ -44,7 +44,7 @@ struct table_key table_key_of(const void *data, size_t size)
     for (size_t at = 0; at < size; at += 8) {
         const char *next = (const char *)data + at;
         uint64_t word = size - at >= 8 ? load_le(next, 8) : load_le(next, size - at);
-        key.a = (key.a ^ word) * 0x9e3779b97f4a7c15;
+        key.a = (key.a ^ word) * GOLDEN_RATIO;
         key.a ^= key.a >> 32;
         key.b = (key.b + key.a + word) * 0xd6e8feb86659fd93;
         key.b ^= key.b >> 29;

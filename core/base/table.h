@@ -23,7 +23,7 @@ struct table {
 
 static inline size_t table_hash(struct table_key key)
 {
-    uint64_t mixed = (key.a ^ (key.a >> 29)) * 0x9e3779b97f4a7c15 + key.b;
+    uint64_t mixed = (key.a ^ (key.a >> 29)) * GOLDEN_RATIO + key.b;
     return (size_t)(((mixed ^ (mixed >> 32)) * 0xd6e8feb86659fd93) >> 32);
 }
 

@@ -10,27 +10,20 @@ struct column builder_field(const struct builder *builder, unsigned index)
     return (struct column){.source = COLUMN_FIELD, .index = index, .type = builder->kind->fields[index].type};
 }
 
-static bool is_named(const char *name, size_t size, const char *candidate)
-{
-    return strlen(candidate) == size && memcmp(name, candidate, size) == 0;
-}
-
-struct column builder_find(const struct builder *builder, const char *name, size_t size)
+struct column builder_find(const struct builder *builder, struct string name)
 {
     const struct td_kind *kind = builder->kind;
     for (unsigned i = 0; i < kind->field_count; i++)
-        if (is_named(name, size, kind->fields[i].name))
+        if (string_is(name, kind->fields[i].name))
             return builder_field(builder, i);
     for (unsigned id = 0; id < COMMON_FIELDS; id++) {
         const struct common_field *common = &common_fields[id];
-        if (common->known && is_named(name, size, common->field.name))
+        if (common->known && string_is(name, common->field.name))
             return (struct column){COLUMN_MEMBER, id, (uint16_t)common->known, common->field.type, NULL};
     }
-    if (is_named(name, size, "bytes") && kind->flags & TD_KIND_BYTES)
+    if (string_is(name, "bytes") && kind->flags & TD_KIND_BYTES)
         return (struct column){.source = COLUMN_BYTES, .index = TD_MAX_FIELDS, .type = TD_FIELD_BYTES};
-    const char *constant = is_named(name, size, "type")   ? kind->type
-                           : is_named(name, size, "name") ? kind->name
-                                                          : NULL;
+    const char *constant = string_is(name, "type") ? kind->type : string_is(name, "name") ? kind->name : NULL;
     return (struct column){
         .source = constant ? COLUMN_CONSTANT : COLUMN_NONE, .type = TD_FIELD_TEXT, .constant = constant};
 }

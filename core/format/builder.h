@@ -3,6 +3,7 @@
 #define CORE_FORMAT_BUILDER_H
 
 #include "base/array.h"
+#include "base/cursor.h"
 #include "core/format/program.h"
 
 struct builder {
@@ -25,7 +26,7 @@ struct column {
     const char *constant;
 };
 
-struct column builder_find(const struct builder *builder, const char *name, size_t size);
+struct column builder_find(const struct builder *builder, struct string name);
 struct column builder_field(const struct builder *builder, unsigned index);
 
 void builder_literal(struct builder *builder, const char *text, size_t size);
@@ -35,8 +36,7 @@ void builder_string(struct builder *builder, const char *text);
 struct directive *builder_directive(struct builder *builder, enum operation operation, size_t size);
 void builder_require(struct directive *directive, struct column column);
 
-/* Adds a value. `lead` comes before it only if it is present. `spelling` is what follows a template's colon.
- */
+/* Adds a value, after `lead` if it is present. `spelling` is what follows the colon in a template. */
 void builder_value(struct builder *builder, struct column column, const char *lead, const char *spelling);
 
 void compile_template(struct builder *builder);

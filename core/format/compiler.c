@@ -7,7 +7,7 @@
 
 static struct column find(const struct builder *builder, const char *name)
 {
-    return builder_find(builder, name, strlen(name));
+    return builder_find(builder, (struct string){name, strlen(name)});
 }
 
 static void add_json_member(struct builder *builder, const char *name, struct column column)

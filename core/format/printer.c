@@ -140,7 +140,7 @@ static ALWAYS_INLINE char *run_steps(struct speller *speller, const struct step 
             out = put_words(out, values[step->field].text, speller->format);
             break;
         case OP_MEMBER:
-            out = put_member(speller, out, &step->spelling, member_of(item, step->field));
+            out = put_member(speller, out, &step->spelling, common_field_value(item, step->field));
             break;
         case OP_ITEM_BYTES:
             if (UNLIKELY(!item->size)) {

@@ -36,9 +36,6 @@ enum operation {
     OP_SKIP_IF_UNMET, /* the opposite */
 };
 
-/* Multiplying by it spreads keys over the top bits. */
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
 #define SYMBOL_COLOR "\033[36m"
 #define RESET "\033[0m"
 

@@ -186,35 +186,6 @@ static ALWAYS_INLINE char *put_call(const struct speller *speller, char *out, co
     return PUT_LITERAL(stpcpy(PUT_LITERAL(out, " ("), item->kind->fields[TD_CALL_KIND].names[kind]), ")");
 }
 
-static ALWAYS_INLINE union td_value member_of(const struct td_item *item, enum common_field_id member)
-{
-    const struct td_context *context = item->context;
-    switch (member) {
-    case COMMON_STREAM:
-        return (union td_value){.number = context->stream};
-    case COMMON_CPU:
-        return (union td_value){.signed_number = context->cpu};
-    case COMMON_ID:
-        return (union td_value){.number = context->id};
-    case COMMON_PID:
-        return (union td_value){.signed_number = context->pid};
-    case COMMON_TID:
-        return (union td_value){.signed_number = context->tid};
-    case COMMON_TIME:
-        return (union td_value){.number = context->time};
-    case COMMON_OFFSET:
-        return (union td_value){.number = item->offset};
-    case COMMON_COMM:
-        return (union td_value){.text = td_context_full(context)->comm};
-    case COMMON_TICKS:
-        return (union td_value){.number = td_context_full(context)->ticks};
-    case COMMON_CYCLES:
-        return (union td_value){.number = td_context_full(context)->cycles};
-    default:
-        return (union td_value){.number = true};
-    }
-}
-
 static ALWAYS_INLINE char *put_number(char *out, const struct spelling *spelling, union td_value value)
 {
     return spelling->then == OP_SIGNED    ? put_signed(out, value.signed_number)

@@ -74,7 +74,7 @@ static void close_section(struct template *template)
 static struct column column_of(const struct builder *builder, const char *tag)
 {
     tag += *tag == '?' || *tag == '!';
-    return builder_find(builder, tag, strcspn(tag, ":}"));
+    return builder_find(builder, (struct string){tag, strcspn(tag, ":}")});
 }
 
 static void add_value(struct builder *builder, const char *tag)
@@ -109,7 +109,7 @@ static void add_place(struct builder *builder, struct column column)
                                       << column.index;
 }
 
-/* So is a call. */
+/* A call's line has one too, for speed. */
 static void add_call(struct builder *builder)
 {
     struct directive *directive = builder_directive(builder, OP_CALL, 2 * MOST_INDENTED_DEPTH + 256);

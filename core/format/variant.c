@@ -45,7 +45,7 @@ static void add_value(struct step_list *list, const struct directive *directive)
     if (directive->operation == OP_TRACE_ID)
         end = context->known & TD_KNOWN_ID ? put_trace_id(text, context->id) : text;
     else if (directive->operation == OP_MEMBER && directive->field <= COMMON_ID)
-        end = put_number(text, &directive->spelling, member_of(list->item, directive->field));
+        end = put_number(text, &directive->spelling, common_field_value(list->item, directive->field));
     else if (directive->operation != OP_LITERAL)
         add_step(list, directive->operation, directive);
     add_literal(list, text, (size_t)(end - text));

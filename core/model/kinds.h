@@ -33,7 +33,7 @@
      .text = "\nbuffer of {stream_name} at offset 0x{offset:x}\n.\n. ... " heading}
 /* clang-format on */
 
-/* A run of kinds. A list of runs ends with an empty one. */
+/* An array of kinds. A list of such arrays ends with an empty one. */
 struct kind_list {
     const struct td_kind *kinds;
     size_t count;

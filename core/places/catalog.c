@@ -105,7 +105,7 @@ static void add_listed_files(struct catalog *catalog, enum feature feature)
 void catalog_init(struct catalog *catalog, const struct recording *recording)
 {
     *catalog = (struct catalog){
-        .recording = recording, .lock = OS_MUTEX_INIT, .scratch = -1, .own_vdso = -1, .module_code = -1};
+        .recording = recording, .lock = OS_MUTEX_INIT, .patch_file = -1, .own_vdso = -1, .module_code = -1};
     if (recording->perf.features[FEATURE_BUILD_ID].left)
         catalog_add_build_ids(catalog, recording->perf.features[FEATURE_BUILD_ID]);
     add_listed_files(catalog, FEATURE_FILE);
@@ -163,7 +163,7 @@ void catalog_finish(struct catalog *catalog)
 bool image_add_listed_symbols(const struct image *image, struct image_symbols *symbols, const char *path)
 {
     const struct description *description = catalog_description(image->catalog, path);
-    if (!description || !description->is_listed || image->two_ids || symbols->table.sort != SYMBOLS_OF_CODE)
+    if (!description || !description->is_listed || image->two_ids || symbols->table.kind != SYMBOLS_OF_CODE)
         return false;
     struct listed_file file = description->listed;
     for (struct listed_symbol symbol; listed_symbol_next(&file, &symbol);)

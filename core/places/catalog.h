@@ -23,6 +23,7 @@ enum image_kind {
     IMAGE_KSYMBOL,   /* the start of a function that the kernel made */
 };
 
+/* What image_load can be asked for. Each needs STAGE_FILE, and loads that first. */
 enum image_stage {
     STAGE_FILE = 1,
     STAGE_SYMBOLS = 2,
@@ -132,10 +133,10 @@ struct catalog {
     struct kernel *kernel;
     struct image *kernel_image; /* or NULL */
     struct string kallsyms;     /* that simpleperf stored */
-    int scratch;                /* a temporary file of patches, or -1 */
+    int patch_file;             /* a temporary file of TEXT_POKE bytes, or -1 */
     int own_vdso;               /* a temporary copy, or -1 */
     int module_code;            /* a temporary file, or -1 */
-    const char *scratch_path, *module_code_path;
+    const char *patch_path, *module_code_path;
     atomic_bool exhausted; /* memory ran out, so an answer may be short */
 };
 

@@ -75,12 +75,12 @@ bool elf_symbol_address(Elf *elf, const char *name, uint64_t *address)
     return false;
 }
 
-static bool is_of_sort(const struct symbol_walk *walk, const GElf_Shdr *home, enum symbol_sort sort)
+static bool is_of_kind(const struct symbol_walk *walk, const GElf_Shdr *home, enum symbol_kind kind)
 {
     unsigned type = GELF_ST_TYPE(walk->symbol.st_info);
-    if (sort == SYMBOLS_OF_DATA)
+    if (kind == SYMBOLS_OF_DATA)
         return type == STT_OBJECT && walk->symbol.st_size && home->sh_flags & SHF_ALLOC;
-    if (sort == SYMBOLS_OF_MARKERS)
+    if (kind == SYMBOLS_OF_MARKERS)
         return home->sh_flags & SHF_EXECINSTR && (type == STT_FUNC || walk->name[0] == '$');
     bool is_marker = walk->name[0] == '$' || !strncmp(walk->name, ".L", 2);
     return home->sh_flags & SHF_EXECINSTR &&
@@ -92,11 +92,11 @@ static void add_symbol(struct symbols *symbols, const struct symbol_walk *walk, 
                        const GElf_Shdr *home, uint64_t base)
 {
     const GElf_Sym *symbol = &walk->symbol;
-    if (!is_of_sort(walk, home, symbols->sort) || (file_header->e_type == ET_REL && !base))
+    if (!is_of_kind(walk, home, symbols->kind) || (file_header->e_type == ET_REL && !base))
         return;
-    uint64_t thumb_bit = file_header->e_machine == EM_ARM && symbols->sort != SYMBOLS_OF_DATA;
+    uint64_t thumb_bit = file_header->e_machine == EM_ARM && symbols->kind != SYMBOLS_OF_DATA;
     uint64_t section_end = add_saturating(base ? base : home->sh_addr, home->sh_size);
-    if (symbols->sort == SYMBOLS_OF_MARKERS) {
+    if (symbols->kind == SYMBOLS_OF_MARKERS) {
         /* A stripped binary has no markers left, but a function's address still says whether it is Thumb. */
         bool is_function = GELF_ST_TYPE(symbol->st_info) == STT_FUNC;
         const char *marker = !is_function ? walk->name : symbol->st_value & thumb_bit ? "$t" : "$a";
@@ -174,7 +174,7 @@ void symbols_add_elf(struct symbols *symbols, Elf *elf, const struct table *plac
         add_symbol(symbols, &walk, &header, &home, section_address(&addresses, home_index));
     }
     free(addresses.list.items);
-    if (symbols->sort == SYMBOLS_OF_CODE && (header.e_machine == EM_AARCH64 || header.e_machine == EM_X86_64))
+    if (symbols->kind == SYMBOLS_OF_CODE && (header.e_machine == EM_AARCH64 || header.e_machine == EM_X86_64))
         add_stubs(symbols, elf, header.e_machine);
 }
 

@@ -1,4 +1,4 @@
-/* The files that the user offers as binaries: all under each --symdir, and the members of archives.
+/* The files that the user offers as binaries: all under `symdirs`, and the members of archives.
  *
  * Each list is made when first needed, from the cheapest up: names, then build-ids, then archives. Any thread
  * of any reader may call these, and what they return lasts as long as the index. A member is spelled
@@ -21,6 +21,7 @@ struct module_name {
 };
 struct module_name module_name_of(const char *path);
 
+/* Files that lie in a directory, and members of archives, are listed apart. */
 enum file_shelf { SHELF_LOOSE, SHELF_ARCHIVED, SHELF_COUNT };
 
 struct path_list file_index_named(struct td_file_index *index, enum file_shelf shelf, const char *name);

@@ -77,9 +77,9 @@ static void add_file_symbols(struct image *image, struct image_symbols *symbols)
     symbols_add_elf(&symbols->table, image->debugdata, &image->placed_sections);
 }
 
-static void load_symbols(struct image *image, struct image_symbols *symbols, enum symbol_sort sort)
+static void load_symbols(struct image *image, struct image_symbols *symbols, enum symbol_kind kind)
 {
-    symbols->table.sort = sort;
+    symbols->table.kind = kind;
     if (is_in_kernel(image))
         kernel_add_symbols(image, symbols);
     else if (image->is.kind == IMAGE_ANONYMOUS)
@@ -376,8 +376,8 @@ void images_free(struct catalog *catalog)
         unwind_tables_free(&entry->image->unwind_tables);
         lines_close(entry->image->lines);
     }
-    if (catalog->scratch >= 0)
-        os_close(catalog->scratch);
+    if (catalog->patch_file >= 0)
+        os_close(catalog->patch_file);
     if (catalog->own_vdso >= 0)
         os_close(catalog->own_vdso);
     if (catalog->module_code >= 0)

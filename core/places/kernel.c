@@ -28,11 +28,6 @@ struct kernel {
     struct symbol_names exports;
 };
 
-static bool string_is(struct string string, const char *text)
-{
-    return string.size == strlen(text) && !memcmp(string.data, text, string.size);
-}
-
 /* 0 if the symbol is not there, or if its address was hidden from the reader. */
 static uint64_t kallsyms_address(struct string text, const char *name)
 {
@@ -184,7 +179,7 @@ static bool add_kallsyms(struct symbols *symbols, struct string text, const char
         enum strength strength = (line.type | 0x20) == 'w' ? STRENGTH_WEAK
                                  : line.type < 'a'         ? STRENGTH_GLOBAL
                                                            : STRENGTH_LOCAL;
-        bool is_wanted = symbols->sort == SYMBOLS_OF_CODE ? is_code(line.type) : is_data(line.type);
+        bool is_wanted = symbols->kind == SYMBOLS_OF_CODE ? is_code(line.type) : is_data(line.type);
         line.name.size = is_wanted ? line.name.size : 0;
         symbols_add(symbols, line.name, line.address, 0, UINT64_MAX, strength);
     }
@@ -213,7 +208,7 @@ static void add_kernel_symbols(struct image *image, struct image_symbols *symbol
     if (add_kallsyms(&symbols->table, kernel->kallsyms, "")) {
         symbols->base = image->anchor ? kernel->anchor_address : image->is.base;
         /* The kernel's mapping may run to the top of memory, but its last symbol does not. */
-        uint64_t highest = 0, reach = symbols->table.sort == SYMBOLS_OF_CODE ? LAST_SYMBOL_REACH : 1;
+        uint64_t highest = 0, reach = symbols->table.kind == SYMBOLS_OF_CODE ? LAST_SYMBOL_REACH : 1;
         ARRAY_EACH (symbol, symbols->table.list)
             highest = max_u64(highest, symbol->address);
         symbols_add(&symbols->table, (struct string){"", 0}, add_saturating(highest, reach), 0, 0,

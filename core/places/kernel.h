@@ -26,7 +26,7 @@ bool kernel_kcore_holds(const struct image *image);
 /* image_code, for a loaded image of one of the kernel's kinds. */
 bool kernel_code(const struct image *image, uint64_t offset, struct code_file *code);
 
-/* Where the kernel lay, going by --kallsyms, kcore_dir or --vmlinux. False if none was given. */
+/* Where the kernel lay, going by `kallsyms`, kcore_dir or `vmlinux`. False if none was given. */
 bool kernel_given_extent(struct catalog *catalog, struct td_span *extent);
 
 void kernel_free(struct kernel *kernel);

@@ -56,7 +56,7 @@ uint64_t image_listed_address(struct image *image, uint64_t offset)
 static void load_markers(struct image *image)
 {
     Elf *table = search_symbol_table(image), *own = table ? NULL : elf_read_symbols(image->path);
-    struct symbols found = {.sort = SYMBOLS_OF_MARKERS};
+    struct symbols found = {.kind = SYMBOLS_OF_MARKERS};
     symbols_add_elf(&found, table ? table : own, &image->placed_sections);
     symbols_finish(&found);
     image->markers = arena_alloc(&image->catalog->arena, (found.list.count + 1) * sizeof *image->markers);

@@ -50,7 +50,7 @@ static struct region region_at(const struct machine *machine, int32_t pid, uint6
     const struct space *layers[] = {process ? process->fixed : NULL, &machine->fixed,
                                     process ? space_of(process, time, &region) : NULL, &machine->ksymbols,
                                     &machine->kernel};
-    /* In a perf.data all but fixed code is the host's. For bare trace, a kernel is whichever the user gave.
+    /* A guest cannot see what a perf.data maps, which is the host's. Bare trace has only what the user gave.
      */
     bool hides_host = pid == GUEST_SPACE && machine->catalog.recording->container == CONTAINER_PERF;
     const struct mapping *patch = hides_host ? NULL : space_find(&machine->patches, address, time, &region);
@@ -104,7 +104,8 @@ static bool holds_instructions(struct region *region, uint64_t address)
     return may_run;
 }
 
-/* Which of two that lay at an address in turn the trace can have run in. Either may come back narrowed. */
+/* Two regions lay at an address in turn. Returns the one that the trace can have run in or, if it can be
+ * either, one with no image that names both. It may narrow the two. */
 static struct region choose(struct region *earlier, struct region *later, uint64_t address)
 {
     if (!is_executable(earlier) || !is_executable(later))

@@ -38,7 +38,7 @@ struct cached_thread {
 
 struct cached_change {
     int32_t pid;
-    uint64_t from, until; /* the answer is the second */
+    uint64_t from, until; /* no change comes between them */
 };
 
 struct code_page {
@@ -94,7 +94,7 @@ void places_free(struct places *places)
 
 static size_t slot_of(uint64_t value, uint64_t owner, unsigned bits)
 {
-    return (value + (owner << 24)) * 0x9e3779b97f4a7c15 >> (64 - bits);
+    return (value + (owner << 24)) * GOLDEN_RATIO >> (64 - bits);
 }
 
 const struct threads *places_threads(const struct places *places)
@@ -168,7 +168,7 @@ bool places_code_file(struct places *places, const struct region *region, uint64
                       struct code_file *file)
 {
     if (region->is_patched) {
-        *file = (struct code_file){places->machine->catalog.scratch_path, region->first, region->patch_offset,
+        *file = (struct code_file){places->machine->catalog.patch_path, region->first, region->patch_offset,
                                    region->last - region->first + 1};
         return true;
     }

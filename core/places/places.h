@@ -26,7 +26,8 @@ const struct thread_interval *places_thread_on_cpu(struct places *places, int32_
 /* The process and the name of a thread. Valid until the next call. */
 const struct thread_interval *places_thread(struct places *places, int32_t tid, uint64_t time);
 
-/* The same for changing, which is safe only while the numbering is untested and a single job decodes. */
+/* The recording's threads, to be changed. That is safe only under NUMBERING_UNTESTED, when one job decodes.
+ */
 struct threads *places_probed_threads(struct places *places);
 
 struct region places_region(struct places *places, struct moment moment, uint64_t address);
@@ -70,7 +71,7 @@ void places_prefetch(const struct places *places, int32_t pid, uint64_t address)
 /* As places_resolve, for an address in a region that is already known. It is worked out afresh each time. */
 struct place places_resolve_in(struct places *places, const struct region *region, uint64_t address);
 
-/* `first_field` and `file_field` start the kind's td_place_field and td_source_field runs. */
+/* `first_field` and `file_field` start the kind's td_place_field and td_source_field groups. */
 static inline void item_set_place(struct td_item *item, unsigned first_field, unsigned file_field,
                                   const struct place *place)
 {
@@ -82,7 +83,7 @@ static inline void item_set_place(struct td_item *item, unsigned first_field, un
     }
 }
 
-/* Sets the td_variable_field run for a data address. */
+/* Sets the td_variable_field group for a data address. */
 void places_set_variable(struct places *places, const struct moment *moment, uint64_t address,
                          struct td_item *item, unsigned first_field);
 

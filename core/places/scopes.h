@@ -52,8 +52,8 @@ static inline bool location_is_function_start(const struct location *location)
 
 struct scopes;
 
-/* `flags` are td_select_flags. `chosen` may be NULL, and must outlast the result. NULL when memory runs out.
- */
+/* `flags` are td_select_flags. `chosen` is a function's name that outlasts the result, or NULL. Returns NULL
+ * when memory runs out. */
 struct scopes *scopes_create(uint32_t flags, const char *chosen);
 void scopes_free(struct scopes *scopes);
 

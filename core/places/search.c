@@ -14,7 +14,7 @@ struct search {
     struct catalog *catalog;
     enum content content;
     struct build_id id;
-    const char *root;     /* --symfs, or empty */
+    const char *root;     /* `symfs`, or empty */
     char path[PATH_SIZE]; /* as recorded */
     bool by_link;         /* the name came from the binary's debug link */
     const char *cut_file; /* the first that might have served if it were whole */
@@ -46,8 +46,7 @@ static const char *objection(const struct search *search, const char *path, cons
         return facts->id.size ? "has build-id " : facts->is_cut ? "is cut short" : "has no build-id";
     if (search->image->path)
         return "is not its debug file";
-    /* A snapshot's dumps are memory, whatever they look like. The user's images are judged by their caller.
-     */
+    /* A snapshot's dumps are memory, whatever they look like. fixed_code.c judges the user's images. */
     return search->image->is.kind == IMAGE_GIVEN ? NULL : image_misfit(search->image, path, facts);
 }
 
@@ -220,7 +219,8 @@ static void try_apk_namesakes(struct search *search)
         try_path(search, "%s%s", list.paths[i], mark);
 }
 
-/* The sizes that an id may have had before it was padded, longest first, from 0. Ends with 0. */
+/* Steps through the sizes that an id may have had before it was padded, longest first. Give it 0 to start. It
+ * returns 0 past the last. */
 static uint8_t next_id_size(const struct build_id *id, uint8_t size)
 {
     if (!size)
@@ -232,7 +232,7 @@ static uint8_t next_id_size(const struct build_id *id, uint8_t size)
     return 0;
 }
 
-const char *search_cache(struct catalog *catalog, const char *shelf, const struct build_id *id)
+const char *search_cache(struct catalog *catalog, const char *folder, const struct build_id *id)
 {
     const char *given = catalog->recording->options.buildid_dir, *home = os_environment("HOME");
     if (!id->size || (!given && !home))
@@ -243,7 +243,7 @@ const char *search_cache(struct catalog *catalog, const char *shelf, const struc
         struct build_id_text text = build_id_spell(&sized);
         char path[PATH_SIZE];
         snprintf(path, sizeof path, "%s%s/%s/%.2s%s%s", given ? given : home, given ? "" : "/.debug",
-                 shelf ? shelf : ".build-id", text.hex, shelf ? "" : "/", text.hex + 2);
+                 folder ? folder : ".build-id", text.hex, folder ? "" : "/", text.hex + 2);
         if (os_path_status(path).type != OS_ABSENT)
             return catalog_format(catalog, "%s", path);
     }

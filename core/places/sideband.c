@@ -26,11 +26,6 @@ struct gathering {
     bool exhausted;
 };
 
-static bool starts_with(struct string string, const char *prefix)
-{
-    return string.size >= strlen(prefix) && !memcmp(string.data, prefix, strlen(prefix));
-}
-
 static bool add_change(struct gathering *gathering, const struct record *record, struct change change)
 {
     change.mapping.time = record_time(&gathering->machine->threads, record);
@@ -43,10 +38,10 @@ static bool add_change(struct gathering *gathering, const struct record *record,
 static enum image_kind user_image_kind(struct string name)
 {
     const char *const anonymous[] = {"[", "//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "/memfd:"};
-    if (starts_with(name, "[vdso"))
+    if (string_starts_with(name, "[vdso"))
         return IMAGE_VDSO;
     for (size_t i = 0; i < COUNT_OF(anonymous); i++) {
-        if (starts_with(name, anonymous[i]))
+        if (string_starts_with(name, anonymous[i]))
             return IMAGE_ANONYMOUS;
     }
     return name.size ? IMAGE_FILE : IMAGE_ANONYMOUS;
@@ -103,7 +98,7 @@ static bool take_mmap(struct gathering *gathering, const struct record *record)
 
     if (mode == MISC_KERNEL || change.pid == NO_THREAD) {
         change.kind = MAP_KERNEL;
-        if (starts_with(identity.name, KERNEL_NAME))
+        if (string_starts_with(identity.name, KERNEL_NAME))
             return map_kernel(gathering->catalog, identity, &change.mapping) &&
                    add_change(gathering, record, change);
         if (!start)
@@ -315,13 +310,13 @@ static bool store_patches(struct gathering *gathering, struct td_error *error)
     struct catalog *catalog = gathering->catalog;
     if (!gathering->patch_bytes.count)
         return true;
-    catalog->scratch = os_open_temporary();
-    if (catalog->scratch < 0 ||
-        !os_write(catalog->scratch, gathering->patch_bytes.items, gathering->patch_bytes.count))
+    catalog->patch_file = os_open_temporary();
+    if (catalog->patch_file < 0 ||
+        !os_write(catalog->patch_file, gathering->patch_bytes.items, gathering->patch_bytes.count))
         return !error_set(error, TD_IO_FAILED, "cannot keep the kernel's patches in a temporary file: %s",
                           strerror(errno));
-    catalog->scratch_path = catalog_format(catalog, "%s", os_descriptor_path(catalog->scratch).text);
-    return catalog->scratch_path;
+    catalog->patch_path = catalog_format(catalog, "%s", os_descriptor_path(catalog->patch_file).text);
+    return catalog->patch_path;
 }
 
 /* For bare trace, and for a recorder that was not shown the kernel's address. */

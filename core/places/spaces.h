@@ -10,7 +10,7 @@
 struct mapping {
     uint64_t time;
     uint64_t first, last;
-    uint64_t offset;      /* of `first`, in the image or, for a patch, in the scratch file */
+    uint64_t offset;      /* of `first`, in the image or, for a patch, in the catalog's patch file */
     struct image *image;  /* NULL for a patch, and where something was taken away */
     uint64_t file_offset; /* of its record */
     uint32_t record_type;

@@ -25,7 +25,7 @@ static struct string trimmed(struct string text)
 
 static struct string take_line(struct string *text)
 {
-    if (text->size >= strlen(UTF8_MARK) && !memcmp(text->data, UTF8_MARK, strlen(UTF8_MARK)))
+    if (string_starts_with(*text, UTF8_MARK))
         take(text, strlen(UTF8_MARK));
     size_t size = strcspn(text->data, "\r\n");
     while (size < text->size && !text->data[size])
@@ -48,8 +48,7 @@ static bool take_hex(struct string *line, uint64_t *value)
 {
     if (line->size > 2 && line->data[0] == '0' && (line->data[1] | 0x20) == 'x')
         take(line, 2);
-    /* A table, since a branch on whether a digit is a letter cannot be predicted. Each is its value plus one.
-     */
+    /* Each digit's value plus one. A branch on whether it is a letter could not be predicted. */
     static const uint8_t digits[256] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
                                         12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
     uint64_t sum = 0;

@@ -20,7 +20,7 @@ bool kallsyms_next(struct string *text, struct kallsyms_line *line);
 /* What is left from the first line of a module on. */
 struct string kallsyms_module_lines(struct string text);
 
-/* The likeliest reason why a text gave no symbols, given that of a file in ASCII or UTF-8. */
+/* Why a text gave no symbols: its encoding, if that looks wrong, and else `otherwise`. */
 const char *symbol_text_fault(struct string text, const char *otherwise);
 
 #endif

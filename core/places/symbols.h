@@ -24,15 +24,14 @@ struct symbol {
     uint8_t strength;
     bool is_label;     /* has no size: it ends at the next symbol, or at `end` */
     bool is_ambiguous; /* several functions of a JIT map lay here, and the name is that of two of them */
-    bool
-        is_fragment; /* the rest of the function is ambiguous; `outer` is instead how far into it this lies */
+    bool is_fragment;  /* the rest of the function is ambiguous, and `outer` is this part's offset in it */
 };
 
-enum symbol_sort { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_MARKERS };
+enum symbol_kind { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_MARKERS };
 
 /* A zeroed table is empty. */
 struct symbols {
-    enum symbol_sort sort; /* which it takes from a source that has both */
+    enum symbol_kind kind; /* which it takes from a source that has both */
     ARRAY(struct symbol) list;
     uint32_t *buckets; /* how many symbols lie before each, and then how many there are */
     uint64_t bucket_base;

@@ -38,7 +38,7 @@ enum td_gap {
     TD_GAP_COUNT,
 };
 
-/* An address and what it names: this run of fields, starting at the index that its kind gives. */
+/* An address and what it names: this group of fields, starting at the index that its kind gives. */
 enum td_place_field {
     TD_PLACE_ADDRESS,
     TD_PLACE_DSO,
@@ -49,7 +49,7 @@ enum td_place_field {
     TD_PLACE_FIELDS,
 };
 
-/* More about a place's source: this run of fields, starting at the kind's _FILE index. Both last until
+/* More about a place's source: this group of fields, starting at the kind's _FILE index. Both last until
  * the reader closes. */
 enum td_source_field {
     TD_SOURCE_FILE,    /* the full path */
@@ -57,7 +57,7 @@ enum td_source_field {
     TD_SOURCE_FIELDS,
 };
 
-/* What a data address belongs to: this run of fields. */
+/* What a data address belongs to: this group of fields. */
 enum td_variable_field { TD_VARIABLE_SYMBOL, TD_VARIABLE_OFFSET, TD_VARIABLE_MAPPING, TD_VARIABLE_FIELDS };
 
 /* Bits of the `events` fields. Traced flow has no such field: all of it retired. */
