@@ -15,7 +15,6 @@ struct thread_stack {
     bool can_move;         /* it is a thread's, and not a source's */
     bool is_anonymous;     /* it stands for threads that nothing tells apart */
     bool is_doubtful;      /* it is to be given up before it next runs */
-    bool follows_loss;     /* its episode began after one, so earlier trace would tell nothing of it */
 };
 
 struct source_state {
@@ -150,9 +149,8 @@ static void close_frames(struct calls *calls, struct thread_stack *thread, size_
 
 static void lose_frames(void *context, struct stack *stack, size_t index)
 {
-    struct thread_stack *thread = (struct thread_stack *)stack;
-    thread->follows_loss |= !index && stack->frames.count;
-    close_frames(context, thread, index, TD_CALL_LOST);
+    stack->follows_loss |= !index && stack->frames.count;
+    close_frames(context, (struct thread_stack *)stack, index, TD_CALL_LOST);
 }
 
 /* A backtrace at the end still wants the frames, if the thread never runs again. */
@@ -210,6 +208,7 @@ void calls_free(struct calls *calls)
     TABLE_EACH (struct entry, entry, calls->losses)
         if (entry->state)
             free(((struct stream_losses *)entry->state)->offsets.items);
+    table_free(&calls->room.processes);
     table_free(&calls->stacks);
     table_free(&calls->sources);
     table_free(&calls->losses);
@@ -361,7 +360,7 @@ static __attribute__((noinline)) void check_continuity(struct visit *visit, cons
     if (was_unseen || thread->is_doubtful || visit->source->is_broken ||
         (thread->is_anonymous && (resumes || leaves_kernel))) {
         lose_frames(calls, &thread->stack, 0);
-        thread->follows_loss = true;
+        thread->stack.follows_loss = true;
         thread->stack.may_have_returned = false;
     }
     thread->is_doubtful = visit->source->is_broken = false;
@@ -563,7 +562,8 @@ bool calls_are_complete(const struct calls *calls)
 {
     TABLE_EACH (const struct entry, entry, calls->stacks) {
         const struct thread_stack *thread = entry->state;
-        if (!thread || (!thread->follows_loss && !backtrace_is_complete(&calls->backtraces, &thread->stack)))
+        if (!thread ||
+            (!thread->stack.follows_loss && !backtrace_is_complete(&calls->backtraces, &thread->stack)))
             return false;
     }
     int32_t tid;

@@ -88,8 +88,12 @@ static void reappear(const struct rules *rules, struct stack *stack, const struc
     const struct interruption *last = ARRAY_LAST(stack->interruptions);
     bool was_away =
         stack->is_absent || top->type == FRAME_UNKNOWN || stack->position == stack->crossing_position;
+    uint32_t traits = frame_function_of(top) ? top->entry.scope->traits : 0;
     size_t frame;
-    if (was_away && callee && callee->return_address == at->address) {
+    if (was_away && !goes_on(stack, at) &&
+        (traits & SCOPE_SWAPS_STACKS || (traits & SCOPE_UNWINDS && location_is_function_start(at)))) {
+        leave_stack(rules, stack, at);
+    } else if (was_away && callee && callee->return_address == at->address) {
         stack->absences++;
         stack_pop(stack, callee->owner, TD_CALL_RETURN);
     } else if (was_away && last && callee && is_served_by(stack, last, callee->owner + 1) &&
@@ -100,7 +104,8 @@ static void reappear(const struct rules *rules, struct stack *stack, const struc
     } else if (was_away && location_is_function_start(at)) {
         stack->absences++;
         stack_push_above_unknown(stack, at, TD_CALL_CALLBACK);
-    } else if (was_away && find_jump_target(stack, at->address, &frame) == FRAME_FOUND) {
+    } else if (was_away && find_jump_target(stack, at->address, &frame) == FRAME_FOUND &&
+               longjmp_is_traceable(stack)) {
         unwind_to(stack, frame);
     } else {
         lose_track(rules, stack, at);
@@ -249,7 +254,8 @@ bool resume_by_jump(const struct rules *rules, struct stack *stack, const struct
     return true;
 }
 
-void resume(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
+static void find_frames_to_resume(const struct rules *rules, struct stack *stack,
+                                  const struct crossing *crossing)
 {
     const struct location *at = &crossing->to;
     if (!stack->frames.count) {
@@ -272,4 +278,13 @@ void resume(const struct rules *rules, struct stack *stack, const struct crossin
     } else {
         start_elsewhere(rules, stack, interruption, at);
     }
+}
+
+/* The thread that called clone comes back to the same place, but has callers, or soon returns to one. */
+void resume(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
+{
+    find_frames_to_resume(rules, stack, crossing);
+    if (UNLIKELY(crossing->starts_program | crossing->follows_clone) && stack->frames.count &&
+        !stack_top(stack)->owner)
+        note_thread_start(stack, crossing->starts_program);
 }

@@ -123,6 +123,7 @@ void stack_begin(struct stack *stack, const struct location *at, enum td_call_ki
     stack->start_absences = stack->absences;
     stack->depth = 0;
     stack->root_is_open = kind == TD_CALL_OPEN;
+    stack->is_seen_whole = false;
     stack->chosen_depth = NO_DEPTH;
     stack->episode_number = ++stack->room->episode_count;
     if (stack->room->first_callers && stack->shown.episode)
@@ -285,6 +286,7 @@ void stack_return_to_caller(struct stack *stack, const struct location *at)
     }
     stack->depth -= 1 + (int32_t)at->scope->nesting;
     stack->root_is_open = true;
+    stack->is_seen_whole = false;
     const struct episode *episode = stack->room->logs_calls ? stack->shown.episode : NULL;
     bool is_entered = episode && (uint32_t)-stack->depth <= episode->caller_count;
     bool is_in_time = episode && !is_entered && log_holds(stack->room->log, &stack->start);
@@ -317,5 +319,4 @@ void stack_free(struct stack *stack)
     free(stack->frames.items);
     free(stack->interruptions.items);
     free(stack->jump_targets.items);
-    table_free(&stack->suspended);
 }

@@ -49,6 +49,7 @@ struct jump_target {
 struct stack_room {
     struct log *log;
     struct first_callers *first_callers; /* or NULL */
+    struct table processes;              /* see unwinding.c */
     uint64_t episode_count;
     bool logs_calls;
     size_t frame_count;
@@ -60,7 +61,6 @@ struct stack {
     ARRAY(struct call_frame) frames;
     ARRAY(struct interruption) interruptions;
     ARRAY(struct jump_target) jump_targets;
-    struct table suspended;     /* the functions in which the thread may have left other stacks */
     const struct scope *scope;  /* of the top frame, if flow is known to be in it; else NULL */
     uint64_t position;          /* how many instructions it has run */
     uint64_t crossing_position; /* the same at its latest crossing */
@@ -70,6 +70,8 @@ struct stack {
     int32_t depth;              /* that the next frame gets */
     int32_t chosen_depth;
     bool root_is_open;      /* the outermost frame has callers that are not known */
+    bool is_seen_whole;     /* the episode began where its thread did */
+    bool follows_loss;      /* earlier trace would tell nothing more of the episode */
     bool is_absent;         /* flow is in code that cannot be followed */
     bool may_have_returned; /* and may have left it unseen */
 

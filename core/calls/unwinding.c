@@ -87,40 +87,55 @@ static enum frame_search find_frame(const struct stack *stack, const struct cros
     return judge(revisited ? revisited : calls, stack->frames.count <= MOST_COMPARED_FRAMES);
 }
 
-static bool is_longjmp(const struct call_frame *frame)
+/* One whose start was traced. */
+struct process {
+    struct table_key key;
+    bool has_coroutines;
+};
+
+static struct table_key key_of_process(const struct stack *stack)
 {
-    return frame_function_of(frame) && frame->entry.scope->traits & SCOPE_UNWINDS;
+    const struct td_context *context = &stack->shown.context.context;
+    return (struct table_key){context->known & TD_KNOWN_PID ? (uint32_t)context->pid : UINT32_MAX, 0};
 }
 
-static struct table_key key_of_function(const struct scope *function)
+void note_thread_start(struct stack *stack, bool starts_process)
 {
-    return (struct table_key){(uintptr_t)function, 0};
+    stack->is_seen_whole = true;
+    if (!starts_process)
+        return;
+    struct process *process =
+        table_find_or_add(&stack->room->processes, sizeof *process, key_of_process(stack));
+    if (process)
+        process->has_coroutines = false;
+    stack->room->log->is_exhausted |= !process;
 }
 
-/* Flow leaves for a place that is not on its stack, so a coroutine may wait in one of the last frames. */
-static void note_suspension(struct stack *stack)
+bool longjmp_is_traceable(const struct stack *stack)
 {
-    enum { SWITCHING_FRAMES = 6 };
-    const struct call_frame *frame = stack_top(stack);
-    for (size_t i = 0; i < SWITCHING_FRAMES && frame; i++, frame = stack_below(stack, frame))
-        stack->room->log->is_exhausted |= !table_find_or_add(&stack->suspended, sizeof(struct table_key),
-                                                             key_of_function(frame_function_of(frame)));
+    const struct process *process =
+        table_find(&stack->room->processes, sizeof *process, key_of_process(stack));
+    return stack->is_seen_whole && process && !process->has_coroutines;
 }
 
-/* Whether a longjmp that seems to go back to a frame may go to the same place on another stack. It may if a
- * stack was left in that function. The trace may have begun after that, and then the sign is that the frame
- * itself called longjmp, as a switch between coroutines does. An exception never leaves its stack. */
-static bool may_switch_stacks(const struct stack *stack, size_t frame, const struct crossing *crossing)
+void leave_stack(const struct rules *rules, struct stack *stack, const struct location *at)
 {
-    const struct call_frame *top = stack_top(stack), *callee = top;
-    if (crossing->type != CROSS_LONG_JUMP && !is_longjmp(top))
+    struct process *process = table_find(&stack->room->processes, sizeof *process, key_of_process(stack));
+    if (process && !is_in_upper_half(at->address))
+        process->has_coroutines = true;
+    lose_track(rules, stack, at);
+}
+
+/* Whether a jump that seems to go back to a frame may go to the same place in one that was not seen. An
+ * exception cannot: it lands in the innermost frame that has a landing pad there. */
+static bool may_land_elsewhere(const struct stack *stack, size_t frame, const struct crossing *crossing)
+{
+    const struct call_frame *callee = stack_top(stack);
+    if (crossing->type != CROSS_LONG_JUMP && !(callee->entry.scope->traits & SCOPE_UNWINDS))
         return false;
     while (callee->owner > frame && stack_below(stack, callee)->owner > frame)
         callee = stack_below(stack, callee);
-    return !lands_at(callee, &crossing->to) &&
-           ((stack->root_is_open && (callee == top || is_longjmp(callee))) ||
-            table_find(&stack->suspended, sizeof(struct table_key),
-                       key_of_function(crossing->to.scope->function)));
+    return !lands_at(callee, &crossing->to) && !longjmp_is_traceable(stack);
 }
 
 void unwind(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
@@ -130,10 +145,10 @@ void unwind(const struct rules *rules, struct stack *stack, const struct crossin
     enum frame_search search = find_jump_target(stack, at->address, &frame);
     if (search == FRAME_NOT_FOUND)
         search = find_frame(stack, crossing, &frame);
-    if (search == FRAME_NOT_FOUND && !is_in_upper_half(at->address))
-        note_suspension(stack);
-    if (search != FRAME_FOUND || may_switch_stacks(stack, frame, crossing)) {
-        lose_track(rules, stack, at);
+    if (search != FRAME_FOUND || may_land_elsewhere(stack, frame, crossing)) {
+        bool past_may_tell = stack->root_is_open && !stack->follows_loss && !is_in_upper_half(at->address);
+        (search == FRAME_NOT_FOUND ? leave_stack : lose_track)(rules, stack, at);
+        stack->follows_loss &= !past_may_tell;
         return;
     }
     unwind_to(stack, frame);
@@ -145,12 +160,9 @@ void unwind(const struct rules *rules, struct stack *stack, const struct crossin
 void change_stack_pointer(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
 {
     const struct location *at = &crossing->to;
-    if (crossing->type == CROSS_STACK_SWAP) {
-        lose_track(rules, stack, at);
-    } else if (location_is_function_start(at) || stack_top(stack)->return_address == at->address) {
-        note_suspension(stack);
-        lose_track(rules, stack, at);
-    } else {
+    if (crossing->type == CROSS_STACK_SWAP || location_is_function_start(at) ||
+        stack_top(stack)->return_address == at->address)
+        leave_stack(rules, stack, at);
+    else
         unwind(rules, stack, crossing);
-    }
 }

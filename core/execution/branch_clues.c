@@ -22,6 +22,21 @@ bool may_follow_call(struct places *places, const struct region *region, uint64_
     return end[-X86_CALL_SIZE] == X86_CALL;
 }
 
+bool follows_clone(struct places *places, const struct region *region, uint64_t address)
+{
+    enum { SYS_CLONE = 56, SYS_CLONE3 = 435, A64_SYS_CLONE = 220 };
+    uint8_t code[8];
+    if (address - region->first < sizeof code ||
+        places_read_code_in(places, region, address - sizeof code, code, sizeof code) != sizeof code)
+        return false;
+    uint64_t insns = load_le(code, sizeof code), x86_number = bit_field(insns, 16, 32),
+             a64_number = bit_field(insns, 5, 16);
+    bool is_x86 = (insns & 0xffff00000000ff00) == 0x050f00000000b800; /* mov $N, %eax; syscall */
+    bool is_a64 = (insns & 0xffffffff7fe0001f) == 0xd400000152800008; /* mov x8, #N; svc #0 */
+    return (is_x86 && (x86_number == SYS_CLONE || x86_number == SYS_CLONE3)) ||
+           (is_a64 && (a64_number == A64_SYS_CLONE || a64_number == SYS_CLONE3));
+}
+
 /* What an instruction does to the 64-bit registers, as far as the search needs to know. */
 struct move {
     enum { NO_MOVE, COPY, COMPUTE, LOAD, FRAME_LOAD, STORE, END_OF_SEARCH } type;

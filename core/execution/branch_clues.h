@@ -10,6 +10,9 @@
 /* Whether the bytes before an address can be a call. In doubt they can. */
 bool may_follow_call(struct places *places, const struct region *region, uint64_t address, enum isa isa);
 
+/* Whether 64-bit code has just made Linux's clone system call, so that a new thread would start there. */
+bool follows_clone(struct places *places, const struct region *region, uint64_t address);
+
 enum stack_pointer_change {
     SP_KEPT,    /* or only restored, from the function's frame or from a register that calls preserve */
     SP_LOADED,  /* from an argument or a saved context */

@@ -143,6 +143,8 @@ static struct legs *describe_branch(struct graph *graph, struct job *job, const 
         add_clues(job, crossing, &regions[0]->region, &regions[1]->region);
     if (regions[1] && crossing->type == CROSS_RETURN)
         crossing->caller = scope_of_call_before(job, &regions[1]->region, &crossing->to);
+    if (regions[1] && (crossing->type == CROSS_START || crossing->type == CROSS_EXCEPTION_RETURN))
+        crossing->follows_clone = follows_clone(job->places, &regions[1]->region, crossing->to.address);
     return keep_legs(graph, &leg, crossing->type != CROSS_FALL);
 }
 

@@ -31,6 +31,7 @@ struct crossing {
     uint8_t size, isa, exception; /* as in its branch_shape */
     bool lacks_code;              /* at `to` */
     bool starts_program;          /* `to` is an ELF file's entry point */
+    bool follows_clone;           /* for a start or an exception's return: a new thread would begin at `to` */
     bool may_follow_call;         /* for a return or an indirect jump: a call could return to `to` */
 };
 
