@@ -21,13 +21,42 @@ static struct log_entry *add_entry(struct log *log, enum log_entry_type type, co
     return entry;
 }
 
-/* Adds a row for each of the frames below an index, innermost first. `at` is the instruction in the first. */
-static void add_frames(const struct backtraces *backtraces, const struct stack *stack, size_t end,
-                       struct location at, uint64_t offset)
+/* The frames below an index, and the instruction that ran last above them. */
+struct frames_under {
+    size_t end;
+    struct location at;
+    bool has_own_frame; /* the innermost is the instruction's */
+};
+
+/* Code that cannot be followed may have made further calls, or have just returned. */
+static struct frames_under find_frames_under(const struct stack *stack, size_t end, struct location at,
+                                             bool is_absent)
+{
+    if (!end)
+        return (struct frames_under){0, at, false};
+    const struct call_frame *top = &stack->frames.items[stack->frames.items[end - 1].owner],
+                            *callee = is_absent ? stack_absent_callee(stack, top) : NULL;
+    if (callee && callee->return_address == at.address)
+        return find_frames_under(stack, callee->owner, at, false);
+    return (struct frames_under){end, at,
+                                 frame_function_of(top) == at.scope->function &&
+                                     (!is_absent || top->entry.address == at.address)};
+}
+
+/* Adds a row for each frame, innermost first. */
+static void add_frames(const struct backtraces *backtraces, const struct stack *stack,
+                       struct frames_under under, uint64_t offset)
 {
     const struct call_frame *frames = stack->frames.items;
     const struct scope *callee = NULL;
+    struct location at = under.at;
+    size_t end = under.end;
     uint64_t number = 0;
+    if (!under.has_own_frame) {
+        add_entry(backtraces->log, LOG_FRAME, &at, offset)->kind = TD_CALL_OPEN;
+        at.scope = NULL;
+        number++;
+    }
     for (; end && number < backtraces->most_frames; end--) {
         const struct call_frame *frame = &frames[end - 1];
         if (frame->type != FRAME_INTERRUPTION) {
@@ -65,18 +94,20 @@ static void add_backtrace(const struct backtraces *backtraces, const struct stac
     struct log *log = backtraces->log;
     struct event_context published = log->context;
     const struct crossing *crossing = interruption ? &interruption->crossing : NULL;
-    size_t end = interruption ? interruption->frame : stack->frames.count;
     struct last_insn place = interruption ? (struct last_insn){crossing->from, interruption->offset} : *last;
+    struct frames_under under =
+        interruption ? find_frames_under(stack, interruption->frame, place.at, interruption->was_absent)
+                     : find_frames_under(stack, stack->frames.count, place.at, stack->is_absent);
     log->context = (struct event_context){interruption ? interruption->context : stack->shown.context,
                                           .stack = stack->shown.stack};
     log->has_context = false;
     struct log_entry *heading = add_entry(log, LOG_BACKTRACE, &place.at, place.offset);
     heading->kind = (uint8_t)reason;
     heading->exception = crossing ? crossing->exception : 0;
-    heading->frame_count = count_frames(stack, end);
+    heading->frame_count = count_frames(stack, under.end) + !under.has_own_frame;
     heading->most_frames = backtraces->most_frames;
     heading->handler = handler ? handler->scope->function : NULL;
-    add_frames(backtraces, stack, end, place.at, place.offset);
+    add_frames(backtraces, stack, under, place.offset);
     struct log_entry *insns = add_entry(log, LOG_LAST_INSNS, &place.at, place.offset);
     insns->kind = crossing ? crossing->type : CROSS_FALL;
     insns->depth = crossing ? crossing->isa : 0;
@@ -103,6 +134,12 @@ static bool is_known_fault(const struct crossing *crossing)
     }
 }
 
+/* PT does not say which sort an exception is. */
+static bool may_be_fault(const struct crossing *crossing)
+{
+    return is_known_fault(crossing) || (crossing->type == CROSS_EXCEPTION && !crossing->exception);
+}
+
 void backtrace_at_interruption(struct backtraces *backtraces, const struct stack *stack,
                                const struct interruption *interruption, const struct location *handler)
 {
@@ -120,22 +157,19 @@ void backtrace_at_end(struct backtraces *backtraces, const struct stack *stack, 
     size_t count = stack->interruptions.count, first = count;
     while (first && count - first < MOST_NESTED && !stack->interruptions.items[first - 1].has_signal)
         first--;
+    enum td_backtrace_reason ending = is_cut_off ? TD_BACKTRACE_GAP : TD_BACKTRACE_END;
     bool has_ended = false;
     for (; first < count; first++) {
         const struct interruption *open = &stack->interruptions.items[first];
-        const struct crossing *crossing = &open->crossing;
-        bool may_be_fault =
-            is_known_fault(crossing) || (crossing->type == CROSS_EXCEPTION && !crossing->exception);
+        bool is_fault = may_be_fault(&open->crossing);
         has_ended = open->frame + 1 == stack->frames.count;
-        if (may_be_fault || has_ended)
-            add_backtrace(backtraces, stack, open, NULL,
-                          may_be_fault ? TD_BACKTRACE_FAULT
-                          : is_cut_off ? TD_BACKTRACE_GAP
-                                       : TD_BACKTRACE_END,
-                          NULL);
+        if (is_fault || has_ended)
+            add_backtrace(backtraces, stack, open, NULL, is_fault ? TD_BACKTRACE_FAULT : ending, NULL);
     }
-    if (!has_ended)
-        add_backtrace(backtraces, stack, NULL, last, is_cut_off ? TD_BACKTRACE_GAP : TD_BACKTRACE_END, NULL);
+    if (stack->has_absent_exception && may_be_fault(&stack->absent_exception.crossing))
+        add_backtrace(backtraces, stack, &stack->absent_exception, NULL, TD_BACKTRACE_FAULT, NULL);
+    else if (!has_ended)
+        add_backtrace(backtraces, stack, NULL, last, ending, NULL);
 }
 
 void backtraces_note_omissions(struct backtraces *backtraces)

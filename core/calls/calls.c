@@ -120,6 +120,7 @@ static void close_frames(struct calls *calls, struct thread_stack *thread, size_
                          enum td_call_kind kind)
 {
     struct stack *stack = &thread->stack;
+    stack->has_absent_exception = false;
     if (index >= stack->frames.count)
         return;
     struct td_full_context context = stack->shown.context;

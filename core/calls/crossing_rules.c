@@ -12,6 +12,8 @@ static void go_absent(struct stack *stack)
 
 void rules_miss_code(const struct rules *rules, struct stack *stack, uint64_t address)
 {
+    if (stack->has_absent_exception)
+        end_absent_exception(rules, stack, &(struct location){.address = address});
     go_absent(stack);
     if (!rules->hides_returns)
         return;
@@ -119,10 +121,14 @@ static __attribute__((noinline)) bool reach_departure(const struct rules *rules,
         return !stack->room->log->is_exhausted;
     }
     /* Code that cannot be read is interrupted like any other. */
+    stack->has_absent_exception = false;
     if (crossing->to.scope && stack->frames.count &&
         (crossing->type == CROSS_SYSCALL || crossing->type == CROSS_EXCEPTION)) {
         interrupt(stack, crossing);
         stack->is_absent = false;
+    } else if (crossing->type == CROSS_EXCEPTION && !crossing->to.scope && rules->report) {
+        stack->absent_exception = stack_describe_interruption(stack, crossing);
+        stack->has_absent_exception = true;
     }
     return false;
 }

@@ -83,8 +83,7 @@ static bool goes_on(const struct stack *stack, const struct location *at)
 static void reappear(const struct rules *rules, struct stack *stack, const struct location *at)
 {
     const struct call_frame *top = stack_top(stack);
-    bool hides_callee = top->type == FRAME_UNKNOWN && top->return_address == NO_ADDRESS;
-    const struct call_frame *callee = hides_callee ? stack_below(stack, top) : top;
+    const struct call_frame *callee = stack_absent_callee(stack, top);
     const struct interruption *last = ARRAY_LAST(stack->interruptions);
     bool was_away =
         stack->is_absent || top->type == FRAME_UNKNOWN || stack->position == stack->crossing_position;
@@ -142,11 +141,17 @@ static bool return_in_place(const struct rules *rules, struct stack *stack,
     return true;
 }
 
+static bool may_start_handler(const struct rules *rules, const struct interruption *interruption,
+                              const struct location *at)
+{
+    return rules->has_signals && location_is_function_start(at) && !is_in_upper_half(at->address) &&
+           !crossing_is_exception(&interruption->crossing, TD_EXCEPTION_DEBUG_HALT);
+}
+
 static bool enter_handler(const struct rules *rules, struct stack *stack, struct interruption *interruption,
                           const struct location *at)
 {
-    if (!rules->has_signals || !location_is_function_start(at) || is_in_upper_half(at->address) ||
-        crossing_is_exception(&interruption->crossing, TD_EXCEPTION_DEBUG_HALT))
+    if (!may_start_handler(rules, interruption, at))
         return false;
     stack_pop(stack, interruption->frame + 1, TD_CALL_RETURN);
     interruption->has_signal = true;
@@ -280,10 +285,25 @@ static void find_frames_to_resume(const struct rules *rules, struct stack *stack
     }
 }
 
-/* The thread that called clone comes back to the same place, but has callers, or soon returns to one. */
+/* ETM's trace of two CPUs can be out of order around an exception, so a handler counts only on the same. */
+void end_absent_exception(const struct rules *rules, struct stack *stack, const struct location *at)
+{
+    const struct interruption *exception = &stack->absent_exception;
+    stack->has_absent_exception = false;
+    if (resumes(exception, at->address))
+        rules->report(rules->context, stack, exception, NULL);
+    else if (at->scope && may_start_handler(rules, exception, at) &&
+             exception->context.context.cpu == stack->shown.context.context.cpu)
+        rules->report(rules->context, stack, exception, at);
+}
+
 void resume(const struct rules *rules, struct stack *stack, const struct crossing *crossing)
 {
+    if (UNLIKELY(stack->has_absent_exception) && !crossing->starts_program)
+        end_absent_exception(rules, stack, &crossing->to);
+    stack->has_absent_exception = false;
     find_frames_to_resume(rules, stack, crossing);
+    /* The thread that called clone comes back to the same place, but has a caller or soon returns to one. */
     if (UNLIKELY(crossing->starts_program | crossing->follows_clone) && stack->frames.count &&
         !stack_top(stack)->owner)
         note_thread_start(stack, crossing->starts_program);

@@ -213,12 +213,17 @@ struct interruption *stack_kernel_entry(const struct stack *stack)
     return NULL;
 }
 
+struct interruption stack_describe_interruption(const struct stack *stack, const struct crossing *crossing)
+{
+    return (struct interruption){stack->frames.count, *crossing, stack->shown.context,
+                                 stack->offset,       false,     stack->is_absent};
+}
+
 void stack_push_interruption(struct stack *stack, const struct crossing *crossing)
 {
     if (stack->room->frame_count >= MAX_FRAMES)
         overflow(stack, &crossing->from);
-    struct interruption interruption = {stack->frames.count, *crossing, stack->shown.context,
-                                        stack->offset,       false,     stack->is_absent};
+    struct interruption interruption = stack_describe_interruption(stack, crossing);
     struct call_frame *frame = add_frame(stack, FRAME_INTERRUPTION, (struct location){0}, TD_CALL_EXCEPTION);
     if (frame) {
         frame->site = crossing->from;

@@ -82,6 +82,11 @@ struct stack {
     uint64_t episode_number;
     size_t caller_insertion;
 
+    /* An exception that stopped the trace in code that cannot be followed. It is kept only for backtraces,
+     * and has no frame, since the stack may be empty. */
+    struct interruption absent_exception;
+    bool has_absent_exception;
+
     struct page *closing_page; /* if set, leaves go into this insertion, and not at the log's end */
     size_t closing_insertion;
 };
@@ -108,6 +113,13 @@ static inline struct call_frame *stack_below(const struct stack *stack, const st
     return frame == stack->frames.items ? NULL : &stack->frames.items[frame[-1].owner];
 }
 
+/* The frame that code which cannot be followed would return from, if `top` is the last that is known. */
+static inline const struct call_frame *stack_absent_callee(const struct stack *stack,
+                                                           const struct call_frame *top)
+{
+    return top->type == FRAME_UNKNOWN && top->return_address == NO_ADDRESS ? stack_below(stack, top) : top;
+}
+
 static inline const struct scope *frame_function_of(const struct call_frame *frame)
 {
     return frame->type == FRAME_FUNCTION ? frame->entry.scope : NULL;
@@ -131,6 +143,7 @@ void stack_push(struct stack *stack, const struct location *at, enum td_call_kin
                 const struct location *site, uint64_t return_address);
 void stack_push_unknown(struct stack *stack);
 void stack_push_above_unknown(struct stack *stack, const struct location *at, enum td_call_kind kind);
+struct interruption stack_describe_interruption(const struct stack *stack, const struct crossing *crossing);
 void stack_push_interruption(struct stack *stack, const struct crossing *crossing);
 
 /* Leaves every frame from an index up. */

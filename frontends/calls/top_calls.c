@@ -226,9 +226,11 @@ static bool print_table(struct top_calls *top, size_t count, const struct basis 
     uint64_t calls = 0, instructions = top->all.of[MEASURE_INSTRUCTIONS];
     ARRAY_EACH (row, top->rows)
         calls += row->calls;
-    console_print(console, "%" PRIu64 " call%s and %" PRIu64 " instruction%s; %s\n", calls, plural(calls),
+    console_print(console, "%" PRIu64 " call%s and %" PRIu64 " instruction%s%s\n", calls, plural(calls),
                   instructions, plural(instructions),
-                  top->is_timed ? "durations are in nanoseconds" : "the trace has no time");
+                  !top->rows.count ? ""
+                  : top->is_timed  ? "; durations are in nanoseconds"
+                                   : "; the trace has no time");
     basis_print_text(basis, console, false);
     if (!count)
         return true;
@@ -257,7 +259,7 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
 {
     struct top_calls *top = report;
     const struct options *options = top->options;
-    if (top->sort >= DURATION && !top->is_timed) {
+    if (top->sort >= DURATION && !top->is_timed && top->rows.count) {
         complain("the trace has no time, so it cannot be sorted by %s", options->sort);
         return EXIT_FAILED;
     }
