@@ -10,7 +10,7 @@
 enum { WIDTH = 1200, MARGIN = 16, ROW = 19, HEAD = 84, TEXT_INSET = 4 };
 static const double character_width = 6.65, narrowest_box = 0.1, inner_width = WIDTH - 2 * MARGIN;
 
-/* A graph of more rows hangs from the top, or it would open on the empty sky above its tallest tower. */
+/* A graph of more rows hangs from the top, or its first screen would be almost empty. */
 enum { MOST_STANDING_ROWS = 36 };
 
 /* Each of the busiest binaries has a hue, and all the others share the last. */
