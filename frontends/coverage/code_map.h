@@ -89,7 +89,8 @@ static inline bool is_line_of(const struct code_map *map, const struct code_scop
     return scope->name && declared.file == source.file && declared.line <= source.line;
 }
 
-/* A `dso_offset` as the same number in every recording. It is always true. */
+/* Turns a `dso_offset` into a number that is the same in every recording. It cannot fail, and returns true
+ * only to suit counts_convert. */
 bool code_map_place(const struct td_image *image, uint64_t dso_offset, uint64_t *place);
 
 /* The map stays empty if the binary has no lines. False when memory runs out. */

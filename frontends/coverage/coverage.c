@@ -106,6 +106,7 @@ static bool has_run(const struct adding *adding, const struct code_unit *unit)
 
 static bool weigh(struct adding *adding, const struct code_unit *unit)
 {
+    adding->coverage->ran_optimized_code |= unit->is_optimized;
     return !unit->is_optimized || (flow_graph_make(&adding->graph, unit, &adding->run) &&
                                    evidence_weigh_code(adding->evidence, adding->map, unit, &adding->graph) &&
                                    evidence_weigh_marks(adding->evidence, adding->map, unit, &adding->graph));

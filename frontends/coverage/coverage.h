@@ -36,6 +36,7 @@ struct covered_branch {
 struct coverage {
     struct table lines, functions;
     ARRAY(struct covered_branch) branches;
+    bool ran_optimized_code;
 };
 
 /* The order of all three lists. */

@@ -17,7 +17,7 @@ struct lcov {
     struct binaries binaries;
     struct table maps;
     struct name_pool names;
-    bool has_snapshots;
+    bool has_snapshots, ran_optimized_code;
 };
 
 static void *create(const struct options *options)
@@ -177,6 +177,9 @@ static bool write_sum(struct lcov *lcov, struct binary *list, size_t count, cons
         fits = counts_sort(&binary->counts) && coverage_add(&coverage, map_of(lcov, binary), &binary->counts);
     if (fits)
         coverage_finish(&coverage);
+    if (coverage.ran_optimized_code && !lcov->ran_optimized_code)
+        complain("%s", OPTIMIZED_CAVEAT);
+    lcov->ran_optimized_code |= coverage.ran_optimized_code;
     fits = fits && write_tracefile(console, &coverage, caveat);
     coverage_free(&coverage);
     return fits;

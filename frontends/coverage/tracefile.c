@@ -164,6 +164,8 @@ bool write_tracefile(struct console *console, const struct coverage *coverage, c
     writing.branches_end = writing.branch ? writing.branch + coverage->branches.count : NULL;
     if (caveat)
         console_print(console, "# %s\n", caveat);
+    if (coverage->ran_optimized_code)
+        console_print(console, "# %s\n", OPTIMIZED_CAVEAT);
     bool fits = true;
     while (fits && writing.line < writing.lines_end)
         fits = write_file(&writing);
