@@ -31,6 +31,8 @@ static bool stays_in_call(const struct stack *stack, const struct location *at)
 {
     const struct call_frame *top = stack_top(stack);
     const struct scope *from = top->entry.scope, *to = at->scope->function;
+    if (from->traits & SCOPE_IS_STUB && to->image == from->image)
+        return true; /* it is not yet bound, and leads to the dynamic linker */
     if (!scope_has_bounds(to))
         return !(from->traits & SCOPE_UNWINDS) && !is_jump_target(stack, at->address);
     return to == from || to == top->jumped_from || scopes_are_related(from, to);

@@ -51,6 +51,7 @@ static uint32_t traits_of(const struct scopes *scopes, const struct td_text *nam
         {"_Unwind_", SCOPE_UNWINDS},
         {"setcontext", SCOPE_UNWINDS},
         {"swapcontext", SCOPE_SWAPS_STACKS},
+        {"@plt", SCOPE_IS_STUB},
         {"main", SCOPE_IS_OUTERMOST},
         {"start_thread", SCOPE_IS_OUTERMOST},
         {"kthread", SCOPE_IS_OUTERMOST},

@@ -17,6 +17,7 @@ enum scope_trait {
     SCOPE_SWITCHES = 1 << 4,     /* Linux's scheduler, in which a thread leaves its CPU and comes back */
     SCOPE_IS_PART = 1 << 5,      /* it has no name, and starts with a frame set up, as a cold part does */
     SCOPE_SWAPS_STACKS = 1 << 6, /* it goes on in another coroutine */
+    SCOPE_IS_STUB = 1 << 7,      /* it is in the PLT, and only jumps to the function that it is named after */
 };
 
 enum { MAX_INLINE_NESTING = 64 };
