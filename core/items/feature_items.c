@@ -70,7 +70,9 @@ static void emit_event_names(struct job *job, const struct feature_form *form, s
         struct filler filler = begin_item(job, form);
         uint32_t id_count = cursor_u32(section);
         fill_layout(&filler, section, "S");
-        fill_number(&filler, cursor_slice(section, id_count, 8).left / 8);
+        cursor_slice(section, id_count, 8);
+        if (!section->overrun)
+            fill_number(&filler, id_count);
     }
 }
 

@@ -42,6 +42,13 @@ static char *put_listed(const char *start, char *out, int32_t number)
     return put_signed(out == start ? out : stpcpy(out, ","), number);
 }
 
+/* A list that the record cuts short is left out. */
+static void fill_listed(struct filler *filler, const struct cursor *body, const char *start, const char *end)
+{
+    if (!body->overrun)
+        fill_text(filler, (struct string){start, (size_t)(end - start)});
+}
+
 static void fill_threads(struct filler *filler, struct cursor *body, const struct record *record)
 {
     (void)record;
@@ -55,7 +62,7 @@ static void fill_threads(struct filler *filler, struct cursor *body, const struc
         if (comm.size)
             out = mempcpy(stpcpy(out, ":"), comm.data, comm.size);
     }
-    fill_text(filler, (struct string){text, (size_t)(out - text)});
+    fill_listed(filler, body, text, out);
 }
 
 static char *put_cpu_mask(char *text, struct cursor *body)
@@ -88,18 +95,21 @@ static void fill_cpus(struct filler *filler, struct cursor *body, const struct r
         out = put_listed(text, out, cursor_u16(body));
         out = put_decimal(stpcpy(out, "-"), cursor_u16(body));
     }
-    fill_text(filler, (struct string){text, (size_t)(out - text)});
+    fill_listed(filler, body, text, out);
 }
 
 static void fill_event_update(struct filler *filler, struct cursor *body, const struct record *record)
 {
     enum { UNIT, SCALE, NAME, CPUS };
+    if (body->overrun)
+        return;
     uint64_t update = filler->item->values[RECORD_FIELDS].number;
     if (update == CPUS) {
         fill_cpus(filler, body, record);
     } else if (update == SCALE) {
         union td_value scale = {.number = cursor_u64(body)};
-        item_set_text(filler->item, filler->field, job_format_text(filler->job, "%g", scale.real));
+        if (!body->overrun)
+            item_set_text(filler->item, filler->field, job_format_text(filler->job, "%g", scale.real));
     } else {
         fill_layout(filler, body, "s");
     }
