@@ -234,6 +234,7 @@ void flow_items_list(struct flow_items *items, struct tracker *tracker, uint64_t
                      struct flow_step *const *steps, size_t count, bool covers_steps)
 {
     struct listing_position at = {tracker, offset, CYCLES_ON_NONE};
+    tracker_order_flow(tracker);
     for (size_t i = 0; i < count; i++) {
         if (UNLIKELY(tracker->levels_with_cycles))
             at.cycles = !covers_steps                               ? CYCLES_ON_FIRST

@@ -350,6 +350,7 @@ void tracker_init(struct tracker *tracker, struct job *job, const struct trace_s
                                 .switch_time = NO_TIME,
                                 .source = *source,
                                 .places_by_time = source->clock && records_have_times(job->recording),
+                                .stale_ticks = NO_TICKS,
                                 .context_id = NO_CONTEXT_ID,
                                 .fixed_space = NO_THREAD};
     job->context_owner = NULL;
@@ -376,6 +377,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
 {
     tracker->shown = (struct td_full_context){.context = tracker->source.context};
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
+    tracker->stale_ticks = NO_TICKS;
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->kernel_visit = VISIT_NONE;
@@ -485,6 +487,18 @@ void tracker_doubt_guest(struct tracker *tracker)
 {
     tracker->may_be_guest |= tracker_in_guest(tracker);
     tracker_set_guest(tracker, false);
+    /* Stacks can tell by themselves whether flow comes too early, and need no look ahead. */
+    const struct job *job = tracker->job;
+    if (job->selection->is_in_time_order && !job->scopes && tracker->shown.context.known & TD_KNOWN_TICKS)
+        tracker->stale_ticks = tracker->shown.ticks;
+}
+
+void tracker_order_by_next_ticks(struct tracker *tracker)
+{
+    uint64_t ticks = tracker->source.find_next_ticks(tracker->source.decoder);
+    tracker->shown.times = ticks == NO_TICKS ? 0 : ticks;
+    tracker->stale_ticks = NO_TICKS;
+    tracker->job->context_owner = NULL;
 }
 
 void tracker_set_fixed_space(struct tracker *tracker, int32_t space)

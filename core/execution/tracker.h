@@ -38,7 +38,7 @@ struct trace_source {
     bool awaits_context_id; /* one comes before any code, so nothing is guessed until then */
     bool has_exact_times;   /* each item has a timestamp of its own, so its time never lags */
     bool traces_all_code;   /* no filter can hide a new program's first instruction */
-    /* For tracker_visit_kernel: the next timestamp in the trace, or NO_TICKS. It is seldom called. */
+    /* For a format that traces flow: the next timestamp in the trace, or NO_TICKS. It is seldom called. */
     uint64_t (*find_next_ticks)(void *decoder);
     void *decoder;
 };
@@ -77,6 +77,7 @@ struct tracker {
     struct time_bounds bounds; /* at `offset` */
     uint64_t horizon;          /* the trace in hand is no later than this */
     uint64_t mapped_time;      /* of the newest mapping that has run, if the trace's own time lags it */
+    uint64_t stale_ticks; /* for time order: a timestamp from before tracing came on again, or NO_TICKS */
     uint64_t context_id;
     int32_t fixed_space; /* stands for the pid in a snapshot, or NO_THREAD */
     uint64_t cycles[CYCLE_LEVELS];
@@ -180,7 +181,7 @@ static inline void tracker_set_guest(struct tracker *tracker, bool in_guest)
 enum privilege { IN_HOST_KERNEL, IN_GUEST_KERNEL, IN_USER_CODE };
 void tracker_set_privilege(struct tracker *tracker, enum privilege privilege);
 
-/* Says that the host's kernel may have run unseen, and so may have left a guest. */
+/* Says that tracing comes on again. The host's kernel may have run unseen, and so may have left a guest. */
 void tracker_doubt_guest(struct tracker *tracker);
 
 /* For a snapshot, whose memory belongs to a core and a privilege level, not to a process. */
@@ -218,6 +219,23 @@ static inline const struct place *tracker_place(const struct tracker *tracker, u
 }
 
 /* Items. */
+
+/* Time order places an item no earlier than these ticks, which are mostly 0. They take the room of `times`,
+ * since sums are never ordered. */
+static inline uint64_t context_ordering_ticks(const struct td_full_context *context)
+{
+    return context->times;
+}
+
+void tracker_order_by_next_ticks(struct tracker *tracker);
+
+/* Call it before listing flow. Flow that resumes ahead of its timestamp shows the time at which its source
+ * last ran, but its thread may have run elsewhere since. So it is ordered by the timestamp that follows. */
+static ALWAYS_INLINE void tracker_order_flow(struct tracker *tracker)
+{
+    if (UNLIKELY(tracker->shown.ticks == tracker->stale_ticks))
+        tracker_order_by_next_ticks(tracker);
+}
 
 /* Makes later items carry this tracker's context. Call it before emitting, whenever evidence may have come.
  */

@@ -61,6 +61,14 @@ static bool follows(const struct td_item *item)
     return item->kind->level == TD_LEVEL_GAP && !(item->context->known & TD_KNOWN_TICKS);
 }
 
+static uint64_t key_of(const struct recording *recording, const struct td_full_context *context)
+{
+    uint64_t ticks = max_u64(context->ticks, context_ordering_ticks(context));
+    return !recording->trace.timed   ? ticks
+           : ticks == context->ticks ? context->context.time
+                                     : clock_nanoseconds(&recording->clock, ticks);
+}
+
 static void time_span(const struct recorder *recorder, struct tape_head *head, struct span *span,
                       const struct td_item *item)
 {
@@ -78,7 +86,7 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
         head->span_size =
             min_u64(MOST_ROW_DISTANCE, max_u64(bounds.end - min_u64(bounds.end, span->offset), 1));
     } else if (item->context->known & (trace->timed ? TD_KNOWN_TIME : TD_KNOWN_TICKS)) {
-        span->key = trace->timed ? item->context->time : td_context_full(item->context)->ticks;
+        span->key = key_of(recorder->job->recording, td_context_full(item->context));
     } else {
         span->timing = AWAITS_TIME;
     }
