@@ -7,7 +7,7 @@
 
 #include <tracedump/code.h>
 
-enum { CHUNK_SIZE = 4096, LONGEST_INSTRUCTION = 15, WORD = 4 };
+enum { CHUNK_SIZE = 4096, WORD = 4 };
 
 struct walk {
     struct image *image;
@@ -181,7 +181,7 @@ static void walk_chunk(struct walk *walk, bool is_data)
             step(walk, TD_CODE_DATA, min_u64(walk->left, WORD));
         else if (needs_disassembler)
             disassemble(&walk->disassembler, walk->isa, walk->isa == ISA_T32 ? walk->it_state : 0,
-                        walk->next.address, start, min_u64(walk->readable, walk->left + LONGEST_INSTRUCTION),
+                        walk->next.address, start, min_u64(walk->readable, walk->left + MAX_INSN_SIZE),
                         take_text, walk);
         if (walk->next.bytes == start)
             step_without_text(walk);
@@ -218,11 +218,11 @@ enum td_status td_image_walk(const struct td_image *image, uint64_t dso_offset, 
         return TD_IO_FAILED;
     enum td_status status = TD_OK;
     for (uint64_t done = 0; done < size && status == TD_OK; done = walk.next.dso_offset - dso_offset) {
-        uint8_t code[CHUNK_SIZE + LONGEST_INSTRUCTION];
+        uint8_t code[CHUNK_SIZE + MAX_INSN_SIZE];
         uint64_t offset = dso_offset + done, reach = min_u64(size - done, CHUNK_SIZE);
         int marker = is_x86(isa) ? 0 : image_arm_marker(walk.image, offset, &reach);
         walk.isa = marker == 't' ? ISA_T32 : isa;
-        walk.readable = image_read_unrelocated(walk.image, offset, code, reach + LONGEST_INSTRUCTION);
+        walk.readable = image_read_unrelocated(walk.image, offset, code, reach + MAX_INSN_SIZE);
         walk.left = min_u64(reach, walk.readable);
         walk.next.address = image_listed_address(walk.image, offset);
         walk.next.bytes = code;

@@ -82,8 +82,8 @@ void crossing_writer_add_at(struct crossing_writer *writer, struct tracker *trac
 }
 
 /* NULL if they are too many, or are not all of one context. */
-static const struct path_crossings *sum_up(struct crossing_writer *writer, struct job *job,
-                                           struct paths *paths, const struct path *path)
+static const struct path_crossings *crossings_of_path(struct crossing_writer *writer, struct job *job,
+                                                      struct paths *paths, const struct path *path)
 {
     struct counted_crossing items[MOST_PATH_CROSSINGS];
     struct path_crossings sum = {0};
@@ -116,7 +116,7 @@ void crossing_writer_add_path(struct crossing_writer *writer, struct tracker *tr
 {
     const struct path_crossings *crossings = path->body->crossings;
     if (UNLIKELY(!crossings) &&
-        !(crossings = path->body->crossings = sum_up(writer, tracker->job, paths, path))) {
+        !(crossings = path->body->crossings = crossings_of_path(writer, tracker->job, paths, path))) {
         crossing_writer_add_steps(writer, tracker, offset, path_steps(path), path->body->step_count);
     } else if (crossings->count) {
         tracker_set_assumed(tracker, crossings->is_assumed);

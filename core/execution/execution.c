@@ -4,7 +4,8 @@
 enum { MOST_GRAPH_SIZE = 96 << 20, MOST_SUMMED_GRAPH_SIZE = 384 << 20 };
 enum { MOST_REGIONS = 1 << 16, MOST_STAMPS = 1 << 30, MOST_PATH_STEPS = 1024 };
 
-/* With sums, flow is also given unsummed at least once in each of this many equal parts of a stream. */
+/* With sums, flow is also given unsummed at least once in each of this many equal parts of a stream, and
+ * after each gap or error. Such flow is a landmark: it lets a sink tell what was decoded. */
 enum { LANDMARKS = 256 };
 
 static bool allocated(struct execution *execution, bool is_allocated)

@@ -4,4 +4,6 @@
 
 enum isa { ISA_A64, ISA_A32, ISA_T32, ISA_X86_16, ISA_X86_32, ISA_X86_64 };
 
+enum { MAX_INSN_SIZE = 15 }; /* in bytes, in any of them */
+
 #endif

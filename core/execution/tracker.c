@@ -234,11 +234,11 @@ static struct thread_interval thread_of_context_id(const struct tracker *tracker
     return chosen;
 }
 
-static bool waits_for_switches(const struct tracker *tracker)
+/* Whether threads take turns on the source, and its decoder says where in the trace they do. */
+static bool decoder_finds_switches(const struct tracker *tracker)
 {
     uint32_t known = tracker->source.context.known;
-    return tracker->source.finds_switches && is_at_instant(tracker) && known & TD_KNOWN_CPU &&
-           !(known & TD_KNOWN_TID);
+    return tracker->source.finds_switches && known & TD_KNOWN_CPU && !(known & TD_KNOWN_TID);
 }
 
 static void find_thread(struct tracker *tracker)
@@ -247,7 +247,7 @@ static void find_thread(struct tracker *tracker)
     return_to_timestamp(tracker);
     if (tracker->context_id != NO_CONTEXT_ID) {
         thread = thread_of_context_id(tracker);
-    } else if (waits_for_switches(tracker)) {
+    } else if (decoder_finds_switches(tracker) && is_at_instant(tracker)) {
         thread.pid = tracker->shown.context.pid;
         thread.tid = tracker->shown.context.tid;
     } else if (!tracker->awaits_context_id || tracker->source.context.known & TD_KNOWN_TID) {
@@ -389,10 +389,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
         tracker_set_ticks(tracker, ticks);
     if (!is_at_instant(tracker))
         take_span(tracker);
-    uint32_t known = tracker->source.context.known;
-    bool is_shared = known & TD_KNOWN_CPU && !(known & TD_KNOWN_TID);
-    tracker->switch_time =
-        tracker->source.finds_switches && is_shared && tracker->places_by_time ? 0 : NO_TIME;
+    tracker->switch_time = decoder_finds_switches(tracker) && tracker->places_by_time ? 0 : NO_TIME;
 }
 
 void tracker_pass_bounds(struct tracker *tracker, uint64_t offset)

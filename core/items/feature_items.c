@@ -79,10 +79,10 @@ static void emit_event_names(struct job *job, const struct feature_form *form, s
 /* Between the lists of siblings lie each CPU's core and socket numbers. */
 static void emit_topology(struct job *job, const struct feature_form *form, struct cursor *section)
 {
-    const unsigned nrcpus = 7;
+    enum { FEATURE_NRCPUS = 7 };
     struct filler filler = begin_item(job, form);
     fill_layout(&filler, section, "LL");
-    struct cursor counts = job->recording->perf.features[nrcpus];
+    struct cursor counts = job->recording->perf.features[FEATURE_NRCPUS];
     uint32_t cpu_count = cursor_u32(&counts);
     if (cpu_count && section->left / 8 >= cpu_count) {
         cursor_slice(section, cpu_count, 8);

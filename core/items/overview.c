@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 
+enum { WRITER_HIPERF = 2, MODE_DIRECTORY = 2 }; /* among the names below */
 enum { KIND_FILE, KIND_EVENT, KIND_STREAM, KIND_HINT };
 
 static const char *const container_names[] = {"perf.data", "bare trace", "snapshot directory"};
@@ -202,8 +203,8 @@ void emit_file(struct job *job)
     fill_number(&filler, size);
     if (recording->container != CONTAINER_PERF)
         return;
-    fill_number(&filler, recording->perf.from_hiperf ? 2 : recording->perf.from_simpleperf);
-    fill_number(&filler, recording->directory ? 2 : recording->perf.pipe_mode);
+    fill_number(&filler, recording->perf.from_hiperf ? WRITER_HIPERF : recording->perf.from_simpleperf);
+    fill_number(&filler, recording->directory ? MODE_DIRECTORY : recording->perf.pipe_mode);
     fill_number(&filler, recording->perf.swapped);
     fill_number(&filler, recording->perf.compressed);
     fill_number(&filler, recording->perf.record_count);

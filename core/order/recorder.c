@@ -55,8 +55,9 @@ void recorder_free(struct recorder *recorder)
     graph_memory_release(recorder->graph);
 }
 
-/* A gap that the container reports has the time of its AUX record, which may be far from the trace's. */
-static bool follows(const struct td_item *item)
+/* A gap that the container reports has the time of its AUX record, which may be far from the trace's. So it
+ * only follows the item before. */
+static bool is_container_gap(const struct td_item *item)
 {
     return item->kind->level == TD_LEVEL_GAP && !(item->context->known & TD_KNOWN_TICKS);
 }
@@ -77,7 +78,7 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
     head->span_size = MOST_ROW_DISTANCE;
     span->key = 0;
     span->timing = TIMED;
-    if (follows(item) || head == &recorder->heads[SHARED_LANE]) {
+    if (is_container_gap(item) || head == &recorder->heads[SHARED_LANE]) {
         span->timing = FOLLOWS;
         head->span_size = 0;
     } else if (!trace->has_timestamps) {
@@ -98,7 +99,7 @@ static const struct crossing_row *row_of(const struct td_item *item)
 }
 
 /* Whether an item starts by counting more instructions of the function that its lane is in. */
-static bool repeats(const struct tape *tape, const struct td_item *item)
+static bool continues_function(const struct tape *tape, const struct td_item *item)
 {
     const struct tape_entry *last = ARRAY_LAST(tape->entries);
     if (item->kind != &crossing_kind || last->count >= ENTRY_IS_COPY / 4 || !last->count)
@@ -121,12 +122,12 @@ static ALWAYS_INLINE bool open_span(struct recorder *recorder, struct tape_head 
     const struct td_full_context *context = td_context_full(item->context);
     if (is_open && last->context.ticks == context->ticks &&
         last->context.context.known == context->context.known &&
-        item->offset - last->offset < head->span_size && !follows(item) &&
+        item->offset - last->offset < head->span_size && !is_container_gap(item) &&
         !memcmp(&last->context, context, sizeof *context))
         return true;
 
     /* While a loop makes no call, only its first and its latest time matter. */
-    bool is_repeat = is_open && repeats(tape, item);
+    bool is_repeat = is_open && continues_function(tape, item);
     if (is_repeat && head->repeated_spans > 1 && last->end - span_begin(tape, last) == 1) {
         *inherited = tape->entries.items[--tape->entries.count].count;
         tape->spans.count--;
@@ -232,7 +233,7 @@ static const struct td_item *fill_span(struct recorder *recorder, const struct t
             entry->fields = lasting_fields_of(item);
             entry->count = ENTRY_IS_LASTING;
         } else if (UNLIKELY(item->kind->level & (CROSSING_LEVEL | TD_LEVEL_BUFFER | TD_LEVEL_GAP)) &&
-                   (item->kind->level != TD_LEVEL_GAP || (entry != first && follows(item)))) {
+                   (item->kind->level != TD_LEVEL_GAP || (entry != first && is_container_gap(item)))) {
             break;
         } else if (!copy_item(recorder, tape, item, entry)) {
             return NULL;

@@ -1,5 +1,7 @@
 #include "core/order/tape.h"
 
+#include "base/columns.h"
+
 void graph_memory_release(struct graph_memory *memory)
 {
     if (!memory || atomic_fetch_sub(&memory->users, 1) > 1)
@@ -94,7 +96,7 @@ void tape_replay(struct job *job, const struct tape_range *range)
             span += next == span->end;
             *item = tape_item(span, &entries[next]);
             if (entries[next].count == ENTRY_IS_COPY)
-                problem_count += (item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR)) != 0;
+                problem_count += (item->kind->level & PROBLEM_LEVELS) != 0;
         }
         job->problem_count += problem_count;
     }

@@ -72,6 +72,12 @@ static inline size_t tape_size(const struct tape *tape)
            tape->entries.count * sizeof(struct tape_entry) + tape->copies.size;
 }
 
+/* Whether its key comes from a timestamp, be it its own or the next. */
+static inline bool span_has_time(const struct span *span)
+{
+    return span->timing == TIMED || span->timing == TIMED_BY_NEXT;
+}
+
 /* Whether they differ only in time. */
 static inline bool has_same_thread(const struct td_full_context *a, const struct td_full_context *b)
 {

@@ -20,10 +20,7 @@ static uint64_t choose_piece_size(const struct view *view)
         return levels & TD_LEVEL_INSN                          ? KIB(8)
                : levels & (TD_LEVEL_BRANCH | TD_LEVEL_ELEMENT) ? KIB(32)
                                                                : KIB(64);
-    uint64_t bytes = 0;
-    ARRAY_EACH (stream, view->recording->streams)
-        bytes += stream->info.bytes;
-    return min_u64(max_u64(bytes / SUMMED_PIECES, KIB(256)), MIB(2));
+    return min_u64(max_u64(size_of_all_streams(view->recording) / SUMMED_PIECES, KIB(256)), MIB(2));
 }
 
 void cutter_init(struct cutter *cutter, const struct view *view)

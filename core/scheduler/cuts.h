@@ -35,6 +35,14 @@ struct stream_progress {
     bool is_fresh;  /* no piece has been made yet */
 };
 
+static inline uint64_t size_of_all_streams(const struct recording *recording)
+{
+    uint64_t size = 0;
+    ARRAY_EACH (stream, recording->streams)
+        size += stream->info.bytes;
+    return size;
+}
+
 void cutter_init(struct cutter *cutter, const struct view *view);
 
 /* The progress of a stream that is to be shown from `offset` on. */

@@ -28,7 +28,7 @@ struct request {
     struct tape_slot *slots[]; /* of each lane, or NULL */
 };
 
-static bool fits(struct lanes *lanes, bool is_allocated)
+static bool note_allocation(struct lanes *lanes, bool is_allocated)
 {
     if (!is_allocated && !lanes->failure.status)
         error_set(&lanes->failure, TD_NO_MEMORY, OUT_OF_MEMORY);
@@ -198,6 +198,7 @@ static void remove_slot(struct lane *lane, struct tape_slot *slot)
     free(slot);
 }
 
+/* Whether a lane is decoded in the same pass as its stream's lane `leader`. */
 static bool comes_along(const struct lane *lane, const struct lane *leader)
 {
     return lane == leader ||
@@ -209,7 +210,7 @@ static struct request *request_next_piece(struct lanes *lanes, struct lane *lead
 {
     struct request *request = calloc(1, sizeof *request + lanes->per_stream * sizeof(struct tape_slot *));
     struct lane_decoder *decoder = request ? idle_decoder(lanes, leader->stream) : NULL;
-    if (!fits(lanes, decoder)) {
+    if (!note_allocation(lanes, decoder)) {
         free(request);
         return NULL;
     }
@@ -229,7 +230,8 @@ static struct request *request_next_piece(struct lanes *lanes, struct lane *lead
         bool is_wanted = comes_along(lane, leader) && (i != SHARED_LANE || lane == leader || has_activity);
         has_activity |= is_wanted && lane->has_had_tape;
         decoder->skipped_ids[i] = !is_wanted;
-        decoder->recorder.heads[i].is_wanted = is_wanted && fits(lanes, add_slot(lane, request, NULL));
+        decoder->recorder.heads[i].is_wanted =
+            is_wanted && note_allocation(lanes, add_slot(lane, request, NULL));
     }
     for (size_t i = 0; i < lanes->per_stream; i++)
         if (request->slots[i])
@@ -308,7 +310,7 @@ void lanes_deliver(struct lanes *lanes, struct request *request)
         lane->queued_size += tape_size(tape);
         lane->has_had_tape = true;
         if (decoder->is_paused)
-            decoder->recorder.heads[i].is_wanted = fits(lanes, add_slot(lane, request, slot));
+            decoder->recorder.heads[i].is_wanted = note_allocation(lanes, add_slot(lane, request, slot));
     }
     request->is_running = false;
     if (decoder->is_paused)

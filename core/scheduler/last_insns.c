@@ -1,4 +1,5 @@
 #include "core/scheduler/last_insns.h"
+#include "base/columns.h"
 #include "core/calls/call_items.h"
 #include "core/execution/crossings.h"
 #include "core/execution/disassembler.h"
@@ -7,12 +8,12 @@
 #include "core/places/images.h"
 #include "core/scheduler/cuts.h"
 
-enum { SHOWN_INSNS = 16, FIRST_LOOK_BACK = 256, MOST_LOOK_BACK = 1 << 20, LONGEST_INSN = 15 };
+enum { SHOWN_INSNS = 16, FIRST_LOOK_BACK = 256, MOST_LOOK_BACK = 1 << 20 };
 
 struct kept_insn {
     union td_value values[TD_INSN_FILE + TD_SOURCE_FIELDS];
     uint64_t present, offset;
-    uint8_t bytes[LONGEST_INSN];
+    uint8_t bytes[MAX_INSN_SIZE];
     size_t size;
     char text[INSN_TEXT_ROOM];
 };
@@ -36,8 +37,8 @@ struct last_insns {
     bool has_interruption;
 };
 
-static bool is_same(const struct td_context *a, const struct td_context *b, uint32_t known, int64_t first,
-                    int64_t second)
+static bool agree_on(const struct td_context *a, const struct td_context *b, uint32_t known, int64_t first,
+                     int64_t second)
 {
     return (a->known & known) == (b->known & known) && (!(a->known & known) || first == second);
 }
@@ -61,10 +62,10 @@ static bool take_batch(void *receiver, const struct td_batch *batch)
     const struct td_context *wanted = last->context;
     for (const struct td_item *item = batch->items; item < batch->items + batch->count; item++) {
         const struct td_context *context = item->context;
-        bool is_of_source = is_same(context, wanted, TD_KNOWN_ID, context->id, wanted->id);
-        if (item->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR)) {
+        bool is_of_source = agree_on(context, wanted, TD_KNOWN_ID, context->id, wanted->id);
+        if (item->kind->level & PROBLEM_LEVELS) {
             last->ring.is_broken |= is_of_source || !(context->known & TD_KNOWN_ID);
-        } else if (!is_of_source || !is_same(context, wanted, TD_KNOWN_TID, context->tid, wanted->tid)) {
+        } else if (!is_of_source || !agree_on(context, wanted, TD_KNOWN_TID, context->tid, wanted->tid)) {
             continue;
         } else if (item->kind == &insn_kind) {
             if (last->ring.is_broken)

@@ -8,12 +8,21 @@ static bool is_shared_lane(const struct lane *lane)
     return lane - lane->siblings == SHARED_LANE;
 }
 
+static struct lane_cursor *cursor_of(const struct merge *merge, const struct lane *lane)
+{
+    return &merge->cursors[lane - merge->lanes->list.items];
+}
+
 /* The cursor of the lane for what belongs to no source in a lane's stream, or NULL. */
 static struct lane_cursor *shared_cursor(const struct merge *merge, const struct lane *lane)
 {
-    return merge->lanes->per_stream > 1
-               ? &merge->cursors[lane->siblings - merge->lanes->list.items + SHARED_LANE]
-               : NULL;
+    return merge->lanes->per_stream > 1 ? cursor_of(merge, &lane->siblings[SHARED_LANE]) : NULL;
+}
+
+/* There is room for every lane. */
+static void add_hungry(struct merge *merge, struct lane_cursor *cursor)
+{
+    merge->hungry.items[merge->hungry.count++] = cursor;
 }
 
 static uint64_t window_start(const struct lane *lane, uint64_t size)
@@ -40,7 +49,7 @@ bool merge_init(struct merge *merge)
     }
     for (size_t i = count; i--;)
         if (!is_shared_lane(&lanes->list.items[i]))
-            merge->hungry.items[merge->hungry.count++] = &merge->cursors[i];
+            add_hungry(merge, &merge->cursors[i]);
     return true;
 }
 
@@ -84,7 +93,7 @@ static void replace_first_contender(struct merge *merge, struct contender conten
 static bool find_key_in(const struct tape *tape, const struct span *span, uint64_t not_key, uint64_t *key)
 {
     for (; span && span < tape->spans.items + tape->spans.count; span++)
-        if (span->timing <= TIMED_BY_NEXT && span->key != not_key) {
+        if (span_has_time(span) && span->key != not_key) {
             *key = span->key;
             return true;
         }
@@ -93,7 +102,7 @@ static bool find_key_in(const struct tape *tape, const struct span *span, uint64
 
 enum look_ahead { KEY_FOUND, KEY_NEEDS_TAPE, KEY_ABSENT };
 
-/* The same in the rest of the cursor's run. The lock is held. */
+/* As find_key_in, in the rest of the cursor's run. The lock is held. */
 static enum look_ahead find_next_key(struct lane_cursor *cursor, uint64_t not_key, uint64_t *key)
 {
     const struct lane *lane = cursor->lane;
@@ -179,7 +188,7 @@ static void widen_windows(struct merge *merge, const struct lane_cursor *cursor)
     struct lane *first = cursor->lane->siblings;
     uint64_t begin = cursor->lane->begin, earlier = window_start(first, 4 * (first->end - begin));
     for (struct lane *lane = first; lane < first + merge->lanes->per_stream; lane++) {
-        struct lane_cursor *other = &merge->cursors[lane - merge->lanes->list.items];
+        struct lane_cursor *other = cursor_of(merge, lane);
         if (other->is_placed || other->tape || lane->is_parked || lane->begin != begin ||
             !lane_has_ended(lane))
             continue;
@@ -188,7 +197,8 @@ static void widen_windows(struct merge *merge, const struct lane_cursor *cursor)
     }
 }
 
-/* As find_span, for a lane that starts in a window. */
+/* As find_span, but a lane that starts in a window is first moved to a timed span, and the window widened if
+ * it has none. */
 static enum supply place_lane(struct merge *merge, struct lane_cursor *cursor)
 {
     enum supply supply;
@@ -197,7 +207,7 @@ static enum supply place_lane(struct merge *merge, struct lane_cursor *cursor)
             widen_windows(merge, cursor);
         } else if (merge->lanes->list.count == 1) {
             cursor->is_placed = merge->is_partial = true; /* nothing can be missing between its items */
-        } else if (cursor->span->timing > TIMED_BY_NEXT) {
+        } else if (!span_has_time(cursor->span)) {
             pass_span(cursor);
         } else {
             cursor->is_placed = merge->is_partial = true;
@@ -211,18 +221,26 @@ static enum supply place_lane(struct merge *merge, struct lane_cursor *cursor)
     return supply;
 }
 
-/* A shared lane starts where the earliest of its stream's sources does, which is known only now. */
+/* In a window, a shared lane starts where the earliest of its stream's sources does. */
+static void unpark_shared_lane(struct merge *merge, struct lane *shared)
+{
+    uint64_t begin = shared->begin;
+    for (const struct lane *lane = shared->siblings; lane < shared; lane++)
+        begin = lane->has_had_tape ? min_u64(begin, lane->begin) : begin;
+    shared->is_parked = false;
+    lanes_seek(merge->lanes, shared, begin);
+    cursor_of(merge, shared)->is_placed = true;
+}
+
+/* For when every other lane has found its first span, or has ended. */
 static void start_shared_lanes(struct merge *merge)
 {
-    ARRAY_EACH (shared, merge->lanes->list) {
-        if (!shared->is_parked)
-            continue;
-        uint64_t begin = shared->begin;
-        for (const struct lane *lane = shared->siblings; lane < shared; lane++)
-            begin = lane->has_had_tape ? min_u64(begin, lane->begin) : begin;
-        shared->is_parked = false;
-        lanes_seek(merge->lanes, shared, begin);
-        merge->cursors[shared - merge->lanes->list.items].is_placed = true;
+    merge->has_started = true;
+    ARRAY_EACH (lane, merge->lanes->list) {
+        if (lane->is_parked)
+            unpark_shared_lane(merge, lane);
+        if (is_shared_lane(lane) && !cursor_of(merge, lane)->live_siblings)
+            add_hungry(merge, cursor_of(merge, lane));
     }
 }
 
@@ -233,11 +251,6 @@ static bool feed_lanes(struct merge *merge)
     while (merge->hungry.count || !merge->has_started) {
         if (!merge->hungry.count) {
             start_shared_lanes(merge);
-            merge->has_started = true;
-            for (size_t i = SHARED_LANE; merge->lanes->per_stream > 1 && i < merge->lanes->list.count;
-                 i += MAX_LANES)
-                if (!merge->cursors[i].live_siblings)
-                    merge->hungry.items[merge->hungry.count++] = &merge->cursors[i];
             continue;
         }
         struct lane_cursor *cursor = *ARRAY_LAST(merge->hungry), *shared = shared_cursor(merge, cursor->lane);
@@ -250,7 +263,7 @@ static bool feed_lanes(struct merge *merge)
         if (supply == HAS_SPAN)
             push_contender(merge, contender_of(cursor));
         else if (shared && shared != cursor && !--shared->live_siblings && merge->has_started)
-            merge->hungry.items[merge->hungry.count++] = shared;
+            add_hungry(merge, shared);
     }
     os_unlock(merge->mutex);
     return !merge->hungry.count;
@@ -274,9 +287,9 @@ static void note_disorder(struct merge *merge, const struct span *span, const ch
 static void check_time(struct merge *merge, struct lane_cursor *cursor, const struct span *last)
 {
     const struct span *span = cursor->span;
-    if (span->timing == NEVER_TIMED && !span->key && !cursor->has_had_time && !cursor->has_told_untimed &&
+    if (span->timing == NEVER_TIMED && !span->key && !cursor->has_had_time && !cursor->has_reported_no_time &&
         (merge->heap.count > 1 || merge->latest_key)) {
-        cursor->has_told_untimed = true;
+        cursor->has_reported_no_time = true;
         note_disorder(merge, span, "a source has no timestamp to order it by");
     }
     if (span->timing != TIMED)
@@ -290,7 +303,7 @@ static void check_time(struct merge *merge, struct lane_cursor *cursor, const st
     cursor->has_had_time = true;
 }
 
-/* Where another lane's turn comes, if that in the heap's first place goes on. */
+/* The key at which the lane at the top of the heap must give way to another. */
 static uint64_t rival_key(const struct merge *merge)
 {
     const struct contender *heap = merge->heap.items;
@@ -299,7 +312,7 @@ static uint64_t rival_key(const struct merge *merge)
                                    : min_u64(heap[1].key, heap[2].key);
 }
 
-/* The last of the spans from the one in hand on that plainly come next. */
+/* The last of the lane's spans that can go to the log in one step with the one in hand. */
 static const struct span *last_in_turn(const struct merge *merge, const struct lane_cursor *cursor)
 {
     enum { MOST_SPANS = 256 };
@@ -314,10 +327,16 @@ static const struct span *last_in_turn(const struct merge *merge, const struct l
     return last;
 }
 
+static void stop_hiding_if_whole(struct merge *merge, const struct span *next)
+{
+    if (span_has_time(next) && next->key > merge->whole_after)
+        merge->is_hiding = false;
+}
+
 static void show_spans(struct merge *merge, struct lane_cursor *cursor)
 {
     const struct span *span = cursor->span;
-    merge->is_hiding &= span->key <= merge->whole_after || span->timing > TIMED_BY_NEXT;
+    stop_hiding_if_whole(merge, span);
     if (merge->is_hiding) {
         pass_span(cursor);
         return;
@@ -341,8 +360,8 @@ static void show_spans(struct merge *merge, struct lane_cursor *cursor)
     cursor->lagging_key = range.span->key;
 }
 
-/* Whether the shared lane's next span lies before a cursor's. NEEDS_TAPE if that is not known yet. A gap is
- * reported only where it ends, so that takes all of the cursor's piece. */
+/* HAS_SPAN if the shared lane's next span lies before a cursor's, HAS_ENDED if none does, and NEEDS_TAPE if
+ * that is not known yet. A gap is reported only where it ends, so to know takes all of the cursor's piece. */
 static enum supply find_shared_span(struct merge *merge, struct lane_cursor *shared,
                                     const struct lane_cursor *cursor)
 {
@@ -377,8 +396,7 @@ enum merge_result merge_run(struct merge *merge)
             return MERGE_NEEDS_TAPE;
         }
         if (before == HAS_SPAN) {
-            merge->is_hiding &=
-                cursor->span->key <= merge->whole_after || cursor->span->timing > TIMED_BY_NEXT;
+            stop_hiding_if_whole(merge, cursor->span);
             show_spans(merge, shared);
             continue;
         }
@@ -386,7 +404,7 @@ enum merge_result merge_run(struct merge *merge)
         if (cursor->tape && cursor->span->timing != AWAITS_TIME && !cursor->must_wait) {
             replace_first_contender(merge, contender_of(cursor));
         } else {
-            merge->hungry.items[merge->hungry.count++] = cursor;
+            add_hungry(merge, cursor);
             replace_first_contender(merge, merge->heap.items[--merge->heap.count]);
         }
     }

@@ -1,4 +1,5 @@
-/* Merging the lanes into the log, span by span, by their keys.
+/* Merging the lanes into the log, span by span, by their keys. A key is a time on perf's clock or, where the
+ * trace has none, the trace's own timestamp.
  *
  * Equal keys go by stream and trace ID, and a lane's own order is always kept. Gaps and errors that belong to
  * no source come just before the first item that lies after them in their stream.
@@ -29,7 +30,7 @@ struct lane_cursor {
     size_t live_siblings;          /* for a shared lane: how many of its stream's others have not ended */
     uint64_t clear_until;          /* for a shared lane: it has nothing left before this offset */
     const struct run *untimed_run; /* in which it has given up waiting for a timestamp */
-    bool has_had_time, has_told_untimed;
+    bool has_had_time, has_reported_no_time;
     bool is_placed; /* its window holds a timed item, or all that it has */
 };
 
@@ -51,10 +52,12 @@ struct merge {
     uint64_t whole_after;               /* the key after which no lane lacks anything */
     bool is_hiding;                     /* until that key */
     bool is_partial;                    /* the windows leave something out */
-    bool has_started;
-    bool times_lag; /* where flow resumes */
+    bool has_started;                   /* every source's lane has found its first span, or has ended */
+    bool times_lag;                     /* flow may resume ahead of its timestamp */
+    /* For noticing time that runs backwards: the lane that last gave a timed span, that span's key, and the
+     * latest key from any other lane. */
     const struct lane_cursor *last_cursor;
-    uint64_t latest_key, latest_key_elsewhere; /* shown so far; the second is of lanes but the last */
+    uint64_t latest_key, latest_key_elsewhere;
 };
 
 enum merge_result { MERGE_HAS_PAGE, MERGE_NEEDS_TAPE, MERGE_ENDED };

@@ -31,7 +31,7 @@ uint64_t planner_useful_threads(const struct planner *planner)
     return 1 + planner->total_weight / planner->cutter.piece_size;
 }
 
-bool planner_order(struct planner *planner, unsigned threads)
+bool planner_start_time_order(struct planner *planner, unsigned threads)
 {
     const struct view *view = &planner->view;
     if (!view->selection->is_in_time_order || view->selection->asked.tail)
@@ -56,13 +56,13 @@ void planner_free(struct planner *planner)
 
 static bool shows(const struct planner *planner, uint32_t levels)
 {
-    return planner->cutter.view->selection->levels & levels;
+    return planner->view.selection->levels & levels;
 }
 
 /* The next buffer in file order that is selected, or NULL. */
 static const struct arrival *next_arrival(struct planner *planner)
 {
-    const struct view *view = planner->cutter.view;
+    const struct view *view = &planner->view;
     const struct recording *recording = view->recording;
     for (; shows(planner, TRACE_LEVELS) && planner->arrival < recording->arrivals.count; planner->arrival++) {
         const struct arrival *arrival = &recording->arrivals.items[planner->arrival];
@@ -83,7 +83,7 @@ static bool is_behind_note(const struct planner *planner, const struct arrival *
 /* Makes a buffer the goal, with those of the same stream that follow it directly. */
 static void aim_at(struct planner *planner, const struct arrival *arrival)
 {
-    const struct view *view = planner->cutter.view;
+    const struct view *view = &planner->view;
     uint32_t index = arrival->stream;
     struct planned_stream *state = &planner->streams[index];
     planner->stream = &view->recording->streams.items[index];
@@ -105,7 +105,7 @@ static void aim_at(struct planner *planner, const struct arrival *arrival)
 /* The preface has the notes that come before any section. */
 static bool next_note(struct planner *planner, size_t sections_before, struct task_part *part)
 {
-    const struct recording *recording = planner->cutter.view->recording;
+    const struct recording *recording = planner->view.recording;
     while (planner->note < recording->notes.count &&
            recording->notes.items[planner->note].sections_before <= sections_before) {
         *part = (struct task_part){.type = PART_NOTE, .note = &recording->notes.items[planner->note++]};
@@ -115,18 +115,23 @@ static bool next_note(struct planner *planner, size_t sections_before, struct ta
     return false;
 }
 
+/* The one tail that belongs to no stream: that of the perf records, or of all trace in time order. */
+static bool next_common_tail(struct planner *planner, struct task_part *part)
+{
+    bool is_due = !planner->common_tail_given;
+    planner->common_tail_given = true;
+    *part = (struct task_part){.type = PART_TAIL};
+    return is_due;
+}
+
 static bool next_tail(struct planner *planner, struct task_part *part)
 {
-    const struct view *view = planner->cutter.view;
-    if (planner->tail == 0) {
-        planner->tail++;
-        *part = (struct task_part){.type = PART_TAIL};
-        if (shows(planner, TD_LEVEL_PERF_RECORD))
-            return true;
-    }
-    while (shows(planner, TRACE_LEVELS) && planner->tail <= view->recording->streams.count) {
+    const struct view *view = &planner->view;
+    if (shows(planner, TD_LEVEL_PERF_RECORD) && next_common_tail(planner, part))
+        return true;
+    while (shows(planner, TRACE_LEVELS) && planner->tail_stream < view->recording->streams.count) {
         *part = (struct task_part){.type = PART_TAIL,
-                                   .piece.stream = &view->recording->streams.items[planner->tail++ - 1]};
+                                   .piece.stream = &view->recording->streams.items[planner->tail_stream++]};
         if (selection_takes_stream(view->selection, view->recording, part->piece.stream))
             return true;
     }
@@ -136,7 +141,7 @@ static bool next_tail(struct planner *planner, struct task_part *part)
 /* The records up to the next selected buffer, or to the end of the section in hand. */
 static bool next_records(struct planner *planner, const struct arrival *arrival, struct task_part *part)
 {
-    const struct section *section = &planner->cutter.view->recording->perf.sections.items[planner->section];
+    const struct section *section = &planner->view.recording->perf.sections.items[planner->section];
     uint64_t begin = max_u64(planner->position, section->begin);
     planner->position = arrival ? arrival->record_end : section->end;
     *part = (struct task_part){
@@ -146,18 +151,15 @@ static bool next_records(struct planner *planner, const struct arrival *arrival,
 
 static bool next_part(struct planner *planner, struct task_part *part)
 {
-    const struct view *view = planner->cutter.view;
+    const struct view *view = &planner->view;
     if (!planner->preface_given) {
         planner->preface_given = true;
         *part = (struct task_part){.type = PART_PREFACE};
         return true;
     }
-    if (view->selection->is_in_time_order) {
-        if (next_note(planner, SIZE_MAX, part))
-            return true;
-        *part = (struct task_part){.type = PART_TAIL};
-        return view->selection->asked.tail && !planner->tail++;
-    }
+    if (view->selection->is_in_time_order)
+        return next_note(planner, SIZE_MAX, part) ||
+               (view->selection->asked.tail && next_common_tail(planner, part));
     if (view->selection->asked.tail)
         return next_tail(planner, part);
     for (;;) {

@@ -51,11 +51,11 @@ struct planner {
     struct cutter cutter;
     struct planned_stream *streams;
     uint64_t total_weight;
-    struct time_order *order; /* NULL until planner_order has made one */
-    bool preface_given;
-    size_t note, section, arrival, tail;
-    uint64_t position;           /* within the section, or 0 */
-    const struct stream *stream; /* being divided, up to `goal` */
+    struct time_order *order; /* NULL until planner_start_time_order has made one */
+    bool preface_given, common_tail_given;
+    size_t note, section, arrival, tail_stream; /* the index of the next of each */
+    uint64_t position;                          /* within the section, or 0 */
+    const struct stream *stream;                /* being divided, up to `goal` */
     uint64_t goal;
 };
 
@@ -70,7 +70,7 @@ bool planner_next(struct planner *planner, struct task *task);
 uint64_t planner_useful_threads(const struct planner *planner);
 
 /* Sets `order` if the selection has pages, for so many threads to take. False when memory runs out. */
-bool planner_order(struct planner *planner, unsigned threads);
+bool planner_start_time_order(struct planner *planner, unsigned threads);
 
 /* Runs a task and flushes its items. */
 void task_execute(struct job *job, const struct task *task);

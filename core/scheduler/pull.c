@@ -56,7 +56,7 @@ struct pull *pull_create(const struct view *view)
     struct pull *pull = calloc(1, sizeof *pull);
     if (!pull)
         return NULL;
-    pull->job = planner_init(&pull->planner, view) && planner_order(&pull->planner, 1)
+    pull->job = planner_init(&pull->planner, view) && planner_start_time_order(&pull->planner, 1)
                     ? job_create(&pull->planner.view, hand_over, pull)
                     : NULL;
     pull->fiber = os_fiber_create(execute_tasks, pull);

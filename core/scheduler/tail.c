@@ -1,5 +1,6 @@
 #include "core/scheduler/tail.h"
 
+#include "base/columns.h"
 #include "core/items/record_items.h"
 #include "core/job/job_private.h"
 #include "core/scheduler/time_order.h"
@@ -27,7 +28,7 @@ struct tail {
     bool announced; /* the first item shown has had its buffer's heading */
 };
 
-static bool counts(const struct td_item *item)
+static bool counts_towards_tail(const struct td_item *item)
 {
     return item->kind->level & (TRACE_LEVELS | TD_LEVEL_PERF_RECORD);
 }
@@ -36,7 +37,7 @@ static bool count_items(void *context, const struct td_batch *batch)
 {
     struct tail *tail = context;
     for (size_t i = 0; i < batch->count; i++)
-        tail->count += counts(&batch->items[i]);
+        tail->count += counts_towards_tail(&batch->items[i]);
     tail->has_items = true;
     return true;
 }
@@ -46,8 +47,8 @@ static bool pass_last_items(void *context, const struct td_batch *batch)
     struct tail *tail = context;
     struct td_batch rest = *batch;
     for (; tail->skip && rest.count; rest.items++, rest.count--) {
-        tail->skip -= counts(rest.items);
-        rest.problem_count -= (rest.items->kind->level & (TD_LEVEL_GAP | TD_LEVEL_ERROR)) != 0;
+        tail->skip -= counts_towards_tail(rest.items);
+        rest.problem_count -= (rest.items->kind->level & PROBLEM_LEVELS) != 0;
     }
     if (!rest.count)
         return true;

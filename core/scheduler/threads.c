@@ -291,7 +291,7 @@ enum td_status threads_execute(const struct view *view, const struct td_sink *si
     bool is_planned = planner_init(&schedule.planner, view);
     schedule.planner.view.most_threads = (unsigned)wanted;
     wanted = min_u64(wanted, planner_useful_threads(&schedule.planner));
-    if (is_planned && planner_order(&schedule.planner, (unsigned)wanted))
+    if (is_planned && planner_start_time_order(&schedule.planner, (unsigned)wanted))
         execute_on_threads(&schedule, &schedule.planner.view, wanted);
     else
         error_set(&schedule.failure, TD_NO_MEMORY, OUT_OF_MEMORY);

@@ -10,7 +10,9 @@ struct time_order {
     struct lanes lanes;
     struct page *ready, *returned;
     uint64_t page_count, counted_bytes;
-    uint64_t deliveries, starved_at; /* the merge waits while the two are equal */
+    /* How many times decoders have handed in tapes, and that count when the merge last lacked one. It waits
+     * while the two are equal. */
+    uint64_t deliveries, starved_at;
     struct lane *needed;
     bool is_merging, has_ended, was_complete;
 
@@ -224,7 +226,7 @@ static void *discard_pages(void *context)
 }
 
 /* Goes through the trace without making items. Merging is serial, so few threads are of use. */
-static void rehearse(struct time_order *order, unsigned threads)
+static void merge_without_items(struct time_order *order, unsigned threads)
 {
     os_thread others[3];
     size_t count = 0;
@@ -245,7 +247,7 @@ struct time_order *time_order_create(const struct view *view, unsigned threads, 
     struct time_order *first = create(view, threads, window, &(struct first_callers){0});
     if (!first)
         return NULL;
-    rehearse(first, threads);
+    merge_without_items(first, threads);
     struct first_callers callers = first->first_callers;
     bool is_exhausted = first->lanes.failure.status == TD_NO_MEMORY;
     first->first_callers.list.items = is_exhausted ? callers.list.items : NULL;
@@ -260,7 +262,7 @@ static bool window_suffices(const struct view *view, uint64_t window)
 {
     struct time_order *order = create(view, 1, window, NULL);
     if (order)
-        rehearse(order, 1);
+        merge_without_items(order, 1);
     bool suffices = order && order->was_complete;
     time_order_free(order);
     return suffices;
@@ -277,10 +279,9 @@ uint64_t time_order_window_to_try(const struct view *view, uint64_t wanted)
 uint64_t time_order_window_for_backtraces(const struct view *view)
 {
     enum { FIRST_WINDOW = 64 * 1024, SMALL_TRACE = 1 << 20 };
-    uint64_t total = 0;
-    ARRAY_EACH (stream, view->recording->streams)
-        total += stream->info.bytes;
-    uint64_t window = total <= SMALL_TRACE ? UINT64_MAX : time_order_window_to_try(view, FIRST_WINDOW);
+    uint64_t window = size_of_all_streams(view->recording) <= SMALL_TRACE
+                          ? UINT64_MAX
+                          : time_order_window_to_try(view, FIRST_WINDOW);
     while (window != UINT64_MAX && !window_suffices(view, window))
         window = time_order_window_to_try(view, window * WINDOW_GROWTH);
     return window;
