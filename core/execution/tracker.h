@@ -267,6 +267,7 @@ static ALWAYS_INLINE void tracker_set_item_ticks(struct tracker *tracker, uint64
     published->context.buffer_start = job->context.buffer_start;
     published->comm = job->full_context.comm;
     published->ticks = job->full_context.ticks = ticks;
+    published->times = 0; /* see context_ordering_ticks */
     job->published = published;
 }
 

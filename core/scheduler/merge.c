@@ -34,6 +34,7 @@ bool merge_init(struct merge *merge)
 {
     struct lanes *lanes = merge->lanes;
     const struct recording *recording = lanes->view->recording;
+    merge->is_timed = recording->trace.timed;
     merge->times_lag = recording->backend->has_source_ids && recording->trace.has_timestamps &&
                        recording_excludes_kernel(recording);
     size_t count = lanes->list.count;
@@ -125,15 +126,14 @@ static enum look_ahead find_next_key(struct lane_cursor *cursor, uint64_t not_ke
 static bool settle_key(const struct merge *merge, struct lane_cursor *cursor)
 {
     struct tape *tape = cursor->tape;
-    bool is_timed = merge->lanes->view->recording->trace.timed;
     uint64_t key = 0;
     enum look_ahead result =
-        merge->lanes->list.count == 1 && !is_timed
+        merge->lanes->list.count == 1 && !merge->is_timed
             ? KEY_ABSENT
             : find_next_key(cursor, cursor->must_wait ? cursor->lagging_key : NO_TIME, &key);
     if (result == KEY_NEEDS_TAPE)
         return false;
-    if (result == KEY_ABSENT && is_timed)
+    if (result == KEY_ABSENT && merge->is_timed)
         key = stream_time_bounds(tape->stream, min_u64(cursor->span->offset, tape->run->end - 1)).latest;
     key = key == NO_TIME ? 0 : key;
     if (cursor->must_wait)
@@ -283,23 +283,30 @@ static void note_disorder(struct merge *merge, const struct span *span, const ch
         .advice = "its items keep their own order, but may be misplaced among those of other sources"};
 }
 
+/* What a TIMED span's items show. Its key is later where flow resumes ahead of its timestamp. */
+static uint64_t shown_time(const struct merge *merge, const struct span *span)
+{
+    return merge->is_timed ? span->context.context.time : span->context.ticks;
+}
+
 /* Says where the order among lanes cannot be trusted. Stacks see to that themselves. */
 static void check_time(struct merge *merge, struct lane_cursor *cursor, const struct span *last)
 {
     const struct span *span = cursor->span;
     if (span->timing == NEVER_TIMED && !span->key && !cursor->has_had_time && !cursor->has_reported_no_time &&
-        (merge->heap.count > 1 || merge->latest_key)) {
+        (merge->heap.count > 1 || merge->latest_time)) {
         cursor->has_reported_no_time = true;
         note_disorder(merge, span, "a source has no timestamp to order it by");
     }
     if (span->timing != TIMED)
         return;
     if (cursor != merge->last_cursor)
-        merge->latest_key_elsewhere = merge->latest_key;
-    if (UNLIKELY(span->key < cursor->last_key) && span->key < merge->latest_key_elsewhere)
+        merge->latest_time_elsewhere = merge->latest_time;
+    uint64_t time = shown_time(merge, span);
+    if (UNLIKELY(time < cursor->last_time) && time < merge->latest_time_elsewhere)
         note_disorder(merge, span, "time runs backwards in a source");
     merge->last_cursor = cursor;
-    merge->latest_key = cursor->last_key = last->key;
+    merge->latest_time = cursor->last_time = shown_time(merge, last);
     cursor->has_had_time = true;
 }
 
@@ -321,8 +328,9 @@ static const struct span *last_in_turn(const struct merge *merge, const struct l
     uint64_t rival = rival_key(merge);
     uint64_t clear_until = !shared ? UINT64_MAX : shared->tape ? shared->span->offset : shared->clear_until;
     end = end - last > MOST_SPANS ? last + MOST_SPANS : end;
-    while (last < end && last->timing == TIMED && last[1].timing == TIMED && last[1].key >= last->key &&
-           last[1].key < rival && last[1].offset <= clear_until && !lags(cursor))
+    while (last < end && last->timing == TIMED && last[1].timing == TIMED &&
+           shown_time(merge, last + 1) >= shown_time(merge, last) && last[1].key < rival &&
+           last[1].offset <= clear_until && !lags(cursor))
         last++;
     return last;
 }

@@ -26,7 +26,7 @@ struct lane_cursor {
      * key `lagging_key` then wait for the lane's next key, `waits_until`. */
     uint64_t lagging_key, waits_until;
     bool must_wait;                /* `waits_until` is yet to be found */
-    uint64_t last_key;             /* of its latest timed span */
+    uint64_t last_time;            /* of its latest timed span */
     size_t live_siblings;          /* for a shared lane: how many of its stream's others have not ended */
     uint64_t clear_until;          /* for a shared lane: it has nothing left before this offset */
     const struct run *untimed_run; /* in which it has given up waiting for a timestamp */
@@ -53,11 +53,12 @@ struct merge {
     bool is_hiding;                     /* until that key */
     bool is_partial;                    /* the windows leave something out */
     bool has_started;                   /* every source's lane has found its first span, or has ended */
+    bool is_timed;                      /* keys are on perf's clock */
     bool times_lag;                     /* flow may resume ahead of its timestamp */
-    /* For noticing time that runs backwards: the lane that last gave a timed span, that span's key, and the
-     * latest key from any other lane. */
+    /* For noticing time that runs backwards: the lane that last gave a timed span, that span's time, and the
+     * latest time from any other lane. */
     const struct lane_cursor *last_cursor;
-    uint64_t latest_key, latest_key_elsewhere;
+    uint64_t latest_time, latest_time_elsewhere;
 };
 
 enum merge_result { MERGE_HAS_PAGE, MERGE_NEEDS_TAPE, MERGE_ENDED };
