@@ -225,20 +225,22 @@ static void break_source(struct calls *calls, struct source_state *source)
     source->is_broken = true;
 }
 
-/* A source's hardware overflows for a moment, and a fault in the trace lasts to the next sync point. Any
- * other loss can be long enough for threads to come and go. */
+/* A source's hardware overflows only for a moment, but any other gap can be long enough for threads to come
+ * and go. After an error, trace is lost up to the next sync point. That is seldom so long, and is a blind
+ * spot only if switch records can tell which threads ran in it. */
 static void take_loss(struct calls *calls, const struct tape *tape, const struct span *span,
                       const struct td_item *item)
 {
     const struct td_context *context = &span->context.context;
     const struct stream *stream = tape->stream;
-    bool is_long = item->kind->level == TD_LEVEL_GAP &&
-                   item->values[TD_GAP_CAUSE].number != TD_GAP_OVERFLOW &&
-                   !(stream->info.context.known & TD_KNOWN_TID);
+    bool is_gap = item->kind->level == TD_LEVEL_GAP;
+    bool is_long =
+        (is_gap ? item->values[TD_GAP_CAUSE].number != TD_GAP_OVERFLOW : calls->spots.switches != NULL) &&
+        !(stream->info.context.known & TD_KNOWN_TID);
     if (calls->view->recording->trace.mixes_sources && !(context->known & TD_KNOWN_ID)) {
         struct stream_losses *losses = losses_of(calls, context);
         calls->log->is_exhausted |= !losses || !ARRAY_PUSH(losses->offsets, item->offset);
-        calls->spots.closed_count += is_long;
+        calls->spots.closed_count += is_long && is_gap;
         return;
     }
     struct source_state *source = source_of(calls, context);
