@@ -9,7 +9,7 @@
 
 #define CPU_MAGIC UINT64_C(0x1010101010101010)
 
-enum { V1_WORDS = 2, V2_HEAD_WORDS = 4, TS_ENABLE = 1 };
+enum { V1_WORDS = 2, V2_HEAD_WORDS = 4, TS_ENABLE = 1, BUFFER_ALIGNMENT = 8 };
 
 struct cpu_entry {
     struct table_key key;
@@ -42,6 +42,16 @@ static void read_machine_midr(struct recording *recording, struct models *models
     models->shared = cpu_model_of(midr);
 }
 
+static struct cpu_entry *add_cpu(struct recording *recording, struct models *models, int32_t cpu,
+                                 uint64_t midr)
+{
+    struct cpu_entry *entry =
+        table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
+    if (recording_allocated(recording, entry) && entry)
+        entry->model = cpu_model_of(midr);
+    return entry;
+}
+
 static void read_cpu(struct recording *recording, struct models *models, int32_t cpu, struct cursor words)
 {
     static const struct {
@@ -62,12 +72,8 @@ static void read_cpu(struct recording *recording, struct models *models, int32_t
         pmu_type = index == 1 ? value : pmu_type;
         min_interval = index == 2 ? value : min_interval;
     }
-    struct cpu_entry *entry =
-        table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
-    if (!recording_allocated(recording, entry))
-        return;
-    entry->model = cpu_model_of(midr);
-    if (pmu_type == UINT64_MAX) /* it has no SPE */
+    struct cpu_entry *entry = add_cpu(recording, models, cpu, midr);
+    if (!entry || pmu_type == UINT64_MAX) /* it has no SPE */
         return;
     entry->pmu_type = pmu_type;
     entry->min_interval = models->min_interval = min_interval;
@@ -96,10 +102,7 @@ static void read_cpus(struct recording *recording, struct models *models, struct
                        "its packets still decode, but its data sources have no names",
                        "the SPE header's block for CPU %" PRId32 " has the unknown magic 0x%016" PRIx64, cpu,
                        magic);
-        struct cpu_entry *entry =
-            table_find_or_add(&models->by_cpu, sizeof *entry, (struct table_key){(uint32_t)cpu, 0});
-        if (recording_allocated(recording, entry))
-            entry->model = cpu_model_of(0);
+        add_cpu(recording, models, cpu, 0);
         models->mixed = true;
     }
 }
@@ -171,15 +174,25 @@ static bool sample_first_records(const struct recording *recording, struct spe_s
     return has_timestamps;
 }
 
-/* The header does not say. AUX records do, and without them so does a buffer that starts inside the one
- * before. */
+/* Whether a buffer's neighbours leave just the room for it, give or take the padding of two. Then it belongs
+ * there, whatever its own offset says. */
+static bool fills_its_room(const struct stream *stream, const struct buffer *buffer)
+{
+    uint64_t begin = buffer == stream->buffers.items ? 0 : buffer[-1].aux_offset + buffer[-1].size;
+    return stream->buffers.count > 2 && buffer < ARRAY_LAST(stream->buffers) &&
+           begin + buffer->size - buffer[1].aux_offset < 2 * (uint64_t)BUFFER_ALIGNMENT;
+}
+
+/* The header does not say whether the buffers are snapshots. The AUX records' flags do. Without those, the
+ * sign is a buffer that starts inside the one before, unless the offset of one of the two is merely damaged.
+ */
 static bool holds_snapshots(const struct stream *stream)
 {
-    const uint64_t alignment = 8;
     for (size_t i = 1; i < stream->buffers.count && !stream->aux_records.count; i++) {
         const struct buffer *buffer = &stream->buffers.items[i], *before = buffer - 1;
         if (buffer->aux_offset > before->aux_offset &&
-            add_saturating(buffer->aux_offset - before->aux_offset, alignment) <= before->size)
+            add_saturating(buffer->aux_offset - before->aux_offset, BUFFER_ALIGNMENT) <= before->size &&
+            !fills_its_room(stream, buffer) && !fills_its_room(stream, before))
             return true;
     }
     return stream->aux_flags & AUX_OVERWRITE;

@@ -51,9 +51,13 @@ static enum td_status read_header(struct td_reader *reader, bool is_open, struct
 /* Waits for more of live input, and opens what is there in place of the last portion. */
 static enum td_status open_portion(struct td_reader *reader, struct td_error *error)
 {
-    free_recording(reader);
-    live_read_portion(reader->live, &reader->recording);
-    return read_header(reader, recording_prepare(&reader->recording), error);
+    bool is_open;
+    do {
+        free_recording(reader);
+        live_read_portion(reader->live, &reader->recording);
+        is_open = recording_prepare(&reader->recording);
+    } while (is_open && live_defers_portion(reader->live, &reader->recording));
+    return read_header(reader, is_open, error);
 }
 
 static struct td_reader *open_reader(struct recording_origin source, const struct td_open_options *options,

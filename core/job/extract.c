@@ -4,7 +4,8 @@
 
 enum { COPY_SIZE = 256 * 1024 };
 
-static const char *made(struct extraction *extraction, const char *text)
+/* Returns the text, or NULL if there was no memory for it or the extraction has failed. */
+static const char *check_allocated(struct extraction *extraction, const char *text)
 {
     if (!text && !extraction->status)
         extraction->status = TD_NO_MEMORY;
@@ -21,7 +22,7 @@ void extraction_begin(struct extraction *extraction, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *name = made(extraction, arena_vformat(&extraction->arena, format, arguments));
+    const char *name = check_allocated(extraction, arena_vformat(&extraction->arena, format, arguments));
     va_end(arguments);
     if (name && !extraction->sink->begin(extraction->sink->context, name))
         extraction->status = TD_STOPPED;
@@ -37,7 +38,7 @@ void extraction_print(struct extraction *extraction, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *text = made(extraction, arena_vformat(&extraction->arena, format, arguments));
+    const char *text = check_allocated(extraction, arena_vformat(&extraction->arena, format, arguments));
     va_end(arguments);
     if (text)
         extraction_write(extraction, text, strlen(text));
@@ -47,7 +48,7 @@ void extraction_refuse(struct extraction *extraction, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *refusal = made(extraction, arena_vformat(&extraction->arena, format, arguments));
+    const char *refusal = check_allocated(extraction, arena_vformat(&extraction->arena, format, arguments));
     va_end(arguments);
     if (refusal) {
         extraction->refusal = refusal;
@@ -69,15 +70,15 @@ static void add_trace_file(struct extraction *extraction, struct trace_file file
     struct arena *arena = &extraction->arena;
     const struct td_stream *info = &file.stream->info;
     const char *suffix = recording->backend == &unknown_backend ? "bin" : recording->backend->name;
-    file.label =
-        made(extraction, number > 1 ? arena_format(arena, "%s-%zu", info->name, number) : info->name);
+    file.label = check_allocated(extraction,
+                                 number > 1 ? arena_format(arena, "%s-%zu", info->name, number) : info->name);
     if (!file.label)
         return;
     /* Only in a directory can two streams have one name. */
-    file.name =
-        made(extraction, recording->container == CONTAINER_DIRECTORY
-                             ? arena_format(arena, "%u-%s.%s", info->context.stream, file.label, suffix)
-                             : arena_format(arena, "%s.%s", file.label, suffix));
+    file.name = check_allocated(
+        extraction, recording->container == CONTAINER_DIRECTORY
+                        ? arena_format(arena, "%u-%s.%s", info->context.stream, file.label, suffix)
+                        : arena_format(arena, "%s.%s", file.label, suffix));
     if (file.name && !ARRAY_PUSH(extraction->trace_files, file))
         extraction->status = TD_NO_MEMORY;
 }

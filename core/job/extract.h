@@ -5,7 +5,7 @@
 #include "core/job/selection.h"
 
 /* A bare file cannot show a gap, and a decoder would join what lies on its two sides. So each unbroken
- * stretch of a stream gets a file of its own. */
+ * part of a stream gets a file of its own. */
 struct trace_file {
     const struct stream *stream;
     const struct run *runs; /* those that it has bytes of */

@@ -38,11 +38,12 @@ void job_destroy(struct job *job);
 /* After a job's last task: gives out the sums that it has held back. */
 void job_finish(struct job *job);
 
-/* Sends batches elsewhere from now on, and returns where they went. */
 struct destination {
     batch_receiver *receive;
     void *receiver;
 };
+
+/* Sends batches elsewhere from now on, and returns where they went. */
 struct destination job_redirect(struct job *job, struct destination destination);
 
 void job_decode_piece(struct job *job, const struct piece *piece);

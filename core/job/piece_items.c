@@ -4,6 +4,8 @@
 
 enum { RAW_READ = 32 * 1024 };
 
+enum { HEADING_SIZE, HEADING_STREAM_NAME, HEADING_REPEATED }; /* as in buffer_fields */
+
 static uint64_t buffer_start(const struct buffer *buffer)
 {
     return buffer->offset - buffer->skipped;
@@ -19,10 +21,10 @@ void heading_make(struct heading *heading, const struct recording *recording, co
     *item = (struct td_item){&recording->backend->buffer_kind, &heading->context, heading->values,
                              .offset = buffer->offset};
     uint64_t awaited = buffer == ARRAY_LAST(stream->buffers) ? stream->awaited : 0;
-    item_set(item, 0, buffer->skipped + buffer->size + buffer->padding + awaited);
-    item_set_text(item, 1, &heading->name);
+    item_set(item, HEADING_SIZE, buffer->skipped + buffer->size + buffer->padding + awaited);
+    item_set_text(item, HEADING_STREAM_NAME, &heading->name);
     if (buffer->skipped)
-        item_set(item, 2, buffer->skipped);
+        item_set(item, HEADING_REPEATED, buffer->skipped);
 }
 
 struct td_item *emit_aside(struct job *job, const struct td_kind *kind, uint64_t offset,
@@ -43,7 +45,7 @@ static void append_heading(struct job *job, const struct buffer *buffer)
                                       &(struct td_full_context){.context = heading.context});
     memcpy(item->values, heading.values, sizeof heading.values);
     item->present = heading.item.present;
-    item->values[1].text = job_copy_text(job, heading.name.data, heading.name.size);
+    item->values[HEADING_STREAM_NAME].text = job_copy_text(job, heading.name.data, heading.name.size);
 }
 
 void emit_mark(struct job *job, const struct stream *stream, const struct mark *mark)
@@ -62,8 +64,7 @@ void emit_mark(struct job *job, const struct stream *stream, const struct mark *
 /* Lines start every 16 bytes from the start of their buffer, and also where the trace shown starts. */
 static uint64_t raw_line_end(const struct buffer *buffer, uint64_t offset)
 {
-    return min_u64(offset + RAW_LINE - (offset - buffer_start(buffer)) % RAW_LINE,
-                   buffer->offset + buffer->size);
+    return min_u64(offset + RAW_LINE - (offset - buffer_start(buffer)) % RAW_LINE, stream_end(buffer));
 }
 
 /* Appends the lines of one buffer that start below `limit`. */
@@ -75,7 +76,7 @@ static void append_raw_lines(struct job *job, uint64_t limit)
     uint64_t shown_end = selection_stream_end(job->selection, stream);
     struct td_full_context context = {.context = stream->info.context};
     context.context.buffer_start = buffer_start(buffer);
-    limit = min_u64(limit, buffer->offset + buffer->size);
+    limit = min_u64(limit, stream_end(buffer));
     for (bool first = true; core->next_raw < limit; first = false) {
         uint64_t at = core->next_raw;
         size_t size = min_u64(raw_line_end(buffer, at), shown_end) - at;
@@ -168,7 +169,7 @@ struct td_item *emit_with_attention(struct job *job, const struct td_kind *kind,
     uint64_t due = catch_up(job, inside);
     const struct buffer *buffer = stream_buffer_at(piece->stream, inside);
     job->open_begin = max_u64(kept_offsets(job).first, buffer->offset);
-    job->open_size = min_u64(min_u64(due, piece->end), buffer->offset + buffer->size) - job->open_begin;
+    job->open_size = min_u64(min_u64(due, piece->end), stream_end(buffer)) - job->open_begin;
     job->context.buffer_start = buffer_start(buffer);
     return emit_aside(job, kind, offset, &job->full_context);
 }

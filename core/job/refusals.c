@@ -16,39 +16,40 @@ static PRINTF_LIKE(5) void withhold(struct selection *selection, uint32_t levels
     selection->refusal = (struct note){cause, message ? message : OUT_OF_MEMORY, advice, TD_NO_OFFSET, 0};
 }
 
-struct census {
+struct stream_totals {
     uint64_t bytes, announced_bytes;
     size_t taken_count;
     const struct stream *last_taken;
     bool any_taken, per_thread, any_cpu;
 };
 
-static struct census count_streams(const struct selection *selection, const struct recording *recording)
+static struct stream_totals count_streams(const struct selection *selection,
+                                          const struct recording *recording)
 {
-    struct census census = {0};
+    struct stream_totals totals = {0};
     ARRAY_EACH (stream, recording->streams) {
-        census.bytes += stream->info.bytes;
-        census.announced_bytes = add_saturating(census.announced_bytes, stream->info.announced_bytes);
-        census.any_taken |= stream->info.bytes > selection->bytes.first &&
+        totals.bytes += stream->info.bytes;
+        totals.announced_bytes = add_saturating(totals.announced_bytes, stream->info.announced_bytes);
+        totals.any_taken |= stream->info.bytes > selection->bytes.first &&
                             selection_takes_stream(selection, recording, stream);
         if (stream->info.bytes && selection_takes_stream(selection, recording, stream)) {
-            census.taken_count++;
-            census.last_taken = stream;
+            totals.taken_count++;
+            totals.last_taken = stream;
         }
-        census.per_thread |= stream->info.context.known & TD_KNOWN_TID;
-        census.any_cpu |= stream->info.context.known & TD_KNOWN_CPU;
+        totals.per_thread |= stream->info.context.known & TD_KNOWN_TID;
+        totals.any_cpu |= stream->info.context.known & TD_KNOWN_CPU;
     }
-    return census;
+    return totals;
 }
 
 /* Takes out the levels that this recording or this build cannot give, and says why. */
 static void withhold_levels(struct selection *selection, const struct recording *recording,
-                            const struct census *census)
+                            const struct stream_totals *totals)
 {
     const struct backend *backend = recording->backend;
     const struct backend *wanted = selection->asked.format ? backend_named(selection->asked.format) : backend;
     bool may_come = recording->perf.is_growing;
-    if (backend == &unknown_backend && !recording->has_aux_info && !census->bytes)
+    if (backend == &unknown_backend && !recording->has_aux_info && !totals->bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
                  "the level `records` shows what it does hold; a trace needs an event such as arm_spe//, "
                  "cs_etm// or "
@@ -59,11 +60,11 @@ static void withhold_levels(struct selection *selection, const struct recording 
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA,
                  "a selection with no `format` takes whichever format the file holds",
                  "the file holds no %s trace, but %s", wanted->title, backend->title);
-    else if (!may_come && !census->bytes && census->announced_bytes)
+    else if (!may_come && !totals->bytes && totals->announced_bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_SAVED_TRACE],
                  "no trace data: the kernel wrote %" PRIu64 " bytes, but none are in the file",
-                 census->announced_bytes);
-    else if (!may_come && !census->bytes)
+                 totals->announced_bytes);
+    else if (!may_come && !totals->bytes)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, recording->advice.for_lack[TD_LACK_TRACE],
                  "no trace data: the file has a trace header but no trace buffers");
     else if (backend == &unknown_backend || recording->trace.undecodable)
@@ -79,13 +80,13 @@ static void withhold_levels(struct selection *selection, const struct recording 
     else if (selection->levels & DECODED_LEVELS && !(backend->levels & DECODED_LEVELS))
         withhold(selection, DECODED_LEVELS, TD_CAUSE_NO_BACKEND, "the level `raw` shows the bytes",
                  "there is no decoder for %s trace", backend->title);
-    else if (!may_come && !census->any_taken)
+    else if (!may_come && !totals->any_taken)
         withhold(selection, TRACE_LEVELS, TD_CAUSE_NO_DATA, "the overview lists the streams",
                  "no trace lies in the slice that was asked for");
 }
 
 static const char *meaningless_slice(const struct selection *selection, const struct recording *recording,
-                                     const struct census *census)
+                                     const struct stream_totals *totals)
 {
     const struct td_selection *asked = &selection->asked;
     bool by_thread = asked->pids.count || asked->tids.count;
@@ -99,10 +100,10 @@ static const char *meaningless_slice(const struct selection *selection, const st
         return NULL;
     if (asked->ids.count && !recording->backend->has_source_ids)
         return "`ids` needs a format with trace IDs, such as CoreSight";
-    if (asked->cpus.count && census->bytes && !census->any_cpu && !recording->trace.mixes_cpus)
+    if (asked->cpus.count && totals->bytes && !totals->any_cpu && !recording->trace.mixes_cpus)
         return "`cpus` cannot apply: this trace does not say which CPU it ran on";
     if (selection->levels & TD_LEVEL_RAW &&
-        (asked->times.count || asked->pids.count || (by_thread && !census->per_thread)))
+        (asked->times.count || asked->pids.count || (by_thread && !totals->per_thread)))
         return "`times`, `pids` and `tids` cannot apply to raw bytes, which have no time or thread; use "
                "`offsets`, or a decoded level";
     if (asked->times.count && !recording->trace.timed)
@@ -119,17 +120,17 @@ static bool names_one(const struct td_set *set)
 
 /* A thread's own stream counts as one, since a thread runs in one place at a time. */
 static bool takes_one_source(const struct selection *selection, const struct recording *recording,
-                             const struct census *census)
+                             const struct stream_totals *totals)
 {
-    if (census->taken_count != 1)
-        return !census->taken_count;
-    return !recording->trace.mixes_sources || census->per_thread || names_one(&selection->asked.cpus) ||
+    if (totals->taken_count != 1)
+        return !totals->taken_count;
+    return !recording->trace.mixes_sources || totals->per_thread || names_one(&selection->asked.cpus) ||
            names_one(&selection->asked.ids) ||
-           !recording->backend->has_several_sources(recording, census->last_taken);
+           !recording->backend->has_several_sources(recording, totals->last_taken);
 }
 
 static enum td_status check_order(const struct selection *selection, const struct recording *recording,
-                                  const struct census *census, struct td_error *error)
+                                  const struct stream_totals *totals, struct td_error *error)
 {
     const struct td_selection *asked = &selection->asked;
     bool asks_order = asked->flags & TD_SELECT_TIME_ORDER;
@@ -147,7 +148,7 @@ static enum td_status check_order(const struct selection *selection, const struc
                          "only decoded trace can be put in time order, as calls are; raw bytes and perf "
                          "records keep the file's");
     if (!asks_order || recording->trace.has_timestamps || !(selection->levels & DECODED_LEVELS) ||
-        takes_one_source(selection, recording, census))
+        takes_one_source(selection, recording, totals))
         return TD_OK;
     const char *advice = recording->advice.for_lack[TD_LACK_TIME];
     return error_set(error, TD_BAD_CALL,
@@ -187,13 +188,13 @@ static enum td_status check_levels(struct selection *selection, const struct rec
 enum td_status apply_refusals(struct selection *selection, const struct recording *recording,
                               struct td_error *error)
 {
-    struct census census = count_streams(selection, recording);
+    struct stream_totals totals = count_streams(selection, recording);
     if (selection->levels & TRACE_LEVELS)
-        withhold_levels(selection, recording, &census);
-    const char *meaningless = meaningless_slice(selection, recording, &census);
+        withhold_levels(selection, recording, &totals);
+    const char *meaningless = meaningless_slice(selection, recording, &totals);
     if (meaningless)
         return error_set(error, TD_BAD_CALL, "%s", meaningless);
 
     enum td_status status = check_levels(selection, recording, error);
-    return status == TD_OK ? check_order(selection, recording, &census, error) : status;
+    return status == TD_OK ? check_order(selection, recording, &totals, error) : status;
 }

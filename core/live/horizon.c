@@ -25,12 +25,34 @@ bool live_has_begun(const struct live *live)
     return live->has_begun;
 }
 
-/* Both lists are sorted. What joining says of the start of a stream that has lost its first buffers is not
- * true. */
-static void find_late_marks(struct live *live, const struct stream *stream)
+bool live_defers_portion(struct live *live, const struct recording *portion)
+{
+    bool has_new_doubt = false;
+    ARRAY_EACH (stream, portion->streams)
+        has_new_doubt |= stream->doubt_offset && stream->doubt_offset >= live->old_doubts_end;
+    if (!live->is_deferring)
+        live->deferred_since = live->now;
+    live->is_deferring = has_new_doubt && !has_waited(live, live->deferred_since, LONG_PATIENCE);
+    if (has_new_doubt && !live->is_deferring)
+        live->old_doubts_end = live->scanned;
+    live->holds_back |= live->is_deferring;
+    return live->is_deferring;
+}
+
+/* An AUX record may begin in a buffer that has been dropped. If it tells of a loss ahead of its bytes, that
+ * has been shown already, but joining now marks it again at the start of what is left. */
+static bool is_displaced(const struct recording *portion, const struct stream *stream,
+                         const struct mark *mark)
+{
+    return driver_of(portion, stream)->restarts_each_record && mark->time == NO_TIME && mark->offset &&
+           mark->offset == stream->buffers.items->offset;
+}
+
+/* Finds the marks that have come to light behind what has been shown. Both lists of marks are sorted. */
+static void find_late_marks(struct live *live, const struct recording *portion, const struct stream *stream)
 {
     const struct live_stream *state = state_of(live, stream);
-    uint64_t done = plan_of(live, stream)->progress.done, first = stream->buffers.items->offset;
+    uint64_t done = plan_of(live, stream)->progress.done;
     size_t shown = 0;
     ARRAY_EACH (mark, stream->marks) {
         if (!done || mark->offset > done)
@@ -39,7 +61,7 @@ static void find_late_marks(struct live *live, const struct stream *stream)
             shown++;
         if (shown < state->shown_marks.count && compare_marks(&state->shown_marks.items[shown], mark) == 0)
             shown++;
-        else if (!first || mark->offset > first || mark->time != NO_TIME)
+        else if (!is_displaced(portion, stream, mark))
             recording_allocated(&live->backlog,
                                 ARRAY_PUSH(live->resumption.late_marks, (struct late_mark){stream, *mark}));
     }
@@ -51,14 +73,13 @@ static void resume_streams(struct live *live, struct recording *portion, const s
     ARRAY_EACH (stream, portion->streams) {
         struct live_stream *state = state_of(live, stream);
         struct planned_stream *plan = plan_of(live, stream);
-        state->is_selected =
-            selection->levels & TRACE_LEVELS && selection_takes_stream(selection, portion, stream);
+        state->is_selected = live->wants_trace && selection_takes_stream(selection, portion, stream);
         plan->end = portion->perf.is_growing ? plan->progress.done : stream->info.bytes;
         plan->next_buffer = stream->buffers.count;
         if (stream->runs.count)
-            stream->runs.items->begin = state->first_run_begin;
+            stream->runs.items->begin = stream->first_run_begin;
         if (stream->runs.count && state->is_selected)
-            find_late_marks(live, stream);
+            find_late_marks(live, portion, stream);
     }
     ARRAY_EACH (arrival, portion->arrivals)
         live->resumption.streams.items[arrival->stream].next_buffer--;
@@ -118,9 +139,10 @@ static const struct arrival *find_horizon(struct live *live, struct recording *p
     return horizon;
 }
 
-static bool is_new_message(struct live *live, const char *message)
+static bool is_new_note(struct live *live, const struct note *note)
 {
-    struct table_key key = table_key_of(message, strlen(message));
+    struct table_key key = table_key_of(note->message, strlen(note->message));
+    key.a += note->file_offset;
     return !table_find(&live->shown_messages, sizeof key, key) &&
            recording_allocated(&live->backlog, table_add(&live->shown_messages, sizeof key, key));
 }
@@ -131,7 +153,7 @@ static void choose_notes(struct live *live, struct recording *portion, size_t wh
     size_t scanned = live->backlog.notes.count - live->shown_notes, kept = 0;
     for (size_t i = 0; i < portion->notes.count; i++) {
         struct note note = portion->notes.items[i];
-        if (note.sections_before > whole_sections || (i >= scanned && !is_new_message(live, note.message)))
+        if (note.sections_before > whole_sections || (!is_new_note(live, &note) && i >= scanned))
             continue;
         portion->notes.items[kept++] = note;
         live->shown_notes += i < scanned;
@@ -149,7 +171,7 @@ static void choose_preface(struct live *live, struct selection *selection, struc
         live->header_state = HEADER_IN_PORTION;
     const struct recording *portion = view->recording;
     bool may_be_early = portion->perf.is_growing && !portion->has_aux_info && !live->scan.is_past_header;
-    if (selection->refusal.message && (may_be_early || !is_new_message(live, selection->refusal.message)))
+    if (selection->refusal.message && (may_be_early || !is_new_note(live, &selection->refusal)))
         selection->refusal.message = NULL;
 }
 
@@ -157,6 +179,7 @@ enum td_status live_plan_portion(struct live *live, struct recording *portion, s
                                  struct view *view, struct td_error *error)
 {
     live->has_begun = true;
+    live->wants_trace = selection->levels & TRACE_LEVELS;
     resume_streams(live, portion, selection);
     const struct arrival *horizon = NULL;
     if (portion->perf.is_growing) {

@@ -11,7 +11,8 @@
  * | 2    | portion.c | Copies the backlog                                                           |
  * | 3    | settled.c | Finds how much of each stream no later record can change                     |
  * | 4    | horizon.c | Ends the portion at the first buffer that is worth waiting for               |
- * | 5    | trim.c    | After it is given out, drops from the backlog what no later portion will use | */
+ * | 5    | waiting.c | After it is given out, bounds the AUX records that no buffer comes for       |
+ * | 6    | trim.c    | Drops from the backlog what no later portion will use                        | */
 #ifndef CORE_LIVE_LIVE_H
 #define CORE_LIVE_LIVE_H
 
@@ -26,6 +27,10 @@ void live_free(struct live *live);
 /* Waits for input, and fills in `portion` as a container would. It is the last unless perf.is_growing. */
 void live_read_portion(struct live *live, struct recording *portion);
 void live_free_portion(struct live *live, struct recording *portion, struct header *header);
+
+/* Whether a portion that has been opened is to be thrown away for a longer one. It is if its newest offsets
+ * disagree and only later records can show which is damaged, but for no longer than LONG_PATIENCE. */
+bool live_defers_portion(struct live *live, const struct recording *portion);
 
 /* Whether the selection can be given without knowing all of the recording. */
 bool live_can_give(const struct selection *selection);

@@ -106,12 +106,21 @@ static uint64_t find_settled_end(struct prober *prober, const struct stream *str
                               doubtful ? bytes - doubtful : UINT64_MAX));
 }
 
+/* Only the next record or the buffer's end can confirm where the newest record ends, so until then its bytes
+ * do not count. */
+static uint64_t find_described_end(const struct stream *stream)
+{
+    uint64_t end = 0;
+    ARRAY_EACH (record, stream->aux_records)
+        if (record != ARRAY_LAST(stream->aux_records) || record->stream_end == stream->info.bytes)
+            end = max_u64(end, record->stream_end);
+    return end;
+}
+
 static void settle(struct prober *prober, const struct stream *stream)
 {
     struct live_stream *state = state_of(prober->live, stream);
-    uint64_t described_end = 0;
-    ARRAY_EACH (record, stream->aux_records)
-        described_end = max_u64(described_end, record->stream_end);
+    uint64_t described_end = find_described_end(stream);
     if (state->settled_for == stream->info.bytes && state->described_end == described_end)
         return;
     state->settled_for = stream->info.bytes;

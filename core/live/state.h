@@ -19,15 +19,16 @@ struct age {
 /* The same for a buffer that is complete in itself. Only the next can tell that trace is missing after it. */
 #define SHORT_PATIENCE ((struct age){MIB(16), 0.05})
 
-/* How many bytes may pass before AUX records that have no buffer are merged, to bound their memory. */
-#define AUX_RECORD_PATIENCE MIB(8)
+#define DROP_FIRST(array, dropped)                                                                           \
+    ((array).count -= (dropped),                                                                             \
+     memmove((array).items, (array).items + (dropped), (array).count * sizeof *(array).items))
 
 struct live_stream {
     bool is_selected;
     uint64_t described_end;         /* AUX records have told of the bytes below this */
     uint64_t settled_end;           /* the items below this are whole, whatever follows */
     uint64_t settled_for;           /* the stream's size when that was found */
-    uint64_t first_run_begin;       /* it may lie in a buffer that has been dropped */
+    uint64_t first_waiting_record;  /* the file offset of an AUX record that waiting.c has judged and kept */
     ARRAY(struct mark) shown_marks; /* in the buffers that are left */
 };
 
@@ -38,10 +39,11 @@ struct live {
     struct scan scan;
     uint64_t scanned;
     struct age now;
-    struct {
-        uint64_t bytes, file_offset;
-    } last_merge; /* of waiting AUX records: the input's age then, and where the scan was */
-    bool has_begun, waits_for_end, holds_back;
+    bool has_begun, wants_trace, waits_for_end, holds_back;
+
+    bool is_deferring; /* see live_defers_portion */
+    struct age deferred_since;
+    uint64_t old_doubts_end; /* doubts about records before this file offset have had their wait */
 
     ARRAY(struct age) arrival_ages;    /* when each of the backlog's arrivals came */
     ARRAY(struct live_stream) streams; /* for each of its streams, as in `resumption` */
@@ -83,5 +85,8 @@ void intake_note_additions(struct live *live);
 
 /* Sets described_end and settled_end for each selected stream of a portion that is not the last. */
 void settle_streams(struct live *live, const struct view *view);
+
+/* Call it before the backlog loses any of the records that the portion has. */
+void limit_waiting_records(struct live *live, const struct recording *portion);
 
 #endif

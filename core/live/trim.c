@@ -5,10 +5,6 @@
 #include "core/stream/join.h"
 #include "core/stream/joiner.h"
 
-#define DROP_FIRST(array, dropped)                                                                           \
-    ((array).count -= (dropped),                                                                             \
-     memmove((array).items, (array).items + (dropped), (array).count * sizeof *(array).items))
-
 /* The section in which the portion stopped stays, since the scan may add to it. Returns how many went. */
 static size_t trim_records(struct live *live, const struct recording *portion)
 {
@@ -105,17 +101,15 @@ static void trim_stream(struct live *live, const struct recording *portion, cons
     uint64_t offset = max_u64(first_needed_offset(live, portion, stream), stream->buffers.items->offset);
     const struct buffer *first = offset ? stream_buffer_at(stream, offset) : stream->buffers.items;
     size_t dropped = (size_t)(first - stream->buffers.items);
-    if (!stream_has_snapshots(portion, stream))
-        keep_repairs(collected, stream);
     if (first->offset)
         trim_aux_records(collected, stream, first->offset, dropped);
     DROP_FIRST(collected->buffers, dropped);
     collected->buffers.items->offset = first->offset;
     collected->info.buffer_count += dropped;
-    state_of(live, stream)->first_run_begin = stream_run_at(stream, first->offset)->begin;
+    collected->first_run_begin = stream_run_at(stream, first->offset)->begin;
     remember_marks(live, stream);
 
-    /* Joining looks at the end of each buffer, and for these two cases at any part of it. */
+    /* Joining reads the end of each buffer. To find a driver's padding or an overlap, it reads any part. */
     bool needs_whole = driver_of(portion, stream)->pads || stream_has_snapshots(portion, stream);
     uint64_t skipped =
         needs_whole ? 0 : offset - first->offset - min_u64(offset - first->offset, MAX_PADDING);
@@ -124,43 +118,6 @@ static void trim_stream(struct live *live, const struct recording *portion, cons
                    buffer->position + buffer->size);
         skipped = 0;
     }
-}
-
-/* Makes one record of those that have waited since before `file_offset` for a buffer. */
-static void merge_waiting_records(struct stream *stream, uint64_t file_offset)
-{
-    struct aux_record *records = stream->aux_records.items;
-    const struct buffer *last = ARRAY_LAST(stream->buffers);
-    size_t end = stream->aux_records.count;
-    while (end && records[end - 1].file_offset >= file_offset)
-        end--;
-    size_t first = end;
-    uint32_t flags = 0;
-    while (first && records[first - 1].buffers_before == stream->buffers.count &&
-           (!last || add_saturating(aux_record_begin(&records[first - 1]), MAX_PADDING) >= aux_end(last)))
-        flags |= records[--first].flags;
-    if (end - first < 2)
-        return;
-    struct aux_record *merged = &records[end - 1];
-    merged->size = merged->end - min_u64(aux_record_begin(&records[first]), aux_record_begin(merged));
-    merged->flags = flags;
-    memmove(records + first, merged, (stream->aux_records.count - (end - 1)) * sizeof *records);
-    stream->aux_records.count -= end - 1 - first;
-}
-
-/* A recorder writes a ring's buffer straight after its records, so those that have waited long will get none.
- */
-static void limit_waiting_records(struct live *live, const struct recording *portion)
-{
-    if (live->now.bytes - live->last_merge.bytes < AUX_RECORD_PATIENCE)
-        return;
-    collect_place_strays(&live->scan.collector, live->last_merge.file_offset);
-    intake_note_additions(live);
-    ARRAY_EACH (stream, live->backlog.streams)
-        if (!stream->buffers.count || !stream_has_snapshots(portion, stream))
-            merge_waiting_records(stream, live->last_merge.file_offset);
-    live->last_merge.bytes = live->now.bytes;
-    live->last_merge.file_offset = live->scanned;
 }
 
 static void keep_from(const struct input *input, uint64_t offset)
@@ -192,9 +149,12 @@ void live_finish_portion(struct live *live, const struct recording *portion)
                 (struct stream_progress){stream->info.bytes, stream->info.bytes, !stream->info.bytes};
     trim_arrivals(live, portion, trim_records(live, portion));
     ARRAY_EACH (stream, portion->streams)
+        if (stream->runs.count && !stream_has_snapshots(portion, stream))
+            keep_repairs(&live->backlog.streams.items[stream->info.context.stream], stream);
+    limit_waiting_records(live, portion);
+    ARRAY_EACH (stream, portion->streams)
         if (stream->runs.count)
             trim_stream(live, portion, stream);
-    limit_waiting_records(live, portion);
     keep_records(live);
     ARRAY_EACH (input, live->backlog.inputs)
         spool_sweep(input->spool);

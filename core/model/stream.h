@@ -24,6 +24,12 @@ struct buffer {
     bool cut_short;  /* the file ends inside it */
 };
 
+/* The stream offset after a buffer's last byte. */
+static inline uint64_t stream_end(const struct buffer *buffer)
+{
+    return buffer->offset + buffer->size;
+}
+
 struct run {
     uint64_t begin, end;
     uint64_t time;        /* of the AUX record or sample that closed it, or NO_TIME */
@@ -42,12 +48,12 @@ struct mark {
     enum td_gap cause;
 };
 
-/* When a stretch of a stream was written, on perf's clock, as its AUX records tell. For trace inside samples,
+/* When a part of a stream was written, on perf's clock, as its AUX records tell. For trace inside samples,
  * the samples stand in for them. */
 struct time_bounds {
     uint64_t end;      /* the stream offset at which these bounds stop holding */
     uint64_t earliest; /* the time of the AUX record before, or 0 */
-    uint64_t latest;   /* that of the AUX record that covers the stretch or is the next, or NO_TIME */
+    uint64_t latest;   /* that of the AUX record that covers the part or is the next, or NO_TIME */
 };
 
 /* The kernel's word on one write to the ring. */
@@ -78,8 +84,11 @@ struct stream {
     bool has_strays; /* some AUX records did not name it, and may be out of order or another stream's */
     /* Of live input. There the arrays hold only the newest part, and the first buffer's offset is given. */
     bool is_growing;
-    uint64_t awaited;   /* how many bytes of its last buffer are still to arrive */
-    uint64_t unsettled; /* how many of its last bytes must wait for more to arrive */
+    uint64_t awaited;      /* how many bytes of its last buffer are still to arrive */
+    uint64_t unsettled;    /* how many of its last bytes must wait for more to arrive */
+    uint64_t doubt_offset; /* in the file, of a record that only later ones can prove damaged; else 0 */
+    uint64_t
+        first_run_begin; /* where the first run truly begins: perhaps in a buffer that has been dropped */
 };
 
 /* The buffer or run that holds an offset below info.bytes. */

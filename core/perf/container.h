@@ -14,7 +14,7 @@ bool perf_read_mode(struct perf_file *perf, const uint8_t first_bytes[PIPE_HEADE
 /* Reads the recording's first input, and indexes its records. */
 void perf_open(struct recording *recording);
 
-/* Its last step: works out what takes several records to know. */
+/* The last step of perf_open: works out what takes several records to know. */
 void perf_combine_facts(struct recording *recording);
 
 #endif

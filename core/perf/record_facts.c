@@ -62,10 +62,7 @@ static void take_aux_record(struct scan *scan, const struct record *record)
     uint64_t offset = cursor_u64(&body);
     aux.size = cursor_u64(&body);
     aux.flags = (uint32_t)cursor_u64(&body);
-    /* In a ring that is written over, the kernel gives the offset of the end. hiperf always takes it so. */
-    aux.end = aux.flags & AUX_OVERWRITE || scan->recording->perf.from_hiperf
-                  ? offset
-                  : add_saturating(offset, aux.size);
+    aux.end = aux_offset_is_end(scan->recording, aux.flags) ? offset : add_saturating(offset, aux.size);
     if (!body.overrun)
         collect_aux_record(&scan->collector, &record->context, aux);
 }
@@ -119,6 +116,10 @@ void scan_take_facts(struct scan *scan, struct record *record)
     case RECORD_LOST:
         cursor_u64(&body); /* the event's ID */
         recording->perf.lost_records = add_saturating(recording->perf.lost_records, cursor_u64(&body));
+        break;
+    case RECORD_FINISHED_INIT:
+    case RECORD_FINISHED_ROUND:
+        scan->round_end = record->file_offset;
         break;
     case RECORD_ATTR:
         take_event(recording, record);

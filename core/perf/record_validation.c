@@ -178,6 +178,9 @@ uint64_t find_buffer_end(struct record_range *range, struct buffer_extent extent
     if (at == stated)
         return stated;
     bool has_arrived = stated <= range->end, seems_right = has_arrived && leads_on(range, stated);
+    /* The size may have shrunk, which only a whole header at the stated end can rule out. */
+    if (range->is_undecided && seems_right && (at > stated || stated < range->end))
+        return stated;
     enum verdict verdict = NOT_RECORDS;
     if (!seems_right) {
         if (at > stated && at - min_u64(at, range->end) <= MAX_AWAITED)
@@ -186,6 +189,9 @@ uint64_t find_buffer_end(struct record_range *range, struct buffer_extent extent
         at = verdict == NOT_RECORDS && at > stated ? extent.begin : at;
         if (verdict == NOT_RECORDS)
             verdict = seek_records(range, &at, stated, UINT64_MAX, searched);
+    } else if (at > stated && header_is_newer(range, stated)) {
+        /* The last bytes of a buffer whose size has shrunk can pass for a record of a type that we lack. */
+        verdict = follow_records(range, &(uint64_t){at}, UINT64_MAX);
     } else if (at > extent.begin && at < stated) {
         /* The size may have grown by whole records. It is more likely sound, and a false header near its end
          * could lead to the true ones, so past the announced end only a landmark counts. */

@@ -318,7 +318,7 @@ static uint64_t scan_buffer(struct pass *pass, struct record *record, uint64_t a
     return end;
 }
 
-/* The input has ended inside such a buffer. */
+/* The input has ended inside a buffer that can_take_early let through. */
 static void cut_early_buffer(struct pass *pass)
 {
     struct recording *recording = pass->scan->recording;

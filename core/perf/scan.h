@@ -27,6 +27,7 @@ struct scan {
     uint64_t joined_scanned;
     struct table hardware_ids;
     uint64_t searched;   /* for find_buffer_end */
+    uint64_t round_end;  /* the file offset of the newest FINISHED_ROUND or FINISHED_INIT record, or 0 */
     uint64_t ring_count; /* as ID_INDEX shows it */
     bool is_past_header; /* a record has come that recorders write only after the events and the trace header
                           */

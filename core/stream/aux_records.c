@@ -67,6 +67,15 @@ static uint64_t stream_offset_of(struct buffer_cursor *cursor, uint64_t aux_offs
            min_u64(max_u64(aux_offset, buffer->aux_offset) - buffer->aux_offset, buffer->size);
 }
 
+/* Live input may have dropped the buffer that a late record ends in, so that `end` is only the start of what
+ * is left. Within one run, stream offsets and AUX offsets rise in step, which gives the true end. */
+static uint64_t true_end_of(const struct stream *stream, const struct aux_record *record, uint64_t end)
+{
+    const struct buffer *first = stream->buffers.items;
+    uint64_t distance = first->aux_offset - min_u64(record->end, first->aux_offset);
+    return end == first->offset && distance <= end - stream->first_run_begin ? end - distance : end;
+}
+
 uint64_t trailing_zeros(const struct recording *recording, const struct buffer *buffer)
 {
     uint8_t tail[MAX_PADDING];
@@ -187,7 +196,7 @@ static void place_by_offsets(struct joiner *joiner)
         }
         if (driver->restarts_each_record && begin != last_end)
             add_border(joiner, (struct border){.offset = begin});
-        bool stops = mark_losses(joiner, driver, record, begin, end);
+        bool stops = mark_losses(joiner, driver, record, begin, true_end_of(stream, record, end));
         if (driver->restarts_each_record || stops || end == stream->info.bytes)
             add_border(joiner, (struct border){end, begin < end ? record : NULL, .is_at_loss = stops});
         last_end = end;

@@ -8,6 +8,13 @@
 
 #include "core/model/recording.h"
 
+/* Whether the offset in an AUX record is that of its end. The kernel makes it so in a ring that is written
+ * over, and hiperf always takes it so. */
+static inline bool aux_offset_is_end(const struct recording *recording, uint32_t aux_flags)
+{
+    return aux_flags & AUX_OVERWRITE || recording->perf.from_hiperf;
+}
+
 struct stray_record {
     struct aux_record record;
     struct td_context owner;

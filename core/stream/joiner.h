@@ -50,11 +50,6 @@ static inline uint64_t aux_end(const struct buffer *buffer)
     return buffer->aux_offset + buffer->size;
 }
 
-static inline uint64_t stream_end(const struct buffer *buffer)
-{
-    return buffer->offset + buffer->size;
-}
-
 static inline void set_aside_padding(struct buffer *buffer, uint64_t size)
 {
     buffer->padding = (uint8_t)(buffer->padding + size);
@@ -64,6 +59,13 @@ static inline void set_aside_padding(struct buffer *buffer, uint64_t size)
 static inline void add_border(struct joiner *joiner, struct border border)
 {
     recording_allocated(joiner->recording, ARRAY_PUSH(joiner->borders, border));
+}
+
+/* The record at this file offset disagrees with others, and there are too few after it to be sure why. */
+static inline void note_doubt(struct joiner *joiner, uint64_t file_offset)
+{
+    if (joiner->stream->is_growing && file_offset != TD_NO_OFFSET)
+        joiner->stream->doubt_offset = max_u64(joiner->stream->doubt_offset, file_offset);
 }
 
 static inline void add_mark(struct joiner *joiner, struct mark mark)

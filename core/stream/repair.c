@@ -1,13 +1,19 @@
 #include "core/stream/repair.h"
 
+#include "core/stream/aux_records.h"
+#include "core/stream/collect.h"
 #include "core/stream/repair_buffers.h"
 
 #include <inttypes.h>
 
-/* How many later records are asked about one. Fewer than this in a row can be damaged. */
+/* A record is judged by so many that follow it. Damage is found if fewer than this in a row have it. */
 enum { LOOK_AHEAD = 4 };
 
 enum { MAX_ALIGNMENT = 4096 };
+
+/* Of the records after a growing stream's last buffer, so many may be placed that add no bytes to it. The
+ * rest wait, where live input can bound them. */
+enum { MAX_EMPTY_RECORDS = 256 };
 
 #define NO_OFFSET UINT64_MAX
 
@@ -15,11 +21,12 @@ enum { MAX_ALIGNMENT = 4096 };
 struct chain {
     struct joiner *joiner;
     struct aux_record *first, *end;
-    uint64_t reach;   /* where the buffers end */
-    uint64_t restart; /* where they start again, or NO_OFFSET */
+    uint64_t start, reach; /* where the buffers start and end */
+    uint64_t restart;      /* where they start again, or NO_OFFSET */
 };
 
-/* What the next few records say about one, leaving out those that start before it may. */
+/* The few records that follow the one being judged. Those that start before its predecessor's end, or have no
+ * offset, are no evidence: they count only in `asked`. */
 struct sequel {
     unsigned asked, overlapped;
     uint64_t begin; /* of the earliest, or NO_OFFSET */
@@ -27,7 +34,7 @@ struct sequel {
 
 static void report(struct joiner *joiner, const struct aux_record *record, const char *advice)
 {
-    bool states_end = record->flags & AUX_OVERWRITE || joiner->recording->perf.from_hiperf;
+    bool states_end = aux_offset_is_end(joiner->recording, record->flags);
     recording_note(joiner->recording, TD_CAUSE_DAMAGED, record->file_offset, advice,
                    "an AUX record of %s has an offset and size, %" PRIu64 " and %" PRIu64
                    ", that do not fit those around it",
@@ -65,7 +72,7 @@ static struct sequel ask_sequel(const struct chain *chain, const struct aux_reco
          later < chain->end && sequel.asked < LOOK_AHEAD && !restarts(chain, later); later++) {
         uint64_t begin = aux_record_begin(later);
         sequel.asked++;
-        if (begin < lowest)
+        if (begin < lowest || !later->end)
             continue;
         sequel.overlapped += begin < record->end;
         sequel.begin = min_u64(sequel.begin, begin);
@@ -96,8 +103,7 @@ static bool next_is_damaged(const struct chain *chain, const struct aux_record *
 {
     const struct aux_record *next = record + 1;
     /* Where the offset is that of the end, a size that has grown moves the start back. */
-    bool states_end = next->flags & AUX_OVERWRITE || chain->joiner->recording->perf.from_hiperf;
-    if (states_end && aux_record_begin(record) == lowest)
+    if (aux_offset_is_end(chain->joiner->recording, next->flags) && aux_record_begin(record) == lowest)
         return true;
     uint64_t limit =
         next + 1 < chain->end && !restarts(chain, next + 1) ? aux_record_begin(next + 1) : chain->reach;
@@ -116,6 +122,16 @@ static bool last_is_damaged(const struct chain *chain, const struct aux_record *
             lowest < chain->reach && chain->reach - lowest - record->size <= MAX_PADDING);
 }
 
+/* Where a damaged last record is taken to end. In live input, the next record would overlap it if it took in
+ * the last buffer's padding. */
+static uint64_t end_of_last_write(const struct chain *chain)
+{
+    const struct joiner *joiner = chain->joiner;
+    bool may_be_padded = joiner->stream->is_growing && !joiner->driver->unit_size;
+    return chain->reach -
+           (may_be_padded ? trailing_zeros(joiner->recording, last_buffer(joiner->stream)) : 0);
+}
+
 /* `lowest` is where the record before ended. Returns whether this one was changed. */
 static bool check_record(const struct chain *chain, struct aux_record *record, uint64_t lowest)
 {
@@ -124,11 +140,13 @@ static bool check_record(const struct chain *chain, struct aux_record *record, u
     if (sequel.overlapped == 1 && sequel.begin == aux_record_begin(record + 1))
         is_damaged |= !next_is_damaged(chain, record, lowest);
     if (record == chain->first)
-        lowest = min_u64(chain->joiner->stream->buffers.items->aux_offset, sequel.begin);
+        lowest = min_u64(chain->start, sequel.begin);
     if (record + 1 == chain->end)
         is_damaged |= last_is_damaged(chain, record, lowest);
     if (!is_damaged)
         return false;
+    if (sequel.asked < 2)
+        note_doubt(chain->joiner, record->file_offset);
     if (sequel.asked && sequel.begin == NO_OFFSET) {
         report(chain->joiner, record, "the records after it go on from there");
         return false;
@@ -136,36 +154,52 @@ static bool check_record(const struct chain *chain, struct aux_record *record, u
     uint64_t end = sequel.asked ? sequel.begin : max_u64(lowest, chain->reach);
     uint64_t begin = place_write(chain, record, record->size, lowest, end);
     if (begin == NO_OFFSET)
-        repair_aux_record(chain->joiner, record, lowest, end);
+        repair_aux_record(chain->joiner, record, lowest,
+                          sequel.asked ? end : max_u64(lowest, end_of_last_write(chain)));
     else
         repair_aux_record(chain->joiner, record, begin, begin + record->size);
     return true;
 }
 
-static void repair_records(struct joiner *joiner)
+/* Judges the records from index `first` to `end`. Returns whether any was changed. */
+static bool repair_records(struct joiner *joiner, size_t first, size_t end)
 {
-    struct stream *stream = joiner->stream;
-    if (!stream->aux_records.count || stream->has_strays)
-        return;
-    struct chain chain = {joiner, stream->aux_records.items,
-                          stream->aux_records.items + stream->aux_records.count, aux_end(last_buffer(stream)),
+    const struct stream *stream = joiner->stream;
+    if (first == end || stream->has_strays)
+        return false;
+    const struct buffer *last = ARRAY_LAST(stream->buffers);
+    struct chain chain = {joiner,
+                          stream->aux_records.items,
+                          stream->aux_records.items + stream->aux_records.count,
+                          last ? stream->buffers.items->aux_offset : 0,
+                          last ? aux_end(last) : 0,
                           NO_OFFSET};
     for (size_t i = 1; i < stream->buffers.count; i++)
         if (stream->buffers.items[i].aux_offset <= stream->buffers.items[i - 1].aux_offset &&
             !(joiner->has_snapshots && stream->buffers.items[i].aux_offset))
             chain.restart = stream->buffers.items[i].aux_offset;
     bool has_changed = false;
-    uint64_t announced = 0;
-    for (struct aux_record *record = chain.first; record < chain.end; record++) {
+    for (struct aux_record *record = chain.first + first; record < chain.first + end; record++) {
         bool starts = record == chain.first || restarts(&chain, record);
         /* Tools that make up recordings may give no offset to a record that has only flags. */
         if (!record->end && !starts)
             record->end = record[-1].end;
         has_changed |= check_record(&chain, record, starts ? 0 : record[-1].end);
-        announced = add_saturating(announced, record->size);
     }
-    if (has_changed)
-        stream->info.announced_bytes = min_u64(announced, stream->info.announced_bytes);
+    return has_changed;
+}
+
+void repair_waiting_records(struct recording *recording, struct stream *stream, size_t first, size_t end)
+{
+    repair_records(&(struct joiner){.recording = recording, .stream = stream}, first, end);
+}
+
+static void recount_announced_bytes(struct stream *stream)
+{
+    uint64_t announced = 0;
+    ARRAY_EACH (record, stream->aux_records)
+        announced = add_saturating(announced, record->size);
+    stream->info.announced_bytes = min_u64(announced, stream->info.announced_bytes);
 }
 
 /* An AUX record mostly comes ahead of its bytes, and has no place in the stream until they are there too. */
@@ -176,10 +210,13 @@ static void leave_out_early_records(struct stream *stream)
     size_t count = stream->aux_records.count;
     while (count && records[count - 1].buffers_before == stream->buffers.count)
         count--;
-    while (count < stream->aux_records.count && records[count].end <= reach &&
-           (!count || records[count - 1].end > reach ||
-            aux_record_begin(&records[count]) >= records[count - 1].end))
-        count++;
+    for (size_t empty = 0; count < stream->aux_records.count && empty < MAX_EMPTY_RECORDS; count++) {
+        const struct aux_record *record = &records[count];
+        bool overlaps = count && record[-1].end <= reach && aux_record_begin(record) < record[-1].end;
+        if (record->end > reach || overlaps)
+            break;
+        empty += !record->size || record->end <= stream->buffers.items->aux_offset;
+    }
     stream->aux_records.count = count;
 }
 
@@ -190,7 +227,8 @@ void repair_offsets(struct joiner *joiner)
         repair_buffers(joiner);
     if (stream->is_growing)
         leave_out_early_records(stream);
-    repair_records(joiner);
+    if (repair_records(joiner, 0, stream->aux_records.count))
+        recount_announced_bytes(stream);
     if (joiner->has_snapshots)
         repair_snapshots(joiner);
     while (stream->is_growing && stream->aux_records.count &&

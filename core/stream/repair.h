@@ -14,6 +14,10 @@
  * whose bytes have not arrived. */
 void repair_offsets(struct joiner *joiner);
 
+/* Repairs the AUX records from index `first` to `end`, for which live input expects no buffer any more. At
+ * least one record must follow them. */
+void repair_waiting_records(struct recording *recording, struct stream *stream, size_t first, size_t end);
+
 /* Reports a record as damaged, and gives it the bytes from `begin` to `end`. */
 void repair_aux_record(struct joiner *joiner, struct aux_record *record, uint64_t begin, uint64_t end);
 

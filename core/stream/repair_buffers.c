@@ -16,7 +16,8 @@ struct neighbourhood {
 /* How many of the neighbouring buffer and the AUX records agree with each end of a buffer. */
 struct support {
     unsigned start, end;
-    bool overlaps;
+    bool overlaps;      /* one of the neighbouring buffers */
+    bool starts_record; /* an AUX record is among those that agree with its start */
 };
 
 /* Whether a buffer that ends at `end` is followed by `next`, once its padding is off. */
@@ -43,7 +44,8 @@ static struct support support_at(const struct neighbourhood *near, uint64_t offs
                             (unsigned)ends_record + (after && meets(end, after->aux_offset)),
                             end < offset ||
                                 (before && !is_in_order(before->aux_offset, before->size, offset)) ||
-                                (after && !is_in_order(offset, size, after->aux_offset))};
+                                (after && !is_in_order(offset, size, after->aux_offset)),
+                            starts_record};
 }
 
 static bool records_restart_at(const struct neighbourhood *near, uint64_t offset)
@@ -93,10 +95,15 @@ static uint64_t likeliest_offset(const struct neighbourhood *near, size_t index,
     return best;
 }
 
+/* Where a buffer's record is in the file. That is not known of one that was unpacked. */
+static uint64_t record_offset_of(const struct buffer *buffer)
+{
+    return buffer->input ? TD_NO_OFFSET : buffer->position - AUXTRACE_SIZE;
+}
+
 static void report(struct joiner *joiner, const struct buffer *buffer, const char *advice)
 {
-    recording_note(joiner->recording, TD_CAUSE_DAMAGED,
-                   buffer->input ? TD_NO_OFFSET : buffer->position - AUXTRACE_SIZE, advice,
+    recording_note(joiner->recording, TD_CAUSE_DAMAGED, record_offset_of(buffer), advice,
                    "a trace buffer of %s has an AUX offset, %" PRIu64 ", that does not fit those around it",
                    joiner->stream->info.name, buffer->aux_offset);
 }
@@ -110,6 +117,9 @@ static void repair_buffer(struct joiner *joiner, const struct neighbourhood *nea
         (!stated.overlaps && stated.start + stated.end == 2U + !!before + !!near->after))
         return;
     uint64_t offset = likeliest_offset(near, (size_t)(buffer - joiner->stream->buffers.items), stated);
+    bool start_is_sure = near->records < near->records_end ? stated.starts_record : is_chained(near, stated);
+    if (!near->after && (!start_is_sure || offset != buffer->aux_offset))
+        note_doubt(joiner, record_offset_of(buffer));
     bool is_slight = meets(offset, buffer->aux_offset) || meets(buffer->aux_offset, offset);
     /* A jump forward that anything vouches for is a loss, even if the buffer would fit elsewhere too. */
     if (offset != buffer->aux_offset &&
@@ -202,7 +212,8 @@ void repair_buffers(struct joiner *joiner)
                                      records ? records + first : NULL,
                                      records ? records + end : NULL};
         bool follows_on = buffer->aux_offset == (i ? aux_end(buffer - 1) : 0);
-        if (!follows_on || (near.after && !meets(aux_end(buffer), near.after->aux_offset)))
+        if (!follows_on ||
+            (near.after ? !meets(aux_end(buffer), near.after->aux_offset) : stream->is_growing))
             repair_buffer(joiner, &near, buffer);
     }
 }
