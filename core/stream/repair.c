@@ -145,7 +145,7 @@ static bool check_record(const struct chain *chain, struct aux_record *record, u
         is_damaged |= last_is_damaged(chain, record, lowest);
     if (!is_damaged)
         return false;
-    if (sequel.asked < 2)
+    if (sequel.asked < LOOK_AHEAD)
         note_doubt(chain->joiner, record->file_offset);
     if (sequel.asked && sequel.begin == NO_OFFSET) {
         report(chain->joiner, record, "the records after it go on from there");

@@ -70,7 +70,8 @@ static bool is_chained(const struct neighbourhood *near, struct support stated)
            (!near->after || leads_to(near->recording, near->buffer, near->after->aux_offset));
 }
 
-/* The offset that has more support than the stated one, at both ends; else the stated one. */
+/* The offset that has support at both ends, and more in all than the stated one; else the stated one. A start
+ * never loses support, since a poor end may be the fault of the size. */
 static uint64_t likeliest_offset(const struct neighbourhood *near, size_t index, struct support stated)
 {
     const struct buffer *buffer = near->buffer;
@@ -87,7 +88,8 @@ static uint64_t likeliest_offset(const struct neighbourhood *near, size_t index,
     for (size_t i = 0; i < COUNT_OF(ends) * (MAX_PADDING + 1); i++) {
         uint64_t offset = ends[i / (MAX_PADDING + 1)] + MAX_PADDING - i % (MAX_PADDING + 1) - buffer->size;
         struct support support = support_at(near, offset);
-        if (support.start && support.end && !support.overlaps && support.start + support.end > most) {
+        if (support.start >= max_u64(stated.start, 1) && support.end && !support.overlaps &&
+            support.start + support.end > most) {
             best = offset;
             most = support.start + support.end;
         }
