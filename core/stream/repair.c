@@ -167,12 +167,12 @@ static bool repair_records(struct joiner *joiner, size_t first, size_t end)
     const struct stream *stream = joiner->stream;
     if (first == end || stream->has_strays)
         return false;
-    const struct buffer *last = ARRAY_LAST(stream->buffers);
+    bool has_buffers = stream->buffers.count;
     struct chain chain = {joiner,
                           stream->aux_records.items,
                           stream->aux_records.items + stream->aux_records.count,
-                          last ? stream->buffers.items->aux_offset : 0,
-                          last ? aux_end(last) : 0,
+                          has_buffers ? stream->buffers.items->aux_offset : 0,
+                          has_buffers ? aux_end(last_buffer(stream)) : 0,
                           NO_OFFSET};
     for (size_t i = 1; i < stream->buffers.count; i++)
         if (stream->buffers.items[i].aux_offset <= stream->buffers.items[i - 1].aux_offset &&
