@@ -44,11 +44,13 @@ static uint64_t decode_records(struct spe_window *window, struct record_habits *
             break;
         const uint8_t *bytes = spe_bytes_at(window, at);
         if (UNLIKELY(*bytes == 0 || (*bytes >> 2 == 0x20 >> 2 && bytes[1] == 0))) {
-            if (lists_at_once)
-                at = listed = list_packets(window, at, at + 1);
-            else
+            if (lists_at_once) {
+                spe_attribute(window, NULL); /* it is in no record, and a piece may start with it */
+                at = listed = spe_emit_packets(window, at, at + 1);
+            } else {
                 at +=
                     *bytes ? spe_read_packet(bytes, at).size : min_u64(spe_leading_zeros(bytes), limit - at);
+            }
             continue;
         }
         spe_read_record(window, habits, at, record);
