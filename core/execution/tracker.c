@@ -373,11 +373,17 @@ static void take_span(struct tracker *tracker)
     find_thread(tracker);
 }
 
+/* Stacks can tell by themselves whether flow comes too early, and need no look ahead. */
+static bool orders_by_looking_ahead(const struct job *job)
+{
+    return job->selection->is_in_time_order && !job->scopes && job->recording->trace.has_timestamps;
+}
+
 void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
 {
     tracker->shown = (struct td_full_context){.context = tracker->source.context};
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
-    tracker->stale_ticks = NO_TICKS;
+    tracker->stale_ticks = orders_by_looking_ahead(tracker->job) ? tracker->shown.ticks : NO_TICKS;
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->kernel_visit = VISIT_NONE;
@@ -484,9 +490,7 @@ void tracker_doubt_guest(struct tracker *tracker)
 {
     tracker->may_be_guest |= tracker_in_guest(tracker);
     tracker_set_guest(tracker, false);
-    /* Stacks can tell by themselves whether flow comes too early, and need no look ahead. */
-    const struct job *job = tracker->job;
-    if (job->selection->is_in_time_order && !job->scopes && tracker->shown.context.known & TD_KNOWN_TICKS)
+    if (orders_by_looking_ahead(tracker->job) && tracker->shown.context.known & TD_KNOWN_TICKS)
         tracker->stale_ticks = tracker->shown.ticks;
 }
 

@@ -77,7 +77,7 @@ struct tracker {
     struct time_bounds bounds; /* at `offset` */
     uint64_t horizon;          /* the trace in hand is no later than this */
     uint64_t mapped_time;      /* of the newest mapping that has run, if the trace's own time lags it */
-    uint64_t stale_ticks; /* for time order: a timestamp from before tracing came on again, or NO_TICKS */
+    uint64_t stale_ticks;      /* for time order: `shown.ticks` as tracing last came on, or NO_TICKS */
     uint64_t context_id;
     int32_t fixed_space; /* stands for the pid in a snapshot, or NO_THREAD */
     uint64_t cycles[CYCLE_LEVELS];
@@ -230,7 +230,8 @@ static inline uint64_t context_ordering_ticks(const struct td_full_context *cont
 void tracker_order_by_next_ticks(struct tracker *tracker);
 
 /* Call it before listing flow. Flow that resumes ahead of its timestamp shows the time at which its source
- * last ran, but its thread may have run elsewhere since. So it is ordered by the timestamp that follows. */
+ * last ran, but its thread may have run elsewhere since. So it is ordered by the timestamp that follows, as
+ * is flow that has had none yet. A slice may leave out every item that shows that timestamp. */
 static ALWAYS_INLINE void tracker_order_flow(struct tracker *tracker)
 {
     if (UNLIKELY(tracker->shown.ticks == tracker->stale_ticks))

@@ -88,6 +88,9 @@ static void time_span(const struct recorder *recorder, struct tape_head *head, s
             min_u64(MOST_ROW_DISTANCE, max_u64(bounds.end - min_u64(bounds.end, span->offset), 1));
     } else if (item->context->known & (trace->timed ? TD_KNOWN_TIME : TD_KNOWN_TICKS)) {
         span->key = key_of(recorder->job->recording, td_context_full(item->context));
+    } else if (context_ordering_ticks(td_context_full(item->context))) {
+        span->key = key_of(recorder->job->recording, td_context_full(item->context));
+        span->timing = TIMED_BY_NEXT;
     } else {
         span->timing = AWAITS_TIME;
     }
@@ -140,7 +143,7 @@ static ALWAYS_INLINE bool open_span(struct recorder *recorder, struct tape_head 
     span->offset = item->offset;
     span->end = (uint32_t)tape->entries.count;
     time_span(recorder, head, span, item);
-    if (span->timing == TIMED && tape->spans.count && span[-1].timing != TIMED)
+    if (span_has_time(span) && tape->spans.count && !span_has_time(span - 1))
         tape_settle_times(tape, TIMED_BY_NEXT, span->key);
     tape->spans.count++;
     recorder->size += sizeof *span;

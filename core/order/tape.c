@@ -72,7 +72,7 @@ void tape_release(struct tape *tape)
 
 void tape_settle_times(struct tape *tape, enum span_timing timing, uint64_t key)
 {
-    for (size_t i = tape->spans.count; i-- && tape->spans.items[i].timing != TIMED;) {
+    for (size_t i = tape->spans.count; i-- && !span_has_time(&tape->spans.items[i]);) {
         struct span *span = &tape->spans.items[i];
         if (span->timing == AWAITS_TIME) {
             span->timing = (uint8_t)timing;
