@@ -143,7 +143,9 @@ static enum td_status check_order(const struct selection *selection, const struc
         return error_set(error, TD_BAD_CALL, "a backtrace is at the trace's tail already");
     if (!asks_order && !(asked->levels & STACK_LEVELS))
         return TD_OK;
-    if (asked->levels & (TD_LEVEL_RAW | TD_LEVEL_PERF_RECORD) || !(asked->levels & DECODED_LEVELS))
+    if (!(asked->levels & (TD_LEVEL_RAW | TD_LEVEL_PERF_RECORD | DECODED_LEVELS)))
+        return error_set(error, TD_BAD_CALL, "time order needs a level to decode, such as `branch`");
+    if (asked->levels & (TD_LEVEL_RAW | TD_LEVEL_PERF_RECORD))
         return error_set(error, TD_BAD_CALL,
                          "only decoded trace can be put in time order, as calls are; raw bytes and perf "
                          "records keep the file's");
