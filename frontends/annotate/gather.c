@@ -124,7 +124,7 @@ static bool take_traced_branch(struct code_gathering *worker, const struct td_it
 /* Samples come in no order, so those that may be wanted are first set apart without a branch. */
 static bool take_items(struct code_gathering *worker, const struct td_item *items, size_t count)
 {
-    const struct td_item *samples[MOST_AT_ONCE] = {0};
+    const struct td_item *samples[MOST_AT_ONCE];
     size_t sample_count = 0;
     uint64_t weights = 0, cycles = 0;
     bool fits = true;
@@ -140,7 +140,7 @@ static bool take_items(struct code_gathering *worker, const struct td_item *item
             continue;
         struct table_key key = function_key(item), unwanted = *unwanted_slot(worker, key);
         samples[sample_count] = item;
-        sample_count += ((key.a ^ unwanted.a) | (key.b ^ unwanted.b)) != 0;
+        sample_count += (key.a ^ unwanted.a) | (key.b ^ unwanted.b) ? 1 : 0;
     }
     worker->count += weights;
     worker->cycles += cycles;
