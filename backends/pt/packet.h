@@ -83,7 +83,7 @@ static inline uint64_t packet_field(enum packet_type type, unsigned field, const
     return bit_field(word, run.lowest_bit, run.width);
 }
 
-/* Or a PAD. */
+/* Also true of a PAD, which looks like a TNT without its stop bit. */
 static inline bool is_short_tnt(uint8_t first_byte)
 {
     return !(first_byte & 1) && first_byte != 2;

@@ -321,8 +321,8 @@ bool count_common_packets(struct follower *follower, struct decision *decision)
     struct scanner *scanner = &follower->decisions.scanner;
     struct walk *walk = &follower->walk;
     uint8_t first = segment->bytes[scanner->position];
-    if (first == OPCODE_TSC ||
-        first == OPCODE_EXTENDED) /* these come in rows, and would each stop the loop at once */
+    /* These come several in a row, and each would stop the loop at once. */
+    if (first == OPCODE_TSC || first == OPCODE_EXTENDED)
         return false;
     uint64_t limit = may_count(follower) ? execution_counting_limit(walk->execution) : 0;
     limit = min_u64(min_u64(limit, follower->tracker.bounds.end), segment->offset + segment->size);

@@ -174,8 +174,8 @@ static void decode_segments(struct pt_decoder *decoder, struct job *job, const s
     if (begin > piece->start && !decoder->far_reader.failed)
         emit_unsynced(job, piece->start, begin - piece->start);
     struct window window = {0};
-    struct segment_header headers[2] = {
-        0}; /* each is read as the next, and serves again as its segment's own */
+    /* A header is read while the segment before it is decoded, and is then kept for its own. */
+    struct segment_header headers[2] = {0};
     uint64_t end;
     for (size_t turn = 0;
          begin < piece->end && !job->stopped && (end = find_end(decoder, &window, piece, begin));

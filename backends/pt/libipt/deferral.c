@@ -2,14 +2,16 @@
 
 enum { LOOK_AHEAD = 32, MOST_BLOCKS = 2048 };
 
-/* A trial ends at the first thing that refutes it, or that nothing can be told beyond. */
+/* A trial follows the code with one guess at the number of outcomes. It is REFUTED if the trace contradicts
+ * it, and STANDS once it can be followed no further. */
 enum verdict { OPEN, STANDS, REFUTED };
 
 struct trial {
     struct walk *walk;
     const struct segment *segment;
-    bool is_strict; /* the CPU keeps to the manual, and defers no TIP behind a TNT that it had no need to send
-                     */
+    /* Assumes that the CPU keeps to the manual, and defers no TIP behind a TNT that it had no need to send.
+     */
+    bool is_strict;
     bool was_full;
     uint64_t ip, outcomes;
     size_t blocks;
@@ -91,10 +93,9 @@ static enum verdict end_at(struct trial *trial, enum route_goal goal, uint64_t a
     if (trial->outcomes != NO_OUTCOMES)
         return REFUTED;
     enum verdict verdict = take_route(trial, goal, address);
-    bool stops_at_conditional = verdict == OPEN && goal == TO_DISABLE && address == NO_ADDRESS &&
-                                !trial->walk->route.setup->filter_count &&
-                                route_last(&trial->walk->route)->is.exit == X86_CONDITIONAL;
-    return verdict == REFUTED || stops_at_conditional ? REFUTED : STANDS;
+    if (verdict != OPEN)
+        return verdict;
+    return goal != TO_DISABLE || route_can_disable(&trial->walk->route, address) ? STANDS : REFUTED;
 }
 
 static enum verdict take_decision(struct trial *trial, const struct decision *decision, bool is_damaged)

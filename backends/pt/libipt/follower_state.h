@@ -26,15 +26,15 @@ struct follower {
 
     const struct segment *segment;
     uint64_t tsc;        /* as the trace has it, or NO_TSC */
-    uint64_t ticks_base; /* what makes that whole */
+    uint64_t ticks_base; /* added to that, it gives the counter with its top byte */
     bool has_guest_tsc;  /* the counter is not known to be the host's, so it gives no time */
     uint64_t cycles;     /* in this segment */
     uint64_t outcomes;   /* of the last TNT, that the walk has not used */
-    bool was_full;       /* that TNT was */
+    bool was_full;       /* that TNT had no room for more outcomes */
     bool is_enabled, in_kernel;
     bool has_moved;    /* a packet since the header has set the address */
     bool is_aborting;  /* the next asynchronous branch is a transaction's abort */
-    uint8_t exception; /* its sort, as in a branch_shape */
+    uint8_t exception; /* what Event Trace announced for the next such branch, as in a branch_shape */
 
     const struct path *lazy_paths[2 * MAX_LAZY_SIZE];
 };

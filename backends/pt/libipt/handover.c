@@ -77,12 +77,10 @@ static void take_event(struct trial *trial, const struct decision *event)
         trial->ip = event->values[0];
         break;
     case PT_DISABLED:
-        /* A task's trace stops on its way out. Where filters can stop it too, that tells nothing. */
-        if (advance(trial, TO_DISABLE, event->values[0]))
-            trial->side = trial->route->setup->filter_count ? SIDE_UNKNOWN : SIDE_LEAVING;
-        break;
     case PT_ASYNC_DISABLED:
-        if (advance(trial, TO_ADDRESS, event->ip))
+        /* A task's trace stops on its way out. Where filters can stop it too, that tells nothing. */
+        if (event->event == PT_DISABLED ? advance(trial, TO_DISABLE, event->values[0])
+                                        : advance(trial, TO_ADDRESS, event->ip))
             trial->side = trial->route->setup->filter_count ? SIDE_UNKNOWN : SIDE_LEAVING;
         break;
     case PT_OVERFLOW:

@@ -43,7 +43,8 @@ void listing_begin(struct listing *listing, uint64_t begin, uint64_t end);
 /* Emits what starts below `limit`. */
 void listing_advance(struct listing *listing, uint64_t limit);
 
-/* The same as sums, which wait for as long as the thread stays the same. The packets must be sound. */
+/* As listing_advance, but the packets are only counted by kind, and that is put off for as long as the thread
+ * stays the same. The packets must be sound. */
 void listing_put_off(struct listing *listing, const struct td_full_context *context, uint64_t limit);
 
 /* Emits the sums that wait. It changes the job's context. */

@@ -35,4 +35,12 @@ static inline const struct block *route_last(const struct route *route)
     return route->blocks.items[route->blocks.count - 1];
 }
 
+/* Whether tracing can have ended where a route to TO_DISABLE does. A conditional branch ends it only by
+ * leaving an address filter. */
+static inline bool route_can_disable(const struct route *route, uint64_t target)
+{
+    return route_last(route)->is.exit != X86_CONDITIONAL || target != NO_ADDRESS ||
+           route->setup->filter_count;
+}
+
 #endif

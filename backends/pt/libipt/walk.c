@@ -351,7 +351,7 @@ void walk_take_disable(struct walk *walk, uint64_t target)
         return;
     const struct block *last = route_last(&walk->route);
     enum x86_exit exit = last->is.exit;
-    if (exit == X86_CONDITIONAL && target == NO_ADDRESS && !walk->route.setup->filter_count) {
+    if (!route_can_disable(&walk->route, target)) {
         walk_mismatch(walk, "the end of tracing, where the code has a conditional branch");
         return;
     }
