@@ -202,18 +202,6 @@ static bool claim_ids(struct recording *recording, struct coresight *coresight)
     return true;
 }
 
-static void mark_shared_ids(struct coresight *coresight)
-{
-    struct unit *latest[2][ID_COUNT] = {0};
-    ARRAY_EACH (claim, coresight->claims) {
-        struct unit *unit = &coresight->units.items[claim->unit];
-        struct unit **rival = &latest[unit->has_hw_id][claim->id];
-        if (*rival && *rival != unit)
-            unit->shares_id = (*rival)->shares_id = true;
-        *rival = unit;
-    }
-}
-
 static bool has_frames(const struct recording *recording, const struct coresight *coresight)
 {
     if (coresight->framing != FRAMING_UNSTATED)
@@ -228,25 +216,55 @@ static bool has_frames(const struct recording *recording, const struct coresight
     return false;
 }
 
-/* Without frames, a thread's buffer does not say which CPUs wrote it, so all are decoded as the first. */
-static void check_units_are_alike(struct recording *recording, const struct coresight *coresight)
+static bool has_thread_stream(const struct recording *recording, const struct coresight *coresight,
+                              bool is_framed)
 {
-    bool is_needed = false;
-    ARRAY_EACH (stream, recording->streams)
-        is_needed |=
-            !(stream->info.context.known & TD_KNOWN_CPU) &&
-            (coresight->framing ? coresight->framing : framing_of_flags(stream->aux_flags)) == FRAMING_NONE;
-    ARRAY_EACH (unit, coresight->units) {
-        const char *name = is_needed ? unit_difference(coresight->units.items, unit) : NULL;
-        if (!name)
-            continue;
+    ARRAY_EACH (stream, recording->streams) {
+        enum framing framing = coresight->framing ? coresight->framing : framing_of_flags(stream->aux_flags);
+        if (!(stream->info.context.known & TD_KNOWN_CPU) && (framing != FRAMING_NONE) == is_framed)
+            return !coresight->snapshot;
+    }
+    return false;
+}
+
+/* For two units whose trace cannot be told apart. False, with a note, unless it decodes alike. */
+static bool check_alike(struct recording *recording, const struct unit *first, const struct unit *other)
+{
+    const char *name = unit_difference(first, other);
+    if (name)
         recording_note(
             recording, TD_CAUSE_NO_SETTING, TD_NO_OFFSET,
             "give the right value in `settings` as KEY=VALUE, or record for each CPU",
             "CPUs %" PRId32 " and %" PRId32
             " differ in %s, and a thread's trace does not say which wrote it; it is decoded as the first's",
-            coresight->units.items->cpu, unit->cpu, name);
-        return;
+            first->cpu, other->cpu, name);
+    return !name;
+}
+
+/* Without frames, a thread's buffer does not say which CPUs wrote it, so all are decoded as the first. */
+static void check_units_are_alike(struct recording *recording, const struct coresight *coresight)
+{
+    bool must_check = has_thread_stream(recording, coresight, false);
+    ARRAY_EACH (unit, coresight->units)
+        must_check = must_check && check_alike(recording, coresight->units.items, unit);
+}
+
+/* With frames, the same goes for the units that share a trace ID. */
+static void mark_shared_ids(struct recording *recording, struct coresight *coresight)
+{
+    bool must_check = has_thread_stream(recording, coresight, true);
+    struct unit *first_with_id[2][ID_COUNT] = {0};
+    ARRAY_EACH (claim, coresight->claims) {
+        struct unit *unit = &coresight->units.items[claim->unit];
+        struct unit **first = &first_with_id[unit->has_hw_id][claim->id];
+        if (!*first)
+            *first = unit;
+        if (*first == unit)
+            continue;
+        unit->shares_id = (*first)->shares_id = true;
+        bool may_have_traced = unit->has_hw_id || !recording->perf.hardware_ids.count;
+        if (must_check && may_have_traced)
+            must_check = check_alike(recording, *first, unit);
     }
 }
 
@@ -264,9 +282,8 @@ void etm_header_read(struct recording *recording)
     else
         read_supplied_unit(recording);
     recording_allocated(recording, claim_ids(recording, coresight));
-    mark_shared_ids(coresight);
-    if (!coresight->snapshot)
-        check_units_are_alike(recording, coresight);
+    mark_shared_ids(recording, coresight);
+    check_units_are_alike(recording, coresight);
 
     bool may_mix = coresight->snapshot || has_frames(recording, coresight);
     ARRAY_EACH (unit, coresight->units) {
