@@ -285,7 +285,7 @@ static inline void tracker_set_assumed(struct tracker *tracker, bool is_assumed)
 static inline void tracker_add_cycles(struct tracker *tracker, uint64_t cycles)
 {
     for (size_t i = 0; i < CYCLE_LEVELS; i++)
-        tracker->cycles[i] += cycles;
+        tracker->cycles[i] = add_saturating(tracker->cycles[i], cycles);
     tracker->levels_with_cycles = FLOW_LEVELS;
 }
 
@@ -312,7 +312,8 @@ static inline void tracker_give_cycles(struct tracker *tracker, struct td_item *
     if (LIKELY(!(tracker->levels_with_cycles & level)))
         return;
     uint64_t *waiting = &tracker->cycles[__builtin_ctz(level / TD_LEVEL_BRANCH)];
-    struct td_full_context *own = job_own_context(tracker->job, item);
+    /* Only a damaged count is weeks long, which a number field cannot hold. */
+    struct td_full_context *own = *waiting < BIT(53) ? job_own_context(tracker->job, item) : NULL;
     if (own) {
         own->context.known |= TD_KNOWN_CYCLES;
         own->cycles = *waiting;
