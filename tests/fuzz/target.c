@@ -132,7 +132,7 @@ static const struct fuzz_target targets[] = {
     {"where", "", WAYS(where_ways)},
     {"archive", "", WAYS(archive_ways), .has_own_binaries = true},
     {"calls", "", WAYS(call_ways)},
-    {"memo", "", WAYS(memo_ways), .slow_paths = TD_FAST_PATHS},
+    {"memo", "", WAYS(memo_ways), .slow_paths = TD_FAST_PATHS | TD_FAST_PACKETS},
     {"arrow", "", WAYS(arrow_ways)},
 };
 
