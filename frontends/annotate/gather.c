@@ -56,8 +56,8 @@ static struct counted_instruction *instruction_at(struct code_gathering *gatheri
     return instruction;
 }
 
-static struct counts *counts_at(struct code_gathering *worker, const struct counted_function *function,
-                                const struct td_item *item)
+static struct instruction_counts *
+counts_at(struct code_gathering *worker, const struct counted_function *function, const struct td_item *item)
 {
     struct table_key key = {function->key.a, item->values[TD_PLACE_DSO_OFFSET].number};
     struct counted_instruction *instruction =
@@ -65,7 +65,7 @@ static struct counts *counts_at(struct code_gathering *worker, const struct coun
     return instruction ? &instruction->counts : NULL;
 }
 
-static void add_events(struct counts *counts, const struct td_item *sample, uint64_t weight)
+static void add_events(struct instruction_counts *counts, const struct td_item *sample, uint64_t weight)
 {
     uint64_t events = sample->values[TD_SAMPLE_EVENTS].number;
     for (size_t i = 0; i < MISS_COUNT; i++)
@@ -90,7 +90,7 @@ static bool take_sample(struct code_gathering *worker, const struct td_item *sam
     struct counted_function *function = function_of(worker, sample);
     if (!function || !function->match)
         return function;
-    struct counts *counts = counts_at(worker, function, sample);
+    struct instruction_counts *counts = counts_at(worker, function, sample);
     if (!counts)
         return false;
     function->count += weight;
@@ -115,7 +115,7 @@ static bool take_traced_branch(struct code_gathering *worker, const struct td_it
     struct counted_function *function = function_of(worker, branch);
     if (!function || !function->match)
         return function;
-    struct counts *counts = counts_at(worker, function, branch);
+    struct instruction_counts *counts = counts_at(worker, function, branch);
     if (counts)
         counts->taken += td_context_times(branch->context);
     return counts;
@@ -158,7 +158,7 @@ static bool consume(void *state, const struct td_batch *batch, struct td_output 
     return fits;
 }
 
-static void counts_add(struct counts *sum, const struct counts *part)
+static void instruction_counts_add(struct instruction_counts *sum, const struct instruction_counts *part)
 {
     sum->count += part->count;
     for (size_t i = 0; i < MISS_COUNT; i++)
@@ -190,7 +190,7 @@ static void close_worker(void *context, void *state)
         struct counted_instruction *sum = instruction_at(whole, part->key, part->function, part->pc);
         whole->exhausted |= !sum;
         if (sum)
-            counts_add(&sum->counts, &part->counts);
+            instruction_counts_add(&sum->counts, &part->counts);
     }
     code_gathering_free(worker);
     free(worker);

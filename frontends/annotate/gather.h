@@ -9,7 +9,7 @@
 enum { UNWANTED_BITS = 8 };
 
 /* All are weighted. */
-struct counts {
+struct instruction_counts {
     uint64_t count, misses[MISS_COUNT];
     uint64_t cycles, with_latency;
     uint64_t taken, sampled_branches; /* of samples, only those that retired */
@@ -19,7 +19,7 @@ struct counted_instruction {
     struct table_key key; /* its image and dso_offset */
     uint64_t function;    /* the dso_offset of that */
     uint64_t pc;          /* the lowest at which it ran */
-    struct counts counts;
+    struct instruction_counts counts;
 };
 
 /* Without a name, it stands for all of an image that has no symbol. */

@@ -47,7 +47,8 @@ const struct td_kind annotated_function_kind = {
 static void set_counts(struct td_item *item, const struct annotation *annotation,
                        const struct counted_function *function, const struct listed_instruction *instruction)
 {
-    const struct counts counts = instruction->counted ? instruction->counted->counts : (struct counts){0};
+    const struct instruction_counts counts =
+        instruction->counted ? instruction->counted->counts : (struct instruction_counts){0};
     item_set(item, ANNOTATION_COUNT, counts.count);
     item_set_percentage(item, ANNOTATION_SHARE, counts.count, function->count);
     for (unsigned i = 0; i < MISS_COUNT; i++)

@@ -8,7 +8,7 @@
 /* An instruction is hot or warm by its part of the hottest one's cycles or, without those, count. */
 enum { HOT_PART = 2, WARM_PART = 8, MOST_SOURCE_WIDTH = 400 };
 
-struct layout {
+struct listing_layout {
     struct annotation *annotation;
     const struct function_listing *listing;
     struct text_table table;
@@ -37,7 +37,7 @@ static void print_heading(const struct annotation *annotation, const struct coun
     console_print(console, "\n\n");
 }
 
-static uint64_t heat_of(const struct layout *layout, const struct listed_instruction *instruction)
+static uint64_t heat_of(const struct listing_layout *layout, const struct listed_instruction *instruction)
 {
     if (!instruction->counted)
         return 0;
@@ -45,7 +45,7 @@ static uint64_t heat_of(const struct layout *layout, const struct listed_instruc
                                              : instruction->counted->counts.count;
 }
 
-static const char *color_of(const struct layout *layout, uint64_t heat)
+static const char *color_of(const struct listing_layout *layout, uint64_t heat)
 {
     if (!heat)
         return layout->annotation->is_sampled ? NULL : "2";
@@ -55,7 +55,7 @@ static const char *color_of(const struct layout *layout, uint64_t heat)
 }
 
 /* A column of counts shows only if some instruction has one. */
-static void choose_columns(struct layout *layout)
+static void choose_columns(struct listing_layout *layout)
 {
     uint64_t shown = BIT(ANNOTATION_COUNT);
     ARRAY_EACH (instruction, layout->listing->instructions) {
@@ -107,7 +107,7 @@ static const char *spell_instruction(struct arena *arena, const struct listed_in
 
 static bool spell_row(void *context, struct text_table *table, size_t row, struct td_text *cells)
 {
-    struct layout *layout = context;
+    struct listing_layout *layout = context;
     const struct listed_instruction *instruction = &layout->listing->instructions.items[row];
     struct annotation_item *filled = &layout->filled;
     annotation_item_fill(filled, layout->annotation, layout->listing, instruction);
@@ -149,7 +149,7 @@ static void print_source_text(const struct td_text *text, struct console *consol
 }
 
 /* Heads the instructions from `first` on that have its line. */
-static void print_source(struct layout *layout, const struct listed_instruction *first)
+static void print_source(struct listing_layout *layout, const struct listed_instruction *first)
 {
     struct console *console = layout->table.console;
     const struct listed_instruction *end =
@@ -175,7 +175,7 @@ static void print_source(struct layout *layout, const struct listed_instruction 
 
 static const char *introduce_row(void *context, size_t row)
 {
-    struct layout *layout = context;
+    struct listing_layout *layout = context;
     const struct listed_instruction *instruction = &layout->listing->instructions.items[row];
     if (layout->is_usual && !share_line(row ? instruction - 1 : &(struct listed_instruction){0}, instruction))
         print_source(layout, instruction);
@@ -185,7 +185,7 @@ static const char *introduce_row(void *context, size_t row)
 bool annotation_print_text(struct annotation *annotation, const struct function_listing *listing,
                            struct console *console)
 {
-    struct layout layout = {.annotation = annotation, .listing = listing};
+    struct listing_layout layout = {.annotation = annotation, .listing = listing};
     layout.is_usual =
         !text_table_init(&layout.table, console, &annotation_kind, annotation->options->style.columns);
     choose_columns(&layout);

@@ -5,7 +5,8 @@
 struct check {
     const struct options *options;
     struct check_counts total;
-    struct problems by_source, by_stream;
+    struct problems by_source; /* the run fills this in */
+    struct problems by_stream; /* the same problems, folded further at the end */
     bool failed;
     struct arena arena;
     struct check_result result;
@@ -85,7 +86,7 @@ static bool begin(void *report, struct td_reader *reader, struct td_selection *s
     return true;
 }
 
-static int compare_names(const void *left, const void *right)
+static int compare_by_name(const void *left, const void *right)
 {
     const struct named_count *a = left, *b = right;
     int order = a->stream != b->stream ? compare_u64(a->stream, b->stream) : strcmp(a->name, b->name);
@@ -96,15 +97,15 @@ static int compare_counts(const void *left, const void *right)
 {
     const struct named_count *a = left, *b = right;
     return a->stream == b->stream && a->count != b->count ? compare_u64(b->count, a->count)
-                                                          : compare_names(a, b);
+                                                          : compare_by_name(a, b);
 }
 
 size_t fold_by_name(struct named_count *counts, size_t count)
 {
     size_t kept = 0;
-    qsort(counts, count, sizeof *counts, compare_names);
+    qsort(counts, count, sizeof *counts, compare_by_name);
     for (size_t i = 0; i < count; i++)
-        if (kept && compare_names(&counts[kept - 1], &counts[i]) == 0)
+        if (kept && compare_by_name(&counts[kept - 1], &counts[i]) == 0)
             counts[kept - 1].count += counts[i].count;
         else
             counts[kept++] = counts[i];
@@ -119,7 +120,7 @@ static const struct named_count *name_counters(struct check *check, const struct
                        *next = counts;
     if (!counts)
         return NULL;
-    TABLE_EACH (const struct counter, counter, *table) {
+    TABLE_EACH (const struct stream_counter, counter, *table) {
         const struct td_image *image = counter->what;
         const struct td_kind *kind = counter->what;
         *next = (struct named_count){.stream = (uint32_t)counter->key.b, .count = counter->count};
@@ -255,6 +256,8 @@ static bool is_sliced_away(const struct finding *finding, const struct td_select
             slices->times.count || slices->offsets.count);
 }
 
+/* Makes a finding of each stream. The counts and the problems are each sorted by stream, so that one pass
+ * over the streams hands them all out. */
 static bool end(void *report, struct td_reader *reader)
 {
     struct check *check = report;

@@ -2,7 +2,7 @@
 
 static bool add_count(struct table *table, uint64_t stream, const void *what, uint64_t count)
 {
-    struct counter *counter =
+    struct stream_counter *counter =
         table_find_or_add(table, sizeof *counter, (struct table_key){(uintptr_t)what, stream});
     if (counter) {
         counter->what = what;
@@ -148,9 +148,9 @@ bool check_counts_merge(struct check_counts *into, const struct check_counts *fr
     bool merged = true;
     TABLE_EACH (const struct counted_source, source, from->sources)
         merged &= merge_source(&into->sources, source);
-    TABLE_EACH (const struct counter, counter, from->packet_kinds)
+    TABLE_EACH (const struct stream_counter, counter, from->packet_kinds)
         merged &= add_count(&into->packet_kinds, counter->key.b, counter->what, counter->count);
-    TABLE_EACH (const struct counter, counter, from->binaries)
+    TABLE_EACH (const struct stream_counter, counter, from->binaries)
         merged &= add_count(&into->binaries, counter->key.b, counter->what, counter->count);
     return merged;
 }

@@ -24,7 +24,7 @@ struct stream_counts {
 };
 
 /* Keyed by the stream, and by a packet's kind or a binary. */
-struct counter {
+struct stream_counter {
     struct table_key key;
     const void *what;
     uint64_t count;

@@ -60,7 +60,7 @@ static const struct td_kind
 const struct td_kind *const check_kinds[] = {&stream_kind, &source_kind, &packet_kind, &binary_kind,
                                              &error_kind,  &gap_kind,    NULL};
 
-struct row {
+struct check_row {
     struct td_item item;
     struct td_context context;
     union td_value values[COUNT_OF(stream_fields)];
@@ -68,18 +68,19 @@ struct row {
     unsigned field;
 };
 
-static void row_begin(struct row *row, const struct td_kind *kind, const struct td_context *context)
+static void row_begin(struct check_row *row, const struct td_kind *kind, const struct td_context *context)
 {
-    *row = (struct row){.item = {.kind = kind, .context = context, .values = row->values}};
+    *row = (struct check_row){.item = {.kind = kind, .context = context, .values = row->values}};
 }
 
-static void add_number(struct row *row, uint64_t number, bool present)
+static void add_number(struct check_row *row, uint64_t number, bool present)
 {
     item_set_if(&row->item, row->field++, present, number);
 }
 
 /* Such a row is of a stream, but at no offset in it. */
-static void row_begin_for_stream(struct row *row, const struct td_kind *kind, const struct td_stream *stream)
+static void row_begin_for_stream(struct check_row *row, const struct td_kind *kind,
+                                 const struct td_stream *stream)
 {
     row_begin(row, kind, &row->context);
     row->context = stream->context;
@@ -87,7 +88,7 @@ static void row_begin_for_stream(struct row *row, const struct td_kind *kind, co
     add_number(row, stream->context.stream, stream->context.known & TD_KNOWN_STREAM);
 }
 
-static void add_text(struct row *row, const char *text)
+static void add_text(struct check_row *row, const char *text)
 {
     struct td_text *kept = &row->texts[row->field];
     *kept = td_text_make(text, text ? strlen(text) : 0);
@@ -98,7 +99,7 @@ static void print_stream(const struct check_result *result, const struct td_kind
                          const struct finding *finding, struct console *console)
 {
     const struct stream_counts *counts = &finding->counts;
-    struct row row;
+    struct check_row row;
     row_begin_for_stream(&row, kind, &finding->stream);
     add_text(&row, finding->stream.name);
     const uint64_t numbers[] = {finding->verdict,    finding->stream.bytes, finding->stream.buffer_count,
@@ -123,7 +124,7 @@ static void print_problems(const struct problem *problems, size_t count, struct 
 {
     for (size_t i = 0; i < count; i++) {
         const struct problem *problem = &problems[i];
-        struct row row;
+        struct check_row row;
         row_begin(&row, problem->is_gap ? &gap_kind : &error_kind, &problem->context);
         row.item.offset = problem->offset;
         add_text(&row, problem->cause_name);
@@ -139,7 +140,7 @@ static void print_problems(const struct problem *problems, size_t count, struct 
 
 static void print_details(const struct finding *finding, struct console *console)
 {
-    struct row row;
+    struct check_row row;
     for (size_t i = 0; i < finding->packet_kind_count; i++) {
         row_begin_for_stream(&row, &packet_kind, &finding->stream);
         add_text(&row, finding->packet_kinds[i].name);

@@ -15,11 +15,11 @@ extern const uint64_t profile_event_bits[EVENT_COUNT];
 /* Only AArch64 gives samples. */
 enum { SAMPLED_INSN_SIZE = 4 };
 
-/* The comments give the two places. */
+/* Each series counts pairs of places. The comments give the pair; "twice" means that both are one place. */
 enum series_name {
     RANGES,         /* the first and the last instruction of a traced range; in the end, of any */
     SAMPLED_RANGES, /* the same for a range that a sampled branch stands for */
-    RUN_UPS,        /* the branch target before a sampled instruction, if it is known, and that instruction */
+    RUN_UPS,        /* the last branch target before a sampled instruction, if known, and that instruction */
     NOT_TAKEN,      /* a sampled instruction whose condition failed, twice */
     LONE,           /* a sampled instruction that no longer range speaks for, twice */
     JOINS,          /* an instruction that did not branch, and the next, where no range holds both */
