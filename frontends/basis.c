@@ -99,7 +99,7 @@ void basis_free(struct basis *basis)
 
 static double undecoded_percent(const struct basis *basis)
 {
-    return rounded(percentage(basis->bytes.undecoded, basis->bytes.tried));
+    return percentage(basis->bytes.undecoded, basis->bytes.tried);
 }
 
 static void print_loss_item(struct console *console, const struct loss *loss, uint64_t records)
@@ -135,7 +135,7 @@ void basis_print_items(const struct basis *basis, struct console *console)
     if (basis->errors || basis->file_errors) {
         union td_value values[UNDECODED_FIELDS] = {
             {basis->errors}, {basis->missing_code_errors}, {basis->file_errors}};
-        values[UNDECODED_PERCENT].real = undecoded_percent(basis);
+        values[UNDECODED_PERCENT].real = rounded(undecoded_percent(basis));
         console_print_item(console, report_item(&basis_undecoded_kind, values,
                                                 basis->bytes.tried ? UNDECODED_FIELDS : UNDECODED_PERCENT));
     }
@@ -181,7 +181,7 @@ static void describe_losses(const struct basis *basis, struct line *line)
 static void describe_errors(const struct basis *basis, struct line *line)
 {
     if (basis->errors && basis->bytes.tried)
-        line_append(line, "%.1f%% of the trace, after ", undecoded_percent(basis));
+        line_append(line, "%.1f%% of the trace, after ", shown_percentage(undecoded_percent(basis)));
     else if (basis->errors)
         line_append(line, "what follows ");
     if (basis->errors)

@@ -74,6 +74,12 @@ static inline double percentage(uint64_t part, uint64_t whole)
     return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
+/* For "%.1f%%", so that a share which is not all or nothing never prints as either. */
+static inline double shown_percentage(double exact)
+{
+    return exact <= 0 ? 0 : exact >= 100 ? 100 : fmin(fmax(exact, 0.1), 99.9);
+}
+
 static inline double rounded(double value)
 {
     return round(value * 100) / 100;

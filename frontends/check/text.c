@@ -1,8 +1,8 @@
 /* The findings for a person, kept to about a screen. JSON has every detail. */
 #include "check/check.h"
+#include "figures.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum {
     LINE_WIDTH = 100,
@@ -259,12 +259,6 @@ static bool print_totals(const struct check_result *result, struct console *cons
     return gathered;
 }
 
-/* A share that is not all or nothing never prints as either. */
-static double percent(double share)
-{
-    return share <= 0 ? 0 : share >= 1 ? 100 : fmin(fmax(100 * share, 0.1), 99.9);
-}
-
 /* Unless it is the advice for a verdict, which comes last. */
 static void print_lack(const struct check_result *result, const char *name, enum td_lack lack,
                        struct console *console)
@@ -289,16 +283,17 @@ static void print_attribution(const struct check_result *result, const struct ba
     const struct attribution *known = deepest_attribution(&total);
     if (!known->all || !result->places_packets)
         return;
-    double all = (double)known->all, with_binary = (double)known->with_binary / all;
+    double with_binary = percentage(known->with_binary, known->all);
     /* Every instruction that was followed had its code, so what counts is how much could be followed. */
     if (basis->missing_code_errors && basis->bytes.tried)
         with_binary *= 1 - (double)basis->bytes.undecoded / (double)basis->bytes.tried;
-    console_print(console, "of the %s, %.1f%% %s a thread",
-                  total.operations.all ? "trace" : "trace's packets",
-                  percent((double)known->with_thread / all), total.operations.all ? "has" : "have");
+    console_print(
+        console, "of the %s, %.1f%% %s a thread", total.operations.all ? "trace" : "trace's packets",
+        shown_percentage(percentage(known->with_thread, known->all)), total.operations.all ? "has" : "have");
     if (total.operations.all || basis->missing_code_errors)
-        console_print(console, ", %.1f%% a binary", percent(with_binary));
-    console_print(console, " and %.1f%% a time\n", percent((double)known->with_time / all));
+        console_print(console, ", %.1f%% a binary", shown_percentage(with_binary));
+    console_print(console, " and %.1f%% a time\n",
+                  shown_percentage(percentage(known->with_time, known->all)));
     if (!known->with_thread)
         print_lack(result, "thread", TD_LACK_THREAD, console);
     if (!known->with_time)

@@ -399,6 +399,9 @@ static const char *misuse(const struct parser *parser)
         return "--sort and --limit go with --top";
     if (selection->where && (options->action == ACTION_CHECK || options->action == ACTION_EXTRACT))
         return "--where cannot go with --check or --extract, which take the trace whole";
+    if (selection->tail && options->action == ACTION_CHECK)
+        return "--check cannot judge a stream by its last few items: leave out --tail, or use --time or "
+               "--offset";
     if (parser->blames && options->action != ACTION_TOP && options->action != ACTION_DUMP &&
         options->action != ACTION_ANNOTATE)
         return "--blame goes with --top, --annotate or a dump";

@@ -1,3 +1,4 @@
+#include "complain.h"
 #include "table/names.h"
 #include "top/top.h"
 
@@ -40,7 +41,8 @@ static void print_summary(const struct top *top, const struct basis *basis, stru
     console_print(console, "%" PRIu64 " %s", totals->all, top_unit(top));
     periods_print_unit(&top->periods, console);
     console_print(console, ": %.1f%% tied to a binary, %.1f%% to a symbol",
-                  percentage(totals->with_dso, totals->all), percentage(totals->with_symbol, totals->all));
+                  shown_percentage(percentage(totals->with_dso, totals->all)),
+                  shown_percentage(percentage(totals->with_symbol, totals->all)));
     if (top->keys.needs_data_address)
         console_print(console, ", %.1f%% to a data address", percentage(totals->in_rows, totals->all));
     console_print(console, "\n");
@@ -165,6 +167,13 @@ static bool spell_row(void *context, struct text_table *table, size_t row, struc
     return true;
 }
 
+static void point_out_absent_columns(const struct td_kind *kind, const char *const *wanted)
+{
+    for (; wanted && *wanted; wanted++)
+        if (strcmp(*wanted, "type") != 0 && td_kind_find_field(kind, *wanted) < 0)
+            complain("the table has no column %s; to group by a field, name it in --top=KEY,KEY", *wanted);
+}
+
 bool listing_print_table(const struct listing *listing, uint64_t leading, uint64_t trailing,
                          struct console *console)
 {
@@ -187,6 +196,7 @@ bool listing_print_table(const struct listing *listing, uint64_t leading, uint64
     if (has_starts && !shows_starts)
         present &= ~BIT(COLUMN_SYMBOL_START);
     gather_file_endings(&speller.file_endings, listing->top);
+    point_out_absent_columns(&listing->kind->kind, options->style.columns);
     struct text_table table;
     text_table_init(&table, console, &listing->kind->kind, options->style.columns);
     choose_columns(&table, listing, leading, trailing, present);
