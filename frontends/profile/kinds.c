@@ -18,8 +18,6 @@ static const char *misuse(const struct options *options, enum profile_kind kind)
         !(options->style.format == FORMAT_JSONL && profile_has_own_file(options)))
         return "a profile has a format of its own: leave out --format, or add -o FILE to --format jsonl, "
                "which then prints what the profile rests on";
-    if (options->style.columns && kind <= PROFGEN)
-        return "a profile has a format of its own: leave out --fields";
     if (options->event && kind > PROFGEN)
         return "--event goes with the profiles for compilers: autofdo, bolt and profgen";
     return NULL;
