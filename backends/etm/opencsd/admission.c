@@ -30,6 +30,8 @@ void source_reject(struct source *source, const struct packet *packet, enum td_c
     struct job *job = source->decoding->job;
     source->rejected_end = source->next_index;
     source_note(source, &(struct packet_effect){.is_trouble = true});
+    if (source->is_summariser)
+        return;
     if (source->follower)
         follower_interrupt(source->follower);
     tracker_publish(&source->tracker);
@@ -62,6 +64,8 @@ void source_refuse_misread(struct source *source, const struct packet *packet, c
 
 void source_report_overflow(struct source *source)
 {
+    if (source->is_summariser)
+        return;
     tracker_publish(&source->tracker);
     emit_gap(source->decoding->job, source->position, TD_GAP_OVERFLOW, 0);
 }

@@ -107,8 +107,10 @@ static void rewind_to_sync(struct source *source, unsigned size)
     library_signal(source->tree, OCSD_OP_RESET);
     source->fed -= size;
     source_locate(source, (uint32_t)source->fed, 0);
-    report_ownerless(source->decoding, source->position);
-    report_passed_over(source, source->fed);
+    if (!source->is_summariser) {
+        report_ownerless(source->decoding, source->position);
+        report_passed_over(source, source->fed);
+    }
     source->has_trace_info = source->has_timestamp = false;
     source->has_timestamp_marker = false;
     source->addresses = (struct etm4_addresses){0};
