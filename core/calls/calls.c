@@ -283,11 +283,13 @@ static void take_problem(struct visit *visit, const struct tape *tape, const str
         rules_miss_code(&calls->rules, &thread->stack, item->values[TD_ERROR_ADDRESS].number);
 }
 
-/* Flow that comes before its run's first timestamp has that one's time. */
+/* Flow that starts or resumes ahead of its timestamp has that one's time. The time for which a thread was
+ * away then goes to the call that it was in, and not to one that it makes or returns to straight after. */
 static void show_span(struct stack *stack, const struct span *span, bool keys_are_times)
 {
     uint32_t known = span->context.context.known & ~(uint32_t)TD_KNOWN_CYCLES;
-    bool borrows_time = span->timing == TIMED_BY_NEXT && keys_are_times;
+    bool borrows_time = keys_are_times && span_has_time(span) &&
+                        (span->timing == TIMED_BY_NEXT || span->key > span->context.context.time);
     uint64_t time = borrows_time ? span->key : span->context.context.time;
     known |= borrows_time ? TD_KNOWN_TIME : 0;
     if (stack->position && stack->time != NO_TIME)
@@ -446,26 +448,8 @@ static void note_instructions(struct calls *calls, const struct span *span)
         thread->last_seen = log_bookmark(calls->log);
 }
 
-static __attribute__((noinline)) bool is_early(struct calls *calls, const struct span *span,
-                                               const struct crossing *start)
-{
-    const struct thread_stack *thread = stack_of(calls, &span->context.context);
-    if (!thread || !thread->can_move || !thread->stack.frames.count || thread->stack.is_absent)
-        return false;
-    /* What it ran unseen will not come, however long it waits. */
-    if (blind_spots_check(&calls->spots, span->key, thread->closed_spots) || thread->is_doubtful)
-        return false;
-    if (stack_top(&thread->stack)->type != FRAME_INTERRUPTION)
-        return thread->source != source_of(calls, &span->context.context);
-    /* A signal's handler or a return from one can lead anywhere. */
-    const struct interruption *last = ARRAY_LAST(thread->stack.interruptions);
-    return start->to.address - last->crossing.from.address > sizeof(uint32_t) &&
-           !location_is_function_start(&start->to) && thread->stack.interruptions.count == 1;
-}
-
 /* Returns the index after the last entry that it took. */
-static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tape, uint32_t next,
-                                           bool may_wait)
+static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tape, uint32_t next)
 {
     /* A stack is last seen after its instructions, and before any other item. */
     const uint32_t instruction_levels = FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH;
@@ -475,9 +459,6 @@ static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tap
     while (next < span->end && !calls->log->is_exhausted) {
         const struct tape_entry *entry = &tape->entries.items[next];
         if (LIKELY(entry->count < ENTRY_IS_COPY)) {
-            if (UNLIKELY(entry->crossing->type == CROSS_START) && may_wait &&
-                is_early(calls, span, entry->crossing))
-                break;
             if (takes_crossings)
                 take_crossing(visit, entry);
             next++;
@@ -518,14 +499,13 @@ static ALWAYS_INLINE void go_on_to(struct visit *visit, const struct tape *tape,
     visit->span = span;
 }
 
-void calls_take_spans(struct calls *calls, struct tape_range *range, bool may_wait)
+void calls_take_spans(struct calls *calls, const struct tape_range *range)
 {
     struct visit visit = {calls, .span = range->span};
-    while ((range->begin = take_entries(&visit, range->tape, range->begin, may_wait)) == visit.span->end &&
-           range->begin < range->end)
+    uint32_t next = range->begin;
+    while ((next = take_entries(&visit, range->tape, next)) == visit.span->end && next < range->end)
         go_on_to(&visit, range->tape, visit.span + 1);
     end_visit(&visit);
-    range->span = visit.span;
 }
 
 static int compare_last_seen(const void *a, const void *b)

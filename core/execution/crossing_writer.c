@@ -25,6 +25,7 @@ static __attribute__((noinline)) void start_row(struct crossing_writer *writer, 
 
 static ALWAYS_INLINE void open_row(struct crossing_writer *writer, struct tracker *tracker, uint64_t offset)
 {
+    tracker_order_flow(tracker);
     const struct job *job = tracker->job;
     const struct td_item *last = job->count ? &job->items[job->count - 1] : NULL;
     bool is_open = last && last->kind == &crossing_kind && job->context_owner == tracker &&

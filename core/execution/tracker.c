@@ -373,10 +373,17 @@ static void take_span(struct tracker *tracker)
     find_thread(tracker);
 }
 
-/* Stacks can tell by themselves whether flow comes too early, and need no look ahead. */
 static bool orders_by_looking_ahead(const struct job *job)
 {
-    return job->selection->is_in_time_order && !job->scopes && job->recording->trace.has_timestamps;
+    return job->selection->is_in_time_order && job->recording->trace.has_timestamps;
+}
+
+void tracker_pass_sync(struct tracker *tracker)
+{
+    if (!orders_by_looking_ahead(tracker->job))
+        return;
+    tracker->shown.times = tracker->stale_ticks = 0;
+    tracker->job->context_owner = NULL;
 }
 
 void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
@@ -486,7 +493,7 @@ void tracker_set_privilege(struct tracker *tracker, enum privilege privilege)
     choose_space(tracker);
 }
 
-void tracker_doubt_guest(struct tracker *tracker)
+void tracker_take_trace_on(struct tracker *tracker)
 {
     tracker->may_be_guest |= tracker_in_guest(tracker);
     tracker_set_guest(tracker, false);

@@ -182,7 +182,7 @@ enum privilege { IN_HOST_KERNEL, IN_GUEST_KERNEL, IN_USER_CODE };
 void tracker_set_privilege(struct tracker *tracker, enum privilege privilege);
 
 /* Says that tracing comes on again. The host's kernel may have run unseen, and so may have left a guest. */
-void tracker_doubt_guest(struct tracker *tracker);
+void tracker_take_trace_on(struct tracker *tracker);
 
 /* For a snapshot, whose memory belongs to a core and a privilege level, not to a process. */
 void tracker_set_fixed_space(struct tracker *tracker, int32_t space);
@@ -228,6 +228,9 @@ static inline uint64_t context_ordering_ticks(const struct td_full_context *cont
 }
 
 void tracker_order_by_next_ticks(struct tracker *tracker);
+
+/* A piece that starts at a sync point cannot know that flow resumed before it, so no other may go by that. */
+void tracker_pass_sync(struct tracker *tracker);
 
 /* Call it before listing flow. Flow that resumes ahead of its timestamp shows the time at which its source
  * last ran, but its thread may have run elsewhere since. So it is ordered by the timestamp that follows, as

@@ -58,7 +58,7 @@ static void attribute(struct source *source, const ocsd_etmv4_i_pkt *packet)
     if (packet->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
         evidence_timestamp(&source->tracker, packet->ts.timestamp);
     else if (packet->type == ETM4_PKT_I_TRACE_ON)
-        tracker_doubt_guest(&source->tracker);
+        tracker_take_trace_on(&source->tracker);
     else if (context->updated)
         evidence_packet_context(&source->tracker, source->unit, context, context->updated_c,
                                 context->updated_v);

@@ -193,7 +193,7 @@ void follower_foresee_context(struct follower *follower, const ocsd_etmv4_i_pkt 
     if (!follower->running || (follower->has_foreseen_context && follower->source->unit->registers[TRCIDR8]))
         return;
     if (packet->type == ETM4_PKT_I_TRACE_ON)
-        tracker_doubt_guest(&follower->code_tracker);
+        tracker_take_trace_on(&follower->code_tracker);
     if (!etm4_updates_context(packet))
         return;
     follower->has_foreseen_context = true;
@@ -233,12 +233,41 @@ static void advance_code(struct follower *follower, uint64_t timestamp)
     forget_stale_code(follower);
 }
 
+static void hold_timestamp(struct follower *follower, uint64_t timestamp)
+{
+    if (timestamp && timestamp != follower->tracker.shown.ticks &&
+        follower->held_count < COUNT_OF(follower->held_timestamps))
+        follower->held_timestamps[follower->held_count++] = timestamp;
+}
+
+/* Those before it go too, since the library may have discarded them. */
+static void release_timestamp(struct follower *follower, uint64_t timestamp)
+{
+    uint64_t *held = follower->held_timestamps;
+    size_t passed = 0;
+    while (passed < follower->held_count && held[passed] <= timestamp)
+        passed++;
+    follower->held_count -= passed;
+    memmove(held, held + passed, follower->held_count * sizeof *held);
+}
+
+static uint64_t find_next_timestamp(void *context)
+{
+    const struct follower *follower = context;
+    return follower->held_count ? follower->held_timestamps[0]
+                                : follower->source->decoding->find_next_timestamp(follower->source);
+}
+
 /* The library walks the code that follows a timestamp before it lets out the timestamp's element. Without
  * speculation, all that came before the packet has been walked, so the packet can move the code on. */
 void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp)
 {
-    if (!follower->running || follower->source->unit->registers[TRCIDR8])
+    if (!follower->running)
         return;
+    if (follower->source->unit->registers[TRCIDR8]) {
+        hold_timestamp(follower, timestamp);
+        return;
+    }
     advance_code(follower, timestamp);
     follower->foresees_fresh_time = timestamp && !follower->has_flow_since_sync;
 }
@@ -251,6 +280,7 @@ void follower_foresee_trace_on(struct follower *follower)
 static void accept_timestamp(struct follower *follower, uint64_t timestamp)
 {
     const struct source *source = follower->source;
+    release_timestamp(follower, timestamp);
     if (source->unit->registers[TRCIDR8] || !unit_is_etm4(source->unit))
         advance_code(follower, timestamp);
     evidence_timestamp(&follower->tracker, timestamp);
@@ -445,8 +475,8 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     note_kernel_visit(follower, element->elem_type);
     /* The host may have run unseen. The context that follows says whether this is still a guest. */
     if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
-        tracker_doubt_guest(&follower->tracker);
-        tracker_doubt_guest(&follower->code_tracker);
+        tracker_take_trace_on(&follower->tracker);
+        tracker_take_trace_on(&follower->code_tracker);
     }
     return OCSD_RESP_CONT;
 }
@@ -474,8 +504,8 @@ void follower_reset(struct follower *follower)
 {
     follower->running = follower->reported_refusal = false;
     follower->tracker = follower->source->tracker;
-    follower->tracker.source.find_next_ticks = follower->source->decoding->find_next_timestamp;
-    follower->tracker.source.decoder = follower->source;
+    follower->tracker.source.find_next_ticks = find_next_timestamp;
+    follower->tracker.source.decoder = follower;
     follower->code_tracker = follower->tracker;
     follower->trail = (struct trail){.source = follower->source,
                                      .tracker = &follower->tracker,
@@ -487,8 +517,11 @@ void follower_begin(struct follower *follower)
     struct source *source = follower->source;
     follower->has_flow_since_sync = follower->foresees_fresh_time = false;
     follower->guard.has_stale_returns = false;
-    if (follower->running)
+    if (follower->running) {
+        trail_attend(&follower->trail);
+        tracker_pass_sync(&follower->tracker);
         return;
+    }
     tracker_begin(&follower->tracker, source->position, NO_TICKS);
     follower->code_tracker = follower->tracker;
     if (!follower->tree) {
@@ -503,6 +536,7 @@ void follower_begin(struct follower *follower)
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
     follower->it = (struct it_follower){0};
+    follower->held_count = 0;
     follower->has_foreseen_context = follower->has_run = follower->resumes = follower->code_resumes = false;
     follower->walk =
         atom_walk_for(follower->source, !follower->shows_elements && !trail_holds_blocks(&follower->trail));

@@ -32,6 +32,9 @@ struct follower {
     uint64_t padded_end;  /* of the latest halfword that the library was given as a word, or NO_ADDRESS */
     int32_t code_pid;     /* the moments for which the library's cache of code holds */
     uint64_t code_from, code_until;
+    /* The oldest timestamps that the library has been given, and holds back behind speculative elements. */
+    uint64_t held_timestamps[16];
+    size_t held_count;
 };
 
 /* NULL when memory runs out. */
