@@ -45,7 +45,7 @@ static bool compare_file(void *context, const char *path, const char *name)
 {
     (void)name;
     struct search *search = context;
-    search->found |= is_same_file(search->wanted, os_path_status(path));
+    search->found |= path && is_same_file(search->wanted, os_path_status(path));
     return !search->found;
 }
 
@@ -80,8 +80,11 @@ static bool is_an_input(struct console *console)
         const char *path = at ? arena_copy(&console->arena, *image, (size_t)(at - *image)) : NULL;
         compare_file(&search, path ? path : *image, NULL);
     }
-    if (options->open.kallsyms)
-        compare_file(&search, options->open.kallsyms, NULL);
+    for (const char *const *symdir = options->open.symdirs; symdir && *symdir; symdir++)
+        compare_file(&search, *symdir, NULL);
+    compare_file(&search, options->open.buildid_dir, NULL);
+    compare_file(&search, options->open.vmlinux, NULL);
+    compare_file(&search, options->open.kallsyms, NULL);
     return search.found || is_binary_or_recording(console->path);
 }
 
@@ -92,6 +95,11 @@ static void aim_at(struct console *console, const char *path)
     console->temporary = NULL;
     if (is_an_input(console))
         fail(console, "it is an input, a recording or a binary, and those are never written over");
+    /* To open /dev/stdout afresh would lose what a file that is appended to already holds. */
+    if (console->path && is_same_file(os_path_status(console->path), os_file_status(STANDARD_OUTPUT))) {
+        console->path = NULL;
+        console->file = STANDARD_OUTPUT;
+    }
 }
 
 static bool open_file(struct console *console)

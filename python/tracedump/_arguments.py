@@ -1,6 +1,7 @@
 """Turns the arguments of `read` into the plain values that the native module takes."""
 
 import difflib
+import math
 import operator
 import os
 from collections.abc import Iterable, Sequence
@@ -79,6 +80,8 @@ def _span(name: str, first: int, last: int) -> Spans:
 def _nanoseconds(time: float | None, otherwise: int) -> int:
     if time is None:
         return otherwise
+    if isinstance(time, float) and not math.isfinite(time):
+        raise BadCall(f"time takes finite numbers, or None for an open end, not {time}")
     return int(Decimal(str(time)).scaleb(9)) if isinstance(time, float) else time
 
 

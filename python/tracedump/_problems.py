@@ -1,5 +1,6 @@
 """What can go wrong: exceptions for what stops a reading, and problems for what does not."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +25,11 @@ class IncompleteWarning(UserWarning):
     """Some of the trace was lost, damaged or doubtful. `Table.problems` has the details."""
 
 
+def printable(text: str) -> str:
+    """Spells out control characters, so that a name from a file cannot disturb a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: f"\\x{ord(control[0]):02x}", text)
+
+
 @dataclass(frozen=True)
 class Problem:
     """All the gaps, or all the errors, of one sort. The place is that of the first."""
@@ -42,4 +48,4 @@ class Problem:
 
     def __str__(self) -> str:
         times = f" ({self.count} times)" if self.count > 1 else ""
-        return f"{self.type}: {self.message or self.cause}{times}"
+        return f"{self.type}: {printable(self.message or self.cause)}{times}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._arguments import Path, Spans
-from ._problems import BadCall, Error, IncompleteWarning, Problem
+from ._problems import BadCall, Error, IncompleteWarning, Problem, printable
 
 PROBLEMS_IN_A_WARNING = 5
 BATCHES_IN_A_ROW_GROUP = 8
@@ -27,6 +27,12 @@ class Source(NamedTuple):
     buildid_dir: bytes | None
     vmlinux: bytes | None
     kallsyms: bytes | None
+
+    def files(self) -> list[bytes]:
+        """Those of the paths that name a file."""
+        images = [image.rsplit(b"@", 1)[0] for image in self.images]
+        paths = (self.path, *self.symdirs, *images, self.buildid_dir, self.vmlinux, self.kallsyms)
+        return [path for path in paths if path and os.path.isfile(path)]
 
 
 class Selection(NamedTuple):
@@ -60,7 +66,7 @@ class Stream:
 
 
 def _shown(path: bytes) -> str:
-    return path.decode(errors="backslashreplace")
+    return printable(path.decode(errors="backslashreplace"))
 
 
 class Table:
@@ -111,8 +117,8 @@ class Table:
         if replaces:
             with open(target, "rb") as old:
                 is_precious = old.read(8).startswith((b"\x7fELF", b"PERFILE2", b"2ELIFREP"))
-            if is_precious or os.path.samefile(target, self._source.path):
-                raise BadCall(f"{target} is a recording or a binary, and those are never written over")
+            if is_precious or any(os.path.samefile(target, file) for file in self._source.files()):
+                raise BadCall(f"{target} is an input, a recording or a binary, and those are never written over")
             target = os.path.realpath(target)
         written = f"{target}.{os.getpid()}.part" if replaces else target
         with pyarrow.RecordBatchReader.from_stream(self) as batches:

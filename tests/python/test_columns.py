@@ -47,7 +47,8 @@ def assert_as_printed(source: tracedump.Table, *arguments: object) -> None:
     for row, item in zip(table.to_pylist(), items, strict=True):
         recorded = {name: value for name, value in row.items() if value is not None}
         assert recorded.keys() == item.keys()
-        assert all(is_same(value, item[name]) for name, value in recorded.items()), (recorded, item)
+        if item["type"] != "hint":  # only the program's own wording names its options
+            assert all(is_same(value, item[name]) for name, value in recorded.items()), (recorded, item)
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,15 @@ def test_parquet_never_replaces_a_recording(build: Build, file: str) -> None:
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize(("option", "suffix"), [("kallsyms", ""), ("images", "@0x1000")])
+def test_parquet_never_replaces_another_input(tmp_path: Path, option: str, suffix: str) -> None:
+    path = tmp_path / "input"
+    path.write_text("ffff800008000000 T _text\n")
+    with pytest.raises(tracedump.BadCall, match="never written over"):
+        tracedump.read(TESTDATA / "spe.data", "record", **{option: f"{path}{suffix}"}).to_parquet(path)
+    assert path.read_text() == "ffff800008000000 T _text\n"
+
+
 def test_pyarrow_groups_by_declared_names_at_once_and_by_text_once_unified(many: Path) -> None:
     table = pyarrow.table(tracedump.read(many, "record"))
     assert len(table.group_by("op").aggregate([])) == 2

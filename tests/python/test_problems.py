@@ -97,6 +97,16 @@ def test_problems_are_rows_on_request(build: Build) -> None:
     }
 
 
+def test_a_problem_prints_no_control_character() -> None:
+    assert str(tracedump.Problem("error", "no-image", "a\x1b[2J\né")) == "error: a\\x1b[2J\\x0aé"
+
+
+@pytest.mark.parametrize("end", ["inf", "nan"])
+def test_a_time_that_is_not_finite_is_refused(end: str) -> None:
+    with pytest.raises(tracedump.BadCall, match="finite"):
+        tracedump.read(TESTDATA / "spe.data", "record", time=(0.0, float(end)))
+
+
 def test_the_warning_can_be_made_a_failure(build: Build, tmp_path: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("error", tracedump.IncompleteWarning)
