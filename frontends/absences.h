@@ -5,6 +5,11 @@
 
 #include "problems.h"
 
+#include <inttypes.h>
+
+/* Takes their count, and its plural(). */
+#define LOST_RECORDS_COMPLAINT                                                                               \
+    "the kernel dropped %" PRIu64 " perf record%s, so threads and binaries may be wrong"
 #define ABSENCE_COMPLAINT "no symbols: %s; give it with --symdir DIR"
 
 /* Whether any of the keys, as in "symbol,tid", is read from a binary. Where rows are paired `by_name`, as

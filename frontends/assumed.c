@@ -1,5 +1,7 @@
 #include "assumed.h"
 
+#include "figures.h"
+
 #include <inttypes.h>
 
 static void add(struct assumed_share *share, const struct td_item *item, uint64_t count)
@@ -60,5 +62,5 @@ void assumed_describe(const struct assumed_flow *flow, struct line *line)
                     "%" PRIu64 " of %" PRIu64
                     " %s (%.1f%%) come from the kernel as it was linked; a running kernel "
                     "patches itself, so they may not be what ran; record with --kcore",
-                    share.assumed, share.all, unit, 100.0 * (double)share.assumed / (double)share.all);
+                    share.assumed, share.all, unit, shown_percentage(percentage(share.assumed, share.all)));
 }

@@ -75,9 +75,7 @@ PyObject *findings_list(struct findings *findings, const struct td_reader *reade
     uint64_t lost = td_reader_lost_records(reader);
     if (lost) {
         line.size = 0;
-        line_append(&line,
-                    "the kernel dropped %" PRIu64 " perf record%s, so threads and binaries may be wrong",
-                    lost, plural(lost));
+        line_append(&line, LOST_RECORDS_COMPLAINT, lost, plural(lost));
         add_note(&list, "lost-records", line.text);
     }
     problems_sort(&findings->problems);

@@ -321,6 +321,8 @@ static enum exit_status print(void *report, const struct basis *basis, struct co
         check_print_items(&check->result, console, format != FORMAT_JSONL);
         if (format == FORMAT_JSONL)
             basis_print_items(&shown, console);
+        else
+            basis_print_text(&shown, NULL, false);
     } else if (!check_print_text(&check->result, &shown, check->options->verbose, console)) {
         complain("out of memory");
         return EXIT_FAILED;

@@ -44,7 +44,8 @@ static enum exit_status run_report(const struct report *report, const struct opt
         return EXIT_FAILED;
     if (report->give_console)
         report->give_console(state, console);
-    bool errors_are_in_sight = report->problems && console_is_terminal(console);
+    bool has_only_rows = options->style.columns || options->style.format == FORMAT_CSV;
+    bool errors_are_in_sight = report->problems && !has_only_rows && console_is_terminal(console);
     enum exit_status status = EXIT_WHOLE;
     struct basis basis = {0};
     struct td_reader *reader = NULL;

@@ -172,6 +172,9 @@ static enum exit_status list_shortfalls(const struct session *session, struct pr
 {
     bool lacks_symbols = list_absences(session, problems);
     bool has_errors = session_list_problems(session, problems);
+    uint64_t lost = td_reader_lost_records(session->reader);
+    if (lost && !session->basis && session->options->selection.levels & TRACKED_LEVELS)
+        complain(LOST_RECORDS_COMPLAINT, lost, plural(lost));
     struct line line = {.size = 0};
     assumed_describe(assumed, &line);
     if (line.size)

@@ -32,7 +32,7 @@ void sharing_print_lacks(const struct sharing *sharing, struct console *console)
         line_append(&line,
                     "no binary: %.1f%% of the accesses lack it, and so their sizes, variables and lines; "
                     "give it with --symdir DIR",
-                    percentage(totals->without_binary, totals->accesses));
+                    shown_percentage(percentage(totals->without_binary, totals->accesses)));
         say(console, line.text);
     }
     if (totals->accesses && !totals->with_physical)

@@ -44,7 +44,8 @@ static void print_summary(const struct top *top, const struct basis *basis, stru
                   shown_percentage(percentage(totals->with_dso, totals->all)),
                   shown_percentage(percentage(totals->with_symbol, totals->all)));
     if (top->keys.needs_data_address)
-        console_print(console, ", %.1f%% to a data address", percentage(totals->in_rows, totals->all));
+        console_print(console, ", %.1f%% to a data address",
+                      shown_percentage(percentage(totals->in_rows, totals->all)));
     console_print(console, "\n");
     basis_print_text(basis, console, false);
     if (!top_has_operations(top) || !totals->all)
