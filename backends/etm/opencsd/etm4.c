@@ -206,7 +206,10 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
     if (etm4_is_atom(fields->type))
         source->decoding->atoms[bytes[0]] =
             (struct known_atoms){kind, pack_atoms(fields->atom), fields->type, fields->atom, {bytes[0]}};
-    source->has_trace_info |= fields->type == ETM4_PKT_I_TRACE_INFO;
+    if (fields->type == ETM4_PKT_I_TRACE_INFO) {
+        source->has_trace_info = true;
+        source->trace_info_offset = source->packet_offset;
+    }
     if (source->attributes_packets)
         attribute(source, fields);
     if (source->shows_packets)

@@ -41,7 +41,8 @@ static void read_on(struct scout *scout, const struct sync_lookup *lookup)
         else if (finds_timestamp(scout, &reader.frame, burst))
             return;
     }
-    scout->reached = lookup->run->end;
+    /* Reading also stops at a barrier, and the trace beyond that has timestamps again. */
+    scout->reached = max_u64(scout->reached, reader.frames.place.offset);
     scout->timestamp = NO_TICKS;
 }
 
@@ -54,7 +55,9 @@ uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, co
     /* The caller is in the middle of its own reader's bytes. */
     scout->bytes.inputs = lookup.bytes->inputs;
     lookup.bytes = &scout->bytes;
-    size_t rank = sync_index_rank(&lookup, source->id, offset + 1);
+    /* No timestamp can be read after an A-sync alone, which damage can leave. */
+    uint64_t start = source->has_trace_info ? source->trace_info_offset : offset;
+    size_t rank = sync_index_rank(&lookup, source->id, start + 1);
     struct sync_point point;
     if (!rank || !sync_index_get(&lookup, source->id, rank - 1, offset + 1, &point) ||
         (!scout->decoder && !(scout->decoder = source_create_summariser(source))))
