@@ -2,6 +2,7 @@
 #include "core/calls/backtraces.h"
 #include "core/calls/blind_spots.h"
 #include "core/calls/crossing_rules.h"
+#include "core/execution/tracker.h"
 #include "core/places/machine_map.h"
 
 /* A stack, and what is known of when and where it last ran. */
@@ -285,11 +286,16 @@ static void take_problem(struct visit *visit, const struct tape *tape, const str
 
 /* Flow that starts or resumes ahead of its timestamp has that one's time. The time for which a thread was
  * away then goes to the call that it was in, and not to one that it makes or returns to straight after. */
+static bool precedes_timestamp(const struct span *span)
+{
+    return span->timing == TIMED_BY_NEXT ||
+           (span->timing == TIMED && context_ordering_ticks(&span->context) > span->context.ticks);
+}
+
 static void show_span(struct stack *stack, const struct span *span, bool keys_are_times)
 {
     uint32_t known = span->context.context.known & ~(uint32_t)TD_KNOWN_CYCLES;
-    bool borrows_time = keys_are_times && span_has_time(span) &&
-                        (span->timing == TIMED_BY_NEXT || span->key > span->context.context.time);
+    bool borrows_time = precedes_timestamp(span) && keys_are_times;
     uint64_t time = borrows_time ? span->key : span->context.context.time;
     known |= borrows_time ? TD_KNOWN_TIME : 0;
     if (stack->position && stack->time != NO_TIME)
@@ -420,8 +426,8 @@ static void end_visit(struct visit *visit)
 static bool is_in_slice(const struct calls *calls, const struct span *span)
 {
     const struct td_set *times = &calls->view->selection->asked.times;
-    return !times->count || span->timing == TIMED ||
-           (span->timing == TIMED_BY_NEXT && set_contains(times, span->key));
+    return !times->count ||
+           (precedes_timestamp(span) ? set_contains(times, span->key) : span->timing == TIMED);
 }
 
 static uint32_t level_of(const struct tape_entry *entry)
@@ -448,8 +454,27 @@ static void note_instructions(struct calls *calls, const struct span *span)
         thread->last_seen = log_bookmark(calls->log);
 }
 
+static __attribute__((noinline)) bool is_early(struct calls *calls, const struct span *span,
+                                               const struct crossing *start)
+{
+    const struct thread_stack *thread = stack_of(calls, &span->context.context);
+    if (precedes_timestamp(span) || !thread || !thread->can_move || !thread->stack.frames.count ||
+        thread->stack.is_absent)
+        return false;
+    /* What it ran unseen will not come, however long it waits. */
+    if (blind_spots_check(&calls->spots, span->key, thread->closed_spots) || thread->is_doubtful)
+        return false;
+    if (stack_top(&thread->stack)->type != FRAME_INTERRUPTION)
+        return thread->source != source_of(calls, &span->context.context);
+    /* A signal's handler or a return from one can lead anywhere. */
+    const struct interruption *last = ARRAY_LAST(thread->stack.interruptions);
+    return start->to.address - last->crossing.from.address > sizeof(uint32_t) &&
+           !location_is_function_start(&start->to) && thread->stack.interruptions.count == 1;
+}
+
 /* Returns the index after the last entry that it took. */
-static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tape, uint32_t next)
+static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tape, uint32_t next,
+                                           bool may_wait)
 {
     /* A stack is last seen after its instructions, and before any other item. */
     const uint32_t instruction_levels = FLOW_LEVELS & ~(uint32_t)TD_LEVEL_BRANCH;
@@ -459,6 +484,9 @@ static ALWAYS_INLINE uint32_t take_entries(struct visit *visit, struct tape *tap
     while (next < span->end && !calls->log->is_exhausted) {
         const struct tape_entry *entry = &tape->entries.items[next];
         if (LIKELY(entry->count < ENTRY_IS_COPY)) {
+            if (UNLIKELY(entry->crossing->type == CROSS_START) && may_wait &&
+                is_early(calls, span, entry->crossing))
+                break;
             if (takes_crossings)
                 take_crossing(visit, entry);
             next++;
@@ -499,13 +527,14 @@ static ALWAYS_INLINE void go_on_to(struct visit *visit, const struct tape *tape,
     visit->span = span;
 }
 
-void calls_take_spans(struct calls *calls, const struct tape_range *range)
+void calls_take_spans(struct calls *calls, struct tape_range *range, bool may_wait)
 {
     struct visit visit = {calls, .span = range->span};
-    uint32_t next = range->begin;
-    while ((next = take_entries(&visit, range->tape, next)) == visit.span->end && next < range->end)
+    while ((range->begin = take_entries(&visit, range->tape, range->begin, may_wait)) == visit.span->end &&
+           range->begin < range->end)
         go_on_to(&visit, range->tape, visit.span + 1);
     end_visit(&visit);
+    range->span = visit.span;
 }
 
 static int compare_last_seen(const void *a, const void *b)

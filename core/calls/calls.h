@@ -17,8 +17,13 @@ struct calls;
 struct calls *calls_create(const struct view *view, struct log *log, struct first_callers *first_callers);
 void calls_free(struct calls *calls);
 
-/* Takes the next spans in time order. Their items go to the log among the events. */
-void calls_take_spans(struct calls *calls, const struct tape_range *range);
+/* Takes the next entries in time order, which end with a span, and moves the run past them. Their items go to
+ * the log among the events.
+ *
+ * Where ETM resumes and stops again without a timestamp, its instructions carry the time at which the source
+ * last ran. If the thread's stack does not lead to them, they are early. With `may_wait` they are then not
+ * taken, and the caller should offer them again at the source's next time. */
+void calls_take_spans(struct calls *calls, struct tape_range *range, bool may_wait);
 
 /* After the last span: leaves the open frames, and gives the last backtraces. */
 void calls_finish(struct calls *calls);

@@ -378,11 +378,19 @@ static bool orders_by_looking_ahead(const struct job *job)
     return job->selection->is_in_time_order && job->recording->trace.has_timestamps;
 }
 
+/* Flow that has had no timestamp shows 0 ticks. Stacks see all that follows, and so get its time from the
+ * merge. */
+static uint64_t first_stale_ticks(const struct job *job)
+{
+    return orders_by_looking_ahead(job) && !job->scopes ? 0 : NO_TICKS;
+}
+
 void tracker_pass_sync(struct tracker *tracker)
 {
     if (!orders_by_looking_ahead(tracker->job))
         return;
-    tracker->shown.times = tracker->stale_ticks = 0;
+    tracker->shown.times = 0;
+    tracker->stale_ticks = first_stale_ticks(tracker->job);
     tracker->job->context_owner = NULL;
 }
 
@@ -390,7 +398,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
 {
     tracker->shown = (struct td_full_context){.context = tracker->source.context};
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
-    tracker->stale_ticks = orders_by_looking_ahead(tracker->job) ? tracker->shown.ticks : NO_TICKS;
+    tracker->stale_ticks = first_stale_ticks(tracker->job);
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->kernel_visit = VISIT_NONE;
@@ -503,7 +511,10 @@ void tracker_take_trace_on(struct tracker *tracker)
 
 void tracker_order_by_next_ticks(struct tracker *tracker)
 {
-    uint64_t ticks = tracker->source.find_next_ticks(tracker->source.decoder);
+    const struct trace_source *source = &tracker->source;
+    uint64_t ticks =
+        (tracker->job->scopes && source->find_own_ticks ? source->find_own_ticks
+                                                        : source->find_next_ticks)(source->decoder);
     tracker->shown.times = ticks == NO_TICKS ? 0 : ticks;
     tracker->stale_ticks = NO_TICKS;
     tracker->job->context_owner = NULL;

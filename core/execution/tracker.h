@@ -40,6 +40,9 @@ struct trace_source {
     bool traces_all_code;   /* no filter can hide a new program's first instruction */
     /* For a format that traces flow: the next timestamp in the trace, or NO_TICKS. It is seldom called. */
     uint64_t (*find_next_ticks)(void *decoder);
+    /* For one that calls tracker_take_trace_on: the same, but NO_TICKS if tracing comes on again before it.
+     * It may then be another thread's, and durations cannot go by it. */
+    uint64_t (*find_own_ticks)(void *decoder);
     void *decoder;
 };
 

@@ -35,6 +35,8 @@ bool merge_init(struct merge *merge)
     struct lanes *lanes = merge->lanes;
     const struct recording *recording = lanes->view->recording;
     merge->is_timed = recording->trace.timed;
+    merge->times_lag = recording->backend->has_source_ids && recording->trace.has_timestamps &&
+                       recording_excludes_kernel(recording);
     size_t count = lanes->list.count;
     merge->cursors = calloc(count + 1, sizeof *merge->cursors);
     if (!merge->cursors || !ARRAY_RESERVE(merge->heap, count) || !ARRAY_RESERVE(merge->hungry, count))
@@ -88,11 +90,11 @@ static void replace_first_contender(struct merge *merge, struct contender conten
     heap[at] = contender;
 }
 
-/* Looks for a span from `span` on that has a time. */
-static bool find_key_in(const struct tape *tape, const struct span *span, uint64_t *key)
+/* Looks for a span from `span` on that has a time, other than `not_key`. */
+static bool find_key_in(const struct tape *tape, const struct span *span, uint64_t not_key, uint64_t *key)
 {
     for (; span && span < tape->spans.items + tape->spans.count; span++)
-        if (span_has_time(span)) {
+        if (span_has_time(span) && span->key != not_key) {
             *key = span->key;
             return true;
         }
@@ -102,15 +104,15 @@ static bool find_key_in(const struct tape *tape, const struct span *span, uint64
 enum look_ahead { KEY_FOUND, KEY_NEEDS_TAPE, KEY_ABSENT };
 
 /* As find_key_in, in the rest of the cursor's run. The lock is held. */
-static enum look_ahead find_next_key(struct lane_cursor *cursor, uint64_t *key)
+static enum look_ahead find_next_key(struct lane_cursor *cursor, uint64_t not_key, uint64_t *key)
 {
     const struct lane *lane = cursor->lane;
     const struct run *run = cursor->tape->run;
     const struct tape_slot *slot = lane->oldest;
-    if (find_key_in(cursor->tape, cursor->span, key))
+    if (find_key_in(cursor->tape, cursor->span, not_key, key))
         return KEY_FOUND;
     for (; slot && slot->tape && slot->tape->run == run; slot = slot->next)
-        if (find_key_in(slot->tape, slot->tape->spans.items, key))
+        if (find_key_in(slot->tape, slot->tape->spans.items, not_key, key))
             return KEY_FOUND;
     uint64_t next = slot ? slot->begin : lane->progress.done;
     if (next < min_u64(run->end, lane->end) && lane->queued_size < MOST_UNTIMED_SIZE &&
@@ -120,29 +122,42 @@ static enum look_ahead find_next_key(struct lane_cursor *cursor, uint64_t *key)
     return KEY_ABSENT;
 }
 
-/* Finds the key of a span that has none. False if that takes a tape that is not there yet. */
+/* Finds the key of a span that has none, or must wait. False if that takes a tape that is not there yet. */
 static bool settle_key(const struct merge *merge, struct lane_cursor *cursor)
 {
     struct tape *tape = cursor->tape;
     uint64_t key = 0;
     enum look_ahead result =
-        merge->lanes->list.count == 1 && !merge->is_timed ? KEY_ABSENT : find_next_key(cursor, &key);
+        merge->lanes->list.count == 1 && !merge->is_timed
+            ? KEY_ABSENT
+            : find_next_key(cursor, cursor->must_wait ? cursor->lagging_key : NO_TIME, &key);
     if (result == KEY_NEEDS_TAPE)
         return false;
     if (result == KEY_ABSENT && merge->is_timed)
         key = stream_time_bounds(tape->stream, min_u64(cursor->span->offset, tape->run->end - 1)).latest;
     key = key == NO_TIME ? 0 : key;
-    tape_settle_times(tape, result == KEY_FOUND ? TIMED_BY_NEXT : NEVER_TIMED, key);
+    if (cursor->must_wait)
+        cursor->waits_until = max_u64(key, cursor->lagging_key);
+    else
+        tape_settle_times(tape, result == KEY_FOUND ? TIMED_BY_NEXT : NEVER_TIMED, key);
+    cursor->must_wait = false;
     return true;
+}
+
+/* Whether the span in hand is ordered by `waits_until`, and not by its own key. */
+static bool lags(const struct lane_cursor *cursor)
+{
+    return cursor->waits_until && cursor->span->key == cursor->lagging_key;
 }
 
 static struct contender contender_of(struct lane_cursor *cursor)
 {
-    return (struct contender){cursor->span->key, cursor};
+    return (struct contender){lags(cursor) ? cursor->waits_until : cursor->span->key, cursor};
 }
 
 static void pass_span(struct lane_cursor *cursor)
 {
+    cursor->taken = 0;
     enum { SPANS_AHEAD = 3 };
     const struct span *last = ARRAY_LAST(cursor->tape->spans);
     if (last - cursor->span > SPANS_AHEAD)
@@ -162,7 +177,9 @@ static enum supply find_span(struct merge *merge, struct lane_cursor *cursor)
         cursor->span = cursor->tape->spans.items;
     if (!cursor->tape)
         return lane_has_ended(cursor->lane) ? HAS_ENDED : NEEDS_TAPE;
-    return cursor->span->timing != AWAITS_TIME || settle_key(merge, cursor) ? HAS_SPAN : NEEDS_TAPE;
+    return (cursor->span->timing != AWAITS_TIME && !cursor->must_wait) || settle_key(merge, cursor)
+               ? HAS_SPAN
+               : NEEDS_TAPE;
 }
 
 /* Widens the windows of a stream's lanes that have turned out empty, so that they go back together. */
@@ -313,7 +330,7 @@ static const struct span *last_in_turn(const struct merge *merge, const struct l
     end = end - last > MOST_SPANS ? last + MOST_SPANS : end;
     while (last < end && last->timing == TIMED && last[1].timing == TIMED &&
            shown_time(merge, last + 1) >= shown_time(merge, last) && last[1].key < rival &&
-           last[1].offset <= clear_until)
+           last[1].offset <= clear_until && !lags(cursor))
         last++;
     return last;
 }
@@ -333,15 +350,22 @@ static void show_spans(struct merge *merge, struct lane_cursor *cursor)
         return;
     }
     const struct span *last = last_in_turn(merge, cursor);
-    struct tape_range range = {cursor->tape, span, span_begin(cursor->tape, span), last->end};
+    struct tape_range range = {cursor->tape, span,
+                               cursor->taken ? cursor->taken : span_begin(cursor->tape, span), last->end};
     if (merge->calls) {
-        calls_take_spans(merge->calls, &range);
+        calls_take_spans(merge->calls, &range, merge->times_lag && span->timing == TIMED && !lags(cursor));
     } else {
         check_time(merge, cursor, last);
         log_add_items(merge->log, &range);
     }
-    cursor->span = last;
-    pass_span(cursor);
+    cursor->must_wait = merge->calls && range.begin < range.end;
+    cursor->span = cursor->must_wait ? range.span : last;
+    if (LIKELY(!cursor->must_wait)) {
+        pass_span(cursor);
+        return;
+    }
+    cursor->taken = range.begin;
+    cursor->lagging_key = range.span->key;
 }
 
 /* HAS_SPAN if the shared lane's next span lies before a cursor's, HAS_ENDED if none does, and NEEDS_TAPE if
@@ -385,7 +409,7 @@ enum merge_result merge_run(struct merge *merge)
             continue;
         }
         show_spans(merge, cursor);
-        if (cursor->tape && cursor->span->timing != AWAITS_TIME) {
+        if (cursor->tape && cursor->span->timing != AWAITS_TIME && !cursor->must_wait) {
             replace_first_contender(merge, contender_of(cursor));
         } else {
             add_hungry(merge, cursor);

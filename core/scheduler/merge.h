@@ -21,6 +21,11 @@ struct lane_cursor {
     struct lane *lane;
     struct tape *tape; /* NULL between tapes */
     const struct span *span;
+    uint32_t taken; /* the index after its entries that stacks have taken, or 0 */
+    /* A timestamp can be earlier than the flow that follows it (see calls_take_spans). Spans that have the
+     * key `lagging_key` then wait for the lane's next key, `waits_until`. */
+    uint64_t lagging_key, waits_until;
+    bool must_wait;                /* `waits_until` is yet to be found */
     uint64_t last_time;            /* of its latest timed span */
     size_t live_siblings;          /* for a shared lane: how many of its stream's others have not ended */
     uint64_t clear_until;          /* for a shared lane: it has nothing left before this offset */
@@ -49,6 +54,7 @@ struct merge {
     bool is_partial;                    /* the windows leave something out */
     bool has_started;                   /* every source's lane has found its first span, or has ended */
     bool is_timed;                      /* keys are on perf's clock */
+    bool times_lag;                     /* flow may resume ahead of its timestamp */
     /* For noticing time that runs backwards: the lane that last gave a timed span, that span's time, and the
      * latest time from any other lane. */
     const struct lane_cursor *last_cursor;

@@ -118,7 +118,7 @@ class Table:
             with open(target, "rb") as old:
                 is_precious = old.read(8).startswith((b"\x7fELF", b"PERFILE2", b"2ELIFREP"))
             if is_precious or any(os.path.samefile(target, file) for file in self._source.files()):
-                raise BadCall(f"{target} is an input, a recording or a binary, and those are never written over")
+                raise BadCall(f"{target} is an input, a recording or a binary, so it is never written over")
             target = os.path.realpath(target)
         written = f"{target}.{os.getpid()}.part" if replaces else target
         with pyarrow.RecordBatchReader.from_stream(self) as batches:

@@ -16,12 +16,14 @@ struct known_atoms {
     uint8_t bytes[1 + TD_BYTES_SLACK];
 };
 
+struct source;
+
 struct decoding {
     struct job *job;
     const struct piece *piece;
-    struct execution *execution;                   /* NULL unless elements are needed */
-    uint32_t library;                              /* the loaded version */
-    uint64_t (*find_next_timestamp)(void *source); /* for its tracker */
+    struct execution *execution; /* NULL unless elements are needed */
+    uint32_t library;            /* the loaded version */
+    uint64_t (*find_next_timestamp)(const struct source *source, bool must_be_own); /* see scout.h */
     bool saw_sync;
     struct ownerless ownerless; /* those not yet reported */
     size_t kept_size;

@@ -102,12 +102,11 @@ static struct kept_source *kept_source(struct demux *demux, const struct unit *u
     return NULL;
 }
 
-static uint64_t find_next_timestamp(void *context)
+static uint64_t find_next_timestamp(const struct source *source, bool must_be_own)
 {
-    const struct source *source = context;
     struct demux *demux = (struct demux *)source->decoding; /* its first member */
     struct kept_source *kept = kept_source(demux, source->unit, source->id);
-    return kept ? scout_next_timestamp(&kept->scout, demux->lookup, source) : NO_TICKS;
+    return kept ? scout_next_timestamp(&kept->scout, demux->lookup, source, must_be_own) : NO_TICKS;
 }
 
 struct obstacle {

@@ -209,6 +209,8 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
     if (fields->type == ETM4_PKT_I_TRACE_INFO) {
         source->has_trace_info = true;
         source->trace_info_offset = source->packet_offset;
+    } else if (fields->type == ETM4_PKT_I_TRACE_ON) {
+        source->trace_on_offset = source->packet_offset;
     }
     if (source->attributes_packets)
         attribute(source, fields);

@@ -233,29 +233,22 @@ static void advance_code(struct follower *follower, uint64_t timestamp)
     forget_stale_code(follower);
 }
 
-static void hold_timestamp(struct follower *follower, uint64_t timestamp)
+static uint64_t find_timestamp(const struct follower *follower, bool must_be_own)
 {
-    if (timestamp && timestamp != follower->tracker.shown.ticks &&
-        follower->held_count < COUNT_OF(follower->held_timestamps))
-        follower->held_timestamps[follower->held_count++] = timestamp;
+    uint64_t timestamp;
+    return held_times_next(&follower->held_times, must_be_own, &timestamp)
+               ? timestamp
+               : follower->source->decoding->find_next_timestamp(follower->source, must_be_own);
 }
 
-/* Those before it go too, since the library may have discarded them. */
-static void release_timestamp(struct follower *follower, uint64_t timestamp)
+static uint64_t find_next_ticks(void *follower)
 {
-    uint64_t *held = follower->held_timestamps;
-    size_t passed = 0;
-    while (passed < follower->held_count && held[passed] <= timestamp)
-        passed++;
-    follower->held_count -= passed;
-    memmove(held, held + passed, follower->held_count * sizeof *held);
+    return find_timestamp(follower, false);
 }
 
-static uint64_t find_next_timestamp(void *context)
+static uint64_t find_own_ticks(void *follower)
 {
-    const struct follower *follower = context;
-    return follower->held_count ? follower->held_timestamps[0]
-                                : follower->source->decoding->find_next_timestamp(follower->source);
+    return find_timestamp(follower, true);
 }
 
 /* The library walks the code that follows a timestamp before it lets out the timestamp's element. Without
@@ -265,7 +258,8 @@ void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp)
     if (!follower->running)
         return;
     if (follower->source->unit->registers[TRCIDR8]) {
-        hold_timestamp(follower, timestamp);
+        if (timestamp && timestamp != follower->tracker.shown.ticks)
+            held_times_add(&follower->held_times, timestamp);
         return;
     }
     advance_code(follower, timestamp);
@@ -275,12 +269,14 @@ void follower_foresee_timestamp(struct follower *follower, uint64_t timestamp)
 void follower_foresee_trace_on(struct follower *follower)
 {
     follower->foresees_fresh_time = false;
+    if (follower->running && follower->source->unit->registers[TRCIDR8])
+        held_times_add(&follower->held_times, HELD_TRACE_ON);
 }
 
 static void accept_timestamp(struct follower *follower, uint64_t timestamp)
 {
     const struct source *source = follower->source;
-    release_timestamp(follower, timestamp);
+    held_times_release(&follower->held_times, timestamp);
     if (source->unit->registers[TRCIDR8] || !unit_is_etm4(source->unit))
         advance_code(follower, timestamp);
     evidence_timestamp(&follower->tracker, timestamp);
@@ -475,6 +471,7 @@ static ocsd_datapath_resp_t on_element(const void *context, ocsd_trc_index_t ind
     note_kernel_visit(follower, element->elem_type);
     /* The host may have run unseen. The context that follows says whether this is still a guest. */
     if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
+        held_times_release_trace_on(&follower->held_times);
         tracker_take_trace_on(&follower->tracker);
         tracker_take_trace_on(&follower->code_tracker);
     }
@@ -504,7 +501,8 @@ void follower_reset(struct follower *follower)
 {
     follower->running = follower->reported_refusal = false;
     follower->tracker = follower->source->tracker;
-    follower->tracker.source.find_next_ticks = find_next_timestamp;
+    follower->tracker.source.find_next_ticks = find_next_ticks;
+    follower->tracker.source.find_own_ticks = find_own_ticks;
     follower->tracker.source.decoder = follower;
     follower->code_tracker = follower->tracker;
     follower->trail = (struct trail){.source = follower->source,
@@ -536,7 +534,7 @@ void follower_begin(struct follower *follower)
     forget_code(follower);
     follower->guard = (struct etm4_guard){.has_address = !unit_is_etm4(source->unit)};
     follower->it = (struct it_follower){0};
-    follower->held_count = 0;
+    follower->held_times.count = 0;
     follower->has_foreseen_context = follower->has_run = follower->resumes = follower->code_resumes = false;
     follower->walk =
         atom_walk_for(follower->source, !follower->shows_elements && !trail_holds_blocks(&follower->trail));

@@ -6,6 +6,7 @@
 #include "backends/etm/opencsd/atom_walk.h"
 #include "backends/etm/opencsd/elements.h"
 #include "backends/etm/opencsd/etm4_state.h"
+#include "backends/etm/opencsd/held_times.h"
 #include "backends/etm/opencsd/it_blocks.h"
 #include "backends/etm/opencsd/trail.h"
 
@@ -32,9 +33,7 @@ struct follower {
     uint64_t padded_end;  /* of the latest halfword that the library was given as a word, or NO_ADDRESS */
     int32_t code_pid;     /* the moments for which the library's cache of code holds */
     uint64_t code_from, code_until;
-    /* The oldest timestamps that the library has been given, and holds back behind speculative elements. */
-    uint64_t held_timestamps[16];
-    size_t held_count;
+    struct held_times held_times;
 };
 
 /* NULL when memory runs out. */

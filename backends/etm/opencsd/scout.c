@@ -46,7 +46,7 @@ static void read_on(struct scout *scout, const struct sync_lookup *lookup)
     scout->timestamp = NO_TICKS;
 }
 
-uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source)
+static uint64_t find_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source)
 {
     uint64_t offset = source->packet_offset;
     bool is_behind = scout->run == lookup.run && scout->asked <= offset;
@@ -73,4 +73,14 @@ uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, co
     if (scout->bytes.failed)
         job_fail(lookup.job, TD_IO_FAILED, READ_FAILED);
     return scout->timestamp;
+}
+
+uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source,
+                              bool must_be_own)
+{
+    uint64_t timestamp = find_timestamp(scout, lookup, source);
+    if (timestamp == NO_TICKS || !must_be_own)
+        return timestamp;
+    uint64_t fresh_start = max_u64(scout->decoder->trace_info_offset, scout->decoder->trace_on_offset);
+    return fresh_start > source->packet_offset ? NO_TICKS : timestamp;
 }

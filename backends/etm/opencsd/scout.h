@@ -18,7 +18,9 @@ struct scout {
 
 void scout_free(struct scout *scout);
 
-/* The first that ends after the start of the source's latest packet, or NO_TICKS. */
-uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source);
+/* The first that ends after the start of the source's latest packet, or NO_TICKS. If it `must_be_own`, no
+ * Trace On or Trace Info may lie between. */
+uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source,
+                              bool must_be_own);
 
 #endif
