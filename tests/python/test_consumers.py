@@ -106,8 +106,9 @@ def test_parquet_never_replaces_a_recording(build: Build, file: str) -> None:
 def test_parquet_never_replaces_another_input(tmp_path: Path, option: str, suffix: str) -> None:
     path = tmp_path / "input"
     path.write_text("ffff800008000000 T _text\n")
+    options: dict[str, Any] = {option: f"{path}{suffix}"}
     with pytest.raises(tracedump.BadCall, match="never written over"):
-        tracedump.read(TESTDATA / "spe.data", "record", **{option: f"{path}{suffix}"}).to_parquet(path)
+        tracedump.read(TESTDATA / "spe.data", "record", **options).to_parquet(path)
     assert path.read_text() == "ffff800008000000 T _text\n"
 
 
