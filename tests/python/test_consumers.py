@@ -105,11 +105,12 @@ def test_parquet_never_replaces_a_recording(build: Build, file: str) -> None:
 @pytest.mark.parametrize(("option", "suffix"), [("kallsyms", ""), ("images", "@0x1000")])
 def test_parquet_never_replaces_another_input(tmp_path: Path, option: str, suffix: str) -> None:
     path = tmp_path / "input"
-    path.write_text("ffff800008000000 T _text\n")
+    content = b"ffff800008000000 T _text\n" if option == "kallsyms" else b"\xc0\x03\x5f\xd6"
+    path.write_bytes(content)
     options: dict[str, Any] = {option: f"{path}{suffix}"}
     with pytest.raises(tracedump.BadCall, match="never written over"):
         tracedump.read(TESTDATA / "spe.data", "record", **options).to_parquet(path)
-    assert path.read_text() == "ffff800008000000 T _text\n"
+    assert path.read_bytes() == content
 
 
 def test_pyarrow_groups_by_declared_names_at_once_and_by_text_once_unified(many: Path) -> None:
