@@ -458,8 +458,8 @@ static __attribute__((noinline)) bool is_early(struct calls *calls, const struct
                                                const struct crossing *start)
 {
     const struct thread_stack *thread = stack_of(calls, &span->context.context);
-    if (precedes_timestamp(span) || !thread || !thread->can_move || !thread->stack.frames.count ||
-        thread->stack.is_absent)
+    if (!context_has_stale_time(&span->context) || !thread || !thread->can_move ||
+        !thread->stack.frames.count || thread->stack.is_absent)
         return false;
     /* What it ran unseen will not come, however long it waits. */
     if (blind_spots_check(&calls->spots, span->key, thread->closed_spots) || thread->is_doubtful)

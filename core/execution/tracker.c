@@ -515,7 +515,7 @@ void tracker_order_by_next_ticks(struct tracker *tracker)
     uint64_t ticks =
         (tracker->job->scopes && source->find_own_ticks ? source->find_own_ticks
                                                         : source->find_next_ticks)(source->decoder);
-    tracker->shown.times = ticks == NO_TICKS ? 0 : ticks;
+    tracker->shown.times = ticks == NO_TICKS ? tracker->shown.ticks : ticks;
     tracker->stale_ticks = NO_TICKS;
     tracker->job->context_owner = NULL;
 }

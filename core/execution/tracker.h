@@ -230,6 +230,12 @@ static inline uint64_t context_ordering_ticks(const struct td_full_context *cont
     return context->times;
 }
 
+/* For flow that has just resumed: whether it is left with the time at which its source last ran. */
+static inline bool context_has_stale_time(const struct td_full_context *context)
+{
+    return context_ordering_ticks(context) == context->ticks;
+}
+
 void tracker_order_by_next_ticks(struct tracker *tracker);
 
 /* A piece that starts at a sync point cannot know that flow resumed before it, so no other may go by that. */
