@@ -199,7 +199,8 @@ static struct td_item item_of(const struct top_calls *top, const struct row *row
 {
     struct td_item item = report_item(&row_kind, values, 0);
     for (unsigned column = 0; column < SYMBOL; column++) {
-        item_set_if(&item, column, column < DURATION || top->is_timed, number_in(row, column));
+        item_set_if(&item, column, (column < DURATION || top->is_timed) && number_in(row, column) < BIT(53),
+                    number_in(row, column));
         if (fields[column].type == TD_FIELD_REAL)
             values[column].real =
                 rounded(percentage(number_in(row, column), top->all.of[MEASURE_INSTRUCTIONS]));
