@@ -20,7 +20,7 @@ enum lasting_fact {
     FACT_TIME = 1 << 3,
     FACT_BLOCK_CYCLES = 1 << 4,  /* those that no instruction or range has yet shown */
     FACT_OVERFLOW = 1 << 5,      /* whether the next Trace On ends one */
-    FACT_GUEST = 1 << 6,         /* which threads have run a guest; no packet states that anew */
+    FACT_GUEST = 1 << 6,         /* whether user code is a guest's; no packet states that anew */
     FACT_BRANCH_CYCLES = 1 << 7, /* those that no branch has */
     FACT_CYCLES = FACT_BLOCK_CYCLES | FACT_BRANCH_CYCLES,
 };

@@ -480,21 +480,13 @@ void tracker_toggle_guest(struct tracker *tracker)
 
 static bool runs_guests(const struct tracker *tracker)
 {
-    if (tracker->guest_thread_count > MAX_GUEST_THREADS)
-        return true;
-    for (uint32_t i = 0; i < tracker->guest_thread_count; i++)
-        if (tracker->guest_threads[i] == tracker->shown.context.tid)
-            return true;
     /* The doubt is only over which code ran, so packets alone need no search. */
     return tracker->job->levels & PLACED_LEVELS &&
-           ran_guest_before(tracker->job, tracker->shown.context.tid, tracker->bounds.latest);
+           thread_runs_guest(tracker->job, tracker->shown.context.tid);
 }
 
 void tracker_set_privilege(struct tracker *tracker, enum privilege privilege)
 {
-    if (privilege == IN_GUEST_KERNEL && !runs_guests(tracker) &&
-        tracker->guest_thread_count++ < MAX_GUEST_THREADS)
-        tracker->guest_threads[tracker->guest_thread_count - 1] = tracker->shown.context.tid;
     if (privilege != IN_USER_CODE)
         tracker_set_guest(tracker, privilege == IN_GUEST_KERNEL);
     tracker->may_be_guest = privilege == IN_USER_CODE && !tracker_in_guest(tracker) && runs_guests(tracker);

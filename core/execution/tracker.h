@@ -56,8 +56,6 @@ enum kernel_visit {
     VISIT_ANY,
 };
 
-enum { MAX_GUEST_THREADS = 16 };
-
 struct tracker {
     /* For backends to read. */
     struct job *job;
@@ -85,16 +83,14 @@ struct tracker {
     int32_t fixed_space; /* stands for the pid in a snapshot, or NO_THREAD */
     uint64_t cycles[CYCLE_LEVELS];
     uint32_t levels_with_cycles;
-    uint32_t guest_thread_count;              /* past the limit, any thread may be one */
-    int32_t guest_threads[MAX_GUEST_THREADS]; /* those that have been seen to run a guest */
 };
 
 /* Evidence. */
 
 void tracker_init(struct tracker *tracker, struct job *job, const struct trace_source *source);
 
-/* Starts afresh at a stream offset, forgetting all earlier evidence but the cycles that no item has had yet
- * and the threads that run guests. `ticks` may be NO_TICKS. */
+/* Starts afresh at a stream offset, forgetting all earlier evidence but the cycles that no item has had yet.
+ * `ticks` may be NO_TICKS. */
 void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks);
 
 void tracker_pass_bounds(struct tracker *tracker, uint64_t offset);
