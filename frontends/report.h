@@ -26,6 +26,10 @@ struct report {
 
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
 
+    /* Those of them that it prints outside JSON Lines, without and with --baseline. NULL for the first alone.
+     */
+    const struct td_kind *const *row_kinds, *const *baseline_row_kinds;
+
     /* For a report that prints as it goes. May be NULL. */
     void (*give_console)(void *report, struct console *console);
 

@@ -154,6 +154,14 @@ static bool take_choice(const char *what, const char *word, const char *const ch
     return *chosen >= 0;
 }
 
+/* A second --cpu adds to the first, so a second span must not quietly take the first one's place. */
+static bool is_first_span(const char *option, const struct td_set *set)
+{
+    if (set->count)
+        complain("%s takes one span: give it once", option);
+    return !set->count;
+}
+
 static bool take_slice(struct options *options, int id, const char *value)
 {
     struct td_selection *selection = &options->selection;
@@ -167,9 +175,11 @@ static bool take_slice(struct options *options, int id, const char *value)
     case ID:
         return parse_set(&options->arena, "--id", value, &selection->ids);
     case TIME:
-        return parse_times(&options->arena, value, &selection->times);
+        return is_first_span("--time", &selection->times) &&
+               parse_times(&options->arena, value, &selection->times);
     case OFFSET:
-        return parse_offsets(&options->arena, value, &selection->offsets);
+        return is_first_span("--offset", &selection->offsets) &&
+               parse_offsets(&options->arena, value, &selection->offsets);
     default:
         return parse_count("--tail", value, 1, &selection->tail);
     }

@@ -96,4 +96,5 @@ const struct report sharing_report = {
     .destroy = destroy,
     .kinds = (const struct td_kind *const[]){&sharing_line_kind, &sharing_access_kind, &sharing_summary_kind,
                                              BASIS_KINDS, NULL},
+    .row_kinds = (const struct td_kind *const[]){&sharing_line_kind, &sharing_access_kind, NULL},
 };

@@ -181,4 +181,6 @@ const struct report top_report = {
     .destroy = destroy,
     .kinds = (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind,
                                              &top_change_kind, &top_baseline_kind, BASIS_KINDS, NULL},
+    .baseline_row_kinds =
+        (const struct td_kind *const[]){&top_kind, &top_change_kind, NULL}, /* the first has the keys */
 };
