@@ -237,6 +237,7 @@ static void play_seeds(struct setup setup)
 BOTH_FORMATS(calls, "calls", USER_CODE, "", 100)
 BOTH_FORMATS(crash, "crash", USER_CODE, "", 100)
 BOTH_FORMATS(exceptions, "exceptions", USER_CODE, "", 100)
+STACK_TEST(etm, late_timestamps, "calls", USER_CODE, "timestamp_delay=1+rand(2)", 100)
 STACK_TEST(pt, thunks, "thunks", USER_CODE, "", 100)
 
 BOTH_FORMATS(whole_system, "calls", WHOLE_SYSTEM, "", 100)

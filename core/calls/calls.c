@@ -297,7 +297,8 @@ static void show_span(struct stack *stack, const struct span *span, bool keys_ar
     uint32_t known = span->context.context.known & ~(uint32_t)TD_KNOWN_CYCLES;
     bool borrows_time = precedes_timestamp(span) && keys_are_times;
     uint64_t time = borrows_time ? span->key : span->context.context.time;
-    known |= borrows_time ? TD_KNOWN_TIME : 0;
+    uint64_t ticks = max_u64(span->context.ticks, context_ordering_ticks(&span->context));
+    known |= (borrows_time ? TD_KNOWN_TIME : 0) | (ticks != span->context.ticks ? TD_KNOWN_TICKS : 0);
     if (stack->position && stack->time != NO_TIME)
         time =
             max_u64(time, stack->time); /* the source's time may lag what the thread has shown on another */
@@ -307,7 +308,9 @@ static void show_span(struct stack *stack, const struct span *span, bool keys_ar
     struct td_full_context *const copies[] = {&stack->shown.context, &stack->room->log->context.context};
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
         *copies[i] = span->context;
-        if (UNLIKELY(known != span->context.context.known || time != span->context.context.time)) {
+        if (UNLIKELY(known != span->context.context.known || time != span->context.context.time ||
+                     ticks != span->context.ticks)) {
+            copies[i]->ticks = ticks;
             copies[i]->context.known = known;
             copies[i]->context.time = time;
         }
@@ -514,7 +517,8 @@ static ALWAYS_INLINE void go_on_to(struct visit *visit, const struct tape *tape,
     if (stack && first->count < ENTRY_IS_COPY && first->crossing->type == CROSS_FALL &&
         first->crossing->to.scope == stack->scope && !visit->source->losses->offsets.count &&
         has_same_thread(&span[-1].context, &span->context) &&
-        span->context.context.time >= stack->shown.context.context.time) {
+        span->context.context.time >= stack->shown.context.context.time &&
+        span->context.ticks >= stack->shown.context.ticks) {
         struct log *log = visit->calls->log;
         log->context.context.context.time = stack->shown.context.context.time = span->context.context.time;
         log->context.context.ticks = stack->shown.context.ticks = span->context.ticks;

@@ -378,19 +378,11 @@ static bool orders_by_looking_ahead(const struct job *job)
     return job->selection->is_in_time_order && job->recording->trace.has_timestamps;
 }
 
-/* Flow that has had no timestamp shows 0 ticks. Stacks see all that follows, and so get its time from the
- * merge. */
-static uint64_t first_stale_ticks(const struct job *job)
-{
-    return orders_by_looking_ahead(job) && !job->scopes ? 0 : NO_TICKS;
-}
-
 void tracker_pass_sync(struct tracker *tracker)
 {
     if (!orders_by_looking_ahead(tracker->job))
         return;
-    tracker->shown.times = 0;
-    tracker->stale_ticks = first_stale_ticks(tracker->job);
+    tracker->shown.times = tracker->stale_ticks = 0;
     tracker->job->context_owner = NULL;
 }
 
@@ -398,7 +390,8 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
 {
     tracker->shown = (struct td_full_context){.context = tracker->source.context};
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
-    tracker->stale_ticks = first_stale_ticks(tracker->job);
+    /* Flow that has had no timestamp shows 0 ticks. */
+    tracker->stale_ticks = orders_by_looking_ahead(tracker->job) ? 0 : NO_TICKS;
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->kernel_visit = VISIT_NONE;

@@ -9,6 +9,7 @@ enum { SHORT_ADDRESS_BITS = 17, RETURN_STACK_DEPTH = 15 };
 struct etm_style {
     bool has_timestamps, has_return_stack;
     bool marks_exception_returns; /* ETE has no packet for them. */
+    uint64_t timestamp_delay;
 };
 
 struct etm_writer {
@@ -17,6 +18,7 @@ struct etm_writer {
     const struct fx_stretch *stretch;
     char atoms[32];
     size_t atom_count;
+    uint64_t branches_to_timestamp; /* 0 if none is due */
 };
 
 static void flush_atoms(struct etm_writer *writer)
@@ -44,16 +46,22 @@ static struct fx_etm_context context_at(const struct fx_stretch *stretch, size_t
 
 static void put_timestamp(struct etm_writer *writer, size_t index)
 {
+    writer->branches_to_timestamp = 0;
     if (writer->style->has_timestamps)
         fx_etm_put_timestamp(writer->unit->out, fx_time_of_step(writer->stretch, index));
 }
 
 /* The context ID is repeated only after a break. */
-static void put_position(struct etm_writer *writer, size_t index, bool with_thread)
+static void put_untimed_position(struct etm_writer *writer, size_t index, bool with_thread)
 {
     struct fx_etm_context context = context_at(writer->stretch, index, with_thread);
     writer->unit->last_address = writer->stretch->steps[index].address;
     fx_etm_put_address_and_context(writer->unit->out, writer->unit->last_address, &context);
+}
+
+static void put_position(struct etm_writer *writer, size_t index, bool with_thread)
+{
+    put_untimed_position(writer, index, with_thread);
     put_timestamp(writer, index);
 }
 
@@ -148,7 +156,10 @@ static void begin(struct etm_writer *writer)
         put_sync(unit);
     fx_etm_put_trace_on(unit->out);
     unit->return_count = 0;
-    put_position(writer, 0, true);
+    put_untimed_position(writer, 0, true);
+    writer->branches_to_timestamp = writer->style->timestamp_delay;
+    if (!writer->branches_to_timestamp)
+        put_timestamp(writer, 0);
 }
 
 static void end(struct etm_writer *writer)
@@ -181,6 +192,9 @@ static void encode(void *context, struct fx_unit *unit, const struct fx_stretch 
             fx_mark_shown(unit, stretch, next);
             put_sync(unit);
             put_position(&writer, next, true);
+        } else if (writer.branches_to_timestamp && !--writer.branches_to_timestamp) {
+            flush_atoms(&writer);
+            put_timestamp(&writer, next);
         }
     }
     end(&writer);
@@ -191,7 +205,8 @@ void fx_replay_as_etm(struct fx_builder *builder)
     bool is_framed = builder->streams->is_framed;
     struct etm_style style = {.has_timestamps = fx_flag(builder, "timestamps", true),
                               .has_return_stack = fx_flag(builder, "return_stack", false),
-                              .marks_exception_returns = is_framed};
+                              .marks_exception_returns = is_framed,
+                              .timestamp_delay = fx_number(builder, "timestamp_delay", 0)};
     fx_replay(builder, &(struct fx_encoder){fx_classify_a64, encode, &style,
                                             is_framed ? FX_DRIVER_ETR : FX_DRIVER_TRBE});
 }

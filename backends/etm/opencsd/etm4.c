@@ -207,10 +207,12 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
         source->decoding->atoms[bytes[0]] =
             (struct known_atoms){kind, pack_atoms(fields->atom), fields->type, fields->atom, {bytes[0]}};
     if (fields->type == ETM4_PKT_I_TRACE_INFO) {
+        if (!source->has_trace_info)
+            source->resumption_offset = source->packet_offset;
         source->has_trace_info = true;
         source->trace_info_offset = source->packet_offset;
     } else if (fields->type == ETM4_PKT_I_TRACE_ON) {
-        source->trace_on_offset = source->packet_offset;
+        source->resumption_offset = source->packet_offset;
     }
     if (source->attributes_packets)
         attribute(source, fields);

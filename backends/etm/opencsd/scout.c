@@ -81,6 +81,5 @@ uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, co
     uint64_t timestamp = find_timestamp(scout, lookup, source);
     if (timestamp == NO_TICKS || !must_be_own)
         return timestamp;
-    uint64_t fresh_start = max_u64(scout->decoder->trace_info_offset, scout->decoder->trace_on_offset);
-    return fresh_start > source->packet_offset ? NO_TICKS : timestamp;
+    return scout->decoder->resumption_offset > source->packet_offset ? NO_TICKS : timestamp;
 }

@@ -49,10 +49,11 @@ struct source {
     uint64_t timestamp; /* the latest; kept only before LIBRARY_READS_LONG_TIMESTAMPS */
     bool has_timestamp; /* since the last Trace Info */
     bool synced, has_synced;
-    bool awaits_i_sync;                          /* ETMv3 and PTM: none has followed the latest A-sync */
-    bool has_timestamp_marker;                   /* ETE only */
-    bool has_trace_info;                         /* ETMv4 addresses and timestamps are whole only after one */
-    uint64_t trace_info_offset, trace_on_offset; /* of the latest such packets */
+    bool awaits_i_sync;         /* ETMv3 and PTM: none has followed the latest A-sync */
+    bool has_timestamp_marker;  /* ETE only */
+    bool has_trace_info;        /* ETMv4 addresses and timestamps are whole only after one */
+    uint64_t trace_info_offset; /* of the latest such packet */
+    uint64_t resumption_offset; /* of the latest Trace On, or Trace Info that ends a loss of sync */
     bool is_ending, may_end_in_packet;
     struct sync_finder finder;
     struct etm4_addresses addresses;
