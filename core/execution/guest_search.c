@@ -4,6 +4,7 @@
 #include "core/execution/context_view.h"
 #include "core/job/job_private.h"
 #include "core/model/error.h"
+#include "core/places/region.h"
 
 #include <stdatomic.h>
 
@@ -28,6 +29,8 @@ struct searcher {
     struct guest_search *search;
     struct job *job;
     os_thread handle;
+    bool
+        has_nameless_guest[UINT8_MAX + 1]; /* by trace ID: a guest ran before the source's thread was known */
 };
 
 struct guest_search *guest_search_create(const struct recording *recording, struct machine *machine)
@@ -62,12 +65,18 @@ static void note_guest_thread(const struct searcher *searcher, int32_t tid)
     os_unlock(&search->guests_mutex);
 }
 
-static bool take_packets(void *searcher, const struct td_batch *batch)
+/* A guest that runs before its thread is known goes to the next thread that its source shows. */
+static bool take_packets(void *argument, const struct td_batch *batch)
 {
+    struct searcher *searcher = argument;
     const struct td_context *noted = NULL;
     for (size_t i = 0; i < batch->count; i++) {
         const struct td_context *context = batch->items[i].context;
-        if (context->known & TD_KNOWN_GUEST && (!noted || context->tid != noted->tid)) {
+        bool *is_nameless = &searcher->has_nameless_guest[(uint8_t)context->id];
+        if (!(context->known & TD_KNOWN_GUEST) && !*is_nameless)
+            continue;
+        *is_nameless = !(context->known & TD_KNOWN_TID);
+        if (!noted || context->tid != noted->tid) {
             note_guest_thread(searcher, context->tid);
             noted = context;
         }
@@ -80,6 +89,7 @@ static void *search_runs(void *argument)
     struct searcher *searcher = argument;
     struct guest_search *search = searcher->search;
     for (size_t index; !searcher->job->stopped && (index = search->next_run++) < search->runs.count;) {
+        memset(searcher->has_nameless_guest, 0, sizeof searcher->has_nameless_guest);
         job_decode_piece(searcher->job, &search->runs.items[index]);
         job_flush(searcher->job);
     }
@@ -151,5 +161,7 @@ bool thread_runs_guest(struct job *job, int32_t tid)
     }
     if (search->failure.status)
         job_fail(job, search->failure.status, search->failure.message);
+    if (tid == NO_THREAD)
+        return search->guest_threads.count;
     return table_find(&search->guest_threads, sizeof(struct table_key), key_of_thread(tid));
 }

@@ -15,7 +15,8 @@ struct guest_search;
 struct guest_search *guest_search_create(const struct recording *recording, struct machine *machine);
 void guest_search_free(struct guest_search *search);
 
-/* Whether the thread is in a guest's kernel anywhere in the trace. If the search fails, so does the job. */
+/* Whether the thread is in a guest's kernel anywhere in the trace. NO_THREAD may be any thread. If the search
+ * fails, so does the job. */
 bool thread_runs_guest(struct job *job, int32_t tid);
 
 #endif

@@ -29,6 +29,13 @@ static void choose_space(struct tracker *tracker)
                                                                              : tracker->shown.context.pid;
 }
 
+/* The doubt is only over which code ran, so packets alone need no search. */
+static bool runs_guests(const struct tracker *tracker)
+{
+    return tracker->job->levels & PLACED_LEVELS &&
+           thread_runs_guest(tracker->job, tracker->shown.context.tid);
+}
+
 static void return_to_timestamp(struct tracker *tracker)
 {
     if (is_at_instant(tracker))
@@ -140,6 +147,8 @@ static void take_thread(struct tracker *tracker, struct thread_interval thread)
     /* What was found without a timestamp is looked up again at the first. */
     tracker->thread_from = is_at_instant(tracker) ? thread.from : 0;
     tracker->thread_until = is_at_instant(tracker) ? thread.until : 0;
+    if (tracker->is_in_unclaimed_user_code)
+        tracker->may_be_guest = runs_guests(tracker);
     choose_space(tracker);
     allow_for_mappings(tracker);
 }
@@ -395,7 +404,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->kernel_visit = VISIT_NONE;
-    tracker->has_just_arrived = tracker->may_be_guest = false;
+    tracker->has_just_arrived = tracker->may_be_guest = tracker->is_in_unclaimed_user_code = false;
     tracker->mapped_time = tracker->thread_from = tracker->thread_until = 0;
     take_bounds(tracker, offset);
     tracker->horizon = tracker->bounds.latest;
@@ -471,18 +480,12 @@ void tracker_toggle_guest(struct tracker *tracker)
     choose_space(tracker);
 }
 
-static bool runs_guests(const struct tracker *tracker)
-{
-    /* The doubt is only over which code ran, so packets alone need no search. */
-    return tracker->job->levels & PLACED_LEVELS &&
-           thread_runs_guest(tracker->job, tracker->shown.context.tid);
-}
-
 void tracker_set_privilege(struct tracker *tracker, enum privilege privilege)
 {
     if (privilege != IN_USER_CODE)
         tracker_set_guest(tracker, privilege == IN_GUEST_KERNEL);
-    tracker->may_be_guest = privilege == IN_USER_CODE && !tracker_in_guest(tracker) && runs_guests(tracker);
+    tracker->is_in_unclaimed_user_code = privilege == IN_USER_CODE && !tracker_in_guest(tracker);
+    tracker->may_be_guest = tracker->is_in_unclaimed_user_code && runs_guests(tracker);
     choose_space(tracker);
 }
 

@@ -72,6 +72,7 @@ struct tracker {
     struct trace_source source;
     bool places_by_time;   /* the trace and the records both have times; else the AUX records bound it */
     bool has_just_arrived; /* the thread has taken another's place, and has not yet entered the kernel */
+    bool is_in_unclaimed_user_code; /* no guest's kernel entered it, so whose it is goes by the thread */
     uint8_t kernel_visit;
     uint64_t thread_from;
     uint64_t offset;
