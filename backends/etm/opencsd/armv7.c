@@ -232,9 +232,10 @@ static void describe(struct td_item *item, const struct armv7_packet *packet)
     }
 }
 
+enum { SHORTEST_WHOLE_TIMESTAMP = 48 };
+
 static void note_effect(struct source *source, const struct armv7_packet *packet)
 {
-    enum { SHORTEST_WHOLE_TIMESTAMP = 48 };
     const struct td_field *fields = packet->kind->fields;
     struct packet_effect effect = {.changes = packet->has_cycles || fields == cycle_fields ? FACT_CYCLES : 0,
                                    .states = packet->has_context_id ? FACT_CONTEXT_ID : 0};
@@ -257,6 +258,22 @@ static void note_effect(struct source *source, const struct armv7_packet *packet
     }
     effect.is_execution &= !source->awaits_i_sync; /* see resume_at_i_sync */
     source_note(source, &effect);
+}
+
+/* Keeps what a scout needs. Most timestamps give only their low bits, and a scout may start at any A-sync. */
+static void note_time(struct source *source, const struct packet *packet, const struct armv7_packet *fields)
+{
+    if (packet->role == PACKET_SYNC) {
+        source->has_timestamp = false;
+    } else if (fields->kind->fields == timestamp_fields) {
+        source->has_timestamp |= fields->timestamp_bits >= SHORTEST_WHOLE_TIMESTAMP;
+        if (source->has_timestamp)
+            source->whole_timestamp = fields->timestamp;
+        else
+            source->break_offset = source->packet_offset;
+    } else if (fields->kind->fields == sync_fields && fields->reason != iSync_Periodic) {
+        source->break_offset = source->packet_offset;
+    }
 }
 
 /* ETMv3 puts other packets between an A-sync and its I-sync. If flow stops at one of those, it resumes at the
@@ -285,6 +302,7 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
     if (kind->fields == sync_fields && source->awaits_i_sync)
         resume_at_i_sync(source);
     note_effect(source, fields);
+    note_time(source, packet, fields);
     if (kind->fields == sync_fields && fields->reason == iSync_TraceRestartAfterOverflow)
         source_report_overflow(source);
     if (source->attributes_packets && kind->fields == timestamp_fields)

@@ -208,11 +208,14 @@ void etm4_on_packet(const void *context, ocsd_datapath_op_t operation, ocsd_trc_
             (struct known_atoms){kind, pack_atoms(fields->atom), fields->type, fields->atom, {bytes[0]}};
     if (fields->type == ETM4_PKT_I_TRACE_INFO) {
         if (!source->has_trace_info)
-            source->resumption_offset = source->packet_offset;
+            source->break_offset = source->packet_offset;
         source->has_trace_info = true;
+        source->has_context = false;
         source->trace_info_offset = source->packet_offset;
     } else if (fields->type == ETM4_PKT_I_TRACE_ON) {
-        source->resumption_offset = source->packet_offset;
+        source->break_offset = source->packet_offset;
+    } else if (etm4_updates_context(fields)) {
+        source->has_context = true;
     }
     if (source->attributes_packets)
         attribute(source, fields);

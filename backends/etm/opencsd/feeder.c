@@ -64,7 +64,7 @@ void source_start(struct source *source)
     enum { ARMV7_HELD_ATOMS = 32 };
     const struct unit *unit = source->unit;
     source->fed = source->unsynced_index = source->burst_start = source->sync_end = source->rejected_end = 0;
-    source->trace_info_offset = source->resumption_offset = 0;
+    source->trace_info_offset = source->break_offset = 0;
     source->waiting = 0;
     source->changed_facts = 0;
     source->finder = (struct sync_finder){.sync_zeros = protocol_facts[unit->protocol].sync_zeros};

@@ -12,15 +12,14 @@ void scout_free(struct scout *scout)
 /* Takes a burst that may reach past `asked`, a byte at a time. True when a timestamp ends there. */
 static bool finds_timestamp(struct scout *scout, const struct frame *frame, struct burst burst)
 {
-    struct segment_summary *summary = &scout->decoder->segment.summary;
     source_flush(scout->decoder);
     for (; burst.count; burst.first++, burst.count--) {
-        summary->first_timestamp = 0;
+        scout->decoder->whole_timestamp = 0;
         source_take(scout->decoder, frame, (struct burst){burst.id, burst.first, 1});
         source_flush(scout->decoder);
         scout->reached = burst_offset(frame, burst);
-        if (scout->reached > scout->asked && summary->first_timestamp) {
-            scout->timestamp = summary->first_timestamp;
+        if (scout->reached > scout->asked && scout->decoder->whole_timestamp) {
+            scout->timestamp = scout->decoder->whole_timestamp;
             return true;
         }
     }
@@ -81,5 +80,8 @@ uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, co
     uint64_t timestamp = find_timestamp(scout, lookup, source);
     if (timestamp == NO_TICKS || !must_be_own)
         return timestamp;
-    return scout->decoder->resumption_offset > source->packet_offset ? NO_TICKS : timestamp;
+    const struct source *ahead = scout->decoder;
+    /* A unit that syncs while tracing is on gives its context again before its timestamp. */
+    bool synced_while_off = ahead->trace_info_offset > source->packet_offset && !ahead->has_context;
+    return ahead->break_offset > source->packet_offset || synced_while_off ? NO_TICKS : timestamp;
 }

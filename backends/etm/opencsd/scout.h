@@ -18,8 +18,8 @@ struct scout {
 
 void scout_free(struct scout *scout);
 
-/* The first that ends after the start of the source's latest packet, or NO_TICKS. If it `must_be_own`, no
- * Trace On or loss of sync may lie between. */
+/* The first that ends after the start of the source's latest packet, or NO_TICKS. If it `must_be_own`,
+ * tracing may not have started afresh in between. */
 uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, const struct source *source,
                               bool must_be_own);
 

@@ -47,13 +47,15 @@ struct source {
     uint64_t packet_offset;
     uint64_t position;  /* what the latest packet's items are ordered by: it never falls */
     uint64_t timestamp; /* the latest; kept only before LIBRARY_READS_LONG_TIMESTAMPS */
-    bool has_timestamp; /* since the last Trace Info */
+    bool has_timestamp; /* a whole one, since the last Trace Info or ARMv7 A-sync */
     bool synced, has_synced;
     bool awaits_i_sync;         /* ETMv3 and PTM: none has followed the latest A-sync */
     bool has_timestamp_marker;  /* ETE only */
     bool has_trace_info;        /* ETMv4 addresses and timestamps are whole only after one */
     uint64_t trace_info_offset; /* of the latest such packet */
-    uint64_t resumption_offset; /* of the latest Trace On, or Trace Info that ends a loss of sync */
+    bool has_context;           /* ETMv4: one has followed it, so tracing is on */
+    uint64_t break_offset;    /* of the latest packet across which a timestamp says nothing of earlier flow */
+    uint64_t whole_timestamp; /* the latest of which every bit is known; a scout clears it */
     bool is_ending, may_end_in_packet;
     struct sync_finder finder;
     struct etm4_addresses addresses;
@@ -71,6 +73,8 @@ struct source {
 static inline void source_note(struct source *source, const struct packet_effect *effect)
 {
     source->changed_facts |= effect->changes | effect->states;
+    if (effect->states & FACT_TIME)
+        source->whole_timestamp = effect->timestamp;
     if (source->is_summariser)
         segment_take(&source->segment, effect);
 }
