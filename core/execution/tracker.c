@@ -121,10 +121,19 @@ static bool is_placeholder(const struct td_text *name)
     return !name || strcmp(name->data, "perf-exec") == 0;
 }
 
+static uint64_t find_switch_out(const struct tracker *tracker, const struct thread_interval *thread)
+{
+    if (is_at_instant(tracker))
+        return thread->record_type ? thread->until : NO_TIME;
+    /* Before a source's first timestamp, any would say more. */
+    return tracker->places_by_time && thread->tid == NO_THREAD ? 0 : NO_TIME;
+}
+
 /* Shows a thread under the name that it has at this moment. Over a span of time it must have had only one. */
 static void take_thread(struct tracker *tracker, struct thread_interval thread)
 {
     const struct td_text *name = NULL;
+    tracker->switched_out = find_switch_out(tracker, &thread);
     if (thread.tid != NO_THREAD && tracker->job->places) {
         const struct thread_interval *named =
             places_thread(tracker->job->places, thread.tid, tracker->moment.time);
@@ -359,6 +368,8 @@ void tracker_init(struct tracker *tracker, struct job *job, const struct trace_s
                                 .switch_time = NO_TIME,
                                 .source = *source,
                                 .places_by_time = source->clock && records_have_times(job->recording),
+                                .switched_out = NO_TIME,
+                                .ticks_at_trace_on = NO_TICKS,
                                 .stale_ticks = NO_TICKS,
                                 .context_id = NO_CONTEXT_ID,
                                 .fixed_space = NO_THREAD};
@@ -401,6 +412,7 @@ void tracker_begin(struct tracker *tracker, uint64_t offset, uint64_t ticks)
     tracker->shown.context.pid = tracker->shown.context.tid = NO_THREAD;
     /* Flow that has had no timestamp shows 0 ticks. */
     tracker->stale_ticks = orders_by_looking_ahead(tracker->job) ? 0 : NO_TICKS;
+    tracker->ticks_at_trace_on = NO_TICKS;
     tracker->context_id = NO_CONTEXT_ID;
     tracker->awaits_context_id = tracker->source.awaits_context_id;
     tracker->kernel_visit = VISIT_NONE;
@@ -493,8 +505,16 @@ void tracker_take_trace_on(struct tracker *tracker)
 {
     tracker->may_be_guest |= tracker_in_guest(tracker);
     tracker_set_guest(tracker, false);
+    tracker->ticks_at_trace_on = tracker->shown.ticks;
     if (orders_by_looking_ahead(tracker->job) && tracker->shown.context.known & TD_KNOWN_TICKS)
         tracker->stale_ticks = tracker->shown.ticks;
+}
+
+void tracker_allow_for_switch(struct tracker *tracker, uint64_t ticks)
+{
+    tracker->ticks_at_trace_on = NO_TICKS;
+    if (ticks != NO_TICKS && clock_nanoseconds(tracker->source.clock, ticks) >= tracker->switched_out)
+        tracker_set_ticks(tracker, ticks);
 }
 
 void tracker_order_by_next_ticks(struct tracker *tracker)

@@ -75,6 +75,8 @@ struct tracker {
     bool is_in_unclaimed_user_code; /* no guest's kernel entered it, so whose it is goes by the thread */
     uint8_t kernel_visit;
     uint64_t thread_from;
+    uint64_t switched_out;      /* when, if it is a switch record that names the thread; else NO_TIME */
+    uint64_t ticks_at_trace_on; /* `shown.ticks` as tracing last came on, or NO_TICKS */
     uint64_t offset;
     struct time_bounds bounds; /* at `offset` */
     uint64_t horizon;          /* the trace in hand is no later than this */
@@ -132,6 +134,7 @@ static inline void tracker_move_clock(struct tracker *tracker, uint64_t ticks)
 static inline void tracker_set_ticks(struct tracker *tracker, uint64_t ticks)
 {
     tracker->job->context_owner = NULL;
+    tracker->shown.times = 0; /* see context_ordering_ticks */
     tracker_move_clock(tracker, ticks);
 }
 
@@ -183,6 +186,15 @@ void tracker_set_privilege(struct tracker *tracker, enum privilege privilege);
 
 /* Says that tracing comes on again. The host's kernel may have run unseen, and so may have left a guest. */
 void tracker_take_trace_on(struct tracker *tracker);
+
+/* Whether flow has resumed ahead of its timestamp, under a thread that the records go on to switch out. */
+static inline bool tracker_may_have_switched(const struct tracker *tracker)
+{
+    return tracker->shown.ticks == tracker->ticks_at_trace_on && tracker->switched_out != NO_TIME;
+}
+
+/* If so, call this with the flow's own timestamp, or NO_TICKS. The flow takes it if it is past the switch. */
+void tracker_allow_for_switch(struct tracker *tracker, uint64_t ticks);
 
 /* For a snapshot, whose memory belongs to a core and a privilege level, not to a process. */
 void tracker_set_fixed_space(struct tracker *tracker, int32_t space);

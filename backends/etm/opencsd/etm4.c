@@ -55,13 +55,16 @@ static const ocsd_etmv4_i_pkt *correct_timestamp(struct source *source, const oc
 static void attribute(struct source *source, const ocsd_etmv4_i_pkt *packet)
 {
     const etmv4_context_t *context = &packet->context;
-    if (packet->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info)
+    if (packet->type == ETM4_PKT_I_TIMESTAMP && source->has_trace_info) {
         evidence_timestamp(&source->tracker, packet->ts.timestamp);
-    else if (packet->type == ETM4_PKT_I_TRACE_ON)
+    } else if (packet->type == ETM4_PKT_I_TRACE_ON) {
         tracker_take_trace_on(&source->tracker);
-    else if (context->updated)
+    } else if (context->updated) {
         evidence_packet_context(&source->tracker, source->unit, context, context->updated_c,
                                 context->updated_v);
+        if (tracker_may_have_switched(&source->tracker))
+            tracker_allow_for_switch(&source->tracker, source->decoding->find_next_timestamp(source, true));
+    }
 }
 
 static bool has_address(const ocsd_etmv4_i_pkt *packet)

@@ -202,6 +202,14 @@ void follower_foresee_context(struct follower *follower, const ocsd_etmv4_i_pkt 
     forget_stale_code(follower);
 }
 
+static uint64_t find_timestamp(const struct follower *follower, bool must_be_own)
+{
+    uint64_t timestamp;
+    return held_times_next(&follower->held_times, must_be_own, &timestamp)
+               ? timestamp
+               : follower->source->decoding->find_next_timestamp(follower->source, must_be_own);
+}
+
 /* Clears what the library has carried over from before its last reset, and takes in the rest. */
 static void accept_context(struct follower *follower, uint32_t index, ocsd_generic_trace_elem *element)
 {
@@ -217,6 +225,13 @@ static void accept_context(struct follower *follower, uint32_t index, ocsd_gener
     }
     evidence_context(&follower->tracker, source->unit, context);
     evidence_context(&follower->code_tracker, source->unit, context);
+    /* If the code's tracker is ahead, the timestamp has come already. */
+    if (tracker_may_have_switched(&follower->tracker) &&
+        follower->code_tracker.shown.ticks == follower->tracker.shown.ticks) {
+        uint64_t ticks = find_timestamp(follower, true);
+        tracker_allow_for_switch(&follower->tracker, ticks);
+        tracker_allow_for_switch(&follower->code_tracker, ticks);
+    }
     if (!forget_stale_code(follower))
         return;
     if (source->unit->registers[TRCIDR8] && source->decoding->library < LIBRARY_REPORTS_CONTEXT_FIRST) {
@@ -231,14 +246,6 @@ static void advance_code(struct follower *follower, uint64_t timestamp)
 {
     evidence_timestamp(&follower->code_tracker, timestamp);
     forget_stale_code(follower);
-}
-
-static uint64_t find_timestamp(const struct follower *follower, bool must_be_own)
-{
-    uint64_t timestamp;
-    return held_times_next(&follower->held_times, must_be_own, &timestamp)
-               ? timestamp
-               : follower->source->decoding->find_next_timestamp(follower->source, must_be_own);
 }
 
 static uint64_t find_next_ticks(void *follower)

@@ -83,5 +83,5 @@ uint64_t scout_next_timestamp(struct scout *scout, struct sync_lookup lookup, co
     const struct source *ahead = scout->decoder;
     /* A unit that syncs while tracing is on gives its context again before its timestamp. */
     bool synced_while_off = ahead->trace_info_offset > source->packet_offset && !ahead->has_context;
-    return ahead->break_offset > source->packet_offset || synced_while_off ? NO_TICKS : timestamp;
+    return ahead->break_offset >= source->packet_offset || synced_while_off ? NO_TICKS : timestamp;
 }
