@@ -72,6 +72,7 @@ void segment_take(struct segment_reader *reader, const struct packet_effect *eff
     reader->is_spoiled |= effect->is_trouble;
     if (reader->is_spoiled || !summary->opens)
         return;
+    summary->late |= effect->is_execution ? (uint8_t)~summary->stated : 0;
     reader->has_address |= effect->gives_address;
     if (effect->cancels)
         take_cancels(reader, effect->cancels);

@@ -29,6 +29,7 @@ struct segment_summary {
     uint8_t changed; /* facts that a packet changes, wholly or in part */
     uint8_t stated;  /* those that a packet states wholly */
     uint8_t settled; /* those that an instruction has since confirmed; an overflow discards the rest */
+    uint8_t late;    /* those that are not yet stated when something is first traced */
     bool opens;      /* none of its packets depends on the segment before */
     bool anchors;    /* an instruction is traced from an address that it states */
     uint64_t first_timestamp, last_timestamp; /* of the whole ones; 0 if there is none */

@@ -104,6 +104,8 @@ static bool find_restart(struct kept_source *kept, const struct sync_lookup *loo
     /* Walking back: `missing` has the facts that no later segment makes certain, and `owed` those of them
      * that a later segment changes. A fact that nothing has ever changed needs no restating. */
     uint8_t missing = facts_that_show(source), owed = 0;
+    bool is_timed = unit_is_timed(lookup->job->recording, source->unit);
+    uint8_t choosing_code = missing & (FACT_CONTEXT_ID | FACT_VMID | (is_timed ? FACT_TIME : 0));
     bool lacks_anchor = source->follower, is_found = false;
     struct sync_point point;
     for (size_t number = sync_index_rank(lookup, source->id, limit); number-- > 0;) {
@@ -122,6 +124,9 @@ static bool find_restart(struct kept_source *kept, const struct sync_lookup *loo
         owed |= summary.changed;
         missing &= (uint8_t) ~(source->follower ? summary.settled : summary.stated);
         owed &= missing;
+        /* A decoder that cannot find the code at its anchor loses the flow until the next address. */
+        if (lacks_anchor && summary.anchors)
+            missing |= summary.late & choosing_code;
         lacks_anchor &= !summary.anchors;
         if (!is_found && summary.opens && !lacks_anchor && !owed) {
             *restart = point;
