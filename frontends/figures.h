@@ -52,12 +52,6 @@ static ALWAYS_INLINE uint64_t function_start(const struct td_item *item)
            -(item->present >> TD_PLACE_SYMBOL & 1);
 }
 
-/* The address of the variable at `vaddr`, or 0 if there is none. The arguments are the indexes of fields. */
-static ALWAYS_INLINE uint64_t variable_start(const struct td_item *item, unsigned vaddr, unsigned offset)
-{
-    return (item->values[vaddr].number - item->values[offset].number) & -(item->present >> offset & 1);
-}
-
 static ALWAYS_INLINE const struct td_text *comm_of(const struct td_context *context)
 {
     return context->known & TD_KNOWN_COMM ? td_context_full(context)->comm : NULL;

@@ -25,7 +25,8 @@
 #define VARIABLE_FIELDS \
     FIELD("data_symbol", TEXT, "the variable at vaddr, demangled"), \
     FIELD("data_symbol_offset", NUMBER, "bytes from its start"), \
-    FIELD("data_mapping", IMAGE, "the file, [heap], [stack] or other mapping at vaddr")
+    FIELD("data_mapping", IMAGE, "the file, [heap], [stack] or other mapping at vaddr"), \
+    FIELD("data_symbol_start", ADDRESS, "the variable's place in its binary, which tells apart those of one name")
 
 /* The item that opens a buffer. `heading` is perf's line for the format, and may use {size}. */
 #define BUFFER_KIND(heading) \

@@ -355,4 +355,7 @@ void places_set_variable(struct places *places, const struct moment *moment, uin
     const struct td_text *symbol = image_data_symbol(region->owner, address + region->shift, &offset);
     item_set_text(item, first_field + TD_VARIABLE_SYMBOL, symbol);
     item_set_if(item, first_field + TD_VARIABLE_OFFSET, symbol, offset);
+    const struct image_symbols *symbols = &region->owner->data_symbols;
+    item_set_if(item, first_field + TD_VARIABLE_START, symbol,
+                address + region->shift - offset - (symbols->are_linked ? 0 : symbols->base));
 }

@@ -11,10 +11,11 @@ static struct td_text keep(struct call_frames *frames, struct td_text text)
 }
 
 static uint32_t add(struct call_frames *frames, struct td_text name, const struct td_text *dso,
-                    bool has_symbol)
+                    bool has_symbol, uint64_t start)
 {
     struct table_key name_key = table_key_of(name.data, name.size), key = name_key;
     key.a += dso ? table_key_of(dso->data, dso->size).a : 0;
+    key.b += start;
     struct call_frame *frame = table_find_or_add(&frames->list, sizeof *frame, key);
     struct frame_alias *first = table_find(&frames->by_name, sizeof *first, name_key);
     if (!frame)
@@ -24,14 +25,18 @@ static uint32_t add(struct call_frames *frames, struct td_text name, const struc
         return number;
     if (!first && (first = table_add(&frames->by_name, sizeof *first, name_key)))
         first->frame = number;
-    *frame = (struct call_frame){key, keep(frames, name), dso ? keep(frames, *dso) : (struct td_text){0},
-                                 first ? first->frame : NO_FRAME, has_symbol};
+    *frame = (struct call_frame){key,
+                                 keep(frames, name),
+                                 dso ? keep(frames, *dso) : (struct td_text){0},
+                                 start,
+                                 first ? first->frame : NO_FRAME,
+                                 has_symbol};
     return first && frame->name.data && (!dso || frame->dso.data) ? number : NO_FRAME;
 }
 
 uint32_t call_frames_add_named(struct call_frames *frames, const char *name)
 {
-    return add(frames, td_text_make(name, strlen(name)), NULL, false);
+    return add(frames, td_text_make(name, strlen(name)), NULL, false, TD_NO_OFFSET);
 }
 
 /* NULL when memory runs out. */
@@ -52,7 +57,8 @@ uint32_t call_frames_add_place(struct call_frames *frames, struct frame_place pl
     if (!alias)
         return NO_FRAME;
     return alias->frame = add(frames, place.symbol ? *place.symbol : td_text_make(made, strlen(made)),
-                              place.image ? &place.image->name : NULL, place.symbol);
+                              place.image ? &place.image->name : NULL, place.symbol,
+                              place.symbol ? place.entry : TD_NO_OFFSET);
 }
 
 void call_frames_forget_places(struct call_frames *frames)

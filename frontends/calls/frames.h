@@ -14,7 +14,8 @@ struct call_frame {
     struct table_key key;
     struct td_text name; /* the symbol; else as in "libc.so.6+0x2a40", "[libc.so.6]" or "[unknown]" */
     struct td_text dso;  /* its data is NULL if it is not known */
-    uint32_t namesake;   /* the first frame that has this name, in any binary */
+    uint64_t start;    /* the symbol's offset in the binary; TD_NO_OFFSET without one, and for inlined code */
+    uint32_t namesake; /* the first frame that has this name, in any binary */
     bool has_symbol;
 };
 
@@ -22,7 +23,7 @@ struct call_frame {
 struct frame_place {
     _Alignas(uint64_t) const struct td_text *symbol;
     _Alignas(uint64_t) const struct td_image *image;
-    uint64_t entry; /* without a symbol: the offset that was called, or TD_NO_OFFSET */
+    uint64_t entry; /* the symbol's offset; without one, the offset that was called; or TD_NO_OFFSET */
 };
 
 struct frame_alias {
@@ -47,8 +48,7 @@ uint32_t call_frames_add_place(struct call_frames *frames, struct frame_place pl
 
 static inline uint32_t call_frames_find(struct call_frames *frames, struct frame_place place)
 {
-    struct table_key key = {(uintptr_t)place.image,
-                            place.symbol ? (uintptr_t)place.symbol : place.entry << 1 | 1};
+    struct table_key key = {(uintptr_t)place.image + (uintptr_t)place.symbol * GOLDEN_RATIO, place.entry};
     const struct frame_alias *alias = table_find(&frames->by_place, sizeof *alias, key);
     return LIKELY(alias) ? alias->frame : call_frames_add_place(frames, place, key);
 }

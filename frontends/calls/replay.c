@@ -94,6 +94,10 @@ static ALWAYS_INLINE char *pack_call(char *out, const struct td_item *item)
     _Static_assert(sizeof(struct frame_place) == 3 * sizeof(uint64_t), "a place is three words");
     out = put_word(out, present & BIT(TD_PLACE_SYMBOL) ? (uintptr_t)at[TD_PLACE_SYMBOL].text : 0);
     out = put_word(out, has_image ? (uintptr_t)at[TD_PLACE_DSO].image : 0);
+    if (present & BIT(TD_PLACE_SYMBOL))
+        return put_word(out, has_image && present & BIT(TD_PLACE_SYMBOL_OFFSET)
+                                 ? at[TD_PLACE_DSO_OFFSET].number - at[TD_PLACE_SYMBOL_OFFSET].number
+                                 : TD_NO_OFFSET);
     return put_word(out,
                     has_image && arrival == ARRIVAL_CALL ? at[TD_PLACE_DSO_OFFSET].number : TD_NO_OFFSET);
 }

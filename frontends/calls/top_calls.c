@@ -19,6 +19,7 @@ enum column {
     MAX_DURATION,
     SYMBOL,
     DSO,
+    SYMBOL_START,
     COLUMNS
 };
 
@@ -33,6 +34,8 @@ static const struct td_field fields[COLUMNS] = {
     FIELD("max_duration", NUMBER, "nanoseconds of its longest call"),
     FIELD("symbol", TEXT, "the function, demangled; in code without symbols, its binary and offset"),
     FIELD("dso", TEXT, "the binary"),
+    FIELD("symbol_start", ADDRESS,
+          "the function's dso_offset, which tells apart those of one name; inlined copies have none"),
 };
 
 static const struct td_kind row_kind = {.type = "top.call", .level = TD_LEVEL_SAMPLE, FIELD_TABLE(fields)};
@@ -192,7 +195,8 @@ static int compare_rows(const void *left, const void *right)
     const struct row *a = left, *b = right;
     int order = compare_u64(b->order, a->order);
     order = order ? order : compare_names(&a->frame->name, &b->frame->name);
-    return order ? order : compare_names(&a->frame->dso, &b->frame->dso);
+    order = order ? order : compare_names(&a->frame->dso, &b->frame->dso);
+    return order ? order : compare_u64(a->frame->start, b->frame->start);
 }
 
 static struct td_item item_of(const struct top_calls *top, const struct row *row, union td_value *values)
@@ -208,6 +212,7 @@ static struct td_item item_of(const struct top_calls *top, const struct row *row
     bool is_named = row->frame->has_symbol || row->frame->name.data[0] != '[';
     item_set_text(&item, SYMBOL, is_named ? &row->frame->name : NULL);
     item_set_text(&item, DSO, row->frame->dso.data ? &row->frame->dso : NULL);
+    item_set_if(&item, SYMBOL_START, row->frame->start != TD_NO_OFFSET, row->frame->start);
     return item;
 }
 
@@ -218,6 +223,20 @@ static bool spell_row(void *context, struct text_table *table, size_t index, str
     struct td_item item = item_of(top, &top->rows.items[index], values);
     text_table_spell(table, &item, "[unknown]", cells);
     return true;
+}
+
+/* Whether two of the first rows have one name and binary. True if memory runs out. */
+static bool has_namesakes(const struct top_calls *top, size_t count)
+{
+    struct table seen = {0};
+    for (const struct row *row = top->rows.items; row < top->rows.items + count; row++) {
+        const struct td_text *dso = &row->frame->dso;
+        struct table_key key = {row->frame->namesake, dso->data ? table_key_of(dso->data, dso->size).a : 0};
+        table_find_or_add(&seen, sizeof key, key);
+    }
+    bool has = seen.count < count;
+    table_free(&seen);
+    return has;
 }
 
 /* False when memory runs out. */
@@ -237,7 +256,8 @@ static bool print_table(struct top_calls *top, size_t count, const struct basis 
         return true;
     struct text_table table;
     if (!text_table_init(&table, console, &row_kind, top->options->style.columns))
-        text_table_add(&table, low_bits(top->is_timed ? SYMBOL : DURATION) | BIT(SYMBOL) | BIT(DSO));
+        text_table_add(&table, low_bits(top->is_timed ? SYMBOL : DURATION) | BIT(SYMBOL) | BIT(DSO) |
+                                   (has_namesakes(top, count) ? BIT(SYMBOL_START) : 0));
     console_print(console, "\n");
     bool fits = text_table_print(&table, (struct text_rows){count, top, spell_row, NULL});
     tell_of_rest(console, top->options, count, top->rows.count, "rows");

@@ -48,7 +48,9 @@ static uint32_t traits_of(const struct access_gathering *whole, const struct td_
 
 static ALWAYS_INLINE uint64_t variable_address(const unsigned *fields, const struct td_item *record)
 {
-    return variable_start(record, fields[VIRTUAL], fields[VARIABLE] + TD_VARIABLE_OFFSET);
+    unsigned offset = fields[VARIABLE] + TD_VARIABLE_OFFSET;
+    return (record->values[fields[VIRTUAL]].number - record->values[offset].number) &
+           -(record->present >> offset & 1);
 }
 
 static struct actor describe_actor(const struct access_gathering *whole, const struct td_item *record)

@@ -33,7 +33,7 @@ static const struct compound {
     {"data", ALONE, {{"data", "vaddr", PART_DATA_BLOCK, CACHE_LINE_SIZE}, {"process", "pid", PART_DATA_OWNER, 0}}},
     {"page", ALONE, {{"page", "vaddr", PART_DATA_BLOCK, PAGE_SIZE}, {"process", "pid", PART_DATA_OWNER, 0}}},
     {"data_symbol", ALONE, {{.name = "data_symbol"}, {.name = "data_mapping"},
-                            {"", "data_symbol_offset", PART_VARIABLE_START, 0}}},
+                            {"", "data_symbol_start", PART_UNSHOWN, 0}}},
     {"data_symbol", BY_NAME, {{.name = "data_symbol"}, {.name = "data_mapping"}}},
     /* clang-format on */
 };
@@ -143,8 +143,6 @@ static bool make_part(struct part *part, const struct part_recipe *recipe, const
         (struct part){*access.field, access, recipe->rule, ~(recipe->block_size - !!recipe->block_size),
                       .is_text = access.field->type == TD_FIELD_TEXT || access.field->type == TD_FIELD_IMAGE};
     part->field.name = recipe->name;
-    if (recipe->rule == PART_VARIABLE_START)
-        part->mask = PAGE_SIZE - 1;
     part->is_fleeting = IS_ONE_OF(recipe->name, "text", "extra");
     return true;
 }

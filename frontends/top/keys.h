@@ -17,10 +17,10 @@ enum part_rule {
     PART_AS_IT_IS,
     PART_DATA_BLOCK, /* a cache line or page. An item without one is in no row */
     PART_LOWEST,     /* tells no rows apart: a row keeps the lowest. It is the last part */
+    PART_UNSHOWN,    /* only tells rows apart */
     /* These depend on another field. */
-    PART_FUNCTION_START, /* tells apart a binary's functions of one name */
-    PART_VARIABLE_START, /* the same for variables, by the bits that loading leaves alone; it is not shown */
-    PART_DATA_OWNER,     /* the process, unless the data is the kernel's or a guest's */
+    PART_FUNCTION_START,    /* tells apart a binary's functions of one name */
+    PART_DATA_OWNER,        /* the process, unless the data is the kernel's or a guest's */
     PART_OFFSET_OR_ADDRESS, /* in the binary; without one, the address tells rows apart and is not shown */
     PART_OFFSET_IF_UNNAMED, /* in the binary, only where there is no symbol */
     PART_DEFERRED,          /* absent from rows: it follows from the pc, and is looked up for those shown */

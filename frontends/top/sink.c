@@ -85,9 +85,9 @@ static ALWAYS_INLINE bool read_part(struct top_worker *worker, const struct part
     if (rule == PART_FUNCTION_START) {
         has = td_item_has(item, TD_PLACE_SYMBOL);
         value.number = function_start(item);
-    } else if (rule == PART_VARIABLE_START) {
+    } else if (rule == PART_UNSHOWN) {
+        unshown = has ? value.number : 0;
         has = false;
-        unshown = variable_start(item, worker->meter.layout.vaddr, part->access.index) & part->mask;
     } else if (rule == PART_DATA_OWNER && UNLIKELY(item->context->known & TD_KNOWN_GUEST)) {
         unshown = BIT(32) | (has ? (uint32_t)value.number : 0); /* its pid is that of its host process */
         has = false;

@@ -58,7 +58,13 @@ enum td_source_field {
 };
 
 /* What a data address belongs to: this group of fields. */
-enum td_variable_field { TD_VARIABLE_SYMBOL, TD_VARIABLE_OFFSET, TD_VARIABLE_MAPPING, TD_VARIABLE_FIELDS };
+enum td_variable_field {
+    TD_VARIABLE_SYMBOL,
+    TD_VARIABLE_OFFSET,
+    TD_VARIABLE_MAPPING,
+    TD_VARIABLE_START,
+    TD_VARIABLE_FIELDS
+};
 
 /* Bits of the `events` fields. Traced flow has no such field: all of it retired. */
 enum td_event {
