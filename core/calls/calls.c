@@ -292,17 +292,12 @@ static bool precedes_timestamp(const struct span *span)
            (span->timing == TIMED && context_ordering_ticks(&span->context) > span->context.ticks);
 }
 
-static uint64_t ticks_of(const struct span *span)
-{
-    return max_u64(span->context.ticks, context_ordering_ticks(&span->context));
-}
-
 static void show_span(struct stack *stack, const struct span *span, bool keys_are_times)
 {
     uint32_t known = span->context.context.known & ~(uint32_t)TD_KNOWN_CYCLES;
     bool borrows_time = precedes_timestamp(span) && keys_are_times;
     uint64_t time = borrows_time ? span->key : span->context.context.time;
-    uint64_t ticks = ticks_of(span);
+    uint64_t ticks = context_placed_ticks(&span->context);
     known |= (borrows_time ? TD_KNOWN_TIME : 0) | (ticks != span->context.ticks ? TD_KNOWN_TICKS : 0);
     if (stack->position && stack->time != NO_TIME)
         time =
@@ -525,7 +520,7 @@ static ALWAYS_INLINE void go_on_to(struct visit *visit, const struct tape *tape,
         span->context.context.time >= stack->shown.context.context.time) {
         struct log *log = visit->calls->log;
         log->context.context.context.time = stack->shown.context.context.time = span->context.context.time;
-        log->context.context.ticks = stack->shown.context.ticks = ticks_of(span);
+        log->context.context.ticks = stack->shown.context.ticks = context_placed_ticks(&span->context);
         log->has_context = false;
         stack->time = stack->time == NO_TIME ? NO_TIME : span->context.context.time;
         visit->source->last_key = span->key;

@@ -239,6 +239,12 @@ static inline uint64_t context_ordering_ticks(const struct td_full_context *cont
     return context->times;
 }
 
+/* The ticks at which time order places an item. */
+static inline uint64_t context_placed_ticks(const struct td_full_context *context)
+{
+    return max_u64(context->ticks, context_ordering_ticks(context));
+}
+
 /* For flow that has just resumed: whether it is left with the time at which its source last ran. */
 static inline bool context_has_stale_time(const struct td_full_context *context)
 {

@@ -64,7 +64,7 @@ static bool is_container_gap(const struct td_item *item)
 
 static uint64_t key_of(const struct recording *recording, const struct td_full_context *context)
 {
-    uint64_t ticks = max_u64(context->ticks, context_ordering_ticks(context));
+    uint64_t ticks = context_placed_ticks(context);
     return !recording->trace.timed   ? ticks
            : ticks == context->ticks ? context->context.time
                                      : clock_nanoseconds(&recording->clock, ticks);

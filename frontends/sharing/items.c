@@ -315,8 +315,7 @@ void sharing_print_items(struct sharing *sharing, const struct basis *basis, str
     if (sharing->options->style.format == FORMAT_CSV) {
         basis_print_text(basis, NULL, false);
         sharing_print_lacks(sharing, NULL);
-        console_begin_tables(console,
-                             (const struct td_kind *const[]){&sharing_line_kind, &sharing_access_kind, NULL});
+        console_begin_tables(console, sharing_report.row_kinds);
     } else {
         print_summary_item(sharing, console);
         basis_print_items(basis, console);

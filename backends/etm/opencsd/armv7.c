@@ -302,7 +302,8 @@ static struct td_item *take(struct source *source, struct packet *packet, const 
     if (kind->fields == sync_fields && source->awaits_i_sync)
         resume_at_i_sync(source);
     note_effect(source, fields);
-    note_time(source, packet, fields);
+    if (source->is_summariser)
+        note_time(source, packet, fields);
     if (kind->fields == sync_fields && fields->reason == iSync_TraceRestartAfterOverflow)
         source_report_overflow(source);
     if (source->attributes_packets && kind->fields == timestamp_fields)

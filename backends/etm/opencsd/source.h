@@ -73,10 +73,11 @@ struct source {
 static inline void source_note(struct source *source, const struct packet_effect *effect)
 {
     source->changed_facts |= effect->changes | effect->states;
+    if (!source->is_summariser)
+        return;
     if (effect->states & FACT_TIME)
         source->whole_timestamp = effect->timestamp;
-    if (source->is_summariser)
-        segment_take(&source->segment, effect);
+    segment_take(&source->segment, effect);
 }
 
 enum packet_role { PACKET_PLAIN, PACKET_SYNC, PACKET_UNSYNCED, PACKET_BAD, PACKET_UNFINISHED };
