@@ -39,17 +39,8 @@ bool live_defers_portion(struct live *live, const struct recording *portion)
     return live->is_deferring;
 }
 
-/* An AUX record may begin in a buffer that has been dropped. If it tells of a loss ahead of its bytes, that
- * has been shown already, but joining now marks it again at the start of what is left. */
-static bool is_displaced(const struct recording *portion, const struct stream *stream,
-                         const struct mark *mark)
-{
-    return driver_of(portion, stream)->restarts_each_record && mark->time == NO_TIME && mark->offset &&
-           mark->offset == stream->buffers.items->offset;
-}
-
 /* Finds the marks that have come to light behind what has been shown. Both lists of marks are sorted. */
-static void find_late_marks(struct live *live, const struct recording *portion, const struct stream *stream)
+static void find_late_marks(struct live *live, const struct stream *stream)
 {
     const struct live_stream *state = state_of(live, stream);
     uint64_t done = plan_of(live, stream)->progress.done;
@@ -61,7 +52,7 @@ static void find_late_marks(struct live *live, const struct recording *portion, 
             shown++;
         if (shown < state->shown_marks.count && compare_marks(&state->shown_marks.items[shown], mark) == 0)
             shown++;
-        else if (!is_displaced(portion, stream, mark))
+        else
             recording_allocated(&live->backlog,
                                 ARRAY_PUSH(live->resumption.late_marks, (struct late_mark){stream, *mark}));
     }
@@ -79,7 +70,7 @@ static void resume_streams(struct live *live, struct recording *portion, const s
         if (stream->runs.count)
             stream->runs.items->begin = stream->first_run_begin;
         if (stream->runs.count && state->is_selected)
-            find_late_marks(live, portion, stream);
+            find_late_marks(live, stream);
     }
     ARRAY_EACH (arrival, portion->arrivals)
         live->resumption.streams.items[arrival->stream].next_buffer--;

@@ -43,8 +43,10 @@ void live_free(struct live *live)
         return;
     end_input(live);
     recording_free(&live->backlog);
-    ARRAY_EACH (stream, live->streams)
+    ARRAY_EACH (stream, live->streams) {
         free(stream->shown_marks.items);
+        free(stream->dropped_buffers.items);
+    }
     free(live->streams.items);
     free(live->resumption.streams.items);
     free(live->resumption.late_marks.items);

@@ -30,6 +30,9 @@ struct live_stream {
     uint64_t settled_for;           /* the stream's size when that was found */
     uint64_t first_waiting_record;  /* the file offset of an AUX record that waiting.c has judged and kept */
     ARRAY(struct mark) shown_marks; /* in the buffers that are left */
+    /* Where the buffers that are gone lay, so that a late AUX record can still be placed. Those that follow
+     * on from each other are one entry, and those before a restart of the AUX offsets are forgotten. */
+    ARRAY(struct buffer) dropped_buffers;
 };
 
 struct live {

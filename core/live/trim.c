@@ -72,6 +72,8 @@ static void trim_aux_records(struct stream *collected, const struct stream *join
         record.buffers_before -= (uint32_t)min_u64(record.buffers_before, dropped_buffers);
         if (i >= joined->aux_records.count || joined->aux_records.items[i].stream_end > offset)
             collected->aux_records.items[kept++] = record;
+        else
+            collected->has_dropped_records |= record.size > 0;
     }
     collected->aux_records.count = kept;
 }
@@ -95,6 +97,23 @@ static void remember_marks(struct live *live, const struct stream *stream)
             recording_allocated(&live->backlog, ARRAY_PUSH(state->shown_marks, *mark));
 }
 
+static void remember_buffers(struct live *live, struct stream *collected, const struct stream *joined,
+                             const struct buffer *first_kept)
+{
+    struct live_stream *state = state_of(live, joined);
+    for (const struct buffer *buffer = joined->buffers.items; buffer < first_kept; buffer++) {
+        struct buffer *last = ARRAY_LAST(state->dropped_buffers);
+        if (offsets_restart(buffer, buffer + 1))
+            state->dropped_buffers.count = 0;
+        else if (last && buffer->aux_offset == aux_end(last))
+            last->size += buffer->size;
+        else
+            recording_allocated(&live->backlog, ARRAY_PUSH(state->dropped_buffers, *buffer));
+    }
+    collected->dropped = state->dropped_buffers.items;
+    collected->dropped_count = state->dropped_buffers.count;
+}
+
 static void trim_stream(struct live *live, const struct recording *portion, const struct stream *stream)
 {
     struct stream *collected = &live->backlog.streams.items[stream->info.context.stream];
@@ -108,6 +127,8 @@ static void trim_stream(struct live *live, const struct recording *portion, cons
     collected->info.buffer_count += dropped;
     collected->first_run_begin = stream_run_at(stream, first->offset)->begin;
     remember_marks(live, stream);
+    if (state_of(live, stream)->is_selected)
+        remember_buffers(live, collected, stream, first);
 
     /* Joining reads the end of each buffer. To find a driver's padding or an overlap, it reads any part. */
     bool needs_whole = driver_of(portion, stream)->pads || stream_has_snapshots(portion, stream);

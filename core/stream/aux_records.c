@@ -10,8 +10,7 @@ struct buffer_cursor {
 static struct buffer_cursor cursor_from(const struct stream *stream, struct buffer *first)
 {
     struct buffer *last = first;
-    while (last < last_buffer(stream) &&
-           (last[1].aux_offset > last->aux_offset || last[1].aux_offset == aux_end(last)))
+    while (last < last_buffer(stream) && !offsets_restart(last, last + 1))
         last++;
     return (struct buffer_cursor){stream, first, first, last};
 }
@@ -67,13 +66,14 @@ static uint64_t stream_offset_of(struct buffer_cursor *cursor, uint64_t aux_offs
            min_u64(max_u64(aux_offset, buffer->aux_offset) - buffer->aux_offset, buffer->size);
 }
 
-/* Live input may have dropped the buffer that a late record ends in, so that `end` is only the start of what
- * is left. Within one run, stream offsets and AUX offsets rise in step, which gives the true end. */
-static uint64_t true_end_of(const struct stream *stream, const struct aux_record *record, uint64_t end)
+/* A record of live input may tell of bytes whose buffers have been dropped. `placed` is then only the start
+ * of what is left, while a gap must have the offset that it would have in a file. */
+static uint64_t true_offset_of(const struct stream *stream, uint64_t aux_offset, uint64_t placed)
 {
-    const struct buffer *first = stream->buffers.items;
-    uint64_t distance = first->aux_offset - min_u64(record->end, first->aux_offset);
-    return end == first->offset && distance <= end - stream->first_run_begin ? end - distance : end;
+    if (!stream->dropped_count || placed != stream->buffers.items->offset)
+        return placed;
+    struct buffer *first = stream->dropped, *last = first + stream->dropped_count - 1;
+    return stream_offset_of(&(struct buffer_cursor){stream, first, first, last}, aux_offset);
 }
 
 uint64_t trailing_zeros(const struct recording *recording, const struct buffer *buffer)
@@ -144,8 +144,9 @@ static bool mark_losses(struct joiner *joiner, const struct aux_driver *driver,
             continue;
         /* The record's time is that of its last byte, which says little of a loss ahead of its first. */
         bool is_before = loss->place == LOST_BEFORE && record->size;
-        add_mark(joiner, is_before ? (struct mark){begin, NO_TIME, 0, loss->cause}
-                                   : (struct mark){end, record->time, 0, loss->cause});
+        uint64_t offset = is_before ? true_offset_of(joiner->stream, aux_record_begin(record), begin)
+                                    : true_offset_of(joiner->stream, record->end, end);
+        add_mark(joiner, (struct mark){offset, is_before ? NO_TIME : record->time, 0, loss->cause});
         if (is_before)
             add_border(joiner, (struct border){begin, .is_at_loss = true});
         stops |= loss->place != LOST_AMONG;
@@ -196,7 +197,7 @@ static void place_by_offsets(struct joiner *joiner)
         }
         if (driver->restarts_each_record && begin != last_end)
             add_border(joiner, (struct border){.offset = begin});
-        bool stops = mark_losses(joiner, driver, record, begin, true_end_of(stream, record, end));
+        bool stops = mark_losses(joiner, driver, record, begin, end);
         if (driver->restarts_each_record || stops || end == stream->info.bytes)
             add_border(joiner, (struct border){end, begin < end ? record : NULL, .is_at_loss = stops});
         last_end = end;
@@ -207,7 +208,8 @@ static void place_by_offsets(struct joiner *joiner)
 static void mark_missing_ends(struct joiner *joiner)
 {
     const struct stream *stream = joiner->stream;
-    const struct buffer *first = stream->buffers.items, *last = last_buffer(stream);
+    const struct buffer *first = stream->dropped_count ? stream->dropped : stream->buffers.items;
+    const struct buffer *last = last_buffer(stream);
     const struct aux_record *oldest = NULL, *newest = NULL;
     ARRAY_EACH (record, stream->aux_records)
         if (record->size) {
@@ -216,7 +218,7 @@ static void mark_missing_ends(struct joiner *joiner)
         }
     if (!oldest || !newest)
         return;
-    if (!first->offset && aux_record_begin(oldest) < first->aux_offset)
+    if (!first->offset && !stream->has_dropped_records && aux_record_begin(oldest) < first->aux_offset)
         add_mark(joiner,
                  (struct mark){0, NO_TIME, first->aux_offset - aux_record_begin(oldest), TD_GAP_MISSING});
     bool is_unnumbered = last != first && !last->aux_offset;

@@ -50,6 +50,12 @@ static inline uint64_t aux_end(const struct buffer *buffer)
     return buffer->aux_offset + buffer->size;
 }
 
+/* AUX offsets start again if an event is reopened. */
+static inline bool offsets_restart(const struct buffer *before, const struct buffer *next)
+{
+    return next->aux_offset <= before->aux_offset && next->aux_offset != aux_end(before);
+}
+
 static inline void set_aside_padding(struct buffer *buffer, uint64_t size)
 {
     buffer->padding = (uint8_t)(buffer->padding + size);
