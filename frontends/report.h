@@ -26,9 +26,11 @@ struct report {
 
     const struct td_kind *const *kinds; /* what it prints, for --list-fields and --fields; ends in NULL */
 
-    /* Those of them that it prints outside JSON Lines, without and with --baseline. NULL for the first alone.
-     */
-    const struct td_kind *const *row_kinds, *const *baseline_row_kinds;
+    /* Those of them that it prints outside JSON Lines. NULL for the first alone. */
+    const struct td_kind *const *row_kinds;
+
+    /* For a report whose options decide its columns: their names, or NULL after a complaint. May be NULL. */
+    const char *const *(*columns)(struct arena *arena, const struct options *options);
 
     /* For a report that prints as it goes. May be NULL. */
     void (*give_console)(void *report, struct console *console);

@@ -103,18 +103,12 @@ static void point_out_missing_directory(const char *option, const char *path, bo
 /* False after a complaint. */
 static bool choose_columns(struct options *options, const struct report *report)
 {
+    if (report->columns)
+        return columns_apply(options, report->columns(&options->arena, options));
     const struct td_kind *const first_alone[] = {report->kinds[0], NULL};
-    const struct td_kind *const *printed = options->style.format == FORMAT_JSONL ? report->kinds
-                                           : options->baseline_count             ? report->baseline_row_kinds
-                                                                                 : report->row_kinds;
-    const char *const *offered = NULL, *const *own =
-                                           columns_of_kinds(&options->arena, printed ? printed : first_alone);
-    while (own && *own && list_append(&options->arena, &offered, *own))
-        own++;
-    /* Each key of --top is a column, and the report itself refuses a wrong one. */
-    const char *keys =
-        options->top_key ? arena_format(&options->arena, "%s,data_mapping", options->top_key) : NULL;
-    return (!keys || list_append_words(&options->arena, &offered, keys)) && columns_apply(options, offered);
+    const struct td_kind *const *printed =
+        options->style.format == FORMAT_JSONL ? report->kinds : report->row_kinds;
+    return columns_apply(options, columns_of_kinds(&options->arena, printed ? printed : first_alone));
 }
 
 /* NULL if the action is no report, or after a complaint. */

@@ -1,5 +1,7 @@
 #include "top/top.h"
 
+#include "base/columns.h"
+
 enum { SCREEN_ROWS = 20 };
 
 /* False after a complaint. */
@@ -33,6 +35,30 @@ static void choose_when_to_find_lines(struct top *top)
         top->looks_up_lines = keys_defer_lines(&top->keys) && shows_lines;
 }
 
+/* False after a complaint. */
+static bool parse_keys(struct keys *keys, struct arena *arena, const struct options *options)
+{
+    return keys_parse(keys, arena, options->top_key ? options->top_key : "symbol", options->baseline_count);
+}
+
+static const char *const *list_columns(struct arena *arena, const struct options *options)
+{
+    struct keys keys;
+    struct keyed_kind row;
+    if (!parse_keys(&keys, arena, options))
+        return NULL;
+    keyed_kind_init(&row, options->baseline_count ? &top_change_kind : &top_kind, &keys);
+    const struct td_kind *plain[] = {&row.kind, &top_summary_kind, &top_latency_kind, BASIS_KINDS, NULL};
+    const struct td_kind *compared[] = {&row.kind, &top_baseline_kind, BASIS_KINDS, NULL};
+    const struct td_kind **kinds = options->baseline_count ? compared : plain;
+    if (options->style.format != FORMAT_JSONL)
+        kinds[1] = NULL;
+    const char *const *columns = columns_of_kinds(arena, kinds);
+    if (!columns)
+        complain("out of memory");
+    return columns;
+}
+
 static void destroy(void *report)
 {
     struct top *top = report;
@@ -53,8 +79,7 @@ static void *create(const struct options *options)
     }
     *top = (struct top){.options = options,
                         .sink = {&top->keys, .by_name = options->baseline_count, .mutex = OS_MUTEX_INIT}};
-    if (keys_parse(&top->keys, &top->arena, options->top_key ? options->top_key : "symbol",
-                   top->sink.by_name)) {
+    if (parse_keys(&top->keys, &top->arena, options)) {
         keyed_kind_init(&top->row_kind, &top_kind, &top->keys);
         top->counted.rows = top->baseline.rows =
             (struct rows){.word_count = top->keys.count, .compared = top->keys.compared};
@@ -181,6 +206,5 @@ const struct report top_report = {
     .destroy = destroy,
     .kinds = (const struct td_kind *const[]){&top_kind, &top_summary_kind, &top_latency_kind,
                                              &top_change_kind, &top_baseline_kind, BASIS_KINDS, NULL},
-    .baseline_row_kinds =
-        (const struct td_kind *const[]){&top_kind, &top_change_kind, NULL}, /* the first has the keys */
+    .columns = list_columns,
 };
