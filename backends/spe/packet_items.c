@@ -170,13 +170,49 @@ static void emit_any_packet(struct spe_window *window, struct spe_packet packet,
     memcpy(item->values, values, described.kind->field_count * sizeof *values);
 }
 
+/* For a header and slot that are constants. Returns the packet's size. */
+static ALWAYS_INLINE size_t describe_common(const struct spe_window *window, const uint8_t *bytes,
+                                            uint8_t header, enum slot slot, struct td_item *item)
+{
+    unsigned size = spe_payload_size(header);
+    describe(window, (struct spe_packet){slot, 1 + size, header & 7U, load_le(bytes + 1, size)}, item);
+    return 1 + size;
+}
+
 /* The usual case is a short header of known type. Returns the packet's size, or 0 for any other. */
 static ALWAYS_INLINE size_t describe_usual(const struct spe_window *window, const uint8_t *bytes, uint64_t at,
                                            struct td_item *item)
 {
     item->kind = &spe_packet_kinds[PAD];
-    if (*bytes == 0)
+    /* A size that is a constant lets the processor start on the next packet without waiting for this one. */
+#define COMMON(header, slot)                                                                                 \
+    case header:                                                                                             \
+        return describe_common(window, bytes, header, slot, item)
+    switch (*bytes) {
+        COMMON(0xb0, SLOT_PC);
+        COMMON(0xb1, SLOT_TARGET);
+        COMMON(0xb2, SLOT_VA);
+        COMMON(0xb3, SLOT_PA);
+        COMMON(0xb4, SLOT_PBT);
+        COMMON(0x98, SLOT_TOTAL);
+        COMMON(0x99, SLOT_ISSUE);
+        COMMON(0x9a, SLOT_XLAT);
+        COMMON(0x64, SLOT_CONTEXT);
+        COMMON(0x65, SLOT_CONTEXT + 1);
+        COMMON(0x48, SLOT_OPERATION);
+        COMMON(0x49, SLOT_OPERATION);
+        COMMON(0x4a, SLOT_OPERATION);
+        COMMON(0x52, SLOT_EVENTS);
+        COMMON(0x62, SLOT_EVENTS);
+        COMMON(0x43, SLOT_SOURCE);
+        COMMON(0x53, SLOT_SOURCE);
+        COMMON(0x71, SLOT_TIMESTAMP);
+    case 0:
         return spe_leading_zeros(bytes);
+    default:
+        break;
+    }
+#undef COMMON
     if (UNLIKELY(spe_slot_of_header[*bytes] >= SLOT_COUNT))
         return 0;
     struct spe_packet packet = spe_read_packet(bytes, at);

@@ -103,7 +103,9 @@ static ALWAYS_INLINE char *run_steps(struct speller *speller, const struct step 
             out = put_recent_decimal(speller, out, values[step->field].number);
             break;
         case OP_SIGNED:
-            out = put_signed(out, values[step->field].signed_number);
+            out = values[step->field].signed_number < 0
+                      ? put_signed(out, values[step->field].signed_number)
+                      : put_recent_decimal(speller, out, values[step->field].number);
             break;
         case OP_HEX:
             out = put_hex(out, values[step->field].number, step->spelling.width);
