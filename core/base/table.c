@@ -38,12 +38,21 @@ void *table_add(struct table *table, size_t entry_size, struct table_key key)
     return entry;
 }
 
+/* From 1 to 7 bytes. Loads that overlap cost much less than a copy of unknown size. */
+static uint64_t load_short(const char *bytes, size_t size)
+{
+    if (size >= 4)
+        return load_le(bytes, 4) | load_le(bytes + size - 4, 4) << 8 * (size - 4);
+    return load_le(bytes, 1) | load_le(bytes + size / 2, 1) << 8 * (size / 2) |
+           load_le(bytes + size - 1, 1) << 8 * (size - 1);
+}
+
 struct table_key table_key_of(const void *data, size_t size)
 {
     struct table_key key = {0x243f6a8885a308d3 ^ size, 0x13198a2e03707344};
     for (size_t at = 0; at < size; at += 8) {
         const char *next = (const char *)data + at;
-        uint64_t word = size - at >= 8 ? load_le(next, 8) : load_le(next, size - at);
+        uint64_t word = size - at >= 8 ? load_le(next, 8) : load_short(next, size - at);
         key.a = (key.a ^ word) * GOLDEN_RATIO;
         key.a ^= key.a >> 32;
         key.b = (key.b + key.a + word) * 0xd6e8feb86659fd93;

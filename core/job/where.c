@@ -60,7 +60,7 @@ static bool is_same(struct td_text text, struct td_text wanted, bool is_path)
            memcmp(text.data + start, wanted.data, wanted.size) == 0;
 }
 
-static bool has_text(const struct test *test, struct where_state *state, union td_value value)
+static bool text_holds(const struct test *test, struct where_state *state, union td_value value)
 {
     const struct condition *condition = test->condition;
     struct td_text text = spell(state, test->access.field, value);
@@ -71,6 +71,18 @@ static bool has_text(const struct test *test, struct where_state *state, union t
             return true;
     /* The commas may be the text's own. */
     return condition->alternative_count > 1 && is_same(text, condition->value, test->is_path);
+}
+
+/* Neighbouring items are mostly of one function. All of a batch's texts exist at once, so within it one
+ * address means one text. A common field's may be made on the stack, where that does not hold. */
+static ALWAYS_INLINE bool has_text(const struct test *test, struct where_state *state, union td_value value)
+{
+    if (state->last_test != test || state->last_value != value.number || test->access.is_common) {
+        state->last_test = test;
+        state->last_value = value.number;
+        state->last_holds = text_holds(test, state, value);
+    }
+    return state->last_holds;
 }
 
 static ALWAYS_INLINE bool is_in_spans(const struct test *test, uint64_t number)
@@ -114,6 +126,7 @@ static ALWAYS_INLINE bool all_pass(struct tests tests, struct where_state *state
 
 bool tests_pass(struct tests tests, struct where_state *state, const struct td_item *item)
 {
+    state->last_test = NULL;
     return all_pass(tests, state, item);
 }
 
@@ -122,6 +135,7 @@ size_t where_apply(const struct where *where, struct where_state *state, struct 
     const struct td_kind *kind = NULL;
     const struct kind_tests *found = NULL;
     size_t kept = 0;
+    state->last_test = NULL;
     for (const struct td_item *item = items; item < items + count; item++) {
         if (item == items || item->kind != kind) {
             kind = item->kind;

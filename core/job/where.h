@@ -37,8 +37,11 @@ struct where {
 /* What one thread keeps between tests. Zero it to start. */
 struct where_state {
     ARRAY(char) spelled;
-    struct verdict *verdicts; /* of regular expressions, on the texts last met */
-    bool is_exhausted;        /* memory ran out */
+    struct verdict *verdicts;     /* of regular expressions, on the texts last met */
+    const struct test *last_test; /* of text, in this batch; its value and outcome follow */
+    uint64_t last_value;
+    bool last_holds;
+    bool is_exhausted; /* memory ran out */
 };
 
 void where_state_free(struct where_state *state);
