@@ -25,14 +25,39 @@ bool live_has_begun(const struct live *live)
     return live->has_begun;
 }
 
+/* Whether a stream's AUX offsets jump where later records can still change how that is read: what is
+ * padding, how much is missing, and whether it is damage. After offsets start again, they always can. */
+static bool has_open_jump(const struct stream *stream)
+{
+    uint64_t described_end = 0;
+    ARRAY_EACH (record, stream->aux_records)
+        described_end = max_u64(described_end, record->stream_end);
+    const struct buffer *first = stream->buffers.items;
+    if (!first->offset && first->aux_offset && described_end < stream_end(first))
+        return true;
+    for (const struct buffer *buffer = first + 1; buffer <= last_buffer(stream); buffer++) {
+        bool is_unnumbered = !buffer->aux_offset && !buffer[-1].aux_offset && !stream->info.announced_bytes;
+        if (buffer->aux_offset != aux_end(buffer - 1) && !is_unnumbered &&
+            (offsets_restart(buffer - 1, buffer) || described_end < stream_end(buffer)))
+            return true;
+    }
+    return stream->has_conflict;
+}
+
 bool live_defers_portion(struct live *live, const struct recording *portion)
 {
-    bool has_new_doubt = false;
-    ARRAY_EACH (stream, portion->streams)
+    bool has_new_doubt = false, has_jump = false;
+    ARRAY_EACH (stream, portion->streams) {
         has_new_doubt |= stream->doubt_offset && stream->doubt_offset >= live->old_doubts_end;
+        has_jump |= stream->is_growing && stream->buffers.count && !stream_has_snapshots(portion, stream) &&
+                    has_open_jump(stream);
+    }
     if (!live->is_deferring)
         live->deferred_since = live->now;
-    live->is_deferring = has_new_doubt && !has_waited(live, live->deferred_since, LONG_PATIENCE);
+    if (has_jump && has_waited(live, live->deferred_since, JUMP_PATIENCE))
+        live_wait_for_end(live);
+    live->is_deferring =
+        has_jump || (has_new_doubt && !has_waited(live, live->deferred_since, LONG_PATIENCE));
     if (has_new_doubt && !live->is_deferring)
         live->old_doubts_end = live->scanned;
     live->holds_back |= live->is_deferring;

@@ -29,7 +29,8 @@ void live_read_portion(struct live *live, struct recording *portion);
 void live_free_portion(struct live *live, struct recording *portion, struct header *header);
 
 /* Whether a portion that has been opened is to be thrown away for a longer one. It is if its newest offsets
- * disagree and only later records can show which is damaged, but for no longer than LONG_PATIENCE. */
+ * disagree and only later records can show which is damaged, but for no longer than LONG_PATIENCE, or
+ * JUMP_PATIENCE if a buffer or an AUX record does not follow on from the one before. */
 bool live_defers_portion(struct live *live, const struct recording *portion);
 
 /* Whether the selection can be given without knowing all of the recording. */

@@ -6,6 +6,8 @@
 #include "core/perf/scan.h"
 #include "core/scheduler/planner.h"
 
+#include <math.h>
+
 /* A point in the input's life. Only time spent waiting for the pipe counts, since the writer cannot be blamed
  * for the rest. */
 struct age {
@@ -18,6 +20,10 @@ struct age {
 
 /* The same for a buffer that is complete in itself. Only the next can tell that trace is missing after it. */
 #define SHORT_PATIENCE ((struct age){MIB(16), 0.05})
+
+/* The same for a jump in a stream's AUX offsets. It is never shown on a guess, so after this the rest of the
+ * input waits for the end. */
+#define JUMP_PATIENCE ((struct age){MIB(16), INFINITY})
 
 #define DROP_FIRST(array, dropped)                                                                           \
     ((array).count -= (dropped),                                                                             \

@@ -72,8 +72,6 @@ static void trim_aux_records(struct stream *collected, const struct stream *join
         record.buffers_before -= (uint32_t)min_u64(record.buffers_before, dropped_buffers);
         if (i >= joined->aux_records.count || joined->aux_records.items[i].stream_end > offset)
             collected->aux_records.items[kept++] = record;
-        else
-            collected->has_dropped_records |= record.size > 0;
     }
     collected->aux_records.count = kept;
 }

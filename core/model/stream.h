@@ -46,6 +46,7 @@ struct mark {
     uint64_t time;
     uint64_t size; /* 0 if unknown */
     enum td_gap cause;
+    uint64_t record_offset; /* in the file, of the AUX record whose flags report it; else 0 */
 };
 
 /* When a part of a stream was written, on perf's clock, as its AUX records tell. For trace inside samples,
@@ -84,13 +85,13 @@ struct stream {
     bool has_strays; /* some AUX records did not name it, and may be out of order or another stream's */
     /* Of live input. There the arrays hold only the newest part, and the first buffer's offset is given. */
     bool is_growing;
-    uint64_t awaited;         /* how many bytes of its last buffer are still to arrive */
-    uint64_t unsettled;       /* how many of its last bytes must wait for more to arrive */
-    uint64_t doubt_offset;    /* in the file, of a record that only later ones can prove damaged; else 0 */
+    uint64_t awaited;      /* how many bytes of its last buffer are still to arrive */
+    uint64_t unsettled;    /* how many of its last bytes must wait for more to arrive */
+    uint64_t doubt_offset; /* in the file, of a record that only later ones can prove damaged; else 0 */
+    bool has_conflict; /* such a record disagrees with its neighbours, and does not just lack their support */
     uint64_t first_run_begin; /* where the first run truly begins: perhaps in a dropped buffer */
     struct buffer *dropped;   /* borrowed: see live_stream's dropped_buffers */
     size_t dropped_count;
-    bool has_dropped_records; /* AUX records that had bytes */
 };
 
 /* The buffer or run that holds an offset below info.bytes. */

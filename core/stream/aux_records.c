@@ -5,6 +5,7 @@
 struct buffer_cursor {
     const struct stream *stream;
     struct buffer *first, *buffer, *last;
+    const struct aux_record *records_restart; /* the first of the buffers after `last`, if it is known */
 };
 
 static struct buffer_cursor cursor_from(const struct stream *stream, struct buffer *first)
@@ -12,7 +13,7 @@ static struct buffer_cursor cursor_from(const struct stream *stream, struct buff
     struct buffer *last = first;
     while (last < last_buffer(stream) && !offsets_restart(last, last + 1))
         last++;
-    return (struct buffer_cursor){stream, first, first, last};
+    return (struct buffer_cursor){stream, first, first, last, NULL};
 }
 
 static bool reaches(const struct buffer_cursor *cursor, const struct buffer *buffer, uint64_t aux_offset)
@@ -40,19 +41,45 @@ static struct buffer *move_to(struct buffer_cursor *cursor, uint64_t aux_offset)
     return cursor->buffer = low;
 }
 
+static bool goes_back(const struct stream *stream, const struct aux_record *record)
+{
+    return record != stream->aux_records.items && record->size && record[-1].size &&
+           aux_record_begin(record) <= aux_record_begin(record - 1);
+}
+
+/* Whether the records' offsets start again after this one, and in time to be those of the buffers from `next`
+ * on. Then this one is still of the buffers before, however late it is. */
+static bool records_restart_later(struct buffer_cursor *cursor, const struct aux_record *record,
+                                  struct buffer *next)
+{
+    const struct stream *stream = cursor->stream;
+    const struct aux_record *end = stream->aux_records.items + stream->aux_records.count;
+    if (cursor->records_restart && record < cursor->records_restart)
+        return true;
+    const struct buffer *last = cursor_from(stream, next).last;
+    size_t limit = last == last_buffer(stream) ? SIZE_MAX : (size_t)(last - stream->buffers.items);
+    for (const struct aux_record *later = record + 1; later < end && later->buffers_before <= limit; later++)
+        if (goes_back(stream, later)) {
+            cursor->records_restart = later;
+            return true;
+        }
+    return false;
+}
+
 /* Passes a point where the buffers' offsets start again, when the records' do too or the file has passed it.
  */
 static void follow_restart(struct buffer_cursor *cursor, const struct aux_record *record)
 {
     const struct stream *stream = cursor->stream;
-    uint64_t begin = aux_record_begin(record);
-    bool goes_back = record != stream->aux_records.items && record->size && record[-1].size &&
-                     begin <= aux_record_begin(record - 1) && cursor->buffer == cursor->last;
-    for (struct buffer *next; (next = cursor->last + 1) <= last_buffer(stream); goes_back = false) {
-        /* A record comes just before its buffer, or just after. */
+    bool restarts =
+        record == cursor->records_restart || (goes_back(stream, record) && cursor->buffer == cursor->last);
+    for (struct buffer *next; (next = cursor->last + 1) <= last_buffer(stream); restarts = false) {
+        /* A record mostly comes just before its buffer, or just after. */
         size_t index = (size_t)(next - stream->buffers.items);
         bool is_in_last = record->end - cursor->last->aux_offset <= cursor->last->size;
-        if (!(goes_back && next->aux_offset <= begin) && record->buffers_before < index + is_in_last)
+        if (!(restarts &&
+              (next->aux_offset <= aux_record_begin(record) || record == cursor->records_restart)) &&
+            (record->buffers_before < index + is_in_last || records_restart_later(cursor, record, next)))
             return;
         *cursor = cursor_from(stream, next);
     }
@@ -73,7 +100,7 @@ static uint64_t true_offset_of(const struct stream *stream, uint64_t aux_offset,
     if (!stream->dropped_count || placed != stream->buffers.items->offset)
         return placed;
     struct buffer *first = stream->dropped, *last = first + stream->dropped_count - 1;
-    return stream_offset_of(&(struct buffer_cursor){stream, first, first, last}, aux_offset);
+    return stream_offset_of(&(struct buffer_cursor){stream, first, first, last, NULL}, aux_offset);
 }
 
 uint64_t trailing_zeros(const struct recording *recording, const struct buffer *buffer)
@@ -146,7 +173,8 @@ static bool mark_losses(struct joiner *joiner, const struct aux_driver *driver,
         bool is_before = loss->place == LOST_BEFORE && record->size;
         uint64_t offset = is_before ? true_offset_of(joiner->stream, aux_record_begin(record), begin)
                                     : true_offset_of(joiner->stream, record->end, end);
-        add_mark(joiner, (struct mark){offset, is_before ? NO_TIME : record->time, 0, loss->cause});
+        add_mark(joiner, (struct mark){offset, is_before ? NO_TIME : record->time, 0, loss->cause,
+                                       record->file_offset});
         if (is_before)
             add_border(joiner, (struct border){begin, .is_at_loss = true});
         stops |= loss->place != LOST_AMONG;
@@ -163,7 +191,7 @@ static void set_aside_cut_frame(struct joiner *joiner, const struct aux_driver *
     if (!size)
         return;
     add_border(joiner, (struct border){begin + size, .ends_filler = true});
-    add_mark(joiner, (struct mark){begin, NO_TIME, size, TD_GAP_UNSYNCED});
+    add_mark(joiner, (struct mark){begin, NO_TIME, size, .cause = TD_GAP_UNSYNCED});
 }
 
 static void place_by_offsets(struct joiner *joiner)
@@ -208,8 +236,7 @@ static void place_by_offsets(struct joiner *joiner)
 static void mark_missing_ends(struct joiner *joiner)
 {
     const struct stream *stream = joiner->stream;
-    const struct buffer *first = stream->dropped_count ? stream->dropped : stream->buffers.items;
-    const struct buffer *last = last_buffer(stream);
+    const struct buffer *first = stream->buffers.items, *last = last_buffer(stream);
     const struct aux_record *oldest = NULL, *newest = NULL;
     ARRAY_EACH (record, stream->aux_records)
         if (record->size) {
@@ -218,14 +245,14 @@ static void mark_missing_ends(struct joiner *joiner)
         }
     if (!oldest || !newest)
         return;
-    if (!first->offset && !stream->has_dropped_records && aux_record_begin(oldest) < first->aux_offset)
-        add_mark(joiner,
-                 (struct mark){0, NO_TIME, first->aux_offset - aux_record_begin(oldest), TD_GAP_MISSING});
+    if (!first->offset && aux_record_begin(oldest) < first->aux_offset)
+        add_mark(joiner, (struct mark){0, NO_TIME, first->aux_offset - aux_record_begin(oldest),
+                                       .cause = TD_GAP_MISSING});
     bool is_unnumbered = last != first && !last->aux_offset;
     if (!joiner->recording->perf.unfinished && !stream->is_growing && !is_unnumbered &&
         newest->end > aux_end(last) + last->padding) {
         add_mark(joiner, (struct mark){stream->info.bytes, newest->time, newest->end - aux_end(last),
-                                       TD_GAP_MISSING});
+                                       .cause = TD_GAP_MISSING});
         add_border(joiner, (struct border){stream->info.bytes, .is_at_loss = true});
     }
 }

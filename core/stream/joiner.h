@@ -67,9 +67,11 @@ static inline void add_border(struct joiner *joiner, struct border border)
     recording_allocated(joiner->recording, ARRAY_PUSH(joiner->borders, border));
 }
 
-/* The record at this file offset disagrees with others, and there are too few after it to be sure why. */
-static inline void note_doubt(struct joiner *joiner, uint64_t file_offset)
+/* There are too few records after the one at this file offset to be sure that it is sound, or, if it
+ * disagrees with others, which is damaged. */
+static inline void note_doubt(struct joiner *joiner, uint64_t file_offset, bool disagrees)
 {
+    joiner->stream->has_conflict |= joiner->stream->is_growing && disagrees;
     if (joiner->stream->is_growing && file_offset != TD_NO_OFFSET)
         joiner->stream->doubt_offset = max_u64(joiner->stream->doubt_offset, file_offset);
 }

@@ -20,7 +20,7 @@ static void lay_out_full_recording(struct joiner *joiner)
         add_border(joiner, (struct border){buffer->offset, .is_at_loss = lost || before->cut_short});
         if (lost)
             add_mark(joiner, (struct mark){buffer->offset, NO_TIME, buffer->aux_offset - aux_end(before),
-                                           TD_GAP_MISSING});
+                                           .cause = TD_GAP_MISSING});
     }
 }
 
@@ -134,7 +134,7 @@ static void lay_out_snapshots(struct joiner *joiner)
         bool goes_on = overlap.is_proved && !earlier.cut_short;
         uint64_t time = stream->in_samples ? earlier.reference : NO_TIME;
         if (!goes_on || overlap.may_hide_loss)
-            add_mark(joiner, (struct mark){buffer->offset, time, 0, TD_GAP_OVERWRITTEN});
+            add_mark(joiner, (struct mark){buffer->offset, time, 0, .cause = TD_GAP_OVERWRITTEN});
         if (goes_on)
             continue;
         add_border(joiner, (struct border){buffer->offset, .time = time == NO_TIME ? 0 : time,

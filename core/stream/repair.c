@@ -146,7 +146,7 @@ static bool check_record(const struct chain *chain, struct aux_record *record, u
     if (!is_damaged)
         return false;
     if (sequel.asked < LOOK_AHEAD)
-        note_doubt(chain->joiner, record->file_offset);
+        note_doubt(chain->joiner, record->file_offset, true);
     if (sequel.asked && sequel.begin == NO_OFFSET) {
         report(chain->joiner, record, "the records after it go on from there");
         return false;

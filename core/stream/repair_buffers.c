@@ -121,7 +121,8 @@ static void repair_buffer(struct joiner *joiner, const struct neighbourhood *nea
     uint64_t offset = likeliest_offset(near, (size_t)(buffer - joiner->stream->buffers.items), stated);
     bool start_is_sure = near->records < near->records_end ? stated.starts_record : is_chained(near, stated);
     if (!near->after && (!start_is_sure || offset != buffer->aux_offset))
-        note_doubt(joiner, record_offset_of(buffer));
+        note_doubt(joiner, record_offset_of(buffer),
+                   buffer->aux_offset && !(before && meets(aux_end(before), buffer->aux_offset)));
     bool is_slight = meets(offset, buffer->aux_offset) || meets(buffer->aux_offset, offset);
     /* A jump forward that anything vouches for is a loss, even if the buffer would fit elsewhere too. */
     if (offset != buffer->aux_offset &&

@@ -12,7 +12,8 @@ int compare_marks(const void *left, const void *right)
     const struct mark *a = left, *b = right;
     int order = compare_u64(a->offset, b->offset);
     order = order ? order : compare_u64(a->time, b->time);
-    return order ? order : compare_u64(a->cause, b->cause);
+    order = order ? order : compare_u64(a->cause, b->cause);
+    return order ? order : compare_u64(a->record_offset, b->record_offset);
 }
 
 /* Takes all the borders at one offset off the front of `*next`. */
