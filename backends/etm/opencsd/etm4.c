@@ -8,6 +8,7 @@
 #include "backends/etm/opencsd/etm4_guard.h"
 #include "backends/etm/opencsd/follower.h"
 #include "backends/etm/opencsd/packets.h"
+#include "core/job/emitter.h"
 
 static void classify(struct packet *packet, ocsd_etmv4_i_pkt_type type, bool has_kind)
 {
@@ -291,7 +292,8 @@ static ALWAYS_INLINE unsigned address_size(const uint8_t *bytes)
 
 /* The first byte of an address has 7 bits, above the 2 that A64 and A32 leave out or the 1 that T32 does. In
  * a long address the second byte ends at bit 15, and the rest are whole. */
-static ALWAYS_INLINE void read_address(struct source *source, const uint8_t *bytes, unsigned size)
+static ALWAYS_INLINE const ocsd_etmv4_i_pkt *parse_address(struct source *source, const uint8_t *bytes,
+                                                           unsigned size)
 {
     ocsd_etmv4_i_pkt *fields = &source->decoding->address_packet;
     struct address_form form = address_forms[bytes[0]];
@@ -303,6 +305,12 @@ static ALWAYS_INLINE void read_address(struct source *source, const uint8_t *byt
     fields->v_addr.pkt_bits = (uint8_t)bits;
     take_address(&source->addresses, fields, form.match, bits, (low & ~whole_bytes) | (payload & whole_bytes),
                  form.is_t32);
+    return fields;
+}
+
+static ALWAYS_INLINE void read_address(struct source *source, const uint8_t *bytes, unsigned size)
+{
+    const ocsd_etmv4_i_pkt *fields = parse_address(source, bytes, size);
     const struct packet packet = {.index = (uint32_t)source->next_index, .size = size, .bytes = bytes};
     source->packet_index = source->next_index;
     source->next_index = source->fed;
@@ -365,10 +373,49 @@ static const uint8_t *skim(struct source *source, const uint8_t *bytes, const ui
     return next;
 }
 
+/* Lists the atoms and whole plain addresses that some bytes of the chunk start with, and returns where it
+ * stops. It is for a source that is only listed, which needs none of its state brought up to date between
+ * them. */
+static const uint8_t *list_usual_packets(struct source *source, const uint8_t *bytes, const uint8_t *end)
+{
+    struct decoding *decoding = source->decoding;
+    uint64_t index = source->fed, last_index = index;
+    tracker_publish(&source->tracker);
+    struct emitter emitter = emitter_open(decoding->job, source->offsets[index % SOURCE_HISTORY], UINT64_MAX);
+    for (unsigned size; bytes < end; last_index = index, index += size, bytes += size) {
+        uint64_t offset = source->offsets[index % SOURCE_HISTORY];
+        const struct known_atoms *known = &decoding->atoms[*bytes];
+        if (UNLIKELY(!emitter_has_room(&emitter, offset)))
+            break;
+        if (known->kind) {
+            size = 1;
+            emitter_add(&emitter, known->kind, BIT(0), offset, known->bytes, size, 1)->number = known->packed;
+            continue;
+        }
+        size = address_size(bytes);
+        if (UNLIKELY(!size || size > (size_t)(end - bytes) || !has_room_to_keep(decoding, size)))
+            break;
+        const ocsd_etmv4_i_pkt *fields = parse_address(source, bytes, size);
+        const uint8_t *kept = memcpy(decoding->kept_bytes + decoding->kept_size, bytes, TD_BYTES_SLACK);
+        decoding->kept_size += size;
+        emitter_add(&emitter, &etm4_kinds[etm4_slots[fields->type] - 1], 0, offset, kept, size,
+                    ADDRESS_FIELD_COUNT + 1);
+        etm4_describe(emitter.next - 1, fields, source);
+    }
+    emitter_close(&emitter, decoding->job);
+    if (index != source->fed) {
+        source->packet_index = last_index;
+        source->next_index = source->fed = index;
+        source->position = source->packet_offset = source->offsets[last_index % SOURCE_HISTORY];
+    }
+    return bytes;
+}
+
 void etm4_feed(struct source *source, const uint8_t *bytes, unsigned count)
 {
     const uint8_t *end = bytes + count;
     bool may_skim = source->is_summariser || source->decoding->job->selection->wants_only_contexts;
+    bool only_lists = source->shows_packets && !source->follower && !may_skim;
     if (source->synced && source->addresses.unfinished_size)
         bytes += collect_address(source, bytes, count);
     while (bytes < end && source->synced) {
@@ -376,6 +423,9 @@ void etm4_feed(struct source *source, const uint8_t *bytes, unsigned count)
         if (UNLIKELY(may_skim) && starts_packet && source->has_trace_info &&
             !(source->is_summariser && segment_wants_flow(&source->segment)) &&
             (bytes = skim(source, bytes, end)) == end)
+            break;
+        if (only_lists && starts_packet && source->has_trace_info &&
+            (bytes = list_usual_packets(source, bytes, end)) == end)
             break;
         const struct known_atoms *known = &source->decoding->atoms[*bytes];
         if (known->kind && starts_packet) {

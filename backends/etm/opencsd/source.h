@@ -98,12 +98,17 @@ static ALWAYS_INLINE void source_locate(struct source *source, uint32_t index, u
     source->position = max_u64(source->packet_offset, source->burst_start);
 }
 
+static ALWAYS_INLINE bool has_room_to_keep(const struct decoding *decoding, size_t size)
+{
+    return decoding->kept_size + size <= sizeof decoding->kept_bytes - TD_BYTES_SLACK;
+}
+
 /* The item for the packet just admitted. */
 static ALWAYS_INLINE struct td_item *source_emit(struct source *source, const struct td_kind *kind,
                                                  const struct packet *packet)
 {
     struct decoding *decoding = source->decoding;
-    if (UNLIKELY(decoding->kept_size + packet->size > sizeof decoding->kept_bytes - TD_BYTES_SLACK)) {
+    if (UNLIKELY(!has_room_to_keep(decoding, packet->size))) {
         job_flush(decoding->job);
         decoding->kept_size = 0;
     }
