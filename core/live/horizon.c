@@ -54,7 +54,7 @@ bool live_defers_portion(struct live *live, const struct recording *portion)
     }
     if (!live->is_deferring)
         live->deferred_since = live->now;
-    if (has_jump && has_waited(live, live->deferred_since, JUMP_PATIENCE))
+    if (has_jump && has_waited(live, live->deferred_since, UNTIMED_PATIENCE))
         live_wait_for_end(live);
     live->is_deferring =
         has_jump || (has_new_doubt && !has_waited(live, live->deferred_since, LONG_PATIENCE));
@@ -101,15 +101,6 @@ static void resume_streams(struct live *live, struct recording *portion, const s
         live->resumption.streams.items[arrival->stream].next_buffer--;
 }
 
-static bool would_repeat_too_much(const struct live *live, const struct recording *portion,
-                                  const struct stream *stream)
-{
-    const struct run *run = ARRAY_LAST(stream->runs);
-    bool decodes_from_start = driver_of(portion, stream)->restarts_each_record && !run->described;
-    return stream->info.bytes - (decodes_from_start ? run->begin : state_of(live, stream)->settled_end) >
-           MAX_REPEATED_BYTES;
-}
-
 /* Sets how far the buffer is shown. False if what follows it must wait. */
 static bool pass_buffer(struct live *live, const struct recording *portion, struct stream *stream,
                         const struct buffer *buffer, struct age arrival)
@@ -117,11 +108,17 @@ static bool pass_buffer(struct live *live, const struct recording *portion, stru
     const struct live_stream *state = state_of(live, stream);
     bool is_last = buffer + 1 == stream->buffers.items + stream->buffers.count;
     bool is_overdue = has_waited(live, arrival, LONG_PATIENCE);
-    if (stream->awaited && is_last && driver_of(portion, stream)->restarts_each_record)
-        return false; /* each portion would decode its run from the start */
+    /* Only the AUX records of such a stream tell where decoding starts afresh, and what is padding. */
+    if (driver_of(portion, stream)->restarts_each_record && !stream_has_snapshots(portion, stream) &&
+        (state->described_end < stream_end(buffer) || (stream->awaited && is_last))) {
+        arrival.bytes = min_u64(arrival.bytes + buffer->size, live->now.bytes);
+        if (has_waited(live, arrival, UNTIMED_PATIENCE))
+            live_wait_for_end(live);
+        return false;
+    }
     /* How snapshots are joined depends on all of them: on the largest, and on the ring that they imply. */
     if (stream_has_snapshots(portion, stream) ||
-        (is_overdue && would_repeat_too_much(live, portion, stream))) {
+        (is_overdue && stream->info.bytes - state->settled_end > MAX_REPEATED_BYTES)) {
         live_wait_for_end(live);
         return false;
     }

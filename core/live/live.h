@@ -30,7 +30,7 @@ void live_free_portion(struct live *live, struct recording *portion, struct head
 
 /* Whether a portion that has been opened is to be thrown away for a longer one. It is if its newest offsets
  * disagree and only later records can show which is damaged, but for no longer than LONG_PATIENCE, or
- * JUMP_PATIENCE if a buffer or an AUX record does not follow on from the one before. */
+ * UNTIMED_PATIENCE if a buffer or an AUX record does not follow on from the one before. */
 bool live_defers_portion(struct live *live, const struct recording *portion);
 
 /* Whether the selection can be given without knowing all of the recording. */

@@ -88,17 +88,14 @@ static uint64_t find_settled_end(struct prober *prober, const struct stream *str
         if (prober->lacks_sync)
             return 0;
     }
-    bool restarts = driver_of(portion, stream)->restarts_each_record;
-    if (is_described && (restarts || run->ends_in_loss))
+    /* Such a stream is shown only as far as it is described, and each record ends a run. */
+    if (driver_of(portion, stream)->restarts_each_record || (is_described && run->ends_in_loss))
         return bytes;
 
     uint64_t doubtful = is_described ? 0 : stream->awaited ? FALSE_END_MARGIN : trailing_zeros(portion, last);
     uint64_t end = bytes - doubtful;
     if (doubtful && levels & TD_LEVEL_RAW)
         end -= (end - last->offset) % RAW_LINE;
-    /* Such a decoder shows a packet when it has its last byte. It must only not reach the run's end. */
-    if (restarts)
-        return cut_before(prober, stream, min_u64(end, bytes - 1));
     if (!(levels & TD_LEVEL_PACKET))
         return end;
     /* A packet is shown with the padding that follows it, which can take it past the stream's end. */

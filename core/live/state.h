@@ -21,9 +21,9 @@ struct age {
 /* The same for a buffer that is complete in itself. Only the next can tell that trace is missing after it. */
 #define SHORT_PATIENCE ((struct age){MIB(16), 0.05})
 
-/* The same for a jump in a stream's AUX offsets. It is never shown on a guess, so after this the rest of the
+/* The same for what is never shown on a guess, such as a jump in AUX offsets. After this, the rest of the
  * input waits for the end. */
-#define JUMP_PATIENCE ((struct age){MIB(16), INFINITY})
+#define UNTIMED_PATIENCE ((struct age){MIB(16), INFINITY})
 
 #define DROP_FIRST(array, dropped)                                                                           \
     ((array).count -= (dropped),                                                                             \

@@ -43,8 +43,10 @@ static struct buffer *move_to(struct buffer_cursor *cursor, uint64_t aux_offset)
 
 static bool goes_back(const struct stream *stream, const struct aux_record *record)
 {
-    return record != stream->aux_records.items && record->size && record[-1].size &&
-           aux_record_begin(record) <= aux_record_begin(record - 1);
+    if (record == stream->aux_records.items || !record->size)
+        return false;
+    /* An empty record lies just where the next should begin. */
+    return aux_record_begin(record) < aux_record_begin(record - 1) + (record[-1].size > 0);
 }
 
 /* Whether the records' offsets start again after this one, and in time to be those of the buffers from `next`
