@@ -5,7 +5,6 @@
 struct buffer_cursor {
     const struct stream *stream;
     struct buffer *first, *buffer, *last;
-    const struct aux_record *records_restart; /* the first of the buffers after `last`, if it is known */
 };
 
 static struct buffer_cursor cursor_from(const struct stream *stream, struct buffer *first)
@@ -13,7 +12,7 @@ static struct buffer_cursor cursor_from(const struct stream *stream, struct buff
     struct buffer *last = first;
     while (last < last_buffer(stream) && !offsets_restart(last, last + 1))
         last++;
-    return (struct buffer_cursor){stream, first, first, last, NULL};
+    return (struct buffer_cursor){stream, first, first, last};
 }
 
 static bool reaches(const struct buffer_cursor *cursor, const struct buffer *buffer, uint64_t aux_offset)
@@ -49,39 +48,36 @@ static bool goes_back(const struct stream *stream, const struct aux_record *reco
     return aux_record_begin(record) < aux_record_begin(record - 1) + (record[-1].size > 0);
 }
 
-/* Whether the records' offsets start again after this one, and in time to be those of the buffers from `next`
- * on. Then this one is still of the buffers before, however late it is. */
-static bool records_restart_later(struct buffer_cursor *cursor, const struct aux_record *record,
-                                  struct buffer *next)
+/* Whether the records' offsets start again just as often as the buffers'. Then the two can be paired off,
+ * however late the records are. */
+static bool restart_in_step(const struct stream *stream)
 {
-    const struct stream *stream = cursor->stream;
-    const struct aux_record *end = stream->aux_records.items + stream->aux_records.count;
-    if (cursor->records_restart && record < cursor->records_restart)
-        return true;
-    const struct buffer *last = cursor_from(stream, next).last;
-    size_t limit = last == last_buffer(stream) ? SIZE_MAX : (size_t)(last - stream->buffers.items);
-    for (const struct aux_record *later = record + 1; later < end && later->buffers_before <= limit; later++)
-        if (goes_back(stream, later)) {
-            cursor->records_restart = later;
-            return true;
-        }
-    return false;
+    size_t of_buffers = 0, of_records = 0;
+    for (size_t i = 1; i < stream->buffers.count; i++)
+        of_buffers += offsets_restart(&stream->buffers.items[i - 1], &stream->buffers.items[i]);
+    ARRAY_EACH (record, stream->aux_records)
+        of_records += goes_back(stream, record);
+    return of_buffers == of_records;
 }
 
-/* Passes a point where the buffers' offsets start again, when the records' do too or the file has passed it.
- */
-static void follow_restart(struct buffer_cursor *cursor, const struct aux_record *record)
+/* Passes a point where the buffers' offsets start again, when the records' do too. Unless the two are in
+ * step, it also does when the file has passed it. */
+static void follow_restart(struct buffer_cursor *cursor, const struct aux_record *record, bool in_step)
 {
     const struct stream *stream = cursor->stream;
-    bool restarts =
-        record == cursor->records_restart || (goes_back(stream, record) && cursor->buffer == cursor->last);
+    bool restarts = goes_back(stream, record);
+    if (in_step) {
+        if (restarts)
+            *cursor = cursor_from(stream, cursor->last + 1);
+        return;
+    }
+    restarts &= cursor->buffer == cursor->last;
     for (struct buffer *next; (next = cursor->last + 1) <= last_buffer(stream); restarts = false) {
-        /* A record mostly comes just before its buffer, or just after. */
+        /* A record comes just before its buffer, or just after. */
         size_t index = (size_t)(next - stream->buffers.items);
         bool is_in_last = record->end - cursor->last->aux_offset <= cursor->last->size;
-        if (!(restarts &&
-              (next->aux_offset <= aux_record_begin(record) || record == cursor->records_restart)) &&
-            (record->buffers_before < index + is_in_last || records_restart_later(cursor, record, next)))
+        if (!(restarts && next->aux_offset <= aux_record_begin(record)) &&
+            record->buffers_before < index + is_in_last)
             return;
         *cursor = cursor_from(stream, next);
     }
@@ -102,7 +98,7 @@ static uint64_t true_offset_of(const struct stream *stream, uint64_t aux_offset,
     if (!stream->dropped_count || placed != stream->buffers.items->offset)
         return placed;
     struct buffer *first = stream->dropped, *last = first + stream->dropped_count - 1;
-    return stream_offset_of(&(struct buffer_cursor){stream, first, first, last, NULL}, aux_offset);
+    return stream_offset_of(&(struct buffer_cursor){stream, first, first, last}, aux_offset);
 }
 
 uint64_t trailing_zeros(const struct recording *recording, const struct buffer *buffer)
@@ -128,8 +124,9 @@ void remove_padding(struct joiner *joiner)
             set_aside_padding(buffer, excess);
     }
     struct buffer_cursor cursor = cursor_from(stream, stream->buffers.items);
+    bool in_step = restart_in_step(stream);
     ARRAY_EACH (record, stream->aux_records) {
-        follow_restart(&cursor, record);
+        follow_restart(&cursor, record, in_step);
         struct buffer *buffer = move_to(&cursor, record->end);
         bool is_last = buffer == last;
         bool is_followed = !is_last && !joiner->has_snapshots && buffer[1].aux_offset == aux_end(buffer);
@@ -200,11 +197,12 @@ static void place_by_offsets(struct joiner *joiner)
 {
     struct stream *stream = joiner->stream;
     struct buffer_cursor cursor = cursor_from(stream, stream->buffers.items);
+    bool in_step = restart_in_step(stream);
     uint64_t last_end = UINT64_MAX, last_shift = 0;
     bool has_shift = false;
     ARRAY_EACH (record, stream->aux_records) {
         const struct aux_driver *driver = backend_aux_driver(joiner->recording->backend, record->flags);
-        follow_restart(&cursor, record);
+        follow_restart(&cursor, record, in_step);
         uint64_t begin = stream_offset_of(&cursor, aux_record_begin(record));
         uint64_t end = max_u64(stream_offset_of(&cursor, record->end), begin);
         record->stream_end = end;
