@@ -48,16 +48,21 @@ static bool goes_back(const struct stream *stream, const struct aux_record *reco
     return aux_record_begin(record) < aux_record_begin(record - 1) + (record[-1].size > 0);
 }
 
-/* Whether the records' offsets start again just as often as the buffers'. Then the two can be paired off,
- * however late the records are. */
+/* Whether the records' offsets start again just as often as the buffers', and stay within the buffers that
+ * they are then paired with. If so, it does not matter how late the records are. */
 static bool restart_in_step(const struct stream *stream)
 {
-    size_t of_buffers = 0, of_records = 0;
-    for (size_t i = 1; i < stream->buffers.count; i++)
-        of_buffers += offsets_restart(&stream->buffers.items[i - 1], &stream->buffers.items[i]);
-    ARRAY_EACH (record, stream->aux_records)
-        of_records += goes_back(stream, record);
-    return of_buffers == of_records;
+    struct buffer *last = cursor_from(stream, stream->buffers.items).last;
+    ARRAY_EACH (record, stream->aux_records) {
+        if (goes_back(stream, record)) {
+            if (last == last_buffer(stream))
+                return false;
+            last = cursor_from(stream, last + 1).last;
+        }
+        if (record->end > aux_end(last))
+            return false;
+    }
+    return last == last_buffer(stream);
 }
 
 /* Passes a point where the buffers' offsets start again, when the records' do too. Unless the two are in
