@@ -106,20 +106,20 @@ static bool pass_buffer(struct live *live, const struct recording *portion, stru
                         const struct buffer *buffer, struct age arrival)
 {
     const struct live_stream *state = state_of(live, stream);
-    bool is_last = buffer + 1 == stream->buffers.items + stream->buffers.count;
+    bool is_last = buffer == last_buffer(stream);
     bool is_overdue = has_waited(live, arrival, LONG_PATIENCE);
-    /* Only the AUX records of such a stream tell where decoding starts afresh, and what is padding. */
-    if (driver_of(portion, stream)->restarts_each_record && !stream_has_snapshots(portion, stream) &&
-        (state->described_end < stream_end(buffer) || (stream->awaited && is_last))) {
-        arrival.bytes = min_u64(arrival.bytes + buffer->size, live->now.bytes);
-        if (has_waited(live, arrival, UNTIMED_PATIENCE))
-            live_wait_for_end(live);
-        return false;
-    }
     /* How snapshots are joined depends on all of them: on the largest, and on the ring that they imply. */
     if (stream_has_snapshots(portion, stream) ||
         (is_overdue && stream->info.bytes - state->settled_end > MAX_REPEATED_BYTES)) {
         live_wait_for_end(live);
+        return false;
+    }
+    /* Only the AUX records of such a stream tell where decoding starts afresh, and what is padding. */
+    if (driver_of(portion, stream)->restarts_each_record &&
+        (state->described_end < stream_end(buffer) || (stream->awaited && is_last))) {
+        arrival.bytes = min_u64(arrival.bytes + buffer->size, live->now.bytes);
+        if (has_waited(live, arrival, UNTIMED_PATIENCE))
+            live_wait_for_end(live);
         return false;
     }
     uint64_t limit = is_overdue ? state->settled_end : min_u64(state->settled_end, state->described_end);
